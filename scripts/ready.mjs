@@ -1,0 +1,18 @@
+// Installs and builds whatever is missing or out of date, so that `npm start` and `npm test` work in a fresh clone.
+import { execSync } from "node:child_process";
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+
+const modifiedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+// Progress goes to stderr: stdout belongs to the command that follows.
+const run = (command) => execSync(command, { stdio: ["ignore", 2, 2] });
+
+if (modifiedAt("node_modules/.package-lock.json") < modifiedAt("package-lock.json")) {
+  console.error("Installing dependencies. SQLite may compile, which takes about two minutes.");
+  run("npm ci --include=dev");
+}
+
+const sources = readdirSync("src", { recursive: true }).map((file) => join("src", file));
+if (Math.max(...[...sources, "package.json", "scripts/build.mjs"].map(modifiedAt)) > modifiedAt("dist/cli.js")) {
+  run("node scripts/build.mjs");
+}

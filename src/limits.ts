@@ -1,0 +1,73 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+const SECOND_MS = 1000;
+const MINUTE_MS = 60 * SECOND_MS;
+export const DAY_MS = 24 * 60 * MINUTE_MS;
+
+/** Every limit of size, count, rate and time. docs/limits.md lists those that users can meet. */
+export const LIMITS = {
+  // Names and text
+  nameChars: 128,
+  subjectChars: 256,
+  keyChars: 512,
+  memoryTextBytes: 64 * KIB,
+  documentTextBytes: 1 * MIB,
+  metaBytes: 64 * KIB,
+  metaDepth: 32,
+  tags: 64,
+  tagChars: 128,
+  idPrefixChars: 4,
+
+  // Reads
+  queryChars: 8 * KIB,
+  recallResults: 200,
+  listResults: 1000,
+  alsoWorkspaces: 16,
+
+  // Frames
+  frameChanges: 1000,
+  /** A frame with its bodies. */
+  parcelBytes: 8 * MIB,
+  /** A hybrid time further ahead of the local clock than this is never adopted. */
+  clockLeadMs: 5 * MINUTE_MS,
+
+  // Store
+  busyTimeoutMs: 15 * SECOND_MS,
+  eventsKept: 200,
+
+  // Import
+  importBatchRecords: 500,
+  importBatchBytes: 1 * MIB,
+
+  // Sync
+  batchEntries: 256,
+  /** A message takes no further frame once it holds this many bytes, or this many changes. */
+  batchBytes: 1 * MIB,
+  batchChanges: 1000,
+  peerMessageBytes: 24 * MIB,
+  workspacesPerMessage: 10_000,
+  cursorsOffered: 4,
+  bodiesWanted: 64,
+  grantChain: 32,
+  challengeLifeMs: 2 * MINUTE_MS,
+  peerRequestMs: 15 * SECOND_MS,
+  idleConnectionMs: 4 * SECOND_MS,
+  longPollMs: 25 * SECOND_MS,
+  /** How long news that a peer probably has already waits, so that a mesh does not echo every write at once. */
+  echoDelayMs: 1 * SECOND_MS,
+  oneShotMs: 1 * SECOND_MS,
+  quorumDeadlineMs: 2 * SECOND_MS,
+  backoffFirstMs: 250,
+  backoffMaxMs: 15 * SECOND_MS,
+  inviteLifeMs: DAY_MS,
+
+  // Worker
+  leaseMs: 15 * SECOND_MS,
+  leaseRenewMs: 3 * SECOND_MS,
+  /** How often a long-lived process looks for commits by other processes. */
+  changePollMs: 100,
+
+  // HTTP API
+  httpBodyBytes: 4 * MIB,
+  jsonDepth: 64,
+} as const;
