@@ -1,0 +1,177 @@
+import type { Clock, Random } from "../clock.js";
+import { FleetmemError } from "../errors.js";
+import type { Fingerprint, FrameId, Position, Workspace } from "../names.js";
+import type { Store } from "../store/store.js";
+import { decodeFrame, type Frame, type Parcel } from "./frame.js";
+import { adoptTime } from "./hybrid-time.js";
+import { EMPTY_CHAIN, nextChain, randomLogId } from "./ids.js";
+import type { LogHead } from "./port.js";
+
+/** A header counts its changes in two bytes. */
+export const SLOTS_PER_FRAME = 65536;
+
+export function slotOf(seq: number, index: number): number {
+  return seq * SLOTS_PER_FRAME + index;
+}
+
+export interface LogRow extends LogHead {
+  /** The number that stands for this workspace in other tables. */
+  log: number;
+  time: number;
+  local: 0 | 1;
+}
+
+export interface StoredFrame extends Parcel {
+  log: number;
+  seq: number;
+  position: Position;
+  storedAt: number;
+}
+
+/** Keeps the views in step with the log. It is called inside the transaction that changes the log. */
+export interface Folder {
+  fold(stored: StoredFrame): void;
+  /** `insert` stores the body; the folder calls it between looking at the record as it was and as it is. */
+  fill(stored: StoredFrame, index: number, insert: () => void): void;
+}
+
+const LOG_COLUMNS =
+  "id AS log, workspace, lower(hex(log_id)) AS logId, position, lower(hex(chain)) AS chain, time, local";
+const FRAME_COLUMNS = "seq, log, position, stored_at AS storedAt, bytes";
+
+type FrameRow = Omit<StoredFrame, "frame" | "bodies"> & { bytes: Buffer };
+
+/** The log tables of a home, for use inside transactions. sqlite-log.ts offers them to sync. */
+export class SqliteFrames {
+  /** Called, inside the transaction, for each workspace that this process appends to. */
+  onAppend: (workspace: Workspace) => void = () => {};
+
+  constructor(
+    private readonly store: Store,
+    private readonly folder: Folder,
+    private readonly clock: Clock,
+    private readonly random: Random,
+  ) {}
+
+  logOf(workspace: Workspace): LogRow | undefined {
+    return this.store.sql<LogRow>(`SELECT ${LOG_COLUMNS} FROM logs WHERE workspace = ?`).get(workspace);
+  }
+
+  logs(): LogRow[] {
+    return this.store.sql<LogRow>(`SELECT ${LOG_COLUMNS} FROM logs ORDER BY workspace`).all();
+  }
+
+  ensureLog(workspace: Workspace): LogRow {
+    const existing = this.logOf(workspace);
+    if (existing) return existing;
+    this.store
+      .sql("INSERT INTO logs VALUES (NULL, ?, unhex(?), 0, unhex(?), 0, 0)")
+      .run(workspace, randomLogId(this.random), EMPTY_CHAIN);
+    return this.ensureLog(workspace);
+  }
+
+  setLocal(workspace: Workspace, local: boolean): void {
+    this.store.sql("UPDATE logs SET local = ? WHERE id = ?").run(Number(local), this.ensureLog(workspace).log);
+  }
+
+  /** Where a frame stands in the log, if it is there. */
+  positionOf(log: number, id: FrameId): Position | undefined {
+    return this.store
+      .sql<{ position: Position }>("SELECT position FROM frames WHERE id = unhex(?) AND log = ?")
+      .get(id, log)?.position;
+  }
+
+  byId(log: number, id: FrameId): StoredFrame | undefined {
+    const query = `SELECT ${FRAME_COLUMNS} FROM frames WHERE id = unhex(?) AND log = ?`;
+    const row = this.store.sql<FrameRow>(query).get(id, log);
+    return row && this.withBodies(row);
+  }
+
+  /** If two nodes used one key offline, every node answers with the earlier frame. */
+  byKeyHash(log: number, keyHash: string): StoredFrame | undefined {
+    const query = `SELECT ${FRAME_COLUMNS} FROM frames INDEXED BY frames_by_key WHERE key_hash = unhex(?) AND log = ? ORDER BY time, id`;
+    const row = this.store.sql<FrameRow>(query).get(keyHash, log);
+    return row && this.withBodies(row);
+  }
+
+  after(log: number, position: number, limit: number): StoredFrame[] {
+    const query = `SELECT ${FRAME_COLUMNS} FROM frames WHERE log = ? AND position > ? ORDER BY position LIMIT ?`;
+    return this.store
+      .sql<FrameRow>(query)
+      .all(log, position, limit)
+      .map((row) => this.withBodies(row));
+  }
+
+  /** Appends and folds the frames that are new, and returns them. */
+  append(workspace: Workspace, parcels: readonly Parcel[], source: Fingerprint | null): StoredFrame[] {
+    const head = this.ensureLog(workspace);
+    const storedAt = this.clock.now();
+    const appended: StoredFrame[] = [];
+    let { position, chain, time } = head;
+    for (const { frame, bodies } of parcels) {
+      const { header } = frame;
+      const entryChain = nextChain(chain, frame.id);
+      const added = this.store
+        .sql(
+          `INSERT INTO frames VALUES (NULL, ?, ?, unhex(?), unhex(?), unhex(?), unhex(?), ?, unhex(?), ?, ?, ?, ?)
+           ON CONFLICT (id) DO NOTHING`,
+        )
+        .run(
+          ...[head.log, position + 1, frame.id, entryChain, frame.signer, source, storedAt],
+          ...[header?.keyHash || null, header?.time, header?.agent, header?.session, frame.bytes],
+        );
+      if (added.changes === 0) continue;
+      position = (position + 1) as Position;
+      chain = entryChain;
+      if (header) time = adoptTime(time, header.time + header.changes.length - 1, storedAt);
+      const stored = { frame, bodies, log: head.log, seq: Number(added.lastInsertRowid), position, storedAt };
+      for (const [index, body] of bodies.entries()) if (body) this.insertBody(stored, index, body);
+      this.folder.fold(stored);
+      appended.push(stored);
+    }
+    if (appended.length > 0) {
+      this.store
+        .sql("UPDATE logs SET position = ?, chain = unhex(?), time = ? WHERE id = ?")
+        .run(position, chain, time, head.log);
+      this.onAppend(workspace);
+    }
+    return appended;
+  }
+
+  /** Stores a body, already checked against its hash, if a live version lacks it. A purged one is never live. */
+  fill(stored: StoredFrame, index: number, body: Buffer): boolean {
+    const wanted =
+      this.store.sql("DELETE FROM missing_bodies WHERE slot = ?").run(slotOf(stored.seq, index)).changes > 0;
+    if (wanted) this.folder.fill(stored, index, () => this.insertBody(stored, index, body));
+    return wanted;
+  }
+
+  private insertBody(stored: StoredFrame, index: number, body: Buffer): void {
+    this.store.sql("INSERT INTO bodies VALUES (?, ?)").run(slotOf(stored.seq, index), body);
+  }
+
+  private withBodies({ bytes, ...row }: FrameRow): StoredFrame {
+    const frame = decodeStored(bytes);
+    const first = slotOf(row.seq, 0);
+    const bodies: (Buffer | null)[] = new Array(frame.header?.changes.length ?? 0).fill(null);
+    const query = "SELECT slot, bytes FROM bodies WHERE slot >= ? AND slot < ? ORDER BY slot";
+    for (const body of this.store.sql<{ slot: number; bytes: Buffer }>(query).all(first, first + SLOTS_PER_FRAME)) {
+      while (bodies.length < body.slot - first) bodies.push(null);
+      bodies[body.slot - first] = body.bytes;
+    }
+    return { ...row, frame, bodies };
+  }
+}
+
+function decodeStored(bytes: Buffer): Frame {
+  const frame = decodeFrame(bytes);
+  if (frame) return frame;
+  throw new FleetmemError(
+    "storage_failed",
+    "A stored frame is damaged.",
+    "Run `fleetmem verify`, then `fleetmem reseed`.",
+    {
+      reason: "corrupt",
+    },
+  );
+}

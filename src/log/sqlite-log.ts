@@ -1,0 +1,197 @@
+import type { Cancel, Clock, Random } from "../clock.js";
+import { LIMITS } from "../limits.js";
+import type { Chain, Fingerprint, FrameId, LogId, Position, Workspace } from "../names.js";
+import { recordEvent } from "../store/events.js";
+import { saveSetting } from "../store/settings.js";
+import type { Store } from "../store/store.js";
+import { isBodyOf } from "./body.js";
+import { type Parcel, parcelBytes } from "./frame.js";
+import { EMPTY_CHAIN, randomLogId } from "./ids.js";
+import type { Body, BodyRef, Delivery, FrameLog, LogEntry, LogHead, PeerCursor } from "./port.js";
+import { type LogRow, SLOTS_PER_FRAME, type SqliteFrames } from "./sqlite-frames.js";
+
+/** The log port on a home's SQLite database. */
+export class SqliteLog implements FrameLog {
+  private readonly listeners = new Set<(workspace: Workspace) => void>();
+  private readonly grown = new Set<Workspace>();
+  private stopPolling: Cancel = () => {};
+
+  constructor(
+    private readonly store: Store,
+    private readonly frames: SqliteFrames,
+    private readonly self: Fingerprint,
+    private readonly clock: Clock,
+    private readonly random: Random,
+  ) {
+    frames.onAppend = (workspace) => this.announce(workspace);
+  }
+
+  async heads(workspaces?: readonly Workspace[]): Promise<LogHead[]> {
+    const rows = workspaces ? workspaces.flatMap((name) => this.frames.logOf(name) ?? []) : this.frames.logs();
+    return rows
+      .filter((row) => !row.local)
+      .map(({ workspace, logId, position, chain }) => ({ workspace, logId, position, chain }));
+  }
+
+  async localWorkspaces(): Promise<Workspace[]> {
+    const rows = this.store.sql<{ workspace: Workspace }>("SELECT workspace FROM logs WHERE local = 1").all();
+    return rows.map((row) => row.workspace);
+  }
+
+  async chainAt(workspace: Workspace, position: Position): Promise<Chain | undefined> {
+    if (position === 0) return EMPTY_CHAIN;
+    return this.store
+      .sql<{ chain: Chain }>("SELECT lower(hex(chain)) AS chain FROM frames WHERE log = ? AND position = ?")
+      .get(this.shared(workspace)?.log, position)?.chain;
+  }
+
+  async entries(workspace: Workspace, after: Position, limit: number): Promise<LogEntry[]> {
+    return this.store
+      .sql<LogEntry>(
+        `SELECT position, lower(hex(id)) AS id, lower(hex(signer)) AS signer, nullif(lower(hex(source)), '') AS source
+         FROM frames WHERE log = ? AND position > ? ORDER BY position LIMIT ?`,
+      )
+      .all(this.shared(workspace)?.log, after, limit);
+  }
+
+  async parcels(workspace: Workspace, ids: readonly FrameId[], maxBytes: number): Promise<Parcel[]> {
+    return this.store.read(() => {
+      const head = this.shared(workspace);
+      const parcels: Parcel[] = [];
+      let bytes = 0;
+      for (const id of ids) {
+        const stored = head && this.frames.byId(head.log, id);
+        if (!stored) continue;
+        parcels.push({ frame: stored.frame, bodies: stored.bodies });
+        bytes += parcelBytes(stored);
+        if (bytes >= maxBytes) break;
+      }
+      return parcels;
+    });
+  }
+
+  async lacking(workspace: Workspace, ids: readonly FrameId[]): Promise<FrameId[]> {
+    const head = this.shared(workspace);
+    return ids.filter((id) => !head || this.frames.positionOf(head.log, id) === undefined);
+  }
+
+  async append({ workspace, parcels, from }: Delivery): Promise<number> {
+    const work = (): number => {
+      if (this.frames.logOf(workspace)?.local) return 0;
+      if (from) {
+        this.store
+          .sql(
+            `INSERT INTO cursors VALUES (@peer, @workspace, @logId, @position, @chain,
+               (SELECT coalesce(max(used), 0) + 1 FROM cursors WHERE peer = @peer AND workspace = @workspace))
+             ON CONFLICT DO UPDATE SET used = excluded.used, position = max(position, excluded.position),
+               chain = iif(excluded.position > position, excluded.chain, chain)`,
+          )
+          .run({ peer: from.peer, workspace, ...from.cursor });
+      }
+      return parcels.length > 0 ? this.frames.append(workspace, parcels, from?.peer ?? null).length : 0;
+    };
+    // A cursor that moves over frames already on disk can be lost safely: they are offered again.
+    return parcels.length > 0 ? this.store.writeGrouped(work) : this.store.writeLazily(work);
+  }
+
+  async cursors(peer: Fingerprint, workspaces?: readonly Workspace[]): Promise<PeerCursor[]> {
+    const select = "SELECT workspace, log_id AS logId, position, chain FROM cursors WHERE peer = ?";
+    if (!workspaces) return this.store.sql<PeerCursor>(`${select} ORDER BY workspace, used DESC`).all(peer);
+    const ofOne = this.store.sql<PeerCursor>(`${select} AND workspace = ? ORDER BY used DESC`);
+    return workspaces.flatMap((workspace) => ofOne.all(peer, workspace));
+  }
+
+  async renewLogId(workspace: Workspace, replaced: LogId): Promise<boolean> {
+    const renew = this.store.sql("UPDATE logs SET log_id = unhex(?) WHERE workspace = ? AND log_id = unhex(?)");
+    const renewed = this.store.write(() => renew.run(randomLogId(this.random), workspace, replaced).changes > 0);
+    if (renewed) this.announce(workspace);
+    return renewed;
+  }
+
+  async noteHistoryChanged(change: { workspace: Workspace; node: Fingerprint; seenBy: Fingerprint }): Promise<void> {
+    const at = this.clock.now();
+    this.store.write(() => {
+      recordEvent(this.store, { type: "history_changed", at, detail: change });
+      if (change.node === this.self) saveSetting(this.store, "unsettledSince", at);
+    });
+  }
+
+  async missingBodies(workspace: Workspace, limit: number): Promise<BodyRef[]> {
+    const log = this.shared(workspace)?.log;
+    const counted = this.store
+      .sql<{ count: number }>("SELECT count(*) AS count FROM missing_bodies WHERE log = ?")
+      .get(log);
+    if (!counted?.count) return [];
+    // A random page, so that bodies which no peer has do not hide the others.
+    const page = this.random(4).readUInt32BE() % Math.ceil(counted.count / limit);
+    return this.store
+      .sql<BodyRef>(
+        `SELECT lower(hex(f.id)) AS frame, m.slot % ${SLOTS_PER_FRAME} AS "index"
+         FROM missing_bodies m JOIN frames f ON f.seq = m.slot / ${SLOTS_PER_FRAME}
+         WHERE m.log = ? ORDER BY m.slot LIMIT ? OFFSET ?`,
+      )
+      .all(log, limit, page * limit);
+  }
+
+  async fillBodies(workspace: Workspace, bodies: readonly Body[]): Promise<number> {
+    return this.store.writeGrouped(() => {
+      const head = this.shared(workspace);
+      return bodies.filter(({ frame, index, bytes }) => {
+        const stored = head && this.frames.byId(head.log, frame);
+        return stored && isBodyOf(stored.frame.header?.changes[index], bytes) && this.frames.fill(stored, index, bytes);
+      }).length;
+    });
+  }
+
+  watch(listener: (workspace: Workspace) => void): () => void {
+    if (this.listeners.size === 0) this.pollOtherProcesses();
+    this.listeners.add(listener);
+    return () => {
+      this.listeners.delete(listener);
+      if (this.listeners.size === 0) this.stopPolling();
+    };
+  }
+
+  private shared(workspace: Workspace): LogRow | undefined {
+    const row = this.frames.logOf(workspace);
+    return row?.local ? undefined : row;
+  }
+
+  private announce(workspace: Workspace): void {
+    if (this.listeners.size === 0 || this.grown.has(workspace)) return;
+    this.grown.add(workspace);
+    // Transactions are synchronous, so a microtask runs after the commit.
+    queueMicrotask(() => {
+      this.grown.delete(workspace);
+      for (const listener of [...this.listeners]) listener(workspace);
+    });
+  }
+
+  private pollOtherProcesses(): void {
+    const marks = (): Map<Workspace, string> =>
+      new Map(this.frames.logs().map((row) => [row.workspace, `${row.logId}/${row.position}/${row.local}`]));
+    let version = this.store.dataVersion();
+    let seen = marks();
+    const look = (): void => {
+      const latest = this.store.dataVersion();
+      if (latest === version) return;
+      version = latest;
+      const before = seen;
+      seen = marks();
+      for (const [workspace, mark] of seen) if (before.get(workspace) !== mark) this.announce(workspace);
+    };
+    const schedule = (): void => {
+      this.stopPolling = this.clock.after(LIMITS.changePollMs, poll, { background: true });
+    };
+    const poll = (): void => {
+      if (!this.store.db.open) return;
+      schedule();
+      try {
+        look();
+      } catch {
+        // A lost hint costs only time, and the next call that needs the database reports the fault.
+      }
+    };
+    schedule();
+  }
+}

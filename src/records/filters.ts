@@ -1,0 +1,44 @@
+import type { Agent } from "../names.js";
+import { LISTED_KINDS, type ListedKind } from "./view.js";
+
+export interface Filters {
+  about?: string | undefined;
+  by?: Agent | undefined;
+  /** A record must have them all. */
+  tags?: readonly string[] | undefined;
+  kind?: ListedKind | undefined;
+  /** Bounds on `at`, both inclusive. */
+  since?: number | undefined;
+  until?: number | undefined;
+  pinned?: boolean | undefined;
+}
+
+export interface Condition {
+  /** On `records r`. Its text depends only on which filters are set, so it can be prepared once. */
+  sql: string;
+  values: (string | number)[];
+}
+
+/** What a read may return: live, listed, not expired, and within the filters. */
+export function conditionOf(log: number, filters: Filters, nowMs: number): Condition {
+  const clauses = ["r.log = ?", "r.live = 1", "(r.expires_at IS NULL OR r.expires_at > ?)"];
+  const values: (string | number)[] = [log, nowMs];
+  const add = (clause: string, value: string | number | undefined): void => {
+    if (value === undefined) return;
+    clauses.push(clause);
+    values.push(value);
+  };
+  if (filters.kind === undefined) clauses.push(`+r.kind IN (${Object.values(LISTED_KINDS).join()})`);
+  else if (filters.kind === "memory") clauses.push(`+r.kind = ${LISTED_KINDS.memory}`);
+  // The second term lets SQLite use the partial index that leaves memories out.
+  else clauses.push(`r.kind = ${LISTED_KINDS[filters.kind]} AND r.kind <> ${LISTED_KINDS.memory}`);
+  if (filters.pinned) clauses.push("r.pinned = 1");
+  add("r.subject = ?", filters.about);
+  add("r.agent = ?", filters.by);
+  add("r.at >= ?", filters.since);
+  add("r.at <= ?", filters.until);
+  for (const tag of filters.tags ?? []) {
+    add("EXISTS (SELECT 1 FROM tags t WHERE t.log = r.log AND t.tag = ? AND t.ref = r.ref)", tag);
+  }
+  return { sql: clauses.join(" AND "), values };
+}

@@ -1,0 +1,221 @@
+import { invariant } from "../errors.js";
+import { ACTION, type Change, type Header, isUnderstood, KIND } from "../log/header.js";
+import { type Folder, type StoredFrame, slotOf } from "../log/sqlite-frames.js";
+import { isSystemLog } from "../names.js";
+import type { Store } from "../store/store.js";
+import { isRecordKind, type RecordKind, readContent } from "./content.js";
+import { digestTerm, encodeSum } from "./digest.js";
+import { isPurged, supersedes } from "./fold.js";
+import { type Listing, listingOf, type RecordRow, type RecordState, stateOf, type Version } from "./record.js";
+import { checksumOf, type Records } from "./records.js";
+import { listedKindOf, type RecordView } from "./view.js";
+
+type RecordChange = Change & { kind: RecordKind };
+
+/** How one frame changes a workspace's counts and digest. */
+interface TallyChange {
+  memories: number;
+  conflicts: number;
+  sum: bigint;
+}
+
+function isRecordChange(change: Change): change is RecordChange {
+  return isRecordKind(change.kind);
+}
+
+function isEarlier(version: Version, row: RecordRow): boolean {
+  if (version.time !== row.born) return version.time < row.born;
+  return `${version.agent}\n${version.session}` < `${row.agent}\n${row.session}`;
+}
+
+/** Applies each stored frame to the views. The rules are in fold.ts; this file only keeps the tables true to them. */
+export class RecordFolder implements Folder {
+  constructor(
+    private readonly store: Store,
+    private readonly records: Records,
+    private readonly views: readonly RecordView[],
+  ) {}
+
+  fold(stored: StoredFrame): void {
+    const { header, workspace } = stored.frame;
+    if (isSystemLog(workspace)) return;
+    if (!isUnderstood(header) || !header.changes.every(isRecordChange)) {
+      this.markUnread(stored);
+      return;
+    }
+    const tally: TallyChange = { memories: 0, conflicts: 0, sum: 0n };
+    for (const [index, change] of header.changes.entries()) {
+      this.apply(stored, change, this.versionOf(stored, header, change, index), tally);
+    }
+    this.saveTally(stored.log, tally);
+  }
+
+  fill(stored: StoredFrame, index: number, insert: () => void): void {
+    const change = stored.frame.header?.changes[index];
+    const row = change && isRecordChange(change) && this.records.row(stored.log, change.record, change.kind);
+    invariant(row, "a missing body belongs to a folded record");
+    const tally: TallyChange = { memories: 0, conflicts: 0, sum: 0n };
+    this.withdraw(this.records.state(row), tally);
+    insert();
+    const after = this.records.state(row);
+    if (after.heads.some((head) => head.hasBody && !head.content && head.id === stored.frame.id))
+      this.markUnread(stored);
+    this.publish(after, tally);
+    this.saveTally(stored.log, tally);
+  }
+
+  private versionOf(stored: StoredFrame, header: Header, change: RecordChange, index: number): Version {
+    const body = stored.bodies[index];
+    const content = body ? readContent(change.kind, body) : undefined;
+    // The header is folded all the same: a node that has collected the body must reach the same state.
+    if (body && !content) this.markUnread(stored);
+    return {
+      id: stored.frame.id,
+      slot: slotOf(stored.seq, index),
+      action: change.action,
+      parents: change.parents,
+      time: header.time + index,
+      agent: header.agent,
+      session: header.session,
+      signer: stored.frame.signer,
+      owner: change.owner,
+      hasBody: Boolean(body),
+      content,
+    };
+  }
+
+  private apply(stored: StoredFrame, change: RecordChange, version: Version, tally: TallyChange): void {
+    const known = this.records.row(stored.log, change.record, change.kind);
+    const standing = known ? this.records.standingVersions(known) : [];
+    if (known) {
+      this.withdraw(stateOf(known, standing), tally);
+      version.superseded = this.isNamedAsParent(known, version);
+    }
+    const row: RecordRow =
+      known && !isEarlier(version, known)
+        ? known
+        : {
+            ref: known?.ref ?? 0,
+            log: stored.log,
+            workspace: stored.frame.workspace,
+            id: change.record,
+            kind: change.kind,
+            born: version.time,
+            agent: version.agent,
+            session: version.session,
+          };
+    const after = stateOf(row, [...standing, version]);
+    this.publish(after, tally);
+
+    this.store
+      .sql("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)")
+      .run(
+        after.ref,
+        version.slot,
+        version.action,
+        Number(version.superseded ?? 0),
+        version.owner,
+        version.parents.join(),
+      );
+    const parents = new Set(supersedes(version.action) ? version.parents : []);
+    for (const parent of standing.filter(({ id }) => parents.has(id))) {
+      this.store.sql("UPDATE versions SET superseded = 1 WHERE ref = ? AND slot = ?").run(after.ref, parent.slot);
+    }
+    this.settleBodies(stored, after, standing, version);
+  }
+
+  /** True if a version that arrived earlier supersedes this one. */
+  private isNamedAsParent(row: RecordRow, version: Version): boolean {
+    const query = `SELECT 1 FROM versions WHERE ref = ? AND action <> ${ACTION.append} AND instr(parents, ?)`;
+    return this.store.sql(query).get(row.ref, version.id) !== undefined;
+  }
+
+  /** Notes which bodies are wanted and which have stopped being live, and erases those that a purge covers. */
+  private settleBodies(stored: StoredFrame, after: RecordState, standing: readonly Version[], added: Version): void {
+    const live = new Set([...after.puts, ...after.appends]);
+    if (live.has(added) && !added.hasBody) {
+      this.store.sql("INSERT INTO missing_bodies VALUES (?, ?)").run(added.slot, stored.log);
+    }
+    for (const { slot, hasBody } of [...standing, added].filter((version) => !live.has(version))) {
+      if (hasBody) this.store.sql("INSERT OR IGNORE INTO retired_bodies VALUES (?, ?)").run(slot, stored.storedAt);
+      else this.store.sql("DELETE FROM missing_bodies WHERE slot = ?").run(slot);
+    }
+    if (after.purges.length === 0) return;
+
+    const isPurge = added.action === ACTION.purge;
+    const candidates = isPurge ? this.records.history(after) : [added];
+    const purged = candidates.filter((version) => version.hasBody && isPurged(after.kind, version, after.purges));
+    for (const { slot } of purged) {
+      this.store.sql("DELETE FROM bodies WHERE slot = ?").run(slot);
+      this.store.sql("DELETE FROM retired_bodies WHERE slot = ?").run(slot);
+    }
+    // Even with nothing left in the tables, a snapshot may still hold the text.
+    if (isPurge || purged.length > 0) {
+      this.store.sql("INSERT INTO pending_purges (log, record) VALUES (?, unhex(?))").run(stored.log, after.id);
+    }
+  }
+
+  /** Takes a record's old state out of the tally, the tags and the further views. */
+  private withdraw(record: RecordState, tally: TallyChange): void {
+    const listing = listingOf(record);
+    count(record, listing, tally, -1);
+    if (!listing) return;
+    for (const tag of listing.tags) {
+      this.store.sql("DELETE FROM tags WHERE log = ? AND tag = ? AND ref = ?").run(record.log, tag, record.ref);
+    }
+    if (listedKindOf(record.kind)) for (const view of this.views) view.remove({ ...rowOf(record), ...listing });
+  }
+
+  /** Writes a record's new state. A new record, whose `ref` is 0, gets its number here. */
+  private publish(record: RecordState, tally: TallyChange): void {
+    const listing = listingOf(record);
+    count(record, listing, tally, 1);
+    const { born, agent, session } = record;
+    const checksum =
+      listing && record.kind === KIND.memory ? checksumOf(agent, session, listing.subject, listing.text) : null;
+    const values = listing
+      ? [born, agent, session, 1, listing.subject, listing.at, Number(listing.pinned), listing.expiresAt, checksum]
+      : [born, agent, session, 0, null, null, null, null, null];
+    if (record.ref === 0) {
+      const insert = this.store.sql("INSERT INTO records VALUES (NULL, ?, unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+      record.ref = Number(insert.run(record.log, record.id, record.kind, values).lastInsertRowid);
+    } else {
+      this.store
+        .sql(
+          `UPDATE records SET (born, agent, session, live, subject, at, pinned, expires_at, checksum)
+           = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE ref = ?`,
+        )
+        .run(values, record.ref);
+    }
+    if (!listing) return;
+    for (const tag of listing.tags) {
+      this.store.sql("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)").run(record.log, tag, record.ref);
+    }
+    if (listedKindOf(record.kind)) for (const view of this.views) view.add({ ...rowOf(record), ...listing });
+  }
+
+  private saveTally(log: number, change: TallyChange): void {
+    const saved = this.store.sql<{ sum: string }>("SELECT hex(sum) AS sum FROM tallies WHERE log = ?").get(log);
+    this.store
+      .sql(
+        `INSERT INTO tallies VALUES (?, ?, ?, unhex(?)) ON CONFLICT DO UPDATE
+         SET memories = memories + excluded.memories, conflicts = conflicts + excluded.conflicts, sum = excluded.sum`,
+      )
+      .run(log, change.memories, change.conflicts, encodeSum(BigInt(`0x${saved?.sum ?? 0}`) + change.sum));
+  }
+
+  private markUnread(stored: StoredFrame): void {
+    this.store.sql("INSERT OR IGNORE INTO unread_frames VALUES (?)").run(stored.seq);
+  }
+}
+
+function rowOf({ ref, log, workspace, id, kind, born, agent, session }: RecordRow): RecordRow {
+  return { ref, log, workspace, id, kind, born, agent, session };
+}
+
+function count(record: RecordState, listing: Listing | undefined, tally: TallyChange, sign: 1 | -1): void {
+  if (listing && record.kind === KIND.memory) tally.memories += sign;
+  if (record.conflicts.length > 0) tally.conflicts += sign;
+  const term = digestTerm(record.id, record.kind, record);
+  tally.sum += sign > 0 ? term : -term;
+}

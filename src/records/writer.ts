@@ -1,0 +1,122 @@
+import type { Clock, Random } from "../clock.js";
+import { FleetmemError, invariant } from "../errors.js";
+import { decodeBody } from "../log/body.js";
+import { sha256Hex } from "../log/bytes.js";
+import { composeParcel, type Draft } from "../log/compose.js";
+import type { Change } from "../log/header.js";
+import { nextTime } from "../log/hybrid-time.js";
+import { hashKey } from "../log/ids.js";
+import type { NodeKey } from "../log/keys.js";
+import type { SqliteFrames, StoredFrame } from "../log/sqlite-frames.js";
+import type { Author, FrameId, Position, Workspace } from "../names.js";
+import type { Store } from "../store/store.js";
+import { canonicalJson, isJsonObject } from "./content.js";
+
+export interface Idempotency {
+  key: string;
+  /** The subject that the caller is confined to, if any. */
+  scope?: string | undefined;
+  /** What makes two calls the same: the operation's name and its input, without the session or a defaulted time. */
+  request: unknown;
+  /** Decides instead when the first frame has no body left to say what was asked: a forget, or one since erased. */
+  recognises(changes: readonly Change[]): boolean;
+}
+
+export interface Write {
+  author: Author;
+  idempotency?: Idempotency | undefined;
+  /**
+   * Runs under the write lock, so what it checks still holds when the frame is stored.
+   * Returns the changes to make, or the id of an earlier frame that has made them already.
+   */
+  plan(nowMs: number): readonly Draft[] | FrameId;
+}
+
+export interface Committed {
+  workspace: Workspace;
+  version: FrameId;
+  position: Position;
+  changes: readonly Change[];
+  /** False when an earlier frame answered the call. */
+  created: boolean;
+}
+
+export function keyReused(key: string, cause = "was used for a different request"): FleetmemError {
+  return new FleetmemError(
+    "key_reused",
+    `The key "${key}" ${cause}.`,
+    "Use a new key, or repeat the first request exactly.",
+  );
+}
+
+function requestDigest(request: unknown): string {
+  return sha256Hex(canonicalJson(request)).slice(0, 32);
+}
+
+function isSameRequest({ frame, bodies }: StoredFrame, idempotency: Idempotency): boolean {
+  for (const body of bodies) {
+    const content = body && decodeBody(body);
+    if (isJsonObject(content) && typeof content.request === "string") {
+      return content.request === requestDigest(idempotency.request);
+    }
+  }
+  return idempotency.recognises(frame.header?.changes ?? []);
+}
+
+/** The request's digest goes in the first body, not the header, so that a purge erases it with the text. */
+function withRequest(drafts: readonly Draft[], request: unknown): Draft[] {
+  const first = drafts.find((draft) => draft.content);
+  return drafts.map((draft) =>
+    draft === first ? { ...draft, content: { ...draft.content, request: requestDigest(request) } } : draft,
+  );
+}
+
+function committed({ frame, position }: StoredFrame, created: boolean): Committed {
+  return { workspace: frame.workspace, version: frame.id, position, changes: frame.header?.changes ?? [], created };
+}
+
+/** The one way in which this node writes to a workspace. */
+export class Writer {
+  constructor(
+    private readonly store: Store,
+    private readonly frames: SqliteFrames,
+    private readonly key: NodeKey,
+    private readonly clock: Clock,
+    private readonly random: Random,
+    /** Throws unless this node may sign for the author. */
+    private readonly authorise: (author: Author) => void,
+  ) {}
+
+  /** Resolves once the frame is on disk. */
+  commit(write: Write): Promise<Committed> {
+    return this.store.writeGrouped(() => this.commitNow(write));
+  }
+
+  /** The same, inside a write transaction that the caller holds. */
+  commitNow({ author, idempotency, plan }: Write): Committed {
+    invariant(this.store.db.inTransaction, "a frame is stored inside a transaction");
+    const head = this.frames.logOf(author.workspace);
+    const keyHash = idempotency
+      ? hashKey(author.workspace, author.agent, idempotency.scope ?? "", idempotency.key)
+      : "";
+    const first = idempotency && head && this.frames.byKeyHash(head.log, keyHash);
+    if (first) {
+      if (!isSameRequest(first, idempotency)) throw keyReused(idempotency.key);
+      return committed(first, false);
+    }
+
+    const nowMs = this.clock.now();
+    const planned = plan(nowMs);
+    if (typeof planned === "string") {
+      const earlier = head && this.frames.byId(head.log, planned);
+      invariant(earlier, "a plan repeats a frame that is in the log");
+      return committed(earlier, false);
+    }
+    this.authorise(author);
+    const drafts = idempotency ? withRequest(planned, idempotency.request) : planned;
+    const stamp = { ...author, keyHash, time: nextTime(head?.time ?? 0, nowMs) };
+    const [stored] = this.frames.append(author.workspace, [composeParcel(this.key, this.random, stamp, drafts)], null);
+    invariant(stored, "a new frame has a new id");
+    return committed(stored, true);
+  }
+}

@@ -1,0 +1,160 @@
+import type { Database } from "better-sqlite3";
+import { FleetmemError } from "../errors.js";
+
+/** The truth: what was signed, and in which order this node accepted it. */
+const LOG = `
+CREATE TABLE logs (
+  id INTEGER PRIMARY KEY,
+  workspace TEXT NOT NULL UNIQUE,
+  log_id BLOB NOT NULL,
+  position INTEGER NOT NULL,
+  chain BLOB NOT NULL,
+  time INTEGER NOT NULL,   -- the latest hybrid time adopted
+  local INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE frames (
+  seq INTEGER PRIMARY KEY,
+  log INTEGER NOT NULL,
+  position INTEGER NOT NULL,
+  id BLOB NOT NULL UNIQUE,
+  chain BLOB NOT NULL,
+  signer BLOB NOT NULL,
+  source BLOB,             -- the peer that delivered it
+  stored_at INTEGER NOT NULL,
+  key_hash BLOB,
+  time INTEGER,
+  agent TEXT,
+  session TEXT,
+  bytes BLOB NOT NULL,
+  UNIQUE (log, position)
+) STRICT;
+CREATE INDEX frames_by_key ON frames (key_hash) WHERE key_hash IS NOT NULL;
+
+-- A slot is one change of one frame: seq * 65536 + the change's index.
+CREATE TABLE bodies (slot INTEGER PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
+`;
+
+/** What only this node knows. */
+const NODE = `
+CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;
+CREATE TABLE events (id INTEGER PRIMARY KEY, type TEXT NOT NULL, at INTEGER NOT NULL, detail TEXT NOT NULL) STRICT;
+
+-- How far this node has read each peer's log.
+CREATE TABLE cursors (
+  peer TEXT NOT NULL,
+  workspace TEXT NOT NULL,
+  log_id TEXT NOT NULL,
+  position INTEGER NOT NULL,
+  chain TEXT NOT NULL,
+  used INTEGER NOT NULL,   -- higher for the log id seen last
+  PRIMARY KEY (peer, workspace, log_id)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE links (
+  address TEXT PRIMARY KEY,
+  fingerprint TEXT UNIQUE, -- null for a quorum peer that has not answered yet
+  transport TEXT,
+  last_sync_at INTEGER,
+  failures INTEGER NOT NULL DEFAULT 0,
+  retry_at INTEGER NOT NULL DEFAULT 0,
+  error TEXT,
+  reseeding INTEGER NOT NULL DEFAULT 0,
+  remote TEXT              -- what the peer last said of its links and quorum
+) STRICT, WITHOUT ROWID;
+
+-- How far each peer says it has read this node's logs.
+CREATE TABLE progress (
+  peer TEXT NOT NULL,
+  workspace TEXT NOT NULL,
+  log_id TEXT NOT NULL,
+  position INTEGER NOT NULL,
+  caught_up_at INTEGER,
+  error TEXT,
+  PRIMARY KEY (peer, workspace)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE visitors (peer TEXT PRIMARY KEY, last_seen_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
+CREATE TABLE invites (
+  secret_hash TEXT PRIMARY KEY,
+  access TEXT NOT NULL,
+  expires_at INTEGER NOT NULL,
+  used_by TEXT
+) STRICT, WITHOUT ROWID;
+`;
+
+/** Derived from the log in the same transaction, and never synced. */
+const VIEWS = `
+CREATE TABLE records (
+  ref INTEGER PRIMARY KEY,
+  log INTEGER NOT NULL,
+  id BLOB NOT NULL,
+  kind INTEGER NOT NULL,
+  born INTEGER NOT NULL,   -- born, agent and session are those of the earliest version
+  agent TEXT NOT NULL,
+  session TEXT NOT NULL,
+  live INTEGER NOT NULL,   -- the columns below are null unless this is 1
+  subject TEXT,
+  at INTEGER,
+  pinned INTEGER,
+  expires_at INTEGER,
+  checksum INTEGER,        -- finds a repeated memory
+  UNIQUE (log, id, kind)
+) STRICT;
+CREATE INDEX records_by_time ON records (log, at, born) WHERE live = 1;
+CREATE INDEX records_by_session ON records (log, session, born) WHERE live = 1;
+CREATE INDEX records_by_subject ON records (log, subject, at) WHERE live = 1;
+CREATE INDEX records_by_checksum ON records (checksum) WHERE checksum IS NOT NULL;
+CREATE INDEX records_expiring ON records (log, expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX records_pinned ON records (log, at) WHERE pinned = 1;
+CREATE INDEX records_by_kind ON records (log, kind, at) WHERE kind <> 1;
+
+CREATE TABLE versions (
+  ref INTEGER NOT NULL,
+  slot INTEGER NOT NULL,
+  action INTEGER NOT NULL,
+  superseded INTEGER NOT NULL,
+  owner TEXT NOT NULL,
+  parents TEXT NOT NULL,   -- frame ids, joined by commas
+  PRIMARY KEY (ref, slot)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE tags (log INTEGER NOT NULL, tag TEXT NOT NULL, ref INTEGER NOT NULL, PRIMARY KEY (log, tag, ref)) STRICT, WITHOUT ROWID;
+CREATE TABLE tallies (log INTEGER PRIMARY KEY, memories INTEGER NOT NULL, conflicts INTEGER NOT NULL, sum BLOB NOT NULL) STRICT;
+
+-- Bodies that are no longer live, and since when: the retention window counts from there.
+CREATE TABLE retired_bodies (slot INTEGER PRIMARY KEY, since INTEGER NOT NULL) STRICT;
+-- Live versions whose body this node lacks.
+CREATE TABLE missing_bodies (slot INTEGER PRIMARY KEY, log INTEGER NOT NULL) STRICT;
+-- Frames with a part that this release cannot read.
+CREATE TABLE unread_frames (seq INTEGER PRIMARY KEY) STRICT;
+-- Purges whose bodies have left the tables but may still be in the index, the WAL or a snapshot.
+CREATE TABLE pending_purges (id INTEGER PRIMARY KEY AUTOINCREMENT, log INTEGER NOT NULL, record BLOB NOT NULL) STRICT;
+`;
+
+/** Migration n takes a database from version n to n + 1. A released migration is never edited. */
+export const MIGRATIONS: readonly string[] = [LOG + NODE + VIEWS];
+
+/** "fmem" */
+export const APPLICATION_ID = 0x666d656d;
+
+export function migrate(db: Database, migrations: readonly string[] = MIGRATIONS): void {
+  const version = (): number => db.pragma("user_version", { simple: true }) as number;
+  if (version() < migrations.length) {
+    // The version is read again under the write lock, since another process may have got there first.
+    db.transaction(() => {
+      for (let next = version(); next < migrations.length; next++) {
+        db.exec(`${migrations[next]}; PRAGMA user_version = ${next + 1}; PRAGMA application_id = ${APPLICATION_ID}`);
+      }
+    }).immediate();
+  }
+  if (version() > migrations.length) {
+    throw new FleetmemError(
+      "storage_failed",
+      `${db.name} has schema version ${version()}, and this release knows up to ${migrations.length}.`,
+      "Upgrade fleetmem on this machine. The database was not changed.",
+      { reason: "newer" },
+    );
+  }
+}

@@ -1,0 +1,42 @@
+import { DAY_MS } from "../limits.js";
+import type { Fingerprint } from "../names.js";
+import type { Store } from "./store.js";
+
+/** What a node keeps about itself. operations/config.ts says which of these users may set, and how they type them. */
+export interface Settings {
+  /** In milliseconds. */
+  retention: number;
+  "quorum.writes": number;
+  "quorum.peers": string[];
+
+  /** The founder's fingerprint, which names the fleet. */
+  fleet: Fingerprint | null;
+  /** Where peers last could reach this node, for invites. */
+  served: { address: string; pinned: boolean } | null;
+  lease: { holder: string; host: string; pid: number; renewedAt: number } | null;
+  /** Since when this node may lack writes that it once confirmed. Until it catches up, no fresh read counts it. */
+  unsettledSince: number | null;
+  /** Since when this node has run without a database that it lost. Until it catches up, reads say `needsReseed`. */
+  refillingSince: number | null;
+}
+
+const DEFAULTS: Settings = {
+  retention: 30 * DAY_MS,
+  "quorum.writes": 1,
+  "quorum.peers": [],
+  fleet: null,
+  served: null,
+  lease: null,
+  unsettledSince: null,
+  refillingSince: null,
+};
+
+/** Read from the database each time, so every process on the node obeys a change at once. */
+export function setting<Key extends keyof Settings>(store: Store, key: Key): Settings[Key] {
+  const row = store.sql<{ value: string }>("SELECT value FROM settings WHERE key = ?").get(key);
+  return row ? JSON.parse(row.value) : DEFAULTS[key];
+}
+
+export function saveSetting<Key extends keyof Settings>(store: Store, key: Key, value: Settings[Key]): void {
+  store.write(() => store.sql("INSERT OR REPLACE INTO settings VALUES (?, ?)").run(key, JSON.stringify(value)));
+}
