@@ -38,6 +38,16 @@ export const LIMITS = {
   // Import
   importBatchRecords: 500,
   importBatchBytes: 1 * MIB,
+  /** One line, row or page. A document at its limit fits, with every character escaped. */
+  importRecordChars: 8 * MIB,
+  /** The format is told from this much of a file, and a table's header must be within these lines. */
+  importHeadBytes: 64 * KIB,
+  importTitleLines: 50,
+  /** How many records may wait for a date that shows whether the day or the month comes first. */
+  importLookaheadRecords: 10_000,
+  importCountsInMemory: 100_000,
+  importSkipsListed: 10_000,
+  exportPageRecords: 500,
 
   // Sync
   batchEntries: 256,

@@ -1,0 +1,57 @@
+export const IMPORT_FORMATS = ["jsonl", "csv", "server-memory", "mem0", "ai-memory", "markdown"] as const;
+export type ImportFormat = (typeof IMPORT_FORMATS)[number];
+
+export const IDENTITY_FIELDS = ["agent", "subject", "workspace", "session"] as const;
+export type IdentityField = (typeof IDENTITY_FIELDS)[number];
+export type Identity = Partial<Record<IdentityField, string | undefined>>;
+
+export type Fields = Record<string, unknown>;
+
+/** A record under our field names, as far as its file tells it. Its values are checked when it is written. */
+export interface Draft {
+  line: number;
+  fields: Fields;
+  /** Identity that the file only suggests, such as a heading for a subject. What the user gives comes first. */
+  suggested?: Identity;
+  /** What tells a record without a key from others, where that is less than all of its fields. */
+  essence?: string;
+}
+
+export interface Skip {
+  line: number;
+  reason: string;
+  /** Set when a folder is imported. */
+  file?: string;
+}
+
+export type Entry = Draft | Skip;
+
+/** What every reader of one file is given. */
+export interface Reading {
+  /** Why this stretch of the file cannot be trusted as text, if it cannot. */
+  damage(text: string): string | undefined;
+  warn(message: string): void;
+}
+
+export function isSkip<T extends object>(entry: T | Skip): entry is Skip {
+  return "reason" in entry;
+}
+
+export function isObject(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function isBlank(value: unknown): boolean {
+  return value === undefined || value === null || (typeof value === "string" && value.trim() === "");
+}
+
+/** The fields that have a value. */
+export function present(fields: Fields): Fields {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => !isBlank(value)));
+}
+
+/** A value from the file, short enough for a message. */
+export function quoted(value: unknown): string {
+  const text = typeof value === "string" ? value : typeof value === "object" ? "…" : String(value);
+  return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+}

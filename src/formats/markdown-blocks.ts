@@ -1,0 +1,64 @@
+import MarkdownIt from "markdown-it";
+
+export interface Block {
+  /** Counted from 0. */
+  line: number;
+  text: string;
+  isBullet: boolean;
+  /** The headings above it, outermost first. */
+  headings: string[];
+}
+
+// Only the block structure is needed. Text is cut from the source, so that it stays as it was written.
+const markdown = new MarkdownIt({ html: true }).disable(["inline", "reference"]);
+
+const BULLET = /^\s*(?:[-*+]|\d+[.)])(?:[ \t]+|$)/;
+
+/** The bullets and paragraphs of a page. A bullet keeps what is nested in it; code blocks and tables stay whole. */
+export function blocksOf(body: string): Block[] {
+  const lines = body.split("\n");
+  const tokens = markdown.parse(body, {});
+  const blocks: Block[] = [];
+  const headings: string[] = [];
+  let introduction: Block | undefined;
+
+  for (const [index, { type, level, map, tag }] of tokens.entries()) {
+    const isBullet = type === "list_item_open" && level === 1;
+    if (!map || (level > 0 && !isBullet) || type.endsWith("list_open")) continue;
+    const before = introduction;
+    introduction = undefined;
+    if (type === "hr") continue;
+    if (type === "heading_open") {
+      const depth = Number(tag.slice(1));
+      headings.length = depth;
+      headings[depth - 1] = tokens[index + 1]?.content ?? "";
+      continue;
+    }
+
+    const source = lines.slice(map[0], map[1]);
+    const whole = isBullet ? withoutMarker(source) : source.join("\n");
+    const isCode = type === "fence" || type === "code_block";
+    const text = isCode ? whole.trimEnd() : (type === "html_block" ? withoutComments(whole) : whole).trim();
+    if (text === "") continue;
+    if (before && isCode) {
+      before.text += `\n\n${text}`;
+      continue;
+    }
+    const block = { line: map[0], text, isBullet, headings: headings.filter((heading) => heading !== "") };
+    blocks.push(block);
+    // "To deploy, run:" means nothing without the code below it.
+    if (type === "paragraph_open" && text.endsWith(":")) introduction = block;
+  }
+  return blocks;
+}
+
+function withoutMarker([first = "", ...rest]: string[]): string {
+  const width = BULLET.exec(first)?.[0].length ?? 0;
+  const indent = new RegExp(`^(?: {1,${Math.max(width, 1)}}|\t)`);
+  return [first.slice(width), ...rest.map((line) => line.replace(indent, ""))].join("\n");
+}
+
+/** A comment that is never closed is kept: it would take the rest of the page with it. */
+function withoutComments(html: string): string {
+  return html.includes("-->") ? html.replace(/<!--.*?(?:-->|$)/gs, "") : html;
+}
