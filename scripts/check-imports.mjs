@@ -6,7 +6,9 @@ import ts from "typescript";
 const ROWS = [
   ["cli"],
   ["http", "mcp", "dashboard", "frameworks", "setup"],
-  ["index", "node", "client"],
+  ["index"],
+  ["backend"],
+  ["node", "client"],
   ["operations", "worker"],
   ["preflight", "formats", "guard"],
   ["memory", "recall", "state"],
@@ -19,8 +21,6 @@ const ROWS = [
 ];
 
 const ALONG_A_ROW = {
-  "index -> node": "the library opens a node",
-  "index -> client": "or a thin client of another node",
   "http -> mcp": "the API port serves MCP at /mcp",
   "http -> dashboard": "the API port serves the dashboard",
 };

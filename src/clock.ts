@@ -31,3 +31,10 @@ export function jittered(random: Random, delayMs: number): number {
 export function isoTime(epochMs: number): string {
   return new Date(epochMs).toISOString();
 }
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Sockets to peers never keep the process alive, so a caller that waits on one without a deadline must. */
+export function keepAlive<T>(clock: Clock, work: Promise<T>): Promise<T> {
+  return work.finally(clock.after(LONGEST_TIMER_MS, () => {}));
+}

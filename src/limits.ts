@@ -50,8 +50,9 @@ export const LIMITS = {
   exportPageRecords: 500,
 
   // Sync
-  batchEntries: 256,
-  /** A message takes no further frame once it holds this many bytes, or this many changes. */
+  batchEntries: 4096,
+  /** A message takes no further whole frame once it holds this many frames, bytes or changes. */
+  batchFrames: 256,
   batchBytes: 1 * MIB,
   batchChanges: 1000,
   peerMessageBytes: 24 * MIB,
@@ -59,6 +60,8 @@ export const LIMITS = {
   cursorsOffered: 4,
   bodiesWanted: 64,
   grantChain: 32,
+  namesInGrant: 1000,
+  quorumPeers: 64,
   challengeLifeMs: 2 * MINUTE_MS,
   peerRequestMs: 15 * SECOND_MS,
   idleConnectionMs: 4 * SECOND_MS,
@@ -68,7 +71,14 @@ export const LIMITS = {
   oneShotMs: 1 * SECOND_MS,
   quorumDeadlineMs: 2 * SECOND_MS,
   backoffFirstMs: 250,
-  backoffMaxMs: 15 * SECOND_MS,
+  /** A one-shot command pays for each try with its user's time, so it backs off further than the worker. */
+  backoffMaxMs: 30 * SECOND_MS,
+  workerBackoffMaxMs: 5 * SECOND_MS,
+  /** Frames that came from a peer are acknowledged to it once this many have gathered, or with the next write. */
+  unacknowledgedFrames: 64,
+  /** Rounds in a row that move nothing, after which a catch-up gives up. */
+  stalledRounds: 8,
+  openChallenges: 100_000,
   inviteLifeMs: DAY_MS,
 
   // Worker

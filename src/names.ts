@@ -66,6 +66,10 @@ export function workspaceName(name: string): Workspace {
   return folded as Workspace;
 }
 
+export function nodeName(name: string): string {
+  return checked("node name", foldName(name), LIMITS.nameChars);
+}
+
 export function sessionName(name: string): string {
   return checked("session", name.trim().normalize("NFC"), LIMITS.subjectChars);
 }

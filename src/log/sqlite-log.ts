@@ -2,7 +2,7 @@ import type { Cancel, Clock, Random } from "../clock.js";
 import { LIMITS } from "../limits.js";
 import type { Chain, Fingerprint, FrameId, LogId, Position, Workspace } from "../names.js";
 import { recordEvent } from "../store/events.js";
-import { saveSetting } from "../store/settings.js";
+import { markUnsettled } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import { isBodyOf } from "./body.js";
 import { type Parcel, parcelBytes } from "./frame.js";
@@ -112,7 +112,7 @@ export class SqliteLog implements FrameLog {
     const at = this.clock.now();
     this.store.write(() => {
       recordEvent(this.store, { type: "history_changed", at, detail: change });
-      if (change.node === this.self) saveSetting(this.store, "unsettledSince", at);
+      if (change.node === this.self) markUnsettled(this.store, at);
     });
   }
 

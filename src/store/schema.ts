@@ -53,13 +53,14 @@ CREATE TABLE cursors (
 
 CREATE TABLE links (
   address TEXT PRIMARY KEY,
-  fingerprint TEXT UNIQUE, -- null for a quorum peer that has not answered yet
+  fingerprint TEXT,        -- null for a quorum peer that has not answered yet
   transport TEXT,
   last_sync_at INTEGER,
   failures INTEGER NOT NULL DEFAULT 0,
   retry_at INTEGER NOT NULL DEFAULT 0,
   error TEXT,
   reseeding INTEGER NOT NULL DEFAULT 0,
+  settled_for INTEGER,     -- the value of unsettledSince when the last complete catch-up began
   remote TEXT              -- what the peer last said of its links and quorum
 ) STRICT, WITHOUT ROWID;
 

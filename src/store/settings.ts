@@ -40,3 +40,11 @@ export function setting<Key extends keyof Settings>(store: Store, key: Key): Set
 export function saveSetting<Key extends keyof Settings>(store: Store, key: Key, value: Settings[Key]): void {
   store.write(() => store.sql("INSERT OR REPLACE INTO settings VALUES (?, ?)").run(key, JSON.stringify(value)));
 }
+
+/** Each mark differs from the last, so that a catch-up which began before it cannot clear it. */
+export function markUnsettled(store: Store, nowMs: number): void {
+  store.write(() => {
+    store.sql("UPDATE links SET settled_for = NULL").run();
+    saveSetting(store, "unsettledSince", Math.max(nowMs, (setting(store, "unsettledSince") ?? 0) + 1));
+  });
+}

@@ -1,0 +1,34 @@
+import { resolveWorkspace } from "./memory/auto-workspace.js";
+import type { Backend } from "./operations/dispatch.js";
+
+export interface BackendOptions {
+  /** Default: FLEETMEM_HOME, else ~/.fleetmem. */
+  home?: string | undefined;
+  /** Whether this process offers to sync in the background. */
+  worker?: boolean | undefined;
+}
+
+/** `auto` names the repository that the caller is in, so it is settled here, before a call can leave the process. */
+function withAutoWorkspace(backend: Backend): Backend {
+  const resolved = new Map<string, string>();
+  const resolve = (name: string): string => {
+    const workspace = resolved.get(name) ?? resolveWorkspace(name, process.cwd());
+    if (workspace !== name) resolved.set(name, workspace);
+    return workspace;
+  };
+  return {
+    call: async (name, input, caller) =>
+      backend.call(
+        name,
+        input,
+        typeof caller.workspace === "string" ? { ...caller, workspace: resolve(caller.workspace) } : caller,
+      ),
+    close: () => backend.close(),
+  };
+}
+
+/** What the CLI, the MCP server and the library send their calls to. */
+export async function openBackend({ home, worker }: BackendOptions): Promise<Backend> {
+  const { openNode } = await import("./node.js");
+  return withAutoWorkspace(openNode({ home: home || process.env.FLEETMEM_HOME, worker }));
+}

@@ -1,0 +1,49 @@
+import { type BackendOptions, openBackend } from "./backend.js";
+import type { Caller, Identity } from "./operations/call.js";
+import { type InputOf, OPERATION_NAMES, type OperationName, type OutputOf } from "./operations/catalog.js";
+import type { Backend } from "./operations/dispatch.js";
+
+export { type ErrorCode, FleetmemError } from "./errors.js";
+export type { Conflict, Memory } from "./memory/memory.js";
+export type { Identity, InputOf, OperationName, OutputOf };
+
+export type OpenOptions = Pick<BackendOptions, "home" | "worker">;
+
+type Method<Name extends OperationName> =
+  Record<string, never> extends InputOf<Name>
+    ? (input?: InputOf<Name>) => Promise<OutputOf<Name>>
+    : (input: InputOf<Name>) => Promise<OutputOf<Name>>;
+
+/** One method for each operation. Each takes and returns the fields that `--json` shows. */
+export type Operations = { [Name in OperationName]: Method<Name> };
+
+export interface AsOptions extends Identity {
+  /** Who "the user" is, as a subject. */
+  user?: string | undefined;
+  /** Keeps every call off the network. */
+  local?: boolean | undefined;
+}
+
+export interface Handle extends Operations {
+  /** The same node, with this identity laid over the handle's own. */
+  as(identity: AsOptions): Handle;
+}
+
+export interface Fleetmem extends Handle {
+  /** Finishes the calls under way, gives unsent writes one bounded chance to leave, and closes the node. */
+  close(): Promise<void>;
+}
+
+function handleOf(backend: Backend, caller: Caller): Handle {
+  const methods = OPERATION_NAMES.map((name) => [name, (input: unknown) => backend.call(name, input, caller)]);
+  return {
+    ...(Object.fromEntries(methods) as Operations),
+    as: (identity) => handleOf(backend, { ...caller, ...identity }),
+  };
+}
+
+/** Opens a node, creating its home on first use. It syncs in the background, without keeping the process alive. */
+export async function open(options: OpenOptions = {}): Promise<Fleetmem> {
+  const backend = await openBackend({ ...options, worker: options.worker ?? true });
+  return { ...handleOf(backend, {}), close: () => backend.close() };
+}

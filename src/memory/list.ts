@@ -1,0 +1,66 @@
+import { FleetmemError } from "../errors.js";
+import type { Workspace } from "../names.js";
+import { conditionOf, type Filters } from "../records/filters.js";
+import type { Records } from "../records/records.js";
+import type { Store } from "../store/store.js";
+import { type Memory, memoryOf } from "./memory.js";
+
+export interface Page {
+  results: Memory[];
+  total: number;
+  /** Null on the last page. */
+  next: string | null;
+}
+
+export interface ListQuery {
+  workspace: Workspace;
+  filters: Filters;
+  limit: number;
+  after?: string | undefined;
+}
+
+/** A place in the order, not a row, so a page follows on even if the row before it was forgotten. */
+type Place = [at: number, born: number, id: string];
+
+function decodePlace(cursor: string): Place {
+  const match = /^(-?\d+)\.(\d+)\.([0-9a-f]{32})$/.exec(Buffer.from(cursor, "base64url").toString());
+  if (match) return [Number(match[1]), Number(match[2]), String(match[3])];
+  throw new FleetmemError(
+    "invalid_input",
+    "That is not a cursor from an earlier page.",
+    "Pass the `next` of the last page as `after`.",
+  );
+}
+
+/** Newest first. */
+export function listMemories(
+  { store, records }: { store: Store; records: Records },
+  query: ListQuery,
+  nowMs: number,
+): Page {
+  const after = query.after === undefined ? [] : decodePlace(query.after);
+  const log = records.logOf(query.workspace);
+  if (log === undefined) return { results: [], total: 0, next: null };
+  const { sql, values } = conditionOf(log, query.filters, nowMs);
+  const rows = store
+    .sql<{ ref: number; place: string }>(
+      `SELECT r.ref, r.at || '.' || r.born || '.' || lower(hex(r.id)) AS place FROM records r
+       WHERE ${sql} ${after.length > 0 ? "AND (r.at, r.born, r.id) < (?, ?, unhex(?))" : ""}
+       ORDER BY r.at DESC, r.born DESC, r.id DESC LIMIT ?`,
+    )
+    .all(values, after, query.limit + 1);
+  const page = rows.slice(0, query.limit);
+
+  const { kind, ...others } = query.filters;
+  const isAllMemories = kind === "memory" && Object.values(others).every((filter) => filter === undefined);
+  const count = (): number =>
+    store.sql<{ count: number }>(`SELECT count(*) AS count FROM records r WHERE ${sql}`).get(values)?.count ?? 0;
+  return {
+    results: page.flatMap(({ ref }) => {
+      const record = records.load(ref);
+      return (record && memoryOf(record)) ?? [];
+    }),
+    total: isAllMemories ? records.tally(log, nowMs).memories : count(),
+    next: rows.length > query.limit ? Buffer.from(page.at(-1)?.place ?? "").toString("base64url") : null,
+  };
+}

@@ -1,0 +1,184 @@
+import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
+import type { Clock, Random } from "./clock.js";
+import { systemCodeOf } from "./errors.js";
+import { SqliteInviteBook } from "./fleet/invite.js";
+import { Membership } from "./fleet/membership.js";
+import { LIMITS } from "./limits.js";
+import { loadOrCreateKey } from "./log/key-file.js";
+import type { NodeKey } from "./log/keys.js";
+import { SqliteFrames } from "./log/sqlite-frames.js";
+import { SqliteLog } from "./log/sqlite-log.js";
+import { foldName, isPlaceholder } from "./names.js";
+import type { Caller } from "./operations/call.js";
+import type { OperationName, OutputOf } from "./operations/catalog.js";
+import { type Backend, dispatch } from "./operations/dispatch.js";
+import type { Parts } from "./operations/parts.js";
+import { RecordFolder } from "./records/folder.js";
+import { Records } from "./records/records.js";
+import type { RecordView } from "./records/view.js";
+import { Writer } from "./records/writer.js";
+import { createHome, type Home, locateHome } from "./store/home.js";
+import { Store } from "./store/store.js";
+import { MemoryChallenges } from "./sync/challenges.js";
+import type { Host } from "./sync/host.js";
+import { Links } from "./sync/links.js";
+import { quorumOf, standingOf } from "./sync/quorum.js";
+import { Replication } from "./sync/replication.js";
+import type { Transport } from "./sync/transport.js";
+import { Lease, type Machine } from "./worker/lease.js";
+import { SyncJob } from "./worker/sync-job.js";
+import { Worker } from "./worker/worker.js";
+
+/** All that a node takes from the world outside. A simulation brings its own. */
+export interface Environment {
+  clock: Clock;
+  random: Random;
+  transport: Transport;
+  machine: Machine;
+  /** Failures of background work, which has no caller to tell. */
+  onError(error: unknown): void;
+}
+
+export interface NodeOptions extends Partial<Environment> {
+  /** Default: ~/.fleetmem. */
+  home?: string | undefined;
+  /** A long-lived process offers to be the worker. A one-shot command does not. */
+  worker?: boolean | undefined;
+}
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  after(delayMs, task, options) {
+    if (delayMs <= 0) {
+      const immediate = setImmediate(task);
+      return () => clearImmediate(immediate);
+    }
+    const timer = setTimeout(task, delayMs);
+    if (options?.background) timer.unref();
+    return () => clearTimeout(timer);
+  },
+};
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return systemCodeOf(error) === "EPERM";
+  }
+}
+
+export function systemEnvironment(): Environment {
+  return {
+    clock: systemClock,
+    random: randomBytes,
+    // A node with no links never loads TLS or HTTP.
+    transport: {
+      connect: async (...args) => (await import("./sync/transports/dial.js")).socketTransport.connect(...args),
+    },
+    machine: { host: hostname(), pid: process.pid, isRunning },
+    onError: () => {},
+  };
+}
+
+/** An open home. This is the one place where the parts are wired. */
+export class Node implements Backend {
+  readonly parts: Parts;
+  private readonly lease: Lease;
+  private readonly worker: Worker;
+  private readonly calls = new Set<Promise<unknown>>();
+  private closing: Promise<void> | undefined;
+
+  constructor(
+    home: Home,
+    key: NodeKey,
+    private readonly environment: Environment,
+  ) {
+    const { clock, random, transport, machine, onError } = environment;
+    const self = key.fingerprint;
+    const store = new Store(home.databaseFile, clock);
+    const records = new Records(store);
+    const views: RecordView[] = [];
+    const folder = new RecordFolder(store, records, views);
+    const frames = new SqliteFrames(store, folder, clock, random);
+    const log = new SqliteLog(store, frames, self, clock, random);
+    const membership = new Membership(store, frames, key, clock, random);
+    const writer = new Writer(store, frames, key, clock, random, (author) => membership.authorise(author));
+    const links = new Links(store, clock, random);
+    this.lease = new Lease(store, clock, random, machine);
+    const base = { clock, random, transport, key, store, frames, log, membership, links };
+    const replication = new Replication({ ...base, worker: () => this.lease.worker() });
+    const hostName = isPlaceholder(machine.host) ? "node" : foldName(machine.host).slice(0, LIMITS.nameChars / 2);
+    const invites = new SqliteInviteBook(store);
+    this.parts = { ...base, home, hostName, records, folder, views, writer, invites, replication };
+    this.worker = new Worker(this.lease, clock, [new SyncJob({ ...base, self }, replication)], onError);
+  }
+
+  call<Name extends OperationName>(name: Name, input: unknown, caller: Caller): Promise<OutputOf<Name>> {
+    const result = dispatch(this.parts, name, input, caller);
+    const settled: Promise<unknown> = result.then(
+      () => this.calls.delete(settled),
+      () => this.calls.delete(settled),
+    );
+    this.calls.add(settled);
+    return result;
+  }
+
+  /** Offers this process as the worker. Calling it again makes the worker look at once for new links and due work. */
+  startWorker(): void {
+    this.worker.start();
+  }
+
+  /** What a PeerServer needs to answer for this node. */
+  host(): Host {
+    const { key, clock, random, log, invites, membership, store, links, replication } = this.parts;
+    return {
+      key,
+      clock,
+      random,
+      log,
+      invites,
+      challenges: new MemoryChallenges(clock, random),
+      roster: async () => membership.roster(),
+      standing: async () => standingOf(store, links.all(), key.fingerprint),
+      catchUp: async (workspaces) => !quorumOf(store, links.all()) || (await replication.catchUp(workspaces)).reached,
+      visited: async (peer, read) => {
+        try {
+          links.visited(peer, read);
+        } catch (error) {
+          // A hub with a full disk can still be read from.
+          this.environment.onError(error);
+        }
+      },
+    };
+  }
+
+  /** Finishes the calls under way, gives unsent writes one bounded chance to leave, and closes the database. */
+  close(): Promise<void> {
+    this.closing ??= this.shutDown();
+    return this.closing;
+  }
+
+  private async shutDown(): Promise<void> {
+    const { store, replication } = this.parts;
+    await Promise.all(this.calls);
+    try {
+      await this.worker.stop();
+      if (this.lease.worker() === "here") await replication.flush({ onlyIfPending: true });
+      this.lease.release();
+    } catch (error) {
+      this.environment.onError(error);
+    }
+    await replication.close();
+    store.close();
+  }
+}
+
+export function openNode({ home: given, worker = false, ...overrides }: NodeOptions = {}): Node {
+  const environment = { ...systemEnvironment(), ...overrides };
+  const home = locateHome(given);
+  createHome(home);
+  const node = new Node(home, loadOrCreateKey(home.keyFile, environment.random), environment);
+  if (worker) node.startWorker();
+  return node;
+}

@@ -1,0 +1,63 @@
+import type * as z from "zod";
+import type { Operation } from "./operation.js";
+
+const memories = () => import("./memories.js");
+const forgetting = () => import("./forgetting.js");
+const workspaces = () => import("./workspaces.js");
+const fleet = () => import("./fleet.js");
+const links = () => import("./links.js");
+const status = () => import("./status.js");
+const config = () => import("./config.js");
+
+/** Every operation, by its public name, with the module that exports it. A module loads when it is first needed. */
+const CATALOG = {
+  remember: memories,
+  revise: memories,
+  get: memories,
+  list: memories,
+  history: memories,
+  forget: forgetting,
+  restore: forgetting,
+
+  workspaceList: workspaces,
+  workspaceSet: workspaces,
+
+  invite: fleet,
+  join: fleet,
+  revoke: fleet,
+  members: fleet,
+  linkList: links,
+  linkAdd: links,
+  linkRemove: links,
+  linkMove: links,
+  sync: links,
+  status,
+
+  configGet: config,
+  configSet: config,
+  configList: config,
+};
+
+export type OperationName = keyof typeof CATALOG;
+
+type Module<Name extends OperationName> = Awaited<ReturnType<(typeof CATALOG)[Name]>>;
+type OperationOf<Name extends OperationName> = Name extends keyof Module<Name> ? Module<Name>[Name] : never;
+
+export type InputOf<Name extends OperationName> =
+  OperationOf<Name> extends { input: infer Input } ? z.input<Input> : never;
+export type OutputOf<Name extends OperationName> =
+  OperationOf<Name> extends { output(): z.ZodType<infer Output> } ? Output : never;
+
+export const OPERATION_NAMES = Object.keys(CATALOG) as OperationName[];
+
+export function isOperationName(name: string): name is OperationName {
+  return Object.hasOwn(CATALOG, name);
+}
+
+const loaded = new Map<OperationName, Operation>();
+
+export async function loadOperation(name: OperationName): Promise<Operation> {
+  const operation = loaded.get(name) ?? ((await CATALOG[name]()) as unknown as Record<OperationName, Operation>)[name];
+  loaded.set(name, operation);
+  return operation;
+}

@@ -1,0 +1,114 @@
+import * as z from "zod";
+import { FleetmemError } from "../errors.js";
+import { LIMITS } from "../limits.js";
+import { type Settings, saveSetting, setting } from "../store/settings.js";
+import { parseAddress } from "../sync/address.js";
+import * as fields from "./fields.js";
+import { parseInput } from "./input.js";
+import { operation } from "./operation.js";
+import type { Parts } from "./parts.js";
+import { formatDuration } from "./times.js";
+
+interface Option<Value> {
+  summary: string;
+  /** From what users type to what is stored. */
+  schema: z.ZodType<Value>;
+  /** And back, where they differ. */
+  show?(value: Value): unknown;
+  /** Where saving means more than storing it. */
+  save?(parts: Parts, value: Value): void;
+}
+
+const OPTIONS: { [Key in keyof Settings]?: Option<Settings[Key]> } = {
+  retention: {
+    summary: "How long superseded and forgotten text is kept, and how long a node may be away before it reseeds",
+    schema: fields.duration,
+    show: formatDuration,
+  },
+  "quorum.writes": {
+    summary: "How many nodes, this one included, must have a write before it is confirmed",
+    schema: fields.count.refine((writes) => writes >= 1, { error: "must be 1 or more" }),
+  },
+  "quorum.peers": {
+    summary: "The addresses of the other members of the quorum",
+    schema: fields
+      .names(LIMITS.quorumPeers, LIMITS.keyChars)
+      .transform((peers) => [...new Set(peers.map((peer) => parseAddress(peer).url))]),
+    save: (parts, peers) => parts.links.setQuorumPeers(peers),
+  },
+};
+
+interface ConfigEntry {
+  key: string;
+  value: unknown;
+  summary: string;
+}
+
+const entrySchema = (): z.ZodType<ConfigEntry> =>
+  z.object({ key: z.string(), value: z.unknown(), summary: z.string() });
+
+function optionOf(key: string): Option<unknown> {
+  if (Object.hasOwn(OPTIONS, key)) return OPTIONS[key as keyof Settings] as Option<unknown>;
+  throw new FleetmemError(
+    "invalid_input",
+    `There is no setting "${key}".`,
+    `The settings are: ${Object.keys(OPTIONS).join(", ")}.`,
+  );
+}
+
+function entryOf({ store }: Parts, key: string): ConfigEntry {
+  const { summary, show } = optionOf(key);
+  const value = setting(store, key as keyof Settings);
+  return { key, value: show ? show(value) : value, summary };
+}
+
+/** Sets several settings at once, or none. */
+export function configure(parts: Parts, typed: Record<string, unknown>): void {
+  parts.store.write(() => {
+    for (const [key, given] of Object.entries(typed)) {
+      const { schema, save } = optionOf(key);
+      const value = parseInput(z.object({ [key]: schema }), { [key]: given })[key];
+      if (save) save(parts, value);
+      else saveSetting(parts.store, key as keyof Settings, value as never);
+    }
+    const writes = setting(parts.store, "quorum.writes");
+    const size = setting(parts.store, "quorum.peers").length + 1;
+    if (writes > size) {
+      throw new FleetmemError(
+        "invalid_input",
+        `A quorum of ${writes} writes needs ${writes - 1} or more peers, and there would be ${size - 1}.`,
+        "Set quorum.peers before raising quorum.writes, and lower quorum.writes before removing peers.",
+      );
+    }
+  });
+}
+
+export const configGet = operation({
+  summary: "Show one setting",
+  access: "admin",
+  input: z.strictObject({ key: z.string() }),
+  output: entrySchema,
+  run: ({ parts }, { key }) => entryOf(parts, key),
+});
+
+export const configSet = operation({
+  summary: "Change one setting, for every process on this node",
+  access: "admin",
+  input: z.strictObject({
+    key: z.string(),
+    value: z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]),
+  }),
+  output: entrySchema,
+  run({ parts }, { key, value }) {
+    configure(parts, { [key]: value });
+    return entryOf(parts, key);
+  },
+});
+
+export const configList = operation({
+  summary: "Show every setting",
+  access: "admin",
+  input: z.strictObject({}),
+  output: () => z.object({ results: z.array(entrySchema()) }),
+  run: ({ parts }) => ({ results: Object.keys(OPTIONS).map((key) => entryOf(parts, key)) }),
+});

@@ -1,0 +1,215 @@
+import * as z from "zod";
+import { isoTime } from "../clock.js";
+import { FleetmemError } from "../errors.js";
+import { type Access, accessSchema, FULL_ACCESS } from "../fleet/grant.js";
+import { decodeInvite, encodeInvite, hashSecret, newSecret } from "../fleet/invite.js";
+import type { Member, Roster } from "../fleet/roster.js";
+import { LIMITS } from "../limits.js";
+import { agentName, type Fingerprint, foldName, isSystemLog, nodeName, shortId, workspaceName } from "../names.js";
+import { setting } from "../store/settings.js";
+import { parseAddress } from "../sync/address.js";
+import { joinFleet } from "../sync/join.js";
+import type { Call } from "./call.js";
+import * as fields from "./fields.js";
+import { operation } from "./operation.js";
+import type { Parts } from "./parts.js";
+
+const nameList = fields.names(LIMITS.namesInGrant, LIMITS.nameChars);
+
+/** The member that a name, or the start of a fingerprint, stands for. */
+export function findMember(roster: Roster, typed: string): Member {
+  const wanted = foldName(typed);
+  const members = roster.members();
+  const named = members.filter(({ name }) => name === wanted);
+  const byKey = members.filter(
+    ({ fingerprint }) => wanted.length >= LIMITS.idPrefixChars && fingerprint.startsWith(wanted),
+  );
+  const [match, other] =
+    [named.filter((member) => member.admitted), named, byKey].find((found) => found.length > 0) ?? [];
+  if (match && !other) return match;
+  const known = members
+    .map(({ name, fingerprint }) => `${name} (${shortId(fingerprint)})`)
+    .slice(0, 20)
+    .join(", ");
+  throw new FleetmemError(
+    other ? "invalid_input" : "not_found",
+    `"${typed}" names ${other ? "several nodes" : "no node"} in the roster.`,
+    `Give one of: ${known}.`,
+  );
+}
+
+export function requireNetwork({ caller }: Call, what: string): void {
+  if (caller.local) throw new FleetmemError("invalid_input", `${what} needs the network.`, "Drop --local.");
+}
+
+function requireAdmin({ membership, key }: Parts, what: string): Roster {
+  const roster = membership.roster();
+  if (roster.isAdmin(key.fingerprint) && roster.isAdmitted(key.fingerprint)) return roster;
+  throw new FleetmemError(
+    "forbidden",
+    `Only an admin node can ${what}.`,
+    `Run it on an admin, such as the founder, ${roster.nameOf(roster.fleet)}.`,
+  );
+}
+
+/** The founder needs no grant, but others should know it by name. */
+function nameFounder({ membership, key, hostName, store }: Parts): void {
+  store.write(() => {
+    const roster = membership.roster();
+    if (roster.fleet !== key.fingerprint || roster.chainOf(key.fingerprint).length > 0) return;
+    membership.enter({ ...FULL_ACCESS, node: key.fingerprint, name: hostName });
+  });
+}
+
+export const invite = operation({
+  summary: "Make a one-time token with which another node joins the fleet",
+  access: "admin",
+  input: z.strictObject({
+    workspaces: nameList.optional().describe("Default: all"),
+    agents: nameList.optional().describe("The agents that it may write as; default: any"),
+    readOnly: fields.flag.optional(),
+    admin: fields.flag.optional(),
+    address: z.string().optional().describe("Where it should dial this node; default: the address last served"),
+    expires: fields.duration.optional().describe("Default: 1d"),
+  }),
+  output: () => z.object({ token: z.string(), address: z.string(), expiresAt: z.string() }),
+  async run({ parts }, input) {
+    const { key, clock } = parts;
+    const access: Access = {
+      workspaces: input.workspaces?.length ? input.workspaces.map(workspaceName) : null,
+      write: !input.readOnly,
+      agents: input.agents?.length ? input.agents.map(agentName) : null,
+      admin: input.admin ?? false,
+    };
+    if (!requireAdmin(parts, "invite").mayGrant(key.fingerprint, access)) {
+      throw new FleetmemError(
+        "forbidden",
+        "An admin cannot grant more than its own grant allows.",
+        "Narrow the invite with --workspace, --agents or --read-only.",
+      );
+    }
+    const served =
+      input.address === undefined
+        ? setting(parts.store, "served")
+        : { address: parseAddress(input.address).url, pinned: false };
+    if (!served) {
+      throw new FleetmemError(
+        "invalid_input",
+        "This node has never listened for peers, so the invite has no address.",
+        "Start `fleetmem serve --listen 0.0.0.0:7441` first, or pass --address.",
+      );
+    }
+    nameFounder(parts);
+    const secret = newSecret(parts.random);
+    const expiresAt = clock.now() + (input.expires ?? LIMITS.inviteLifeMs);
+    await parts.invites.save(hashSecret(secret), access, expiresAt);
+    const token = encodeInvite({ ...served, fingerprint: key.fingerprint, secret, expiresAt });
+    return { token, address: served.address, expiresAt: isoTime(expiresAt) };
+  },
+});
+
+export const join = operation({
+  summary: "Join a fleet with an invite, keeping this node's data",
+  access: "admin",
+  input: z.strictObject({
+    token: z.string().max(LIMITS.queryChars),
+    name: z.string().optional().describe("Default: this machine's host name"),
+    keepLocal: nameList.optional().describe("Workspaces that must not leave this node"),
+  }),
+  output: () =>
+    z.object({
+      fingerprint: z.string(),
+      name: z.string(),
+      hub: z.string(),
+      workspaces: z.array(z.string()),
+      local: z.array(z.string()),
+      pushed: z.number(),
+      pulled: z.number(),
+      warnings: z.array(z.string()),
+    }),
+  async run(call, input) {
+    const { parts } = call;
+    requireNetwork(call, "Joining");
+    const invitation = decodeInvite(input.token);
+    await joinFleet(
+      parts,
+      invitation,
+      nodeName(input.name ?? parts.hostName),
+      (input.keepLocal ?? []).map(workspaceName),
+    );
+    // The node has joined whatever becomes of its first exchange.
+    const { pushed, pulled, failures } = await parts.replication.syncAll();
+    const self = parts.key.fingerprint;
+    const roster = parts.membership.roster();
+    const logs = parts.frames.logs().filter(({ workspace }) => !isSystemLog(workspace));
+    const local = logs.filter((row) => row.local).map((row): string => row.workspace);
+    const granted = roster.accessOf(self).flatMap((access) => access.workspaces ?? []);
+    const workspaces = [...new Set([...logs.map((row) => row.workspace), ...granted])]
+      .filter((name) => !local.includes(name))
+      .sort();
+    const warnings = failures.map((failure) => failure.message);
+    return {
+      fingerprint: String(self),
+      name: roster.nameOf(self),
+      hub: String(invitation.fingerprint),
+      workspaces,
+      local,
+      pushed,
+      pulled,
+      warnings,
+    };
+  },
+});
+
+export const revoke = operation({
+  summary: "Shut a node out of the fleet, with the nodes that it let in",
+  access: "admin",
+  input: z.strictObject({
+    node: z.string().describe("A name, or the start of a fingerprint"),
+    keep: nameList.optional().describe("Nodes that it let in and that may stay"),
+  }),
+  output: () => z.object({ fingerprint: z.string(), name: z.string(), cutOff: z.array(z.string()) }),
+  async run({ parts, caller }, input) {
+    const roster = requireAdmin(parts, "revoke");
+    const { fingerprint, name } = findMember(roster, input.node);
+    const keep: Fingerprint[] = (input.keep ?? []).map((kept) => findMember(roster, kept).fingerprint);
+    const self = parts.key.fingerprint;
+    if (fingerprint === self) {
+      throw new FleetmemError("invalid_input", "A node cannot revoke itself.", "Run this on another admin node.");
+    }
+    const before = roster.members().filter((member) => member.admitted);
+    // An admin that revokes the node which let it in means to stay.
+    if (!roster.isRevoked(fingerprint))
+      parts.membership.enter({ node: fingerprint, keep: [...new Set([...keep, self])] });
+    if (!caller.local) await parts.replication.flush();
+    const after = parts.membership.roster();
+    return {
+      fingerprint: String(fingerprint),
+      name,
+      cutOff: before.filter((member) => !after.isAdmitted(member.fingerprint)).map((member) => member.name),
+    };
+  },
+});
+
+export const members = operation({
+  summary: "List the fleet's nodes and what each may do",
+  access: "admin",
+  input: z.strictObject({}),
+  output: () =>
+    z.object({
+      results: z.array(
+        z.object({ fingerprint: z.string(), name: z.string(), admitted: z.boolean(), access: z.array(accessSchema) }),
+      ),
+    }),
+  run: ({ parts }) => ({
+    results: parts.membership
+      .roster()
+      .members()
+      .map(({ fingerprint, name, admitted, access }) => ({
+        fingerprint: String(fingerprint),
+        name,
+        admitted,
+        access: access.map(({ workspaces, write, agents, admin }) => ({ workspaces, write, agents, admin })),
+      })),
+  }),
+});

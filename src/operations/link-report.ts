@@ -1,0 +1,123 @@
+import * as z from "zod";
+import { isoTime } from "../clock.js";
+import { setting } from "../store/settings.js";
+import { logsSharedWith, pendingFor } from "../sync/freshness.js";
+import type { Link } from "../sync/links.js";
+import type { Fault } from "../sync/messages.js";
+import { disagreement, standingOf } from "../sync/quorum.js";
+import type { Call } from "./call.js";
+
+const LINK_STATES = ["new", "synced", "pending", "unreachable", "refused", "stopped"] as const;
+
+export interface LinkReport {
+  address: string;
+  fingerprint: string | null;
+  name: string | null;
+  transport: string | null;
+  /** `refused`: the peer is not who it was, or turns this node away. `stopped`: one workspace met a bad frame. */
+  state: (typeof LINK_STATES)[number];
+  lastSyncAt: string | null;
+  pending: number;
+  error: Fault | null;
+  quorumPeer: boolean;
+  /** How the peer's quorum settings differ from this node's. */
+  disagreement: string | null;
+  clockLeadSec: number | null;
+}
+
+/** A node that dials this one. */
+export interface EdgeReport {
+  name: string;
+  fingerprint: string;
+  lastSeenAt: string;
+  /** Frames that it had not read when it last called, and those since. */
+  behind: number;
+  needsReseed: boolean;
+}
+
+export function linkReportSchema(): z.ZodType<LinkReport> {
+  const text = z.string().nullable();
+  return z.object({
+    address: z.string(),
+    fingerprint: text,
+    name: text,
+    transport: text,
+    state: z.enum(LINK_STATES),
+    lastSyncAt: text,
+    pending: z.number(),
+    error: z.object({ code: z.string(), message: z.string(), hint: z.string() }).nullable(),
+    quorumPeer: z.boolean(),
+    disagreement: text,
+    clockLeadSec: z.number().nullable(),
+  });
+}
+
+export function edgeReportSchema(): z.ZodType<EdgeReport> {
+  return z.object({
+    name: z.string(),
+    fingerprint: z.string(),
+    lastSeenAt: z.string(),
+    behind: z.number(),
+    needsReseed: z.boolean(),
+  });
+}
+
+function stateOf(link: Link, fault: Fault | undefined, pending: number): LinkReport["state"] {
+  if (link.error)
+    return ["forbidden", "unauthenticated", "peer_identity_mismatch"].includes(link.error.code)
+      ? "refused"
+      : "unreachable";
+  if (fault) return "stopped";
+  return link.lastSyncAt === null ? "new" : pending > 0 ? "pending" : "synced";
+}
+
+export function reportLinks(call: Call): LinkReport[] {
+  const { parts } = call;
+  const links = parts.links.all();
+  const roster = parts.membership.roster();
+  const { quorum } = standingOf(parts.store, links, parts.key.fingerprint);
+  const quorumPeers = setting(parts.store, "quorum.peers");
+  const logs = parts.frames.logs();
+  const visible = logs.filter(({ workspace }) => call.maySee(workspace));
+  const local = new Set(logs.filter((row) => row.local).map((row) => row.workspace));
+  return links.map((link) => {
+    const { address, fingerprint, transport, remote } = link;
+    const pending = pendingFor(parts, fingerprint, visible);
+    const progress = fingerprint ? parts.links.progress(fingerprint) : [];
+    const fault =
+      progress.find(({ error, workspace }) => error && !local.has(workspace) && call.maySee(workspace))?.error ??
+      undefined;
+    const quorumPeer = quorumPeers.includes(address);
+    return {
+      address,
+      fingerprint,
+      name: fingerprint && roster.nameOf(fingerprint),
+      transport,
+      state: stateOf(link, fault, pending),
+      lastSyncAt: link.lastSyncAt === null ? null : isoTime(link.lastSyncAt),
+      pending,
+      error: link.error ?? fault ?? null,
+      quorumPeer,
+      disagreement: (quorumPeer && quorum && remote && disagreement(quorum, remote.quorum)) || null,
+      clockLeadSec: remote?.clockLeadSec ?? null,
+    };
+  });
+}
+
+export function reportEdges(call: Call): EdgeReport[] {
+  const { parts } = call;
+  const roster = parts.membership.roster();
+  const retentionMs = setting(parts.store, "retention");
+  const visible = logsSharedWith(parts, null).filter(({ workspace }) => call.maySee(workspace));
+  return parts.links
+    .visitors()
+    .filter(({ peer }) => roster.isAdmitted(peer))
+    .map(({ peer, lastSeenAt }) => ({
+      name: roster.nameOf(peer),
+      fingerprint: peer,
+      lastSeenAt: isoTime(lastSeenAt),
+      behind: pendingFor(parts, peer, visible),
+      needsReseed: parts.clock.now() - lastSeenAt > retentionMs,
+    }))
+    .sort((a, b) => a.name.localeCompare(b.name));
+}

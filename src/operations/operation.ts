@@ -1,0 +1,21 @@
+import type * as z from "zod";
+import type { Call } from "./call.js";
+
+/** One thing that a user can do. Every surface parses, calls one of these, and renders the result. */
+export interface Operation<Input extends z.ZodObject = z.ZodObject, Output = unknown> {
+  summary: string;
+  /** `read` and `write` are for agents. `admin` is for whoever owns the home: no token or MCP client may call it. */
+  access: "read" | "write" | "admin";
+  /** True if it confines itself to `call.about`. Otherwise a caller that is confined to a subject is refused. */
+  keepsToSubject?: boolean;
+  input: Input;
+  /** A function, so that only the OpenAPI document pays for building it. */
+  output(): z.ZodType<NoInfer<Output>>;
+  run(call: Call, input: z.output<Input>): Output | Promise<Output>;
+}
+
+export function operation<Input extends z.ZodObject, Output>(
+  definition: Operation<Input, Output>,
+): Operation<Input, Output> {
+  return definition;
+}

@@ -1,0 +1,55 @@
+import * as z from "zod";
+import type { Memory } from "../memory/memory.js";
+import type { FreshnessReport, ReadReport } from "./reading.js";
+
+// Result shapes that several operations share, for the OpenAPI document. The types check them against the code.
+
+type Shape<T> = { [Field in keyof T]-?: z.ZodType<T[Field]> };
+
+export function memoryShape(): Shape<Memory> {
+  const conflict = z.object({
+    version: z.string(),
+    text: z.string().nullable(),
+    agent: z.string(),
+    session: z.string(),
+    at: z.string(),
+  });
+  return {
+    id: z.string(),
+    version: z.string(),
+    kind: z.enum(["memory", "document", "decision"]),
+    text: z.string(),
+    subject: z.string(),
+    agent: z.string(),
+    workspace: z.string(),
+    session: z.string(),
+    tags: z.array(z.string()),
+    meta: z.record(z.string(), z.unknown()),
+    at: z.string(),
+    pinned: z.boolean(),
+    expiresAt: z.string().nullable(),
+    updatedBy: z.string(),
+    updatedAt: z.string(),
+    conflicts: z.array(conflict),
+  };
+}
+
+export function freshnessSchema(): z.ZodType<FreshnessReport> {
+  return z.object({
+    lastSyncAt: z.string().nullable(),
+    stalenessSec: z.number().nullable(),
+    pending: z.number(),
+    needsReseed: z.boolean(),
+  });
+}
+
+export function readShape(): {
+  freshness: z.ZodType<FreshnessReport>;
+  notice: z.ZodOptional<z.ZodType<NonNullable<ReadReport["notice"]>>>;
+} {
+  return { freshness: freshnessSchema(), notice: z.string().optional() };
+}
+
+export function writtenShape(): Shape<{ id: string; version: string; created: boolean; copies: number }> {
+  return { id: z.string(), version: z.string(), created: z.boolean(), copies: z.number() };
+}

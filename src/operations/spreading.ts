@@ -1,0 +1,26 @@
+import { FleetmemError } from "../errors.js";
+import type { Committed } from "../records/writer.js";
+import type { Call } from "./call.js";
+
+/**
+ * Every write ends here, and gets its number of copies. `push` sends it before returning even where a worker would do
+ * so later. `saved` is what the caller would have been told, `id` first of all, and goes into `quorum_not_met`.
+ */
+export async function spread(
+  { parts, caller }: Call,
+  { workspace, position }: Pick<Committed, "workspace" | "position">,
+  saved: Record<string, unknown>,
+  mode: "push" | "background" = "background",
+): Promise<number> {
+  const { copies, required } = await parts.replication.afterWrite(workspace, position, caller.local ? "local" : mode);
+  if (copies >= required) return copies;
+  throw new FleetmemError(
+    "quorum_not_met",
+    `The write is saved, but unconfirmed: ${copies} of the ${required} nodes needed have it. It spreads when peers return.`,
+    {
+      text: "To wait for it again, repeat the same call. `fleetmem status` shows which peers are down.",
+      tool: "Do not write it another way. Repeat the same call to wait for it again, or call status.",
+    },
+    { ...saved, copies, required },
+  );
+}

@@ -1,0 +1,81 @@
+import * as z from "zod";
+import { isoTime } from "../clock.js";
+import { isSystemLog } from "../names.js";
+import { recentEvents } from "../store/events.js";
+import { setting } from "../store/settings.js";
+import { freshnessOf } from "../sync/freshness.js";
+import { isSettled, quorumOf } from "../sync/quorum.js";
+import type { Call } from "./call.js";
+import { edgeReportSchema, linkReportSchema, reportEdges, reportLinks } from "./link-report.js";
+import { operation } from "./operation.js";
+import { reportWorkspaces, workspaceReportSchema } from "./workspaces.js";
+
+const EVENTS_SHOWN = 20;
+const MODES = ["standalone", "edge", "hub", "mesh"] as const;
+
+function statusSchema() {
+  return z.object({
+    mode: z.enum(MODES),
+    fingerprint: z.string(),
+    name: z.string(),
+    fleet: z.string(),
+    pending: z.number().describe("Frames that no peer has confirmed; in a quorum, too few"),
+    needsReseed: z.boolean(),
+    quorum: z.object({ writes: z.number(), size: z.number(), settled: z.boolean() }).nullable(),
+    links: z.array(linkReportSchema()),
+    edges: z.array(edgeReportSchema()),
+    workspaces: z.array(workspaceReportSchema()),
+    unread: z.number().describe("Frames that this release cannot read. They are stored and forwarded"),
+    unavailable: z.number().describe("Live versions whose text has not reached this node"),
+    purges: z.object({ pending: z.number() }),
+    events: z.array(
+      z.object({ type: z.string(), at: z.string(), detail: z.record(z.string(), z.union([z.string(), z.number()])) }),
+    ),
+  });
+}
+
+export type Status = z.infer<ReturnType<typeof statusSchema>>;
+
+function reportStatus(call: Call): Status {
+  const { parts } = call;
+  const { store, key } = parts;
+  const count = (table: string): number =>
+    store.sql<{ count: number }>(`SELECT count(*) AS count FROM ${table}`).get()?.count ?? 0;
+  const roster = parts.membership.roster();
+  const links = reportLinks(call);
+  const edges = reportEdges(call);
+  const quorum = quorumOf(store, parts.links.all());
+  const names = parts.frames
+    .logs()
+    .map((row) => row.workspace)
+    .filter((name) => !isSystemLog(name) && call.maySee(name));
+  const { pending, needsReseed } = freshnessOf(parts, [roster.log, ...names]);
+  const isDialled = edges.length > 0 || setting(store, "served") !== null;
+  return {
+    mode:
+      quorum || (isDialled && links.length > 0) ? "mesh" : isDialled ? "hub" : links.length > 0 ? "edge" : "standalone",
+    fingerprint: key.fingerprint,
+    name: roster.chainOf(key.fingerprint).length > 0 ? roster.nameOf(key.fingerprint) : parts.hostName,
+    fleet: roster.fleet,
+    pending,
+    needsReseed,
+    quorum: quorum ? { writes: quorum.writes, size: quorum.size, settled: isSettled(store, quorum) } : null,
+    links,
+    edges,
+    workspaces: reportWorkspaces(call),
+    unread: count("unread_frames"),
+    unavailable: count("missing_bodies"),
+    purges: { pending: count("pending_purges") },
+    events: recentEvents(store, EVENTS_SHOWN)
+      .filter(({ detail }) => detail.workspace === undefined || call.maySee(String(detail.workspace)))
+      .map((event) => ({ ...event, at: isoTime(event.at) })),
+  };
+}
+
+export const status = operation({
+  summary: "Report this node's links, lag and workspaces, without touching the network",
+  access: "read",
+  input: z.strictObject({}),
+  output: statusSchema,
+  run: (call) => call.parts.store.read(() => reportStatus(call)),
+});

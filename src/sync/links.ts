@@ -1,0 +1,209 @@
+import { type Clock, jittered, type Random } from "../clock.js";
+import type { FleetmemError } from "../errors.js";
+import { LIMITS } from "../limits.js";
+import { EMPTY_CHAIN } from "../log/ids.js";
+import type { Fingerprint, LogId, Position, Workspace } from "../names.js";
+import { saveSetting, setting } from "../store/settings.js";
+import type { Store } from "../store/store.js";
+import { type Fault, faultOf, type Mark, type Standing } from "./messages.js";
+import type { Target } from "./transport.js";
+
+/** What a peer said of itself in its last answer. */
+export interface Remote extends Standing {
+  /** How far its clock was ahead of ours, in whole seconds. */
+  clockLeadSec: number;
+}
+
+export interface Link extends Target {
+  /** When the last complete catch-up began. */
+  lastSyncAt: number | null;
+  failures: number;
+  retryAt: number;
+  error: Fault | null;
+  reseeding: boolean;
+  settledFor: number | null;
+  remote: Remote | null;
+}
+
+export interface Progress {
+  workspace: Workspace;
+  logId: LogId;
+  position: Position;
+  caughtUpAt: number | null;
+  error: Fault | null;
+}
+
+/** What an exchange learned about one workspace. */
+export interface WorkspaceNews {
+  read: Mark;
+  caughtUpAt: number | null;
+  error: Fault | null;
+}
+
+const SELECT_LINK = `SELECT address, fingerprint, transport, last_sync_at AS lastSyncAt, failures, retry_at AS retryAt, error,
+  reseeding, settled_for AS settledFor, remote FROM links`;
+const SELECT_PROGRESS = "SELECT workspace, log_id AS logId, position, caught_up_at AS caughtUpAt, error FROM progress";
+
+type Stored<T, Json extends keyof T> = Omit<T, Json> & Record<Json, string | null>;
+
+function parsed<T>(json: string | null): T | null {
+  return json === null ? null : JSON.parse(json);
+}
+
+export function backoffMs(failures: number, maxMs: number): number {
+  return Math.min(LIMITS.backoffFirstMs * 2 ** (failures - 1), maxMs);
+}
+
+/** The links of a home, and how far each peer has read. Every process on the node sees the same. */
+export class Links {
+  constructor(
+    private readonly store: Store,
+    private readonly clock: Clock,
+    private readonly random: Random,
+  ) {}
+
+  all(): Link[] {
+    return this.store
+      .sql<Stored<Link, "error" | "remote">>(`${SELECT_LINK} ORDER BY address`)
+      .all()
+      .map((row) => ({
+        ...row,
+        reseeding: Boolean(row.reseeding),
+        error: parsed(row.error),
+        remote: parsed(row.remote),
+      }));
+  }
+
+  at(address: string): Link | undefined {
+    return this.all().find((link) => link.address === address);
+  }
+
+  fingerprints(): Fingerprint[] {
+    return [...new Set(this.all().flatMap((link) => link.fingerprint ?? []))];
+  }
+
+  /** A wait longer than any back-off means that the clock was set back. */
+  isBackingOff({ retryAt }: Link): boolean {
+    const waitMs = retryAt - this.clock.now();
+    return waitMs > 0 && waitMs <= LIMITS.backoffMaxMs;
+  }
+
+  pin({ address, fingerprint, transport }: Target): void {
+    this.store.write(() => {
+      this.store.sql("DELETE FROM links WHERE address = ? AND fingerprint IS NOT ?").run(address, fingerprint);
+      this.store
+        .sql(
+          `INSERT INTO links (address, fingerprint, transport) VALUES (?, ?, ?)
+           ON CONFLICT DO UPDATE SET transport = excluded.transport, failures = 0, retry_at = 0, error = NULL`,
+        )
+        .run(address, fingerprint, transport);
+    });
+  }
+
+  /** A new address for the same key. Cursors belong to the key, so they carry over. */
+  move(from: string, to: Target): void {
+    this.store.write(() => {
+      this.store.sql("UPDATE OR REPLACE links SET address = ? WHERE address = ?").run(to.address, from);
+      this.pin(to);
+      const peers = setting(this.store, "quorum.peers").map((peer) => (peer === from ? to.address : peer));
+      saveSetting(this.store, "quorum.peers", [...new Set(peers)]);
+    });
+  }
+
+  remove(address: string): void {
+    this.store.write(() => this.store.sql("DELETE FROM links WHERE address = ?").run(address));
+  }
+
+  /** Each quorum peer is a link. Its key is pinned when it first answers. */
+  setQuorumPeers(addresses: readonly string[]): void {
+    this.store.write(() => {
+      saveSetting(this.store, "quorum.peers", [...addresses]);
+      this.store.sql("DELETE FROM links WHERE fingerprint IS NULL").run();
+      for (const address of addresses) this.store.sql("INSERT OR IGNORE INTO links (address) VALUES (?)").run(address);
+    });
+  }
+
+  failed(address: string, error: FleetmemError): void {
+    this.store.writeLazily(() => {
+      const failures = (this.at(address)?.failures ?? 0) + 1;
+      const retryAt = this.clock.now() + jittered(this.random, backoffMs(failures, LIMITS.backoffMaxMs));
+      this.store
+        .sql("UPDATE links SET failures = ?, retry_at = ?, error = ? WHERE address = ?")
+        .run(failures, retryAt, JSON.stringify(faultOf(error)), address);
+    });
+  }
+
+  answered(address: string, peer: Fingerprint, remote: Remote, news: readonly WorkspaceNews[]): void {
+    this.store.writeLazily(() => {
+      this.store
+        .sql("UPDATE links SET failures = 0, retry_at = 0, error = NULL, remote = ? WHERE address = ?")
+        .run(JSON.stringify(remote), address);
+      for (const { read, caughtUpAt, error } of news) {
+        this.saveRead(peer, read);
+        this.store
+          .sql(
+            "UPDATE progress SET caught_up_at = coalesce(?, caught_up_at), error = ? WHERE peer = ? AND workspace = ?",
+          )
+          .run(caughtUpAt, error && JSON.stringify(error), peer, read.workspace);
+      }
+    });
+  }
+
+  /** Every workspace of the link is caught up, as of `startedAt`. */
+  caughtUp(address: string, startedAt: number, unsettledSince: number | null): void {
+    this.store.writeLazily(() => {
+      this.store
+        .sql("UPDATE links SET last_sync_at = ?, settled_for = ?, reseeding = 0 WHERE address = ?")
+        .run(startedAt, unsettledSince, address);
+    });
+  }
+
+  /** Reads the peer's logs again from position 0. Unsent writes stay, since merging is a union. */
+  startReseed(address: string, peer: Fingerprint): void {
+    this.store.write(() => {
+      this.store.sql("UPDATE cursors SET position = 0, chain = ? WHERE peer = ?").run(EMPTY_CHAIN, peer);
+      this.store.sql("UPDATE links SET reseeding = 1 WHERE address = ?").run(address);
+    });
+  }
+
+  progress(peer: Fingerprint): Progress[] {
+    const rows = this.store.sql<Stored<Progress, "error">>(`${SELECT_PROGRESS} WHERE peer = ?`).all(peer);
+    return rows.map((row) => ({ ...row, error: parsed(row.error) }));
+  }
+
+  progressIn(peer: Fingerprint | null, workspace: Workspace): Progress | undefined {
+    const query = `${SELECT_PROGRESS} WHERE peer = ? AND workspace = ?`;
+    const row = this.store.sql<Stored<Progress, "error">>(query).get(peer, workspace);
+    return row && { ...row, error: parsed(row.error) };
+  }
+
+  /** How many frames of a log the peer has not confirmed, leaving out those that it delivered itself. */
+  unconfirmed(peer: Fingerprint | null, head: Mark & { log: number }): number {
+    const progress = this.progressIn(peer, head.workspace);
+    const position = progress?.logId === head.logId ? progress.position : 0;
+    if (position >= head.position) return 0;
+    const query = "SELECT count(*) AS count FROM frames WHERE log = ? AND position > ? AND source IS NOT unhex(?)";
+    return this.store.sql<{ count: number }>(query).get(head.log, position, peer ?? "")?.count ?? 0;
+  }
+
+  visited(peer: Fingerprint, read: readonly Mark[]): void {
+    this.store.writeLazily(() => {
+      this.store.sql("INSERT OR REPLACE INTO visitors VALUES (?, ?)").run(peer, this.clock.now());
+      for (const mark of read) this.saveRead(peer, mark);
+    });
+  }
+
+  visitors(): { peer: Fingerprint; lastSeenAt: number }[] {
+    const query = "SELECT peer, last_seen_at AS lastSeenAt FROM visitors ORDER BY peer";
+    return this.store.sql<{ peer: Fingerprint; lastSeenAt: number }>(query).all();
+  }
+
+  private saveRead(peer: Fingerprint, { workspace, logId, position }: Mark): void {
+    this.store
+      .sql(
+        `INSERT INTO progress (peer, workspace, log_id, position) VALUES (?, ?, ?, ?)
+         ON CONFLICT DO UPDATE SET log_id = excluded.log_id, position = excluded.position`,
+      )
+      .run(peer, workspace, logId, position);
+  }
+}

@@ -1,0 +1,79 @@
+import { asFleetmemError, FleetmemError } from "../errors.js";
+import { fingerprintOf } from "../log/keys.js";
+import type { Fingerprint } from "../names.js";
+import { answerExchange } from "./answer-exchange.js";
+import { answerIntroduce, answerJoin, refuseCutOff } from "./answer-join.js";
+import { Hints } from "./answer-wait.js";
+import { isSealedFor, NO_CHALLENGE, PROTOCOL_VERSION, readSealed, type Sealed, seal } from "./envelope.js";
+import type { Host } from "./host.js";
+import {
+  decodeRequest,
+  encodeMessage,
+  type Fault,
+  faultOf,
+  type Response,
+  STALE_CHALLENGE,
+  UNKNOWN_NODE,
+} from "./messages.js";
+
+type Answer = Response | { error: Fault };
+
+/** The listening end of the protocol: bytes in, bytes out, on any transport. */
+export class PeerServer {
+  private readonly hints: Hints;
+
+  constructor(private readonly host: Host) {
+    this.hints = new Hints(host);
+  }
+
+  readonly handle = async (bytes: Buffer, signal: AbortSignal): Promise<Buffer> => {
+    const request = readSealed(bytes);
+    if (!request)
+      throw new FleetmemError("invalid_input", "That is not a fleetmem peer request.", "Use the --api port.");
+    const peer = fingerprintOf(request.senderKey);
+    const answer = await this.answer(peer, request, signal).catch((error) => ({
+      error: faultOf(asFleetmemError(error)),
+    }));
+    const challenge = await this.host.challenges.issue(peer);
+    return seal("response", this.host.key, peer, {
+      answers: request.challenge,
+      challenge,
+      body: encodeMessage(answer),
+    });
+  };
+
+  close(): void {
+    this.hints.close();
+  }
+
+  private async answer(peer: Fingerprint, sealed: Sealed, signal: AbortSignal): Promise<Answer> {
+    const { host } = this;
+    // A greeting gets a signed challenge and nothing else.
+    if (sealed.answers === NO_CHALLENGE) return {};
+    if (sealed.version !== PROTOCOL_VERSION) {
+      const message = `The peer speaks protocol version ${PROTOCOL_VERSION}, not ${sealed.version}.`;
+      throw new FleetmemError("peer_unreachable", message, "Upgrade fleetmem on the older node.");
+    }
+    if (!isSealedFor("request", host.key.fingerprint, sealed)) {
+      throw new FleetmemError(
+        "unauthenticated",
+        "The request fails its signature.",
+        "Check what stands between the nodes.",
+      );
+    }
+    if (!(await host.challenges.spend(peer, sealed.answers))) {
+      return { error: { code: STALE_CHALLENGE, message: "The challenge is used or has expired.", hint: "Try again." } };
+    }
+
+    const request = decodeRequest(sealed.body);
+    const roster = await host.roster();
+    refuseCutOff(roster, peer);
+    if (request.type === "join") return answerJoin(host, peer, request);
+    if (request.type === "introduce") return answerIntroduce(host, peer, request);
+    if (!roster.isAdmitted(peer)) {
+      const hint = "Run `fleetmem invite` there, and `fleetmem join` here.";
+      return { error: { code: UNKNOWN_NODE, message: "This node is not in the peer's roster.", hint } };
+    }
+    return request.type === "wait" ? this.hints.answer(peer, request, signal) : answerExchange(host, peer, request);
+  }
+}

@@ -1,0 +1,253 @@
+import { keepAlive, within } from "../clock.js";
+import { asFleetmemError, type FleetmemError } from "../errors.js";
+import { LIMITS } from "../limits.js";
+import type { Fingerprint, Position, Workspace } from "../names.js";
+import { recordEvent } from "../store/events.js";
+import { saveSetting, setting } from "../store/settings.js";
+import { type Goal, type Pursuit, pursue } from "./catch-up.js";
+import { type LagParts, linksFor, pendingFor } from "./freshness.js";
+import { LinkSession, type SessionParts } from "./link-session.js";
+import type { Link } from "./links.js";
+import { clearUnsettled, isSettled, type Quorum, quorumOf } from "./quorum.js";
+import { unreachable } from "./transport.js";
+
+export interface ReplicationParts extends Omit<SessionParts, "onCaughtUp">, LagParts {
+  /** Which process holds the worker's lease, if a live one does. */
+  worker(): "here" | "elsewhere" | undefined;
+}
+
+export interface Copies {
+  /** How many nodes, this one included, are known to have the frame on disk. */
+  copies: number;
+  required: number;
+}
+
+/** Whether a fresh read got what it needs, and if not, from whom and why. */
+export type CatchUp = { reached: true } | { reached: false; link: Link | undefined; error: FleetmemError };
+
+export interface SyncReport {
+  pushed: number;
+  pulled: number;
+  reseeded: boolean;
+  failures: FleetmemError[];
+}
+
+interface Poll {
+  /** The distinct peers whose pursuit counted. */
+  peers: Set<Fingerprint>;
+  failure: { link: Link; error: FleetmemError } | undefined;
+}
+
+interface PollOrder {
+  links: readonly Link[];
+  goal: Goal;
+  timeoutMs: number;
+  counts(pursuit: Pursuit): boolean;
+  isEnough(peers: ReadonlySet<Fingerprint>): boolean;
+}
+
+/** When this node talks to its links, and how long a caller waits for it. No call here blocks without a bound. */
+export class Replication {
+  private readonly sessions = new Map<string, LinkSession>();
+  private readonly listeners: ((workspaces: readonly Workspace[]) => void)[] = [];
+  private isClosed = false;
+
+  constructor(private readonly parts: ReplicationParts) {}
+
+  session(address: string): LinkSession {
+    let session = this.sessions.get(address);
+    if (!session) {
+      session = new LinkSession({ ...this.parts, onCaughtUp: (workspaces) => this.caughtUp(workspaces) }, address);
+      this.sessions.set(address, session);
+      if (this.isClosed) void session.close();
+    }
+    return session;
+  }
+
+  /** Calls back, in this process, after each round with the workspaces that it left caught up. */
+  onCaughtUp(listener: (workspaces: readonly Workspace[]) => void): void {
+    this.listeners.push(listener);
+  }
+
+  /** With no worker to keep the node current, makes one bounded exchange. A failure shows in the read's freshness. */
+  async beforeRead(): Promise<void> {
+    const links = this.parts.links.all();
+    if (links.length === 0) return;
+    const worker = this.parts.worker();
+    if (worker === "elsewhere") return;
+    await this.oneShot(
+      links.filter((link) => !worker || this.session(link.address).rounds === 0),
+      { thorough: true },
+    );
+  }
+
+  /**
+   * Spreads a frame that is on disk here. In a quorum it waits for W copies or the deadline. Otherwise it leaves the
+   * frame to the worker, unless there is none or the caller wants it pushed before it returns.
+   */
+  async afterWrite(workspace: Workspace, position: Position, mode: "push" | "background" | "local"): Promise<Copies> {
+    const { store, frames } = this.parts;
+    const all = this.parts.links.all();
+    const quorum = quorumOf(store, all);
+    if ((all.length === 0 && !quorum) || frames.logOf(workspace)?.local) return { copies: 1, required: 1 };
+    const required = quorum?.writes ?? 1;
+    if (mode === "local") return { copies: 1, required };
+
+    const goal: Goal = { workspaces: [workspace], isMet: ({ confirmed }) => (confirmed?.position ?? 0) >= position };
+    const counts = ({ last }: Pursuit): boolean => (last.outcomes.get(workspace)?.confirmed?.position ?? 0) >= position;
+    if (quorum && required > 1) {
+      const isEnough = (peers: ReadonlySet<Fingerprint>): boolean => peers.size + 1 >= required;
+      const { peers } = await this.poll({
+        links: quorum.peers,
+        goal,
+        timeoutMs: LIMITS.quorumDeadlineMs,
+        counts,
+        isEnough,
+      });
+      return { copies: peers.size + 1, required };
+    }
+    if (mode === "background" && this.parts.worker()) return { copies: 1, required };
+    const { peers } = await this.oneShot(linksFor(this.parts, workspace, all), goal, counts);
+    return { copies: peers.size + 1, required };
+  }
+
+  /** Catches up with enough nodes to see every confirmed write: N − W + 1 in a quorum, else one that this node dials. */
+  async catchUp(workspaces: readonly Workspace[]): Promise<CatchUp> {
+    const all = this.parts.links.all();
+    const quorum = quorumOf(this.parts.store, all);
+    const replicated = workspaces.filter((workspace) => linksFor(this.parts, workspace, all).length > 0);
+    if (replicated.length === 0) return { reached: true };
+    const hasAll = ({ last }: Pursuit): boolean =>
+      replicated.every(
+        (workspace) => last.outcomes.get(workspace)?.isPulled && !last.outcomes.get(workspace)?.isRefused,
+      );
+    const goal: Goal = { workspaces: replicated, isMet: (outcome) => outcome.isPulled && !outcome.isFilling };
+    if (quorum) return this.catchUpWithQuorum(quorum, goal, hasAll);
+
+    const { peers, failure } = await this.poll({
+      links: all,
+      goal: { ...goal, fresh: true },
+      // The peer may spend a deadline of its own on its quorum.
+      timeoutMs: LIMITS.quorumDeadlineMs * (all.some((link) => link.remote?.quorum) ? 2 : 1),
+      counts: (pursuit) => hasAll(pursuit) && pursuit.last.isFresh,
+      isEnough: (reached) => reached.size > 0,
+    });
+    return peers.size > 0 ? { reached: true } : missed(failure, all);
+  }
+
+  /** Exchanges with every link until each is caught up or has failed. */
+  async syncAll({ reseed = false } = {}): Promise<SyncReport> {
+    const { links, store, clock } = this.parts;
+    const report: SyncReport = { pushed: 0, pulled: 0, reseeded: false, failures: [] };
+    // One at a time, so that a frame which several peers have comes whole from only one. Known keys come first: their
+    // rosters may vouch for the others.
+    for (const { address } of links.all().sort((a, b) => Number(!a.fingerprint) - Number(!b.fingerprint))) {
+      const session = this.session(address);
+      const add = ({ pushed, pulled, reseeded }: Pursuit): void => {
+        report.pushed += pushed;
+        report.pulled += pulled;
+        report.reseeded ||= reseeded;
+      };
+      try {
+        let pursuit = await keepAlive(clock, pursue(session, { thorough: true }));
+        add(pursuit);
+        if (reseed && session.peer) {
+          links.startReseed(address, session.peer);
+          recordEvent(store, { type: "reseeded", at: clock.now(), detail: { peer: session.peer, reason: "asked" } });
+          pursuit = await keepAlive(clock, pursue(session, { thorough: true }));
+          add({ ...pursuit, reseeded: true });
+        }
+        report.failures.push(...pursuit.faults.values());
+      } catch (error) {
+        report.failures.push(asFleetmemError(error));
+      }
+    }
+    return report;
+  }
+
+  /** One bounded exchange with every link, as after a change to the roster or before the worker's process ends. */
+  async flush({ onlyIfPending = false } = {}): Promise<void> {
+    const links = this.parts.links
+      .all()
+      .filter((link) => !onlyIfPending || pendingFor(this.parts, link.fingerprint) > 0);
+    await this.oneShot(links, { isMet: (outcome) => outcome.isPushed });
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await Promise.all([...this.sessions.values()].map((session) => session.close()));
+  }
+
+  private async catchUpWithQuorum(quorum: Quorum, goal: Goal, hasAll: (pursuit: Pursuit) => boolean): Promise<CatchUp> {
+    const { store, links } = this.parts;
+    const isSelfSettled = (): boolean => isSettled(store, quorumOf(store, links.all()));
+    const isEnough = (peers: ReadonlySet<Fingerprint>): boolean =>
+      peers.size + Number(isSelfSettled()) >= quorum.readers;
+    if (isEnough(new Set())) return { reached: true };
+    for (;;) {
+      const wasSettled = isSelfSettled();
+      const { peers, failure } = await this.poll({
+        links: quorum.peers,
+        // Only a catch-up of everything settles this node.
+        goal: wasSettled ? goal : { ...goal, workspaces: undefined },
+        timeoutMs: LIMITS.quorumDeadlineMs,
+        counts: (pursuit) => hasAll(pursuit) && pursuit.last.standing.settled,
+        isEnough,
+      });
+      if (isEnough(peers)) return { reached: true };
+      // One more try, if it was this very poll that showed the node its changed history.
+      if (!wasSettled || isSelfSettled()) return missed(failure, quorum.peers);
+    }
+  }
+
+  private oneShot(links: readonly Link[], goal: Goal, counts: PollOrder["counts"] = () => true): Promise<Poll> {
+    const ready = links.filter((link) => !this.parts.links.isBackingOff(link));
+    return this.poll({ links: ready, goal, timeoutMs: LIMITS.oneShotMs, counts, isEnough: () => false });
+  }
+
+  /** Pursues a goal on several links at once, until enough have met it, all have ended, or the time is up. */
+  private async poll({ links, goal, timeoutMs, counts, isEnough }: PollOrder): Promise<Poll> {
+    const poll: Poll = { peers: new Set(), failure: undefined };
+    if (links.length === 0) return poll;
+    const silent = new Map(links.map(({ address }) => [this.session(address), this.session(address).rounds]));
+    let isOver = false;
+    const ended = new Promise<true>((resolve) => {
+      const tries = links.map(async (link) => {
+        const session = this.session(link.address);
+        try {
+          const pursuit = await pursue(session, { ...goal, isAbandoned: () => isOver });
+          const [error] = pursuit.faults.values();
+          if (counts(pursuit) && session.peer && !isOver) poll.peers.add(session.peer);
+          else if (error) throw error;
+          if (!isOver && isEnough(poll.peers)) resolve(true);
+        } catch (error) {
+          poll.failure ??= { link, error: asFleetmemError(error) };
+        }
+      });
+      void Promise.all(tries).then(() => resolve(true));
+    });
+    const isInTime = await within(this.parts.clock, timeoutMs, ended);
+    isOver = true;
+    for (const [session, rounds] of isInTime ? [] : silent) {
+      // Recorded, so that the next command does not wait for a hanging peer again.
+      if (session.rounds === rounds) session.noteFailure(unreachable(session.address, "it did not answer in time"));
+    }
+    return poll;
+  }
+
+  private caughtUp(workspaces: readonly Workspace[]): void {
+    const { store, links } = this.parts;
+    clearUnsettled(store, () => links.all());
+    if (setting(store, "refillingSince") !== null && links.all().some((link) => link.lastSyncAt !== null)) {
+      saveSetting(store, "refillingSince", null);
+    }
+    for (const listener of this.listeners) listener(workspaces);
+  }
+}
+
+function missed(failure: Poll["failure"], links: readonly Link[]): CatchUp {
+  const link = failure?.link ?? links[0];
+  const error =
+    failure?.error ?? unreachable(link?.address ?? "a quorum", "it did not confirm in time that it is current");
+  return { reached: false, link, error };
+}

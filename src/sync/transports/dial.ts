@@ -1,0 +1,99 @@
+import { once } from "node:events";
+import { Agent, request as httpRequest, type IncomingMessage } from "node:http";
+import { connect as connectTcp, isIP, type Socket } from "node:net";
+import { connect as connectTls, type TLSSocket } from "node:tls";
+import { FleetmemError, messageOf } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
+import { fingerprintOf, rawPublicKey } from "../../log/keys.js";
+import type { Fingerprint } from "../../names.js";
+import { type Address, parseAddress, type TransportKind } from "../address.js";
+import { type Connection, impostor, type Target, type Transport, unreachable } from "../transport.js";
+import { PEER_CONTENT_TYPE, PEER_PATH, readBounded } from "./framing.js";
+
+function certifiedKey(socket: TLSSocket): Fingerprint | undefined {
+  const key = socket.getPeerX509Certificate()?.publicKey;
+  return key?.asymmetricKeyType === "ed25519" ? fingerprintOf(rawPublicKey(key)) : undefined;
+}
+
+/** Decides what this TLS session proves. A link that has a transport accepts that one alone. */
+function checkTls(socket: TLSSocket, target: Target): Pick<Connection, "transport" | "certified"> {
+  const certified = certifiedKey(socket);
+  const isPinned =
+    certified !== undefined && (target.fingerprint ? certified === target.fingerprint : !socket.authorized);
+  if (isPinned && target.transport !== "ca-tls") return { transport: "pinned-tls", certified };
+  if (socket.authorized && target.transport !== "pinned-tls") return { transport: "ca-tls", certified: undefined };
+  if (target.transport === "pinned-tls") throw impostor(target, "its certificate holds another key");
+  throw impostor(target, `its certificate is not trusted (${socket.authorizationError})`);
+}
+
+function openSocket(address: Address): Socket {
+  if (address.scheme === "unix") return connectTcp(address.path);
+  const { host, port } = address;
+  if (address.scheme === "http") return connectTcp({ host, port });
+  // checkTls judges the certificate before a byte is sent; Node's own check cannot accept a pinned one.
+  return connectTls({ host, port, servername: isIP(host) ? undefined : host, rejectUnauthorized: false });
+}
+
+/** An agent with one socket and no way to get another. */
+function agentFor(socket: Socket): Agent {
+  const agent = new Agent({ keepAlive: true, maxSockets: 1 });
+  const sockets = [socket];
+  return Object.assign(agent, {
+    createConnection: (_: unknown, done: (error: Error | null, socket?: Socket) => void): void => {
+      const only = sockets.pop();
+      done(only && !only.destroyed ? null : new Error("the connection was closed"), only);
+    },
+  });
+}
+
+async function post(agent: Agent, address: Address, target: Target, body: Buffer): Promise<Buffer> {
+  const isUnix = address.scheme === "unix";
+  const request = httpRequest({
+    agent,
+    method: "POST",
+    path: (isUnix ? "" : address.path) + PEER_PATH,
+    headers: { host: isUnix ? "localhost" : new URL(address.url).host, "content-type": PEER_CONTENT_TYPE },
+  });
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    request
+      .on("socket", (socket) => socket.unref())
+      .on("response", resolve)
+      .on("error", reject)
+      .end(body);
+  });
+  const status = response.statusCode ?? 0;
+  if (status === 200) return readBounded(response, LIMITS.peerMessageBytes);
+  if (status === 413) throw unreachable(target.address, "a proxy there refused the size of the message (HTTP 413)");
+  if (status >= 500 || status === 429 || status === 408)
+    throw unreachable(target.address, `it answered HTTP ${status}`);
+  throw impostor(target, `it answered HTTP ${status}, as the --api port or another program would`);
+}
+
+async function connect(target: Target, signal: AbortSignal): Promise<Connection> {
+  const address = parseAddress(target.address);
+  const socket = openSocket(address).setNoDelay().unref();
+  // Errors reach the request in flight. On an idle socket they only close it.
+  socket.on("error", () => {});
+  const fail = (error: unknown): never => {
+    socket.destroy();
+    throw error instanceof FleetmemError ? error : unreachable(target.address, messageOf(error).trim() || "no answer");
+  };
+  try {
+    await once(socket, address.scheme === "https" ? "secureConnect" : "connect", { signal });
+    const proof =
+      address.scheme === "https"
+        ? checkTls(socket as TLSSocket, target)
+        : { transport: address.scheme satisfies TransportKind, certified: undefined };
+    const agent = agentFor(socket);
+    return {
+      ...proof,
+      isOpen: () => socket.writable,
+      send: (request) => post(agent, address, target, request).catch(fail),
+      close: () => socket.destroy(),
+    };
+  } catch (error) {
+    return fail(error);
+  }
+}
+
+export const socketTransport: Transport = { connect };

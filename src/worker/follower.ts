@@ -1,0 +1,132 @@
+import { type Cancel, type Clock, jittered, type Random } from "../clock.js";
+import { LIMITS } from "../limits.js";
+import type { FrameLog } from "../log/port.js";
+import type { Fingerprint, Position, Workspace } from "../names.js";
+import { pursue } from "../sync/catch-up.js";
+import type { LinkSession } from "../sync/link-session.js";
+import { backoffMs, type Links } from "../sync/links.js";
+import { isProbablyHeld } from "../sync/sending.js";
+
+export interface FollowerParts {
+  log: FrameLog;
+  links: Links;
+  self: Fingerprint;
+  clock: Clock;
+  random: Random;
+}
+
+/** Keeps one link level: pulls on a hint and on a timer regardless, and pushes when a local log grows. */
+export class Follower {
+  private isStopped = false;
+  private isUp = false;
+  private wake: Cancel = () => {};
+  private readonly grown = new Set<Workspace>();
+  private readonly echoes = new Set<Workspace>();
+  private isPushing = false;
+  private cancelEcho: Cancel | undefined;
+
+  constructor(
+    private readonly parts: FollowerParts,
+    private readonly session: LinkSession,
+  ) {
+    void this.follow();
+  }
+
+  /** A local log has grown. */
+  notice(workspace: Workspace): void {
+    this.grown.add(workspace);
+    void this.push();
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    this.cancelEcho?.();
+    this.wake();
+  }
+
+  private readonly isAbandoned = (): boolean => this.isStopped;
+
+  private async follow(): Promise<void> {
+    const { clock, random } = this.parts;
+    const { session, isAbandoned } = this;
+    for (let failures = 0; !this.isStopped; ) {
+      try {
+        await pursue(session, { thorough: true, isAbandoned });
+        this.isUp = true;
+        void this.push();
+        const periodMs = jittered(random, LIMITS.longPollMs);
+        const startedAt = clock.now();
+        for (let leftMs = periodMs; leftMs > 0 && leftMs <= periodMs && this.isUp && !this.isStopped; ) {
+          const workspaces = await session.waitForHint(leftMs);
+          failures = 0;
+          if (workspaces.length === 0) break;
+          await pursue(session, { workspaces, isAbandoned });
+          leftMs = startedAt + periodMs - clock.now();
+        }
+      } catch {
+        // The session has recorded the failure for `status`.
+        this.isUp = false;
+        if (!this.isStopped) await this.rest(jittered(random, backoffMs(++failures, LIMITS.workerBackoffMaxMs)));
+      }
+    }
+  }
+
+  private rest(delayMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      const cancel = this.parts.clock.after(delayMs, resolve, { background: true });
+      this.wake = () => {
+        cancel();
+        resolve();
+      };
+    });
+  }
+
+  /** While the link is down, the next full exchange carries what has gathered. */
+  private async push(): Promise<void> {
+    if (this.isPushing) return;
+    this.isPushing = true;
+    try {
+      while (this.grown.size > 0 && this.isUp && !this.isStopped) {
+        const grown = [...this.grown];
+        this.grown.clear();
+        const workspaces: Workspace[] = [];
+        for (const workspace of grown) {
+          const need = await this.needOf(workspace);
+          if (need === "now") workspaces.push(workspace);
+          if (need === "soon") this.echo(workspace);
+        }
+        if (workspaces.length > 0) await pursue(this.session, { workspaces, isAbandoned: this.isAbandoned });
+      }
+    } catch {
+      // Recorded by the session. The timer's exchange sends what is left.
+    } finally {
+      this.isPushing = false;
+    }
+  }
+
+  private async needOf(workspace: Workspace): Promise<"now" | "soon" | "none"> {
+    const { log, links, self } = this.parts;
+    const link = links.at(this.session.address);
+    const peer = link?.fingerprint;
+    const [head] = await log.heads([workspace]);
+    if (!peer || !head) return "none";
+    const progress = links.progressIn(peer, workspace);
+    if (progress?.error) return "soon";
+    if (progress?.logId !== head.logId) return "now";
+    const entries = await log.entries(workspace, progress.position as Position, LIMITS.batchEntries);
+    if (entries.some((entry) => !isProbablyHeld({ log, self, peer }, link.remote?.links ?? [], entry))) return "now";
+    return entries.some((entry) => entry.source !== peer) || entries.length === LIMITS.batchEntries ? "soon" : "none";
+  }
+
+  /** Frames that the peer probably has go later, as ids, so that a mesh does not echo every write at once. */
+  private echo(workspace: Workspace): void {
+    this.echoes.add(workspace);
+    const send = (): void => {
+      const workspaces = [...this.echoes];
+      this.echoes.clear();
+      this.cancelEcho = undefined;
+      pursue(this.session, { workspaces, isAbandoned: this.isAbandoned }).catch(() => {});
+    };
+    this.cancelEcho ??= this.parts.clock.after(LIMITS.echoDelayMs, send, { background: true });
+  }
+}

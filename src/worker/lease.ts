@@ -1,0 +1,50 @@
+import type { Clock, Random } from "../clock.js";
+import { LIMITS } from "../limits.js";
+import { saveSetting, setting } from "../store/settings.js";
+import type { Store } from "../store/store.js";
+
+export interface Machine {
+  host: string;
+  pid: number;
+  isRunning(pid: number): boolean;
+}
+
+/** Picks one long-lived process as the worker. It only saves effort: two workers are harmless. */
+export class Lease {
+  private readonly holder: string;
+
+  constructor(
+    private readonly store: Store,
+    private readonly clock: Clock,
+    random: Random,
+    private readonly machine: Machine,
+  ) {
+    this.holder = random(8).toString("hex");
+  }
+
+  worker(): "here" | "elsewhere" | undefined {
+    const lease = setting(this.store, "lease");
+    if (!lease) return undefined;
+    if (lease.holder === this.holder) return "here";
+    const isCurrent = Math.abs(this.clock.now() - lease.renewedAt) < LIMITS.leaseMs;
+    // A killed worker need not be waited out, where its process can be looked for.
+    return isCurrent && (lease.host !== this.machine.host || this.machine.isRunning(lease.pid))
+      ? "elsewhere"
+      : undefined;
+  }
+
+  /** Takes or renews the lease, unless another live process has it. */
+  claim(): boolean {
+    if (this.worker() === "elsewhere") return false;
+    return this.store.writeLazily(() => {
+      if (this.worker() === "elsewhere") return false;
+      const { host, pid } = this.machine;
+      saveSetting(this.store, "lease", { holder: this.holder, host, pid, renewedAt: this.clock.now() });
+      return true;
+    });
+  }
+
+  release(): void {
+    if (this.worker() === "here") this.store.writeLazily(() => saveSetting(this.store, "lease", null));
+  }
+}
