@@ -5,7 +5,11 @@ import { build } from "esbuild";
 
 rmSync("dist", { recursive: true, force: true });
 await build({
-  entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts" },
+  entryPoints: {
+    cli: "src/cli/main.ts",
+    index: "src/index.ts",
+    "model-process": "src/recall/embeddings/model-process.ts",
+  },
   outdir: "dist",
   chunkNames: "[name]-[hash]",
   bundle: true,

@@ -23,6 +23,31 @@ export const LIMITS = {
   recallResults: 200,
   listResults: 1000,
   alsoWorkspaces: 16,
+  /** Later words of a query are ignored. */
+  queryTerms: 256,
+  /** Unknown words of one query that are checked for a typo. */
+  queryTypos: 3,
+
+  // Embeddings
+  /** Texts in one request. With chunks under 1 KiB it is far inside OpenAI's 2,048 inputs and 300,000 tokens. */
+  embeddingBatch: 32,
+  /** About 100 KiB. The rest of a longer document is found by its words alone. */
+  chunksPerRecord: 128,
+  vectorDimensions: 8192,
+  embedderAnswerBytes: 16 * MIB,
+  embedderRequestMs: 20 * SECOND_MS,
+  modelDownloadMs: 10 * MINUTE_MS,
+  /** How long a recall waits for its query's vector, and how long if a local model must first be loaded. */
+  queryEmbeddingMs: 750,
+  modelLoadMs: 3 * SECOND_MS,
+  /** After the embedder fails a recall, the process's recalls leave it alone for this long. */
+  embedderRestMs: 2 * SECOND_MS,
+  embeddingAttempts: 4,
+  embeddingBackoffFirstMs: 250,
+  embeddingBackoffMaxMs: 15 * SECOND_MS,
+  /** The longest Retry-After that is obeyed. */
+  embedderPauseMaxMs: 5 * MINUTE_MS,
+  embeddingPollMs: 200,
 
   // Frames
   frameChanges: 1000,

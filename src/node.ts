@@ -14,6 +14,8 @@ import type { Caller } from "./operations/call.js";
 import type { OperationName, OutputOf } from "./operations/catalog.js";
 import { type Backend, dispatch } from "./operations/dispatch.js";
 import type { Parts } from "./operations/parts.js";
+import { Embeddings } from "./recall/embeddings/embeddings.js";
+import { TextIndex } from "./recall/text-index.js";
 import { RecordFolder } from "./records/folder.js";
 import { Records } from "./records/records.js";
 import type { RecordView } from "./records/view.js";
@@ -26,6 +28,7 @@ import { Links } from "./sync/links.js";
 import { quorumOf, standingOf } from "./sync/quorum.js";
 import { Replication } from "./sync/replication.js";
 import type { Transport } from "./sync/transport.js";
+import { EmbeddingJob } from "./worker/embedding-job.js";
 import { Lease, type Machine } from "./worker/lease.js";
 import { SyncJob } from "./worker/sync-job.js";
 import { Worker } from "./worker/worker.js";
@@ -98,7 +101,9 @@ export class Node implements Backend {
     const self = key.fingerprint;
     const store = new Store(home.databaseFile, clock);
     const records = new Records(store);
-    const views: RecordView[] = [];
+    const textIndex = new TextIndex(store);
+    const embeddings = new Embeddings(store, records, clock);
+    const views: RecordView[] = [textIndex, embeddings.queue];
     const folder = new RecordFolder(store, records, views);
     const frames = new SqliteFrames(store, folder, clock, random);
     const log = new SqliteLog(store, frames, self, clock, random);
@@ -110,8 +115,25 @@ export class Node implements Backend {
     const replication = new Replication({ ...base, worker: () => this.lease.worker() });
     const hostName = isPlaceholder(machine.host) ? "node" : foldName(machine.host).slice(0, LIMITS.nameChars / 2);
     const invites = new SqliteInviteBook(store);
-    this.parts = { ...base, home, hostName, records, folder, views, writer, invites, replication };
-    this.worker = new Worker(this.lease, clock, [new SyncJob({ ...base, self }, replication)], onError);
+    this.parts = {
+      ...base,
+      home,
+      hostName,
+      records,
+      folder,
+      views,
+      textIndex,
+      embeddings,
+      writer,
+      invites,
+      replication,
+    };
+    this.worker = new Worker(
+      this.lease,
+      clock,
+      [new SyncJob({ ...base, self }, replication), new EmbeddingJob(embeddings, clock, onError)],
+      onError,
+    );
   }
 
   call<Name extends OperationName>(name: Name, input: unknown, caller: Caller): Promise<OutputOf<Name>> {
@@ -169,6 +191,7 @@ export class Node implements Backend {
     } catch (error) {
       this.environment.onError(error);
     }
+    this.parts.embeddings.connection.close();
     await replication.close();
     store.close();
   }

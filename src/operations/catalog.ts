@@ -3,6 +3,8 @@ import type { Operation } from "./operation.js";
 
 const memories = () => import("./memories.js");
 const forgetting = () => import("./forgetting.js");
+const recall = () => import("./recall.js");
+const embeddings = () => import("./embeddings.js");
 const workspaces = () => import("./workspaces.js");
 const fleet = () => import("./fleet.js");
 const links = () => import("./links.js");
@@ -18,6 +20,11 @@ const CATALOG = {
   history: memories,
   forget: forgetting,
   restore: forgetting,
+  recall,
+
+  embeddingsOn: embeddings,
+  embeddingsOff: embeddings,
+  embeddingsRun: embeddings,
 
   workspaceList: workspaces,
   workspaceSet: workspaces,

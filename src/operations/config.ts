@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import * as z from "zod";
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
@@ -19,6 +20,19 @@ interface Option<Value> {
   save?(parts: Parts, value: Value): void;
 }
 
+/** The word "none" goes back to the default. */
+function clearable(schema: z.ZodType<string, string>): z.ZodType<string | null> {
+  return z
+    .string()
+    .trim()
+    .min(1)
+    .max(LIMITS.queryChars)
+    .transform((typed) => (typed === "none" ? null : typed))
+    .pipe(schema.nullable());
+}
+
+const absolutePath = z.string().transform((path) => resolve(path));
+
 const OPTIONS: { [Key in keyof Settings]?: Option<Settings[Key]> } = {
   retention: {
     summary: "How long superseded and forgotten text is kept, and how long a node may be away before it reseeds",
@@ -35,6 +49,29 @@ const OPTIONS: { [Key in keyof Settings]?: Option<Settings[Key]> } = {
       .names(LIMITS.quorumPeers, LIMITS.keyChars)
       .transform((peers) => [...new Set(peers.map((peer) => parseAddress(peer).url))]),
     save: (parts, peers) => parts.links.setQuorumPeers(peers),
+  },
+  "embeddings.provider": {
+    summary: "What makes vectors: none, a local model, or a server with OpenAI's API",
+    schema: z.enum(["none", "local", "openai"]),
+  },
+  "embeddings.model": {
+    summary: "The model's name. Changing it embeds everything again",
+    schema: clearable(z.string()),
+  },
+  "embeddings.url": {
+    summary: "The address of the server, such as http://localhost:11434/v1",
+    schema: clearable(
+      z
+        .url({ protocol: /^https?$/, error: "must be an http or https address", abort: true })
+        .refine((url) => !new URL(url).username && !new URL(url).password, {
+          error: "must hold no key: set embeddings.keyFile",
+        }),
+    ),
+  },
+  "embeddings.keyFile": { summary: "A file that holds the server's API key", schema: clearable(absolutePath) },
+  "embeddings.dir": {
+    summary: "Where local models and their runtime are kept; homes may share it",
+    schema: clearable(absolutePath),
   },
 };
 
@@ -62,12 +99,17 @@ function entryOf({ store }: Parts, key: string): ConfigEntry {
   return { key, value: show ? show(value) : value, summary };
 }
 
+/** What would be stored for what a user typed. */
+export function settingValue<Key extends keyof Settings>(key: Key, typed: unknown): Settings[Key] {
+  return parseInput(z.object({ [key]: optionOf(key).schema }), { [key]: typed })[key] as Settings[Key];
+}
+
 /** Sets several settings at once, or none. */
 export function configure(parts: Parts, typed: Record<string, unknown>): void {
   parts.store.write(() => {
     for (const [key, given] of Object.entries(typed)) {
-      const { schema, save } = optionOf(key);
-      const value = parseInput(z.object({ [key]: schema }), { [key]: given })[key];
+      const { save } = optionOf(key);
+      const value = settingValue(key as keyof Settings, given);
       if (save) save(parts, value);
       else saveSetting(parts.store, key as keyof Settings, value as never);
     }

@@ -4,6 +4,8 @@ import type { Membership } from "../fleet/membership.js";
 import type { NodeKey } from "../log/keys.js";
 import type { FrameLog } from "../log/port.js";
 import type { SqliteFrames } from "../log/sqlite-frames.js";
+import type { Embeddings } from "../recall/embeddings/embeddings.js";
+import type { TextIndex } from "../recall/text-index.js";
 import type { RecordFolder } from "../records/folder.js";
 import type { Records } from "../records/records.js";
 import type { RecordView } from "../records/view.js";
@@ -28,6 +30,8 @@ export interface Parts {
   records: Records;
   folder: RecordFolder;
   views: readonly RecordView[];
+  textIndex: TextIndex;
+  embeddings: Embeddings;
   writer: Writer;
   membership: Membership;
   invites: InviteBook;

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Memory } from "../memory/memory.js";
+import type { EmbeddingsReport } from "../recall/embeddings/embeddings.js";
 import type { FreshnessReport, ReadReport } from "./reading.js";
 
 // Result shapes that several operations share, for the OpenAPI document. The types check them against the code.
@@ -52,4 +53,14 @@ export function readShape(): {
 
 export function writtenShape(): Shape<{ id: string; version: string; created: boolean; copies: number }> {
   return { id: z.string(), version: z.string(), created: z.boolean(), copies: z.number() };
+}
+
+export function embeddingsShape(): Shape<EmbeddingsReport> {
+  return {
+    provider: z.enum(["none", "local", "openai"]),
+    model: z.string().nullable(),
+    pending: z.number().describe("Records that wait for their vectors"),
+    failed: z.number().describe("Records set aside because the embedder failed on them every time"),
+    error: z.string().nullable(),
+  };
 }

@@ -8,6 +8,7 @@ import { isSettled, quorumOf } from "../sync/quorum.js";
 import type { Call } from "./call.js";
 import { edgeReportSchema, linkReportSchema, reportEdges, reportLinks } from "./link-report.js";
 import { operation } from "./operation.js";
+import { embeddingsShape } from "./shapes.js";
 import { reportWorkspaces, workspaceReportSchema } from "./workspaces.js";
 
 const EVENTS_SHOWN = 20;
@@ -28,6 +29,7 @@ function statusSchema() {
     unread: z.number().describe("Frames that this release cannot read. They are stored and forwarded"),
     unavailable: z.number().describe("Live versions whose text has not reached this node"),
     purges: z.object({ pending: z.number() }),
+    embeddings: z.object(embeddingsShape()),
     events: z.array(
       z.object({ type: z.string(), at: z.string(), detail: z.record(z.string(), z.union([z.string(), z.number()])) }),
     ),
@@ -66,6 +68,7 @@ function reportStatus(call: Call): Status {
     unread: count("unread_frames"),
     unavailable: count("missing_bodies"),
     purges: { pending: count("pending_purges") },
+    embeddings: parts.embeddings.report(),
     events: recentEvents(store, EVENTS_SHOWN)
       .filter(({ detail }) => detail.workspace === undefined || call.maySee(String(detail.workspace)))
       .map((event) => ({ ...event, at: isoTime(event.at) })),

@@ -75,6 +75,8 @@ export interface Listing {
   at: number;
   pinned: boolean;
   expiresAt: number | null;
+  /** The ids of the decisions that a decision replaces. */
+  supersedes?: readonly string[];
 }
 
 export function decisionLabel(number: number): string {
@@ -103,9 +105,17 @@ export function listingOf(record: RecordState): Listing | undefined {
       return { text, subject, at, tags, pinned: pin, expiresAt };
     }
     case KIND.decision: {
-      const { number, decision, rationale, alternatives = [], at } = content as Content<typeof KIND.decision>;
+      const {
+        number,
+        decision,
+        rationale,
+        alternatives = [],
+        supersedes = [],
+        at,
+      } = content as Content<typeof KIND.decision>;
       const considered = alternatives.length > 0 ? `\nAlternatives considered: ${alternatives.join("; ")}` : "";
-      return plainListing(`${decision}\nRationale: ${rationale}${considered}`, decisionLabel(number), at);
+      const text = `${decision}\nRationale: ${rationale}${considered}`;
+      return { ...plainListing(text, decisionLabel(number), at), supersedes };
     }
     case KIND.proposal: {
       const { path, text } = content as Content<typeof KIND.proposal>;

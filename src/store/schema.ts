@@ -134,8 +134,40 @@ CREATE TABLE unread_frames (seq INTEGER PRIMARY KEY) STRICT;
 CREATE TABLE pending_purges (id INTEGER PRIMARY KEY AUTOINCREMENT, log INTEGER NOT NULL, record BLOB NOT NULL) STRICT;
 `;
 
+/** Views too, kept by src/recall. */
+const RECALL = `
+-- It holds no text. A term starts with its log's number, and a rowid is a posting: see recall/posting.ts.
+CREATE VIRTUAL TABLE text_index USING fts5(terms, content='', columnsize=0, detail=none, tokenize="ascii tokenchars '_+#'");
+CREATE VIRTUAL TABLE text_terms USING fts5vocab(text_index, row);
+CREATE TABLE text_traces (ref INTEGER PRIMARY KEY, trace BLOB NOT NULL) STRICT;
+CREATE TABLE text_totals (log INTEGER PRIMARY KEY, records INTEGER NOT NULL, words INTEGER NOT NULL) STRICT;
+
+CREATE TABLE vector_spaces (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  model TEXT NOT NULL,
+  dimensions INTEGER,
+  unqueued INTEGER NOT NULL,
+  error TEXT
+) STRICT;
+CREATE TABLE vectors (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  space INTEGER NOT NULL,
+  log INTEGER NOT NULL,
+  ref INTEGER NOT NULL,
+  signs BLOB NOT NULL,
+  vector BLOB NOT NULL
+) STRICT;
+CREATE INDEX vectors_by_space ON vectors (space, log);
+CREATE INDEX vectors_by_ref ON vectors (ref);
+CREATE TABLE embedding_queue (
+  ref INTEGER PRIMARY KEY,
+  attempts INTEGER NOT NULL DEFAULT 0,
+  retry_at INTEGER NOT NULL DEFAULT 0
+) STRICT;
+`;
+
 /** Migration n takes a database from version n to n + 1. A released migration is never edited. */
-export const MIGRATIONS: readonly string[] = [LOG + NODE + VIEWS];
+export const MIGRATIONS: readonly string[] = [LOG + NODE + VIEWS + RECALL];
 
 /** "fmem" */
 export const APPLICATION_ID = 0x666d656d;

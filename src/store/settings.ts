@@ -8,6 +8,11 @@ export interface Settings {
   retention: number;
   "quorum.writes": number;
   "quorum.peers": string[];
+  "embeddings.provider": "none" | "local" | "openai";
+  "embeddings.model": string | null;
+  "embeddings.url": string | null;
+  "embeddings.keyFile": string | null;
+  "embeddings.dir": string | null;
 
   /** The founder's fingerprint, which names the fleet. */
   fleet: Fingerprint | null;
@@ -24,6 +29,11 @@ const DEFAULTS: Settings = {
   retention: 30 * DAY_MS,
   "quorum.writes": 1,
   "quorum.peers": [],
+  "embeddings.provider": "none",
+  "embeddings.model": null,
+  "embeddings.url": null,
+  "embeddings.keyFile": null,
+  "embeddings.dir": null,
   fleet: null,
   served: null,
   lease: null,

@@ -1,0 +1,57 @@
+import type { Filters } from "../records/filters.js";
+import type { RecordState } from "../records/record.js";
+import type { Records } from "../records/records.js";
+import type { Store } from "../store/store.js";
+import { rarity } from "./bm25.js";
+import { refIn } from "./posting.js";
+import { Scope } from "./scope.js";
+import { byId } from "./shortlist.js";
+import { termsOf } from "./terms.js";
+import type { TextIndex } from "./text-index.js";
+import { decodeTrace, encodeTrace } from "./trace.js";
+
+// It runs beside a write, so its cost must not grow with the workspace: it reads the newest postings of a few words.
+const WORDS = 8;
+const POSTINGS = 64;
+const COMPARED = 10;
+/** Two texts that share less of their words than this are about different things. */
+const SIMILAR_SHARE = 0.45;
+
+export interface SimilarRequest {
+  log: number;
+  text: string;
+  filters: Filters;
+  /** The id of the record that holds `text`, if it is stored already. */
+  except?: string | undefined;
+  limit: number;
+  nowMs: number;
+}
+
+/** Records that say much the same as a text, most alike first. It is a hint: it may miss some, and nodes may differ. */
+export function similarRecords(
+  { store, records, textIndex }: { store: Store; records: Records; textIndex: TextIndex },
+  { log, text, filters, except, limit, nowMs }: SimilarRequest,
+): RecordState[] {
+  const { words } = termsOf(text);
+  const totals = textIndex.totals([log]);
+  const votes = new Map<number, number>();
+  // Long words are the rare ones.
+  for (const word of [...new Set(words)].sort((a, b) => b.length - a.length).slice(0, WORDS)) {
+    const postings = textIndex.newestPostings(log, word, POSTINGS);
+    const weight = postings.length < POSTINGS ? 1 + rarity(postings.length, totals) : 1;
+    for (const ref of postings.map(refIn)) votes.set(ref, (votes.get(ref) ?? 0) + weight);
+  }
+  const scope = new Scope(store, [log], filters, nowMs);
+  const ranked = [...votes].sort((a, b) => b[1] - a[1]).map(([ref]) => ref);
+  const own = new Set(decodeTrace(encodeTrace(text, words)).hashes);
+  return scope
+    .candidates(scope.keep(ranked.slice(0, POSTINGS)).slice(0, COMPARED))
+    .map((candidate) => {
+      const other = new Set(candidate.trace.hashes);
+      return { candidate, share: (2 * [...other].filter((hash) => own.has(hash)).length) / (own.size + other.size) };
+    })
+    .filter(({ candidate, share }) => share >= SIMILAR_SHARE && candidate.id !== except)
+    .sort((a, b) => b.share - a.share || byId(a.candidate, b.candidate))
+    .slice(0, limit)
+    .flatMap(({ candidate }) => records.load(candidate.ref) ?? []);
+}
