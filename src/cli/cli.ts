@@ -1,0 +1,64 @@
+import { type BackendOptions, openBackend } from "../backend.js";
+import { DAY_MS } from "../limits.js";
+import type { Caller } from "../operations/call.js";
+import type { OperationName, OutputOf } from "../operations/catalog.js";
+import type { Backend } from "../operations/dispatch.js";
+import type { Declaration } from "./command.js";
+import type { Output } from "./output.js";
+import type { Flags } from "./parse.js";
+
+const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** One run of one command: who is calling, the node that it calls, and where its output goes. */
+export class Cli {
+  readonly home: string | undefined;
+  readonly caller: Caller;
+  private opened: Promise<Backend> | undefined;
+
+  constructor(
+    readonly out: Output,
+    /** Without what the environment adds. */
+    readonly flags: Flags,
+    private readonly kind: Declaration["kind"],
+  ) {
+    const { env } = process;
+    this.home = flags.home || env.FLEETMEM_HOME;
+    this.caller = {
+      agent: flags.agent ?? env.FLEETMEM_AGENT,
+      workspace: flags.workspace ?? env.FLEETMEM_WORKSPACE,
+      session: flags.session ?? env.FLEETMEM_SESSION,
+      subject: flags.subject ?? env.FLEETMEM_SUBJECT,
+      local: flags.local,
+    };
+  }
+
+  /** Opened on first use, with that use's options, and closed when the command ends. */
+  backend(options: BackendOptions = {}): Promise<Backend> {
+    this.opened ??= openBackend({ home: this.home, ...options });
+    return this.opened;
+  }
+
+  async call<Name extends OperationName>(name: Name, input: object = {}, caller: Caller = {}): Promise<OutputOf<Name>> {
+    // A subject typed on a read is passed on, to be refused. One from the environment is meant for writes.
+    const subject = this.kind === "read" ? this.flags.subject : undefined;
+    return (await this.backend()).call(name, subject ? { ...input, subject } : input, { ...this.caller, ...caller });
+  }
+
+  /** For a command that runs until it is told to stop. A second signal ends the process at once. */
+  stopSignal(): AbortSignal {
+    const stop = new AbortController();
+    // Signal handlers alone do not keep a process alive.
+    const keepAlive = setInterval(() => {}, DAY_MS);
+    const onSignal = (): void => {
+      clearInterval(keepAlive);
+      for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
+      stop.abort();
+    };
+    for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
+    return stop.signal;
+  }
+
+  async close(): Promise<void> {
+    await (await this.opened?.catch(() => undefined))?.close();
+  }
+}

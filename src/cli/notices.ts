@@ -1,0 +1,20 @@
+import type { ReadReport } from "../operations/reading.js";
+import { plural, span } from "./layout.js";
+
+/** A read that caught up less than this long ago is current, as far as a person can tell. */
+const CURRENT_SEC = 2;
+
+/** What a person must know about any result that came from a read. */
+export function noticesOf(result: unknown): string[] {
+  const { freshness, notice } = result as Partial<ReadReport>;
+  if (!freshness) return [];
+  const { stalenessSec, pending, needsReseed } = freshness;
+  const notices = notice ? [notice] : [];
+  if (needsReseed) {
+    notices.push("This node may lack changes, forgets among them, until it reseeds. Run `fleetmem sync`.");
+  }
+  if (stalenessSec === null) notices.push("May be stale: there is no record of catching up with the fleet.");
+  else if (stalenessSec >= CURRENT_SEC) notices.push(`May be stale: last caught up ${span(stalenessSec)} ago.`);
+  if (pending > 0) notices.push(`${plural(pending, "write")} here ${pending === 1 ? "is" : "are"} not yet synced.`);
+  return notices;
+}

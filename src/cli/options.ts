@@ -1,0 +1,51 @@
+import type { Declaration, Parameter } from "./command.js";
+
+type Options = Record<string, string | Parameter>;
+
+/** Every command accepts these, so that a script can pass one set of flags to all. */
+export const GENERAL = {
+  "--home <dir>": "The node's folder (FLEETMEM_HOME; default: ~/.fleetmem)",
+  "--local": "Stay off the network",
+  "--json": "Print one JSON value, errors included",
+} satisfies Options;
+
+export const IDENTITY = {
+  "--agent <name>": "Who is acting (FLEETMEM_AGENT)",
+  "--workspace <name>": 'Where; "auto" names it after the git repository (FLEETMEM_WORKSPACE)',
+  "--session <name>": "The run or conversation (FLEETMEM_SESSION)",
+  "--subject <name>": "Who or what a new memory is about (FLEETMEM_SUBJECT)",
+} satisfies Options;
+
+export const BY_KIND: Record<Declaration["kind"], Options> = {
+  read: {
+    "--fresh": "First catch up with the fleet, so that every confirmed write is seen",
+    "--purpose <text>": "What a fresh read is for; kept if it has to use stale data",
+  },
+  write: { "--key <key>": "An idempotency key: a repeat returns the first result" },
+  node: {},
+};
+
+/** For writes that store text. */
+export const ALLOW_SECRET = { "--allow-secret": "Store it even if it looks like a credential" } satisfies Options;
+
+export const ALSO = {
+  "--also <workspace>": { help: "Read this workspace too", repeats: true },
+} satisfies Options;
+
+export const FILTERS = {
+  "--about <subject>": "Only this subject",
+  "--by <agent>": "Only what this agent wrote",
+  "--tag <tag>": { help: "Only with this tag", repeats: true },
+  "--kind <kind>": "Only a memory, decision or document",
+  "--since <time>": "From this time, or this long ago (7d)",
+  "--until <time>": "Up to this time, or this long ago",
+  "--pinned": "Only pinned memories",
+} satisfies Options;
+
+export const MEMORY_FIELDS = {
+  "--tag <tag>": { help: "A label to filter by", field: "tags", repeats: true },
+  "--pin": "Always show it in the brief",
+  "--at <time>": "When it happened (default: now)",
+  "--expires <duration>": "Hide it from reads after this long, such as 30d",
+  "--meta <json>": { help: "A JSON object to keep with it", stdin: "text" },
+} satisfies Options;

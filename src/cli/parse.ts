@@ -1,0 +1,144 @@
+import { Argument, type CommanderError, Option, Command as Parser } from "commander";
+import { FleetmemError } from "../errors.js";
+import { type Declaration, type Input, type Parameter, parameterOf } from "./command.js";
+import { BY_KIND, GENERAL, IDENTITY } from "./options.js";
+import { readStdin } from "./stdin.js";
+import { COMMANDS, commandsUnder } from "./table.js";
+
+/** The shared options, as they were typed. */
+export interface Flags {
+  home?: string;
+  local?: boolean;
+  json?: boolean;
+  agent?: string;
+  workspace?: string;
+  session?: string;
+  subject?: string;
+}
+
+const SHARED = { ...IDENTITY, ...GENERAL };
+const flagOf = (usage: string): string => usage.split(" ")[0] ?? usage;
+const TAKES_VALUE = new Set(
+  Object.keys(SHARED)
+    .filter((usage) => usage.includes("<"))
+    .map(flagOf),
+);
+
+export interface CommandLine {
+  /** The words that name a command, or as many of them as were typed. */
+  name: string;
+  /** The word after them, if they could have gone on. */
+  next: string | undefined;
+  rest: string[];
+}
+
+/** Takes the words that name a command out of a command line. Shared options may stand before and between them. */
+export function findCommand(argv: readonly string[]): CommandLine {
+  const rest = [...argv];
+  let name = "";
+  for (let index = 0; index < rest.length && rest[index] !== "--" && commandsUnder(name).length > 0; ) {
+    const word = rest[index] ?? "";
+    const longer = name === "" ? word : `${name} ${word}`;
+    if (word.startsWith("-")) index += TAKES_VALUE.has(word) ? 2 : 1;
+    else if (word !== "" && (COMMANDS.has(longer) || commandsUnder(longer).length > 0)) {
+      name = longer;
+      rest.splice(index, 1);
+    } else return { name, next: word, rest };
+  }
+  return { name, next: undefined, rest };
+}
+
+/** Whether a flag stands before any `--`. This works on a command line that does not parse. */
+export function hasFlag(argv: readonly string[], ...flags: string[]): boolean {
+  const end = argv.indexOf("--");
+  return argv.slice(0, end < 0 ? undefined : end).some((word) => flags.includes(word));
+}
+
+// Text such as "- buy milk" or "-5 degrees" is no option. A NUL, which no real argument holds, hides its dash.
+const hideDash = (word: string): string => (/^-(?!$|-$|-[a-z][\w-]*(=|$))/i.test(word) ? `\0${word}` : word);
+const showDash = (word: string): string => word.replace(/^\0/, "");
+
+function optionOf(usage: string, declared: string | Parameter): Option {
+  const { help, repeats } = parameterOf(declared);
+  const option = new Option(usage, repeats ? `${help} (may repeat)` : help);
+  if (option.isBoolean() || option.negate) return option;
+  return option.argParser<string | string[]>((value, before) =>
+    repeats ? [...(before ?? []), showDash(value)] : showDash(value),
+  );
+}
+
+function ownOptions(declaration: Declaration): Record<string, string | Parameter> {
+  const own = Object.keys(declaration.options ?? {}).map(flagOf);
+  const ofKind = Object.entries(BY_KIND[declaration.kind]).filter(([usage]) => !own.includes(flagOf(usage)));
+  return { ...declaration.options, ...Object.fromEntries(ofKind) };
+}
+
+/** The parser of one command, which also writes its help. */
+export function parserOf(name: string, declaration: Declaration): Parser {
+  const parser = new Parser(`fleetmem ${name}`).description(declaration.summary).helpOption(false);
+  for (const [usage, declared] of Object.entries(declaration.args ?? {})) {
+    const { help, stdin } = parameterOf(declared);
+    parser.addArgument(new Argument(usage, stdin ? `${help} (- reads standard input)` : help));
+  }
+  for (const [usage, declared] of Object.entries(ownOptions(declaration))) parser.addOption(optionOf(usage, declared));
+  for (const [usage, help] of Object.entries(SHARED)) {
+    if (parser.options.some((option) => option.long === flagOf(usage))) continue;
+    const isIdentity = usage in IDENTITY;
+    const isIdle = declaration.kind === "node" || (declaration.kind === "read" && /^--s(ubject|ession)/.test(usage));
+    parser.addOption(
+      optionOf(usage, help)
+        .helpGroup(isIdentity ? "Identity:" : "General:")
+        .hideHelp(isIdentity && isIdle),
+    );
+  }
+  return parser;
+}
+
+function usageError(name: string, declaration: Declaration, error: CommanderError): FleetmemError {
+  const [cause = "", suggestion] = error.message.replace(/^error: /, "").split("\n");
+  const advice =
+    error.code === "commander.excessArguments" && declaration.args
+      ? "Put text that has spaces in quotes. "
+      : suggestion
+        ? `${suggestion.slice(1, -1)} `
+        : "";
+  return new FleetmemError(
+    "invalid_input",
+    `${cause.charAt(0).toUpperCase()}${cause.slice(1).replace(/\.$/, "")}.`,
+    `${advice}See \`fleetmem ${name} --help\`.`,
+  );
+}
+
+export async function parse(
+  name: string,
+  declaration: Declaration,
+  argv: readonly string[],
+): Promise<{ input: Input; flags: Flags }> {
+  const parser = parserOf(name, declaration)
+    .configureOutput({ outputError: () => {} })
+    .exitOverride((error) => {
+      throw usageError(name, declaration, error);
+    });
+  parser.parse(argv.map(hideDash), { from: "user" });
+
+  const input: Input = {};
+  const fill = async (own: string, declared: string | Parameter, value: Input[string]): Promise<void> => {
+    const { field = own, stdin } = parameterOf(declared);
+    if (value === undefined || (Array.isArray(value) && value.length === 0)) return;
+    const isPiped = stdin && [value].flat().join(" ") === "-";
+    const text = isPiped ? await readStdin() : undefined;
+    input[field] = text === undefined ? value : stdin === "exact" ? text : text.replace(/\r?\n$/, "");
+  };
+  for (const [index, declared] of Object.values(declaration.args ?? {}).entries()) {
+    const value: string | string[] | undefined = parser.processedArgs[index];
+    const own = parser.registeredArguments[index]?.name() ?? "";
+    await fill(own, declared, Array.isArray(value) ? value.map(showDash) : value && showDash(value));
+  }
+  const flags: Input = { ...parser.opts() };
+  for (const [usage, declared] of Object.entries(ownOptions(declaration))) {
+    const own = new Option(usage).attributeName();
+    await fill(own, declared, flags[own]);
+    delete flags[own];
+  }
+  return { input, flags };
+}

@@ -1,0 +1,65 @@
+import { asFleetmemError, ERROR_CODES } from "../errors.js";
+import { Cli } from "./cli.js";
+import type { Command } from "./command.js";
+import { lines } from "./layout.js";
+import { noticesOf } from "./notices.js";
+import { Output } from "./output.js";
+import { findCommand, hasFlag, parse } from "./parse.js";
+import { COMMANDS } from "./table.js";
+import { printable, style } from "./terminal.js";
+
+async function runCommand(out: Output, name: string, command: Command, argv: readonly string[]): Promise<number> {
+  const { input, flags } = await parse(name, command, argv);
+  const cli = new Cli(out, flags, command.kind);
+  try {
+    const result = await command.run(cli, input);
+    if (result === undefined) return 0;
+    if (out.isJson) out.json(result);
+    else {
+      out.print(command.render?.(result, input, cli) ?? JSON.stringify(result, null, 2));
+      for (const notice of noticesOf(result)) out.note(style.yellow(notice));
+    }
+    return command.exitCode?.(result, input) ?? 0;
+  } finally {
+    // The result is out by now, and a second value must not follow it.
+    await cli.close().catch((error) => out.note(`The node did not close cleanly: ${asFleetmemError(error).message}`));
+  }
+}
+
+async function route(out: Output, argv: readonly string[]): Promise<number> {
+  const isHelpCommand = argv[0] === "help";
+  const { name, next, rest } = findCommand(isHelpCommand ? argv.slice(1) : argv);
+  const wantsHelp = isHelpCommand || argv.length === 0 || hasFlag(rest, "--help", "-h");
+  const load = COMMANDS.get(name);
+  if (load && !wantsHelp) return runCommand(out, name, await load(), rest);
+
+  if (name === "" && (next === "version" || hasFlag(rest, "--version", "-V", "-v"))) {
+    const { version } = (await import("../../package.json", { with: { type: "json" } })).default;
+    out.isJson ? out.json({ version }) : out.print(version);
+    return 0;
+  }
+  const { helpOf, noSuchCommand } = await import("./help.js");
+  if (!load && (!wantsHelp || next !== undefined)) throw noSuchCommand(name, next);
+  const help = await helpOf(name);
+  out.isJson ? out.json({ help: printable(help) }) : out.print(help);
+  return 0;
+}
+
+function report(out: Output, thrown: unknown): number {
+  const error = asFleetmemError(thrown);
+  if (out.isJson) out.json({ error });
+  else {
+    const saved = error.code === "quorum_not_met" && typeof error.details.id === "string" && `id: ${error.details.id}`;
+    out.note(lines(`${style.red(`error (${error.code}):`)} ${error.message}`, saved, `hint: ${error.hint}`));
+  }
+  if (error.cause instanceof Error && error.code === "internal") out.note(style.dim(error.cause.stack ?? ""));
+  return ERROR_CODES[error.code].exit;
+}
+
+/** Runs one command line, and returns its exit code once all of its output has left the process. */
+export async function run(argv: readonly string[]): Promise<number> {
+  const out = new Output(hasFlag(argv, "--json"));
+  const exitCode = await route(out, argv).catch((error) => report(out, error));
+  await out.flush();
+  return exitCode || Number(out.hasFailed);
+}

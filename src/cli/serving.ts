@@ -1,0 +1,120 @@
+import { once } from "node:events";
+import { FleetmemError, messageOf } from "../errors.js";
+import { shortId } from "../names.js";
+import { type Node, openNode } from "../node.js";
+import { configure } from "../operations/config.js";
+import { asStorageError } from "../store/failures.js";
+import { saveSetting } from "../store/settings.js";
+import { parseAddress } from "../sync/address.js";
+import { PeerServer } from "../sync/peer-server.js";
+import { listenForPeers } from "../sync/transports/listen.js";
+import type { Cli } from "./cli.js";
+import { indent, lines, table } from "./layout.js";
+import { type Certificate, reachableUrl, readCertificate } from "./listening.js";
+import { style } from "./terminal.js";
+
+export interface ServeOptions {
+  api?: string;
+  listen?: string;
+  advertise?: string;
+  quorumWrites?: string;
+  quorumPeers?: string[];
+  tlsCert?: string;
+  tlsKey?: string;
+}
+
+interface Port {
+  url: string;
+  close(): Promise<void>;
+}
+
+interface Ready {
+  api: string | null;
+  listen: string | null;
+  fingerprint: string;
+  /** The address that invites carry. */
+  advertise: string | null;
+}
+
+function saveQuorum(node: Node, { quorumWrites, quorumPeers }: ServeOptions): void {
+  if (quorumWrites === undefined && quorumPeers === undefined) return;
+  configure(node.parts, {
+    ...(quorumPeers && { "quorum.peers": quorumPeers.flatMap((peers) => peers.split(",")) }),
+    ...(quorumWrites !== undefined && { "quorum.writes": quorumWrites }),
+  });
+}
+
+async function openPeerPort(
+  node: Node,
+  address: string,
+  tls: Certificate | undefined,
+): Promise<Port & { pinned: boolean }> {
+  const server = new PeerServer(node.host());
+  const listener = await listenForPeers(server.handle, { address, key: node.parts.key, tls });
+  const close = (): Promise<void> => {
+    server.close();
+    return listener.close();
+  };
+  return { ...listener, close };
+}
+
+function announce({ out, flags }: Cli, node: Node, ready: Ready): void {
+  const { api, listen, fingerprint, advertise } = ready;
+  const ports = [api && `API on ${api}`, listen && `peers on ${listen}`, `node ${shortId(fingerprint)}`];
+  if (out.isJson) out.json(ready);
+  else out.print(`${style.green("fleetmem is ready:")} ${ports.filter(Boolean).join(", ")}`);
+  if (out.isJson) return;
+
+  // `npm start` runs in a clone, where the command is not on the PATH.
+  const program = process.env.npm_lifecycle_event ? "npx fleetmem" : "fleetmem";
+  const run = (words: string): string => `${program} ${words}${flags.home ? ` --home ${flags.home}` : ""}`;
+  const steps = [
+    ["Connect an agent", run("setup claude-code --agent builder --workspace ops")],
+    [
+      "Store a memory",
+      run('remember "Deploys need the VPN." --subject staging --agent me --workspace ops --session s1'),
+    ],
+    ["Recall it", run('recall "how do I deploy?" --workspace ops')],
+    advertise
+      ? ["Add a machine", `${run("invite")}   (it will dial ${advertise})`]
+      : ["Add a machine", `restart as ${run("serve --listen 0.0.0.0:7441")}, then run ${run("invite")}`],
+    ["See how it is doing", run("status")],
+  ];
+  out.note(lines("", `Its data is in ${node.parts.home.dir}. Next, in another terminal:`, indent(table(steps)), ""));
+  out.note("Ctrl-C stops it.");
+}
+
+/** Runs a node until a signal comes, then closes its ports and lets the calls under way finish. */
+export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promise<void> {
+  if (cli.caller.local) throw new FleetmemError("invalid_input", "Serving needs the network.", "Drop --local.");
+  if (options.advertise !== undefined && options.listen === undefined) {
+    throw new FleetmemError("invalid_input", "--advertise names a peer port, and none is open.", "Add --listen.");
+  }
+  const advertised = options.advertise === undefined ? undefined : parseAddress(options.advertise).url;
+  const tls = readCertificate(options.tlsCert, options.tlsKey);
+  const stopped = once(cli.stopSignal(), "abort");
+  const node = openNode({ home: cli.home, onError: (error) => cli.out.note(`warning: ${messageOf(error)}`) });
+  const ports: Port[] = [];
+  try {
+    const ready: Ready = { api: null, listen: null, fingerprint: node.parts.key.fingerprint, advertise: null };
+    const peers = options.listen === undefined ? undefined : await openPeerPort(node, options.listen, tls);
+    if (peers) ports.push(peers);
+
+    // Settings are saved only once the ports are open, so a start that fails changes nothing.
+    saveQuorum(node, options);
+    if (peers) {
+      ready.listen = peers.url;
+      ready.advertise = advertised ?? reachableUrl(peers.url);
+      // Behind an advertised address may stand a proxy that ends TLS, so the joining node finds out for itself.
+      saveSetting(node.parts.store, "served", { address: ready.advertise, pinned: peers.pinned && !advertised });
+    }
+    node.startWorker();
+    announce(cli, node, ready);
+    await stopped;
+  } catch (error) {
+    throw asStorageError(error, node.parts.home.databaseFile);
+  } finally {
+    await Promise.all(ports.map((port) => port.close()));
+    await node.close();
+  }
+}

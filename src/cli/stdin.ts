@@ -1,0 +1,24 @@
+import { FleetmemError } from "../errors.js";
+import { LIMITS } from "../limits.js";
+
+/** All of standard input, which may hold as much as a request to the HTTP API. */
+export async function readStdin(): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > LIMITS.httpBodyBytes) {
+      throw new FleetmemError(
+        "too_large",
+        `Standard input is over ${LIMITS.httpBodyBytes} bytes.`,
+        "Shorten it, or load it with `fleetmem import`.",
+      );
+    }
+    chunks.push(chunk);
+  }
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
+  } catch {
+    throw new FleetmemError("invalid_input", "Standard input is not UTF-8 text.", "Convert it first, as with iconv.");
+  }
+}

@@ -1,0 +1,16 @@
+import { shortId } from "../names.js";
+import { style } from "./terminal.js";
+
+/** ", on 2 nodes" for a write that is known to have spread. */
+export function copiesNote(copies: number): string {
+  return copies > 1 ? `, on ${copies} nodes` : "";
+}
+
+/** One line for a write: `done` if it was new, else `repeated`. */
+export function renderWritten(
+  { id, created, copies }: { id: string; created: boolean; copies: number },
+  done: string,
+  repeated = `Already ${done.toLowerCase()}`,
+): string {
+  return `${created ? done : repeated} ${style.cyan(shortId(id))}${copiesNote(copies)}.`;
+}
