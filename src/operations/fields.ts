@@ -107,11 +107,9 @@ export const time = loose<string | Date, z.ZodType<number, string>>(
 /** A time, or a duration ago. It stays text until the operation reads it against the clock with `parseMoment`. */
 export const moment = loose<string | Date, z.ZodString>(
   isoOfDate,
-  z
-    .string()
-    .refine((typed) => parseMoment(typed, 0, "start") !== undefined, {
-      error: "must be a time such as 2026-03-14, or a duration ago such as 7d",
-    }),
+  z.string().refine((typed) => parseMoment(typed, 0, "start") !== undefined, {
+    error: "must be a time such as 2026-03-14, or a duration ago such as 7d",
+  }),
 );
 
 export const id = z.string().trim().min(1).max(LIMITS.nameChars).describe("A record's id, or a unique start of it");

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { type Node, type NodeOptions, openNode } from "../../src/node.js";
 import type { Caller } from "../../src/operations/call.js";
 import { OPERATION_NAMES } from "../../src/operations/catalog.js";
@@ -64,4 +64,12 @@ export async function digests(node: Node) {
 export function movableClock(base: import("../../src/clock.js").Clock) {
   let offsetMs = 0;
   return { ...base, now: () => base.now() + offsetMs, move: (byMs: number) => (offsetMs += byMs) };
+}
+
+/** The error that a call must end with, as JSON. */
+export function failure(call: Promise<unknown>) {
+  return call.then(
+    () => expect.unreachable("the call should have failed"),
+    (error) => error.toJSON(),
+  );
 }
