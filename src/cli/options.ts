@@ -49,3 +49,5 @@ export const MEMORY_FIELDS = {
   "--expires <duration>": "Hide it from reads after this long, such as 30d",
   "--meta <json>": { help: "A JSON object to keep with it", stdin: "text" },
 } satisfies Options;
+
+export const RECORD_ID = { "<id>": "A record's id, or a unique start of it" } satisfies Options;

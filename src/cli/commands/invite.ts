@@ -1,0 +1,30 @@
+import { command } from "../command.js";
+import { lines, moment } from "../layout.js";
+
+export const invite = command({
+  summary: "Make a one-time token with which another node joins the fleet",
+  kind: "node",
+  options: {
+    "--workspace <name>": { help: "Only this workspace; default: all", field: "workspaces", repeats: true },
+    "--read-only": "It may read, but not write",
+    "--agents <names>": "The agents that it may write as, with commas (default: any)",
+    "--admin": "It may invite and revoke",
+    "--address <url>": "Where it should dial this node (default: the address last served)",
+    "--expires <duration>": "How long the token can be used (default: 1d)",
+  },
+  examples: ["invite", "invite --workspace ops --agents builder,tester", "invite --read-only --expires 1h"],
+  async run(cli, input) {
+    const made = await cli.call("invite", input);
+    // Only the token goes to standard output, so that `fleetmem join $(ssh hub fleetmem invite)` works.
+    if (!cli.out.isJson) {
+      cli.out.note(
+        lines(
+          `On the other machine, run \`fleetmem join TOKEN\`. It will dial ${made.address}.`,
+          `The token works once, until ${moment(made.expiresAt)}. Treat it as a password.`,
+        ),
+      );
+    }
+    return made;
+  },
+  render: ({ token }) => token,
+});

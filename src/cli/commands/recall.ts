@@ -1,0 +1,45 @@
+import { shortId } from "../../names.js";
+import type { Recalled } from "../../operations/recall.js";
+import { command } from "../command.js";
+import { indent, lines, plural } from "../layout.js";
+import { renderMemory } from "../memory-text.js";
+import { ALSO, FILTERS } from "../options.js";
+import { style } from "../terminal.js";
+
+function renderExplanation({ score, explain }: Recalled): string | undefined {
+  if (!explain) return undefined;
+  const terms = (numbers: Record<string, number>): string[] =>
+    Object.entries(numbers).map(([name, value]) => `${name} ${value.toFixed(2)}`);
+  const sum = [`(${terms(explain.parts).join(" + ")})`, ...terms(explain.factors)].join(" × ");
+  return indent(style.dim(`score ${score.toFixed(2)} = ${sum}; matched: ${explain.matched.join(", ") || "no word"}`));
+}
+
+function renderRecalled(found: Recalled, showsWorkspace: boolean): string {
+  const superseded = found.supersededBy && style.yellow(`superseded by ${found.supersededBy.map(shortId).join(", ")}`);
+  return lines(renderMemory(found, showsWorkspace && `in ${found.workspace}`, superseded), renderExplanation(found));
+}
+
+export const recall = command({
+  summary: "Find the memories, decisions and documents that answer a question",
+  kind: "read",
+  args: { "<query...>": { help: "A question, or words to look for; nothing in it is syntax", stdin: "text" } },
+  options: {
+    "--limit <count>": "How many results (default: 10)",
+    "--budget <tokens>": "Leave out results that would take the answer past this many tokens",
+    "--mode <mode>": "text, semantic or hybrid (default: hybrid once there are embeddings)",
+    "--explain": "Say why each result ranked where it did",
+    ...ALSO,
+    ...FILTERS,
+  },
+  examples: [
+    'recall "why did the deploy time out?" --workspace ops',
+    "recall rollback --about staging --since 30d --limit 3",
+    'recall "what is blocking the release?" --fresh --purpose "plan the day"',
+  ],
+  run: (cli, input) => cli.call("recall", { ...input, query: [input.query].flat().join(" ") }),
+  render({ results, omitted }, input) {
+    const blocks = results.map((found) => renderRecalled(found, input.also !== undefined));
+    if (omitted > 0) blocks.push(style.dim(`${plural(omitted, "result")} did not fit the budget.`));
+    return blocks.join("\n\n") || "Nothing matches.";
+  },
+});

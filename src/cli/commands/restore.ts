@@ -1,0 +1,11 @@
+import { calling } from "../command.js";
+import { RECORD_ID } from "../options.js";
+import { renderWritten } from "../written.js";
+
+export const restore = calling("restore", {
+  summary: "Make a new memory from a forgotten one, within the retention window",
+  kind: "write",
+  args: RECORD_ID,
+  examples: ["restore 3f9c2a71"],
+  render: (result) => renderWritten(result, "Restored as"),
+});

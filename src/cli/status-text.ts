@@ -1,0 +1,72 @@
+import { shortId } from "../names.js";
+import type { LinkReport } from "../operations/link-report.js";
+import type { Status } from "../operations/status.js";
+import { linkName, renderEdges, renderLinks, renderWorkspaces } from "./fleet-text.js";
+import { ago, lines, plural, table } from "./layout.js";
+import { style } from "./terminal.js";
+
+const EVENTS_SHOWN = 5;
+
+const LINK_LAG: Record<LinkReport["state"], string | undefined> = {
+  synced: undefined,
+  new: "has not synced yet",
+  pending: "lacks writes from this node",
+  unreachable: "is unreachable",
+  refused: "is refused",
+  stopped: "has stopped at a bad frame",
+};
+
+/** Each way in which this node is not caught up. An edge that lags is that edge's own affair. */
+export function lagOf({ links, needsReseed, quorum, unavailable }: Status): string[] {
+  return [
+    ...links.map((link) => LINK_LAG[link.state] && `The link to ${linkName(link)} ${LINK_LAG[link.state]}.`),
+    needsReseed && "It must reseed: run `fleetmem sync`.",
+    quorum?.settled === false && "It counts toward no fresh read until it has caught up with its quorum.",
+    unavailable > 0 && `The text of ${plural(unavailable, "version")} has not arrived.`,
+  ].filter((problem) => typeof problem === "string");
+}
+
+function verdictOf(status: Status): string {
+  const problems = lagOf(status);
+  if (problems.length > 0) return lines(style.yellow("Not caught up."), ...problems.map((problem) => `  ${problem}`));
+  const [oldest] = status.links.map((link) => link.lastSyncAt ?? "").sort();
+  if (oldest) return style.green(`Caught up as of ${ago(oldest)}.`);
+  return status.mode === "standalone" ? "It has no peers. `fleetmem serve --listen 0.0.0.0:7441` makes it a hub." : "";
+}
+
+function upkeepOf({ unread, purges, embeddings }: Status): string {
+  return lines(
+    unread > 0 && style.yellow(`${plural(unread, "frame")} cannot be read by this release. Upgrade fleetmem.`),
+    purges.pending > 0 && style.yellow(`${plural(purges.pending, "purge")} still to finish. Run \`fleetmem gc\`.`),
+    embeddings.provider !== "none" &&
+      `Embeddings (${embeddings.provider}): ${embeddings.pending} pending, ${embeddings.failed} failed.`,
+    embeddings.error && style.red(`The embedder fails: ${embeddings.error}`),
+  );
+}
+
+function renderEvents(events: Status["events"]): string {
+  const brief = (value: string | number): string => String(value).replace(/[0-9a-f]{64}/g, shortId);
+  const rows = events.slice(0, EVENTS_SHOWN).map(({ type, at, detail }) => [
+    type,
+    ago(at),
+    Object.entries(detail)
+      .map(([name, value]) => `${name}=${brief(value)}`)
+      .join(" "),
+  ]);
+  return table(rows, ["EVENT", "WHEN", "DETAIL"]);
+}
+
+export function renderStatus(status: Status): string {
+  const { name, fingerprint, mode, quorum, links, edges, workspaces, events } = status;
+  const role = quorum ? `${mode}, confirming writes on ${quorum.writes} of ${quorum.size} nodes` : mode;
+  return [
+    lines(`${style.bold(name)} (${shortId(fingerprint)}): ${role}`, verdictOf(status) || undefined),
+    links.length > 0 && renderLinks(links),
+    edges.length > 0 && renderEdges(edges),
+    renderWorkspaces(workspaces),
+    upkeepOf(status),
+    events.length > 0 && renderEvents(events),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
