@@ -10,7 +10,7 @@ const ROWS = [
   ["backend"],
   ["node", "client"],
   ["operations", "worker"],
-  ["preflight", "formats", "guard"],
+  ["preflight", "formats", "guard", "recovery", "audit"],
   ["memory", "recall", "state"],
   ["sync"],
   ["fleet", "records"],

@@ -106,6 +106,26 @@ export const LIMITS = {
   openChallenges: 100_000,
   inviteLifeMs: DAY_MS,
 
+  // Retention and recovery
+  /** Long work holds the write lock or the event loop for about this long, then makes way. */
+  sliceMs: 20,
+  forgetsPerFrame: 100,
+  gcEveryMs: DAY_MS,
+  gcEveryMinMs: 1 * MINUTE_MS,
+  gcPauseMs: DAY_MS,
+  /** A longer gap between two notes of the time counts as a jump of the clock. */
+  clockJumpMs: 7 * DAY_MS,
+  clockNoteMs: 60 * MINUTE_MS,
+  gcSnapshotsKept: 3,
+  manualSnapshotsKept: 10,
+  draftLifeMs: 60 * MINUTE_MS,
+  /** How often a purge tries to empty the WAL before it leaves that for later. */
+  walTries: 10,
+  upkeepRetryMs: 5 * SECOND_MS,
+  upkeepRestMaxMs: 10 * MINUTE_MS,
+  auditEntries: 10_000,
+  problemsListed: 100,
+
   // Worker
   leaseMs: 15 * SECOND_MS,
   leaseRenewMs: 3 * SECOND_MS,

@@ -31,6 +31,7 @@ import type { Transport } from "./sync/transport.js";
 import { EmbeddingJob } from "./worker/embedding-job.js";
 import { Lease, type Machine } from "./worker/lease.js";
 import { SyncJob } from "./worker/sync-job.js";
+import { UpkeepJob } from "./worker/upkeep-job.js";
 import { Worker } from "./worker/worker.js";
 
 /** All that a node takes from the world outside. A simulation brings its own. */
@@ -89,6 +90,7 @@ export class Node implements Backend {
   readonly parts: Parts;
   private readonly lease: Lease;
   private readonly worker: Worker;
+  private readonly upkeep: UpkeepJob;
   private readonly calls = new Set<Promise<unknown>>();
   private closing: Promise<void> | undefined;
 
@@ -128,10 +130,12 @@ export class Node implements Backend {
       invites,
       replication,
     };
+    this.upkeep = new UpkeepJob(this.parts, onError);
+    replication.onCaughtUp(() => this.upkeep.nudge());
     this.worker = new Worker(
       this.lease,
       clock,
-      [new SyncJob({ ...base, self }, replication), new EmbeddingJob(embeddings, clock, onError)],
+      [new SyncJob({ ...base, self }, replication), new EmbeddingJob(embeddings, clock, onError), this.upkeep],
       onError,
     );
   }
@@ -167,6 +171,7 @@ export class Node implements Backend {
       visited: async (peer, read) => {
         try {
           links.visited(peer, read);
+          this.upkeep.nudge();
         } catch (error) {
           // A hub with a full disk can still be read from.
           this.environment.onError(error);
@@ -188,6 +193,7 @@ export class Node implements Backend {
       await this.worker.stop();
       if (this.lease.worker() === "here") await replication.flush({ onlyIfPending: true });
       this.lease.release();
+      if (!this.lease.worker()) await this.upkeep.beforeClose();
     } catch (error) {
       this.environment.onError(error);
     }

@@ -8,6 +8,7 @@ const embeddings = () => import("./embeddings.js");
 const workspaces = () => import("./workspaces.js");
 const fleet = () => import("./fleet.js");
 const links = () => import("./links.js");
+const snapshots = () => import("./snapshots.js");
 const status = () => import("./status.js");
 const config = () => import("./config.js");
 
@@ -19,6 +20,7 @@ const CATALOG = {
   list: memories,
   history: memories,
   forget: forgetting,
+  forgetAbout: forgetting,
   restore: forgetting,
   recall,
 
@@ -39,6 +41,11 @@ const CATALOG = {
   linkMove: links,
   sync: links,
   status,
+
+  gc: snapshots,
+  snapshotCreate: snapshots,
+  snapshotList: snapshots,
+  snapshotRestore: snapshots,
 
   configGet: config,
   configSet: config,

@@ -1,21 +1,93 @@
 import * as z from "zod";
 import { forget as forgetMemory, restore as restoreMemory } from "../memory/forget.js";
+import { forgetAll, liveAbout, retainedAbout, stillToForget } from "../memory/forget-about.js";
+import { type Purger, purge } from "../memory/purge.js";
+import type { RecordId, Workspace } from "../names.js";
+import { managedSnapshots, openSnapshot } from "../store/snapshots.js";
+import type { Call } from "./call.js";
 import * as fields from "./fields.js";
 import { written } from "./memories.js";
 import { operation } from "./operation.js";
+import type { Parts } from "./parts.js";
+import { settlePurges } from "./purging.js";
 import { writtenShape } from "./shapes.js";
+import { spread } from "./spreading.js";
+
+const purgeField = fields.flag.optional().describe("Also erase the text for good, on every node and in its snapshots");
+const purgePending = (): z.ZodType<boolean | undefined> =>
+  z.boolean().optional().describe("After a purge: true if this node's files may still hold the text");
+
+function purgerOf(call: Call, input: { session?: string | undefined }): Purger {
+  const { membership, key } = call.parts;
+  return { ...call.author(input), isAdmin: !call.caller.scope && membership.roster().isAdmin(key.fingerprint) };
+}
+
+/** A memory that was forgotten and collected names its subject only in the snapshots. */
+async function everAbout(parts: Parts, workspace: Workspace, subject: string): Promise<RecordId[]> {
+  const { store, clock, home } = parts;
+  const found = [await retainedAbout(clock, { db: store.db, table: "retired_bodies" }, workspace, subject)];
+  for (const { file } of store.db.memory ? [] : managedSnapshots(home)) {
+    try {
+      const db = openSnapshot(file);
+      found.push(await retainedAbout(clock, { db, table: "bodies" }, workspace, subject).finally(() => db.close()));
+    } catch {
+      // A snapshot that cannot be read must not block the purge, which will remove it.
+    }
+  }
+  return found.flat();
+}
 
 export const forget = operation({
-  summary: "Forget a memory on every node",
+  summary: "Forget a memory on every node, or purge any record",
   access: "write",
   keepsToSubject: true,
-  input: z.strictObject({ id: fields.id, ...fields.writeFields }),
-  output: () => z.object(writtenShape()),
+  input: z.strictObject({ id: fields.id, purge: purgeField, ...fields.writeFields }),
+  output: () => z.object({ ...writtenShape(), purgePending: purgePending() }),
   async run(call, input) {
-    return written(
-      call,
-      await forgetMemory(call.parts, call.author(input), input.id, { key: input.key, scope: call.about }),
-    );
+    const { parts } = call;
+    const keyed = { key: input.key, scope: call.about };
+    if (!input.purge) return written(call, await forgetMemory(parts, call.author(input), input.id, keyed));
+    const write = await purge(parts, purgerOf(call, input), input.id, keyed);
+    const saved = { id: String(write.id), version: String(write.version), created: write.created };
+    const isFinished = await settlePurges(parts);
+    return { ...saved, copies: await spread(call, write, saved, "push"), purgePending: !isFinished };
+  },
+});
+
+export const forgetAbout = operation({
+  summary: "Forget every memory about one subject",
+  access: "write",
+  keepsToSubject: true,
+  input: z.strictObject({
+    about: z.string().describe("The subject"),
+    purge: purgeField,
+    dryRun: fields.flag.optional().describe("Only list what would be forgotten"),
+    ...fields.writeFields,
+  }),
+  output: () => z.object({ ids: z.array(z.string()), copies: z.number(), purgePending: purgePending() }),
+  async run(call, input) {
+    const { parts } = call;
+    const author = purgerOf(call, input);
+    const { workspace } = author;
+    const subject = call.subject(input.about);
+    const isPurge = input.purge ?? false;
+    // What other nodes have written about the subject should go too.
+    if (!call.caller.local) await parts.replication.beforeRead();
+    const retained = isPurge ? await everAbout(parts, workspace, subject) : [];
+    const targets = await stillToForget(parts, author, [...liveAbout(parts, workspace, subject), ...retained], isPurge);
+    if (input.dryRun) return { ids: targets.map(String), copies: 0 };
+
+    const frames = await forgetAll(parts, author, targets, {
+      subject,
+      purge: isPurge,
+      key: input.key,
+      scope: call.about,
+    });
+    const ids = frames.flatMap(({ changes }) => changes.map((change) => String(change.record)));
+    const pending = isPurge ? { purgePending: !(await settlePurges(parts)) } : {};
+    // A repeat finds nothing left, and must still wait for the first call's frames to be confirmed.
+    const last = frames.at(-1) ?? parts.frames.logOf(workspace);
+    return { ids, copies: last ? await spread(call, last, { ids }, "push") : 1, ...pending };
   },
 });
 

@@ -13,6 +13,7 @@ import { findMember, requireNetwork } from "./fleet.js";
 import { linkReportSchema, reportLinks } from "./link-report.js";
 import { operation } from "./operation.js";
 import type { Parts } from "./parts.js";
+import { settlePurges } from "./purging.js";
 
 const linksOutput = () => z.object({ results: z.array(linkReportSchema()) });
 const node = z.string().describe("The peer's name, the start of its fingerprint, or the link's address");
@@ -94,6 +95,7 @@ export async function exchangeAll(
 ): Promise<{ pushed: number; pulled: number; reseeded: boolean }> {
   requireNetwork(call, "Syncing");
   const { failures, ...moved } = await call.parts.replication.syncAll(options);
+  await settlePurges(call.parts);
   const [first] = failures;
   if (!first) return moved;
   throw new FleetmemError(first.code, failures.map((failure) => failure.message).join(" "), first.hint, moved);

@@ -101,6 +101,14 @@ export class Records {
       .map((row) => this.state(row));
   }
 
+  /** Every record of a kind, live or not. Memories are too many to ask for this way. */
+  ofKind(log: number, kind: Exclude<RecordKind, typeof KIND.memory>): RecordState[] {
+    return this.store
+      .sql<RecordRow>(`${SELECT_RECORD} WHERE r.log = ? AND r.kind = ? AND r.kind <> ${KIND.memory}`)
+      .all(log, kind)
+      .map((row) => this.state(row));
+  }
+
   tally(log: number | undefined, nowMs: number): Tally {
     const row = this.store
       .sql<{ memories: number; conflicts: number; sum: string }>(

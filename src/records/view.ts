@@ -22,6 +22,6 @@ export interface RecordView {
   remove(entry: ViewEntry): void;
   /** Empties the view, before a rebuild. */
   clear(): void;
-  /** After a purge: leaves no trace of removed entries in the workspace's pages. */
-  scrub(log: number): void;
+  /** After a purge: leaves no trace of removed entries in the view's rows. */
+  scrub(): void;
 }

@@ -23,6 +23,18 @@ export interface Settings {
   unsettledSince: number | null;
   /** Since when this node has run without a database that it lost. Until it catches up, reads say `needsReseed`. */
   refillingSince: number | null;
+  /** When a process last noted the time, and when the clock last jumped. */
+  clock: { seenAt: number; jumpedAt: number | null } | null;
+  collectedAt: number | null;
+  /** Pending purges up to this number have left the database's pages, though perhaps not the WAL or the snapshots. */
+  purgesRewritten: number;
+  keyExportedAt: number | null;
+  /** The digest of what was last written to node.json. Null in a database that has never been opened. */
+  profileDigest: string | null;
+  /** While a rebuild refills the further views: they hold the records up to this ref, and no others. */
+  reindexedTo: number | null;
+  /** The release that last tried the unread frames, and the last of them that it tried. */
+  unreadTried: { release: string; seq: number } | null;
 }
 
 const DEFAULTS: Settings = {
@@ -39,6 +51,13 @@ const DEFAULTS: Settings = {
   lease: null,
   unsettledSince: null,
   refillingSince: null,
+  clock: null,
+  collectedAt: null,
+  purgesRewritten: 0,
+  keyExportedAt: null,
+  profileDigest: null,
+  reindexedTo: null,
+  unreadTried: null,
 };
 
 /** Read from the database each time, so every process on the node obeys a change at once. */

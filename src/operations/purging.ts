@@ -1,0 +1,18 @@
+import { messageOf } from "../errors.js";
+import { recordEvent } from "../store/events.js";
+import type { Parts } from "./parts.js";
+
+/**
+ * Finishes the purges that a call made or brought in. The call itself has succeeded, so a failure here, such as a
+ * full disk, only leaves them pending, with the cause in `status`.
+ */
+export async function settlePurges(parts: Parts): Promise<boolean> {
+  const { store, clock } = parts;
+  if (!store.sql("SELECT 1 FROM pending_purges").get()) return true;
+  try {
+    return await (await import("../recovery/purge.js")).finishPurges(parts);
+  } catch (error) {
+    recordEvent(store, { type: "purge_delayed", at: clock.now(), detail: { cause: messageOf(error) } });
+    return false;
+  }
+}

@@ -1,0 +1,63 @@
+import { LIMITS } from "../limits.js";
+import { recordEvent } from "../store/events.js";
+import { saveSetting, setting } from "../store/settings.js";
+import { type Pacing, writeInSlices } from "../store/slices.js";
+import type { Store } from "../store/store.js";
+
+const BODIES_PER_STEP = 32;
+
+/** Bodies that stopped being live at this time, or before, are past the window. */
+export function retentionCutoff({ store, clock }: Pacing): number {
+  return clock.now() - setting(store, "retention");
+}
+
+export function countExpired(store: Store, cutoffMs: number): number {
+  const query = "SELECT count(*) AS count FROM retired_bodies WHERE since <= ?";
+  return store.sql<{ count: number }>(query).get(cutoffMs)?.count ?? 0;
+}
+
+/** Erases superseded and forgotten bodies that are past the window, and says how many. Headers stay for ever. */
+export async function eraseExpired(
+  parts: Pacing,
+  cutoffMs = retentionCutoff(parts),
+  signal?: AbortSignal,
+): Promise<number> {
+  const { store } = parts;
+  const next = store.sql<{ slot: number }>(
+    `SELECT slot FROM retired_bodies WHERE slot > ? AND since <= ? ORDER BY slot LIMIT ${BODIES_PER_STEP}`,
+  );
+  let after = 0;
+  let erased = 0;
+  const step = (): boolean => {
+    const rows = next.all(after, cutoffMs);
+    for (const { slot } of rows) {
+      erased += store.sql("DELETE FROM bodies WHERE slot = ?").run(slot).changes;
+      store.sql("DELETE FROM retired_bodies WHERE slot = ?").run(slot);
+      after = slot;
+    }
+    return rows.length > 0;
+  };
+  await writeInSlices(parts, step, signal);
+  return erased;
+}
+
+/**
+ * Notes the time, and returns until when collection is paused, if it is. A long gap since the last note counts as a
+ * jump too: from inside, a machine that was off looks the same as a clock that leapt.
+ */
+export function watchClock({ store, clock }: Pacing): number | undefined {
+  const nowMs = clock.now();
+  const last = setting(store, "clock");
+  const gapMs = nowMs - (last?.seenAt ?? nowMs);
+  const longestMs = Math.min(Math.max(setting(store, "retention"), LIMITS.gcPauseMs), LIMITS.clockJumpMs);
+  const hasJumped = gapMs < -LIMITS.clockLeadMs || gapMs > longestMs;
+  const jumpedAt = hasJumped ? nowMs : (last?.jumpedAt ?? null);
+  if (!last || hasJumped || gapMs > LIMITS.clockNoteMs) {
+    store.writeLazily(() => {
+      saveSetting(store, "clock", { seenAt: nowMs, jumpedAt });
+      if (hasJumped)
+        recordEvent(store, { type: "clock_jumped", at: nowMs, detail: { bySec: Math.round(gapMs / 1000) } });
+    });
+  }
+  return jumpedAt !== null && nowMs < jumpedAt + LIMITS.gcPauseMs ? jumpedAt + LIMITS.gcPauseMs : undefined;
+}

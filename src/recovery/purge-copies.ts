@@ -1,0 +1,113 @@
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import Sqlite, { type Database } from "better-sqlite3";
+import { FleetmemError } from "../errors.js";
+import { LIMITS } from "../limits.js";
+import { SLOTS_PER_FRAME } from "../log/sqlite-frames.js";
+import type { FrameId } from "../names.js";
+import { isPurged } from "../records/fold.js";
+import type { RecordState, Version } from "../records/record.js";
+import { recordEvent } from "../store/events.js";
+import type { Home } from "../store/home.js";
+import { runOffThread } from "../store/off-thread.js";
+import { type Pacing, pacer } from "../store/slices.js";
+import { managedSnapshots, removeDatabase, removeDrafts } from "../store/snapshots.js";
+import { unlessDamaged } from "./copy.js";
+
+/** What a restore and a later purge read. Every other table is dropped, so no view can keep a word. */
+const TABLES_KEPT = ["logs", "frames", "bodies", "records", "versions", "pending_purges", "sqlite_sequence"];
+
+/** Where damaged databases are moved to, and where their replacements are built. */
+export function damagedDir(home: Home): string {
+  return join(home.dir, "damaged");
+}
+
+interface Trace {
+  ref: number;
+  slots: number[];
+}
+
+type VersionRow = Pick<Version, "id" | "slot" | "action"> & { ref: number; parents: string };
+
+/** Undefined if the copy never had the record, or had finished these very purges of it. */
+function traceIn(db: Database, record: RecordState): Trace | undefined {
+  const versions = db
+    .prepare<unknown[], VersionRow>(
+      `SELECT r.ref, v.slot, v.action, v.parents, lower(hex(f.id)) AS id
+       FROM logs l JOIN records r ON r.log = l.id JOIN versions v USING (ref)
+       JOIN frames f ON f.seq = v.slot / ${SLOTS_PER_FRAME} WHERE l.workspace = ? AND r.id = unhex(?) AND r.kind = ?`,
+    )
+    .all(record.workspace, record.id, record.kind);
+  const [first] = versions;
+  const isPending = db.prepare("SELECT 1 FROM pending_purges WHERE record = unhex(?)").get(record.id);
+  if (!first || (!isPending && record.purges.every((purge) => versions.some(({ id }) => id === purge.id))))
+    return undefined;
+  const purged = versions.filter((version) =>
+    isPurged(record.kind, { ...version, time: 0, parents: version.parents.split(",") as FrameId[] }, record.purges),
+  );
+  return { ref: first.ref, slots: purged.map(({ slot }) => slot) };
+}
+
+function scrubScript(db: Database, traces: readonly Trace[]): string {
+  const query = "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual')";
+  const dropped = db
+    .prepare<[], string>(query)
+    .pluck()
+    .all()
+    .filter((name) => !TABLES_KEPT.includes(name) && !name.startsWith("sqlite_"));
+  return `
+    BEGIN IMMEDIATE;
+    ${dropped.map((name) => `DROP TABLE IF EXISTS "${name.replaceAll('"', '""')}";`).join("")}
+    DELETE FROM bodies WHERE slot IN (${traces.flatMap((trace) => trace.slots).join()});
+    UPDATE records SET (live, subject, checksum) = (0, NULL, NULL) WHERE ref IN (${traces.map(({ ref }) => ref).join()});
+    COMMIT; VACUUM`;
+}
+
+/** The statements that take the purged text out of a copy: "" if it has none, undefined if it cannot be read. */
+async function planScrub(parts: Pacing, file: string, purged: readonly RecordState[]): Promise<string | undefined> {
+  const pace = pacer(parts.clock);
+  // Not read-only, so that the journal of a scrub that was killed is rolled back.
+  const db = new Sqlite(file, { fileMustExist: true, timeout: LIMITS.busyTimeoutMs });
+  try {
+    const traces: Trace[] = [];
+    for (const record of purged) {
+      const found = unlessDamaged(() => ({ trace: traceIn(db, record) }));
+      if (!found) return undefined;
+      if (found.trace) traces.push(found.trace);
+      await pace();
+    }
+    return traces.length === 0 ? "" : unlessDamaged(() => scrubScript(db, traces));
+  } finally {
+    db.close();
+  }
+}
+
+/** False if the snapshot is too damaged to be rewritten. */
+async function scrubSnapshot(parts: Pacing, file: string, purged: readonly RecordState[]): Promise<boolean> {
+  const script = await planScrub(parts, file, purged);
+  try {
+    if (script) await runOffThread(file, script);
+    return script !== undefined;
+  } catch (error) {
+    if (error instanceof FleetmemError && error.details.reason === "corrupt") return false;
+    throw error;
+  }
+}
+
+/** Takes purged text out of the copies in a home. A copy that may hold it and cannot be rewritten is removed. */
+export async function purgeCopies(parts: Pacing & { home: Home }, purged: readonly RecordState[]): Promise<void> {
+  const { home, store, clock } = parts;
+  const discard = (file: string): void => {
+    removeDatabase(file);
+    recordEvent(store, { type: "copy_removed", at: clock.now(), detail: { file: basename(file), reason: "purge" } });
+  };
+  removeDrafts(home);
+  for (const { file } of managedSnapshots(home)) {
+    if (existsSync(file) && !(await scrubSnapshot(parts, file, purged))) discard(file);
+  }
+  for (const name of existsSync(damagedDir(home)) ? readdirSync(damagedDir(home)) : []) {
+    const file = join(damagedDir(home), name);
+    if (name.includes(".partial")) rmSync(file, { force: true });
+    else if (name.endsWith(".db") && (await planScrub(parts, file, purged)) !== "") discard(file);
+  }
+}

@@ -1,0 +1,88 @@
+import { LIMITS } from "../limits.js";
+import { watchClock } from "../records/retention.js";
+import type { SnapshotParts } from "../recovery/collect.js";
+import type { PurgeParts } from "../recovery/purge.js";
+import { setting } from "../store/settings.js";
+import type { Job } from "./worker.js";
+
+export type UpkeepParts = PurgeParts & SnapshotParts;
+
+/** A chore rests this many times as long as it ran, so that purges which keep coming cannot take over the node. */
+const REST_FACTOR = 10;
+
+/** Finishes purges and collects. Its code is loaded only when something is due. */
+export class UpkeepJob implements Job {
+  private running: Promise<void> | undefined;
+  /** Set while this process is the worker. */
+  private working: AbortController | undefined;
+  private rest = { since: 0, forMs: 0 };
+  private lookedAt: number | undefined;
+
+  constructor(
+    private readonly parts: UpkeepParts,
+    private readonly onError: (error: unknown) => void,
+  ) {}
+
+  tick(): void {
+    this.working ??= new AbortController();
+    watchClock(this.parts);
+    this.nudge();
+  }
+
+  /** Starts what is due without waiting for the next tick, as when frames have come in. */
+  nudge(): void {
+    const { clock } = this.parts;
+    const signal = this.working?.signal;
+    if (!signal || this.running || Math.abs(clock.now() - this.rest.since) < this.rest.forMs) return;
+    const chore = this.hasPurges() ? () => this.finishPurges() : this.isCollectionDue() && (() => this.collect(signal));
+    if (!chore) return;
+    const startedAt = clock.now();
+    const end = (isDone: boolean): void => {
+      const forMs = Math.min(Math.abs(clock.now() - startedAt) * REST_FACTOR, LIMITS.upkeepRestMaxMs);
+      this.rest = { since: clock.now(), forMs: isDone ? forMs : Math.max(forMs, LIMITS.upkeepRetryMs) };
+      this.running = undefined;
+    };
+    this.running = chore().then(end, (error) => {
+      if (!signal.aborted) this.onError(error);
+      end(false);
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.working?.abort();
+    this.working = undefined;
+    await this.running;
+  }
+
+  /** With no worker to leave it to, a process does before it ends what must not wait for one. */
+  async beforeClose(): Promise<void> {
+    watchClock(this.parts);
+    if (this.hasPurges()) await this.finishPurges();
+  }
+
+  private hasPurges(): boolean {
+    return this.parts.store.sql("SELECT 1 FROM pending_purges").get() !== undefined;
+  }
+
+  private async finishPurges(): Promise<boolean> {
+    return (await import("../recovery/purge.js")).finishPurges(this.parts);
+  }
+
+  /** Each collection costs a snapshot, so there is one a day, or one a window where that is shorter. */
+  private isCollectionDue(): boolean {
+    const { store, clock } = this.parts;
+    const everyMs = Math.min(Math.max(setting(store, "retention"), LIMITS.gcEveryMinMs), LIMITS.gcEveryMs);
+    const isPast = (since: number | null | undefined, waitMs: number): boolean =>
+      Math.abs(clock.now() - (since ?? -Infinity)) >= waitMs;
+    return (
+      isPast(this.lookedAt, Math.min(everyMs, LIMITS.clockNoteMs)) && isPast(setting(store, "collectedAt"), everyMs)
+    );
+  }
+
+  private async collect(signal: AbortSignal): Promise<boolean> {
+    this.lookedAt = this.parts.clock.now();
+    if (!this.parts.store.sql("SELECT 1 FROM retired_bodies").get()) return true;
+    await (await import("../recovery/collect.js")).collect(this.parts, { signal });
+    return true;
+  }
+}
