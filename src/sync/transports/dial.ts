@@ -26,12 +26,12 @@ function checkTls(socket: TLSSocket, target: Target): Pick<Connection, "transpor
   throw impostor(target, `its certificate is not trusted (${socket.authorizationError})`);
 }
 
-function openSocket(address: Address): Socket {
+function openSocket(address: Address, ca: string | undefined): Socket {
   if (address.scheme === "unix") return connectTcp(address.path);
   const { host, port } = address;
   if (address.scheme === "http") return connectTcp({ host, port });
   // checkTls judges the certificate before a byte is sent; Node's own check cannot accept a pinned one.
-  return connectTls({ host, port, servername: isIP(host) ? undefined : host, rejectUnauthorized: false });
+  return connectTls({ host, port, ca, servername: isIP(host) ? undefined : host, rejectUnauthorized: false });
 }
 
 /** An agent with one socket and no way to get another. */
@@ -69,9 +69,9 @@ async function post(agent: Agent, address: Address, target: Target, body: Buffer
   throw impostor(target, `it answered HTTP ${status}, as the --api port or another program would`);
 }
 
-async function connect(target: Target, signal: AbortSignal): Promise<Connection> {
+async function connect(target: Target, signal: AbortSignal, ca: string | undefined): Promise<Connection> {
   const address = parseAddress(target.address);
-  const socket = openSocket(address).setNoDelay().unref();
+  const socket = openSocket(address, ca).setNoDelay().unref();
   // Errors reach the request in flight. On an idle socket they only close it.
   socket.on("error", () => {});
   const fail = (error: unknown): never => {
@@ -88,7 +88,10 @@ async function connect(target: Target, signal: AbortSignal): Promise<Connection>
     return {
       ...proof,
       isOpen: () => socket.writable,
-      send: (request) => post(agent, address, target, request).catch(fail),
+      send: async (request) =>
+        socket.writable
+          ? post(agent, address, target, request).catch(fail)
+          : fail(new Error("the connection was closed")),
       close: () => socket.destroy(),
     };
   } catch (error) {
@@ -96,4 +99,9 @@ async function connect(target: Target, signal: AbortSignal): Promise<Connection>
   }
 }
 
-export const socketTransport: Transport = { connect };
+/** `ca` is the PEM of the authorities to trust in place of Node's own. */
+export function transportTrusting(ca: string | undefined): Transport {
+  return { connect: (target, signal) => connect(target, signal, ca) };
+}
+
+export const socketTransport = transportTrusting(undefined);
