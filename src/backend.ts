@@ -4,6 +4,10 @@ import type { Backend } from "./operations/dispatch.js";
 export interface BackendOptions {
   /** Default: FLEETMEM_HOME, else ~/.fleetmem. */
   home?: string | undefined;
+  /** Another node's API, to use instead of a home. Default: FLEETMEM_URL, unless `home` is given. */
+  url?: string | undefined;
+  /** Default: FLEETMEM_TOKEN. */
+  token?: string | undefined;
   /** Whether this process offers to sync in the background. */
   worker?: boolean | undefined;
 }
@@ -28,7 +32,12 @@ function withAutoWorkspace(backend: Backend): Backend {
 }
 
 /** What the CLI, the MCP server and the library send their calls to. */
-export async function openBackend({ home, worker }: BackendOptions): Promise<Backend> {
+export async function openBackend({ home, url, token, worker }: BackendOptions): Promise<Backend> {
+  const api = url || (home ? undefined : process.env.FLEETMEM_URL);
+  if (api) {
+    const { Client } = await import("./client.js");
+    return withAutoWorkspace(new Client(api, token || process.env.FLEETMEM_TOKEN));
+  }
   const { openNode } = await import("./node.js");
   return withAutoWorkspace(openNode({ home: home || process.env.FLEETMEM_HOME, worker }));
 }

@@ -7,7 +7,7 @@ export { type ErrorCode, FleetmemError } from "./errors.js";
 export type { Conflict, Memory } from "./memory/memory.js";
 export type { Identity, InputOf, OperationName, OutputOf };
 
-export type OpenOptions = Pick<BackendOptions, "home" | "worker">;
+export type OpenOptions = Pick<BackendOptions, "home" | "url" | "token" | "worker">;
 
 type Method<Name extends OperationName> =
   Record<string, never> extends InputOf<Name>

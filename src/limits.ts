@@ -133,6 +133,29 @@ export const LIMITS = {
   changePollMs: 100,
 
   // HTTP API
-  httpBodyBytes: 4 * MIB,
+  /** Also one MCP message. A document at its limit fits, with every character escaped. */
+  httpBodyBytes: 8 * MIB,
   jsonDepth: 64,
+  jsonContainers: 500_000,
+  /** For each token, unless it was made with a rate of its own. */
+  httpRequestsPerSec: 50_000,
+  httpRateBuckets: 100_000,
+  httpRequestMs: 2 * MINUTE_MS,
+  /** Longer than a proxy's usual minute, so that the other side closes an idle connection first. */
+  httpKeepAliveMs: 75 * SECOND_MS,
+  httpShutdownMs: 5 * SECOND_MS,
+  streamsPerToken: 256,
+  streamHeartbeatMs: 15 * SECOND_MS,
+  changesPerPage: 1000,
+  clientCallMs: MINUTE_MS,
+
+  // MCP
+  /** The records of one result, as JSON. With their text form it stays under the 25,000 tokens that clients allow. */
+  mcpResultBytes: 36 * KIB,
+  /** A longer text is read in parts. */
+  mcpTextBytes: 32 * KIB,
+  mcpSessions: 1000,
+  mcpSessionsPerToken: 256,
+  mcpResourcePollMs: 500,
+  similarMemories: 3,
 } as const;

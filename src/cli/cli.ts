@@ -34,7 +34,7 @@ export class Cli {
 
   /** Opened on first use, with that use's options, and closed when the command ends. */
   backend(options: BackendOptions = {}): Promise<Backend> {
-    this.opened ??= openBackend({ home: this.home, ...options });
+    this.opened ??= openBackend({ home: this.flags.home, ...options });
     return this.opened;
   }
 

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { FleetmemError, messageOf } from "../errors.js";
+import { startApi } from "../http/server.js";
 import { shortId } from "../names.js";
 import { type Node, openNode } from "../node.js";
 import { configure } from "../operations/config.js";
@@ -99,6 +100,9 @@ export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promis
     const ready: Ready = { api: null, listen: null, fingerprint: node.parts.key.fingerprint, advertise: null };
     const peers = options.listen === undefined ? undefined : await openPeerPort(node, options.listen, tls);
     if (peers) ports.push(peers);
+    const api = await startApi(node, { address: options.api, tls });
+    ports.push(api);
+    ready.api = api.url;
 
     // Settings are saved only once the ports are open, so a start that fails changes nothing.
     saveQuorum(node, options);

@@ -18,7 +18,12 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
   },
   "Shared state and decisions": {},
   "Guard and preflight": {},
-  "Agents and applications": {},
+  "Agents and applications": {
+    mcp: async () => (await import("./commands/mcp.js")).mcp,
+    "token create": async () => (await import("./commands/token.js")).tokenCreate,
+    "token list": async () => (await import("./commands/token.js")).tokenList,
+    "token revoke": async () => (await import("./commands/token.js")).tokenRevoke,
+  },
   Fleet: {
     serve: async () => (await import("./commands/serve.js")).serve,
     status: async () => (await import("./commands/status.js")).status,

@@ -66,6 +66,12 @@ function identityRequired(given: Identity, missing: readonly Field[]): FleetmemE
   );
 }
 
+export function requireIdentity<Needed extends Field>(given: Identity, ...fields: Needed[]): Record<Needed, string> {
+  const missing = fields.filter((field) => typeof given[field] !== "string" || isPlaceholder(given[field]));
+  if (missing.length > 0) throw identityRequired(given, missing);
+  return given as Record<Needed, string>;
+}
+
 /** One call to one operation: the node's parts, and the rules of identity that all surfaces share. */
 export class Call {
   constructor(
@@ -81,7 +87,7 @@ export class Call {
 
   /** The workspace of a read. */
   workspace(): Workspace {
-    return this.allowed(this.require(this.caller, "workspace").workspace);
+    return this.allowed(requireIdentity(this.caller, "workspace").workspace);
   }
 
   /** The caller's workspace, then any others that a read should cover. */
@@ -102,13 +108,18 @@ export class Call {
   }
 
   agent(): Agent {
-    return agentName(this.require(this.caller, "agent").agent);
+    return agentName(requireIdentity(this.caller, "agent").agent);
   }
 
   /** Who signs a write. A session in the input wins over the caller's. */
   author(input: Pick<Identity, "session"> = {}): Author {
     return this.authorOf(
-      this.require({ ...this.caller, session: input.session ?? this.caller.session }, "agent", "workspace", "session"),
+      requireIdentity(
+        { ...this.caller, session: input.session ?? this.caller.session },
+        "agent",
+        "workspace",
+        "session",
+      ),
     );
   }
 
@@ -116,7 +127,7 @@ export class Call {
   memoryAuthor(input: Pick<Identity, "session" | "subject">): { author: Author; subject: string } {
     const session = input.session ?? this.caller.session;
     const subject = this.named(input.subject ?? this.caller.subject ?? this.about);
-    const given = this.require({ ...this.caller, session, subject }, "agent", "workspace", "session", "subject");
+    const given = requireIdentity({ ...this.caller, session, subject }, "agent", "workspace", "session", "subject");
     return { author: this.authorOf(given), subject: this.subject(given.subject) };
   }
 
@@ -137,12 +148,6 @@ export class Call {
 
   private named(subject: string | undefined): string | undefined {
     return this.caller.user && subject !== undefined && THE_USER.test(subject.trim()) ? this.caller.user : subject;
-  }
-
-  private require<Needed extends Field>(given: Identity, ...fields: Needed[]): Record<Needed, string> {
-    const missing = fields.filter((field) => typeof given[field] !== "string" || isPlaceholder(given[field]));
-    if (missing.length > 0) throw identityRequired(given, missing);
-    return given as Record<Needed, string>;
   }
 
   private authorOf(given: Record<keyof Author, string>): Author {

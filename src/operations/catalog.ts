@@ -10,6 +10,7 @@ const fleet = () => import("./fleet.js");
 const links = () => import("./links.js");
 const snapshots = () => import("./snapshots.js");
 const status = () => import("./status.js");
+const tokens = () => import("./tokens.js");
 const config = () => import("./config.js");
 
 /** Every operation, by its public name, with the module that exports it. A module loads when it is first needed. */
@@ -46,6 +47,10 @@ const CATALOG = {
   snapshotCreate: snapshots,
   snapshotList: snapshots,
   snapshotRestore: snapshots,
+
+  tokenCreate: tokens,
+  tokenList: tokens,
+  tokenRevoke: tokens,
 
   configGet: config,
   configSet: config,

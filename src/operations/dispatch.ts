@@ -58,7 +58,10 @@ export async function dispatch<Name extends OperationName>(
     const operation = await loadOperation(name);
     authorise(name, operation, caller);
     refuseSubjectOnRead(operation, input);
-    return (await operation.run(new Call(parts, caller), parseInput(operation.input, input))) as OutputOf<Name>;
+    return (await operation.run(
+      new Call(parts, caller),
+      parseInput(operation.input, input, operation.keepsBlanks),
+    )) as OutputOf<Name>;
   } catch (error) {
     throw asFleetmemError(asStorageError(error, parts.store.file));
   }

@@ -42,12 +42,16 @@ function withoutBlanks(schema: z.ZodObject, input: Record<string, unknown>): Rec
 }
 
 /** Validates an operation's input, or throws an error that names each field at fault. */
-export function parseInput<Schema extends z.ZodObject>(schema: Schema, input: unknown): z.output<Schema> {
+export function parseInput<Schema extends z.ZodObject>(
+  schema: Schema,
+  input: unknown,
+  keepsBlanks = false,
+): z.output<Schema> {
   const fields = (): string => `The fields are: ${Object.keys(schema.shape).join(", ") || "none"}.`;
   if (input !== undefined && input !== null && !isJsonObject(input)) {
     throw new FleetmemError("invalid_input", "The input must be an object.", fields());
   }
-  const given = withoutBlanks(schema, input ?? {});
+  const given = keepsBlanks ? (input ?? {}) : withoutBlanks(schema, input ?? {});
   const parsed = schema.safeParse(given);
   if (parsed.success) return parsed.data;
   const issues = schema.safeParse(given, { reportInput: true }).error?.issues ?? [];

@@ -4,10 +4,11 @@ import { LIMITS } from "../limits.js";
 import { ACTION } from "../log/header.js";
 import { type ActionName, type HistoryEntry, historyOf } from "../memory/history.js";
 import { listMemories } from "../memory/list.js";
-import { findRecord, memoryOf, noSuchRecord, notReadable } from "../memory/memory.js";
+import { findRecord, type Memory, memoryOf, noSuchRecord, notReadable } from "../memory/memory.js";
 import { type MemoryWrite, remember as rememberMemory } from "../memory/remember.js";
 import { revise as reviseMemory } from "../memory/revise.js";
 import type { Workspace } from "../names.js";
+import { similarRecords } from "../recall/similar.js";
 import type { RecordState } from "../records/record.js";
 import type { Call } from "./call.js";
 import * as fields from "./fields.js";
@@ -36,6 +37,16 @@ function requireRecord(call: Call, workspaces: readonly [Workspace, ...Workspace
   throw noSuchRecord({ workspace: workspaces[0], id });
 }
 
+function similarMemories({ parts, about }: Call, workspace: Workspace, text: string, except: string): Memory[] {
+  return parts.store.read(() => {
+    const log = parts.records.logOf(workspace) ?? 0;
+    const request = { log, text, except, limit: LIMITS.similarMemories, nowMs: parts.clock.now() };
+    return similarRecords(parts, { ...request, filters: { kind: "memory", about } }).flatMap(
+      (record) => memoryOf(record) ?? [],
+    );
+  });
+}
+
 const memoryFields = {
   text: fields.prose(LIMITS.memoryTextBytes).describe("The fact, in words that make sense on their own"),
   tags: fields.tags.optional(),
@@ -51,14 +62,19 @@ export const remember = operation({
   summary: "Store a memory",
   access: "write",
   keepsToSubject: true,
-  input: z.strictObject({ ...memoryFields, subject: z.string().optional().describe("Who or what it is about") }),
-  output: () => z.object(writtenShape()),
-  async run(call, input) {
+  input: z.strictObject({
+    ...memoryFields,
+    subject: z.string().optional().describe("Who or what it is about"),
+    similar: fields.flag.optional().describe("Also return the memories that say much the same"),
+  }),
+  output: () => z.object({ ...writtenShape(), similar: z.array(z.object(memoryShape())).optional() }),
+  async run(call, input): Promise<Written & { similar?: Memory[] | undefined }> {
     const { author, subject } = call.memoryAuthor(input);
     const { text, tags, meta, pin, at, expires, key } = input;
     call.refuseSecrets([text, subject, tags, meta], input.allowSecret);
     const memory = { text, subject, tags, meta, pin, at, expiresInMs: expires };
-    return written(call, await rememberMemory(call.parts, author, memory, { key, scope: call.about }));
+    const saved = await written(call, await rememberMemory(call.parts, author, memory, { key, scope: call.about }));
+    return input.similar ? { ...saved, similar: similarMemories(call, author.workspace, text, saved.id) } : saved;
   },
 });
 

@@ -8,6 +8,8 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output = unk
   access: "read" | "write" | "admin";
   /** True if it confines itself to `call.about`. Otherwise a caller that is confined to a subject is refused. */
   keepsToSubject?: boolean;
+  /** True if "" must be refused, not read as left out: there, an unset shell variable would lift a restriction. */
+  keepsBlanks?: boolean;
   input: Input;
   /** A function, so that only the OpenAPI document pays for building it. */
   output(): z.ZodType<NoInfer<Output>>;

@@ -77,6 +77,9 @@ CREATE TABLE progress (
 
 CREATE TABLE visitors (peer TEXT PRIMARY KEY, last_seen_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 
+-- Bearer tokens of the HTTP API, by their SHA-256.
+CREATE TABLE tokens (hash TEXT PRIMARY KEY, access TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
 CREATE TABLE invites (
   secret_hash TEXT PRIMARY KEY,
   access TEXT NOT NULL,

@@ -1,0 +1,52 @@
+import * as z from "zod";
+import { asFleetmemError, FleetmemError } from "../errors.js";
+import type { Token } from "../fleet/tokens.js";
+import { isOperationName } from "../operations/catalog.js";
+import type { Backend } from "../operations/dispatch.js";
+import { parseInput } from "../operations/input.js";
+import { jsonOf, readBody } from "./body.js";
+import { type Exchange, failure, json } from "./context.js";
+import { callerOf } from "./gate.js";
+
+const text = z.string().optional();
+const flag = z.boolean().optional();
+const scope = z.strictObject({
+  workspaces: z.array(z.string()).nullable(),
+  readOnly: flag,
+  about: text,
+  refusesSecrets: flag,
+});
+
+export const callSchema = z.strictObject({
+  input: z.unknown().optional().describe("The operation's fields"),
+  caller: z
+    .object({
+      agent: text,
+      workspace: text,
+      session: text,
+      subject: text,
+      user: text,
+      local: flag,
+      scope: scope.optional(),
+    })
+    .optional()
+    .describe("Who calls. `scope` can only narrow the token's own"),
+});
+
+/** Any operation by its name, with the caller spelled out. The thin client uses it, so it needs no table of routes. */
+export async function answerCall(backend: Backend, exchange: Exchange, token: Token): Promise<Response> {
+  const name = exchange.req.param("operation") ?? "";
+  if (!isOperationName(name)) {
+    throw new FleetmemError("not_found", `This node has no operation "${name}".`, "It may run an older fleetmem.");
+  }
+  exchange.set("operation", name);
+  const { input, caller = {} } = parseInput(callSchema, jsonOf(await readBody(exchange.env.incoming)));
+  try {
+    return json(await backend.call(name, input, callerOf(token, caller)));
+  } catch (thrown) {
+    const error = asFleetmemError(thrown);
+    exchange.set("failure", error);
+    // The client may be an MCP server, which words its hints for a model.
+    return failure(error, { error, toolHint: error.toolHint });
+  }
+}

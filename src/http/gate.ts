@@ -1,0 +1,75 @@
+import { FleetmemError } from "../errors.js";
+import { authenticate, type Token } from "../fleet/tokens.js";
+import { LIMITS } from "../limits.js";
+import { foldName, subjectName } from "../names.js";
+import type { Caller, Scope } from "../operations/call.js";
+import type { Parts } from "../operations/parts.js";
+import type { Exchange } from "./context.js";
+
+/** Lets requests in: a live token, within its rate. */
+export class Gate {
+  private readonly buckets = new Map<string, { left: number; atMs: number }>();
+
+  constructor(private readonly parts: Pick<Parts, "store" | "clock">) {}
+
+  admit(exchange: Exchange): Token {
+    const token = this.tokenOf(exchange);
+    exchange.set("token", token);
+    this.spend(token);
+    return token;
+  }
+
+  /** Throws once the token is revoked or expired, so a stream asks again before each thing that it sends. */
+  tokenOf({ env }: Exchange): Token {
+    const secret = /^bearer +(\S+)$/i.exec(env.incoming.headers.authorization ?? "")?.[1];
+    return authenticate(this.parts.store, secret, this.parts.clock.now());
+  }
+
+  /** A bucket that holds one second's requests. */
+  private spend({ id, rate: own }: Token): void {
+    const rate = own ?? LIMITS.httpRequestsPerSec;
+    const atMs = this.parts.clock.now();
+    const last = this.buckets.get(id);
+    const left = last ? Math.min(rate, last.left + (Math.max(0, atMs - last.atMs) * rate) / 1000) : rate;
+    // Forgetting the buckets gives each token one more burst, and bounds the memory.
+    if (!last && this.buckets.size >= LIMITS.httpRateBuckets) this.buckets.clear();
+    this.buckets.set(id, { left: left < 1 ? left : left - 1, atMs });
+    if (left >= 1) return;
+    throw new FleetmemError(
+      "rate_limited",
+      `This token may make ${rate} requests a second.`,
+      "Nothing was done. Wait a second, then repeat the request.",
+      { retryAfterSec: 1 },
+    );
+  }
+}
+
+function narrowed(token: Token, asked: Scope | undefined): Scope {
+  const about = asked?.about === undefined ? undefined : subjectName(asked.about);
+  if (token.about !== null && about !== undefined && about !== token.about) {
+    throw new FleetmemError(
+      "forbidden",
+      `This token is confined to the subject "${token.about}".`,
+      "Use that subject.",
+    );
+  }
+  const wanted = asked?.workspaces?.map(foldName);
+  return {
+    workspaces: token.workspaces?.filter((name) => wanted?.includes(name) ?? true) ?? wanted ?? null,
+    readOnly: token.readOnly || asked?.readOnly,
+    about: token.about ?? about,
+    refusesSecrets: asked?.refusesSecrets,
+  };
+}
+
+/** The token gives the agent and the scope. A request may confine itself further, and can never widen them. */
+export function callerOf(token: Token, declared: Caller): Caller {
+  if (declared.agent && foldName(declared.agent) !== token.agent) {
+    throw new FleetmemError(
+      "forbidden",
+      `This token is for the agent "${token.agent}", and cannot act as another.`,
+      "Leave the agent out, or use that agent's own token.",
+    );
+  }
+  return { ...declared, agent: token.agent, scope: narrowed(token, declared.scope) };
+}

@@ -1,0 +1,79 @@
+import { FleetmemError } from "../errors.js";
+import type { Token } from "../fleet/tokens.js";
+import { foldName } from "../names.js";
+import { loadOperation } from "../operations/catalog.js";
+import type { Backend } from "../operations/dispatch.js";
+import { isJsonObject } from "../records/content.js";
+import { jsonOf, readBody } from "./body.js";
+import { type Exchange, json } from "./context.js";
+import { callerOf } from "./gate.js";
+import type { Route } from "./routes.js";
+
+type Fields = Record<string, unknown>;
+
+/** A repeated parameter is a list. */
+export function queryOf({ req }: Exchange): Fields {
+  if (!req.url.includes("?")) return {};
+  return Object.fromEntries(Object.entries(req.queries()).map(([name, all]) => [name, all.length > 1 ? all : all[0]]));
+}
+
+async function bodyOf({ env }: Exchange, route: Route): Promise<Fields> {
+  const body = route.method === "GET" ? undefined : jsonOf(await readBody(env.incoming));
+  if (body === undefined || isJsonObject(body)) return body ?? {};
+  throw new FleetmemError("invalid_input", "The body is not a JSON object.", "Send the fields as one JSON object.");
+}
+
+function unquoted(value: string): string {
+  return value.trim().replace(/^(?:W\/)?"(.*)"$/, "$1");
+}
+
+/** A field that is given in two places must agree with itself. */
+function merge(input: Fields, field: string, value: string | undefined, place: string): void {
+  if (!value) return;
+  if (input[field] && input[field] !== value) {
+    throw new FleetmemError("invalid_input", `"${field}" differs from ${place}.`, "Give it once.");
+  }
+  input[field] = value;
+}
+
+function optionalText(field: string, value: unknown): string | undefined {
+  if (value === undefined || value === null || typeof value === "string") return value || undefined;
+  throw new FleetmemError("invalid_input", `Invalid input: "${field}" must be a string.`, "Or leave it out.");
+}
+
+export async function answerRoute(backend: Backend, route: Route, exchange: Exchange, token: Token): Promise<Response> {
+  const { req } = exchange;
+  const { shape } = (await loadOperation(route.operation)).input;
+  const input = { ...queryOf(exchange), ...(await bodyOf(exchange, route)) };
+  const { workspace: inPath, ...params } = req.param() as Record<string, string>;
+  for (const [field, value] of Object.entries(params)) merge(input, field, value, "the path");
+  if ("key" in shape) merge(input, "key", unquoted(req.header("idempotency-key") ?? ""), "Idempotency-Key");
+  if ("base" in shape) merge(input, "base", unquoted(req.header("if-match") ?? ""), "If-Match");
+
+  // Identity and `local` belong to the caller, unless the operation has a field of that name.
+  const take = (field: string): unknown => {
+    if (field in shape || !(field in input)) return undefined;
+    const value = input[field];
+    delete input[field];
+    return value;
+  };
+  const workspace = optionalText("workspace", take("workspace"));
+  if (inPath && workspace && foldName(workspace) !== foldName(inPath)) {
+    throw new FleetmemError("invalid_input", '"workspace" differs from the path.', "Give it once.");
+  }
+  const caller = callerOf(token, {
+    agent: optionalText("agent", take("agent")),
+    workspace: inPath ?? workspace,
+    session: optionalText("session", take("session")),
+    local: /^true$/i.test(String(take("local"))),
+  });
+
+  const result: Fields = { ...(await backend.call(route.operation, input, caller)) };
+  const status = route.creates && result.created !== false ? 201 : 200;
+  if (!route.versioned) return json(result, status);
+  const headers = { etag: `"${result.version}"` };
+  const isKnown = req.header("if-none-match")?.split(",").map(unquoted).includes(String(result.version));
+  return route.method === "GET" && isKnown
+    ? new Response(null, { status: 304, headers })
+    : json(result, status, headers);
+}

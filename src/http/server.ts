@@ -1,0 +1,79 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import { FleetmemError, messageOf } from "../errors.js";
+import { LIMITS } from "../limits.js";
+import type { Node } from "../node.js";
+import { type Address, parseAddress } from "../sync/address.js";
+import { bind } from "../sync/transports/listen.js";
+import { type AppOptions, createApp } from "./app.js";
+import { failure } from "./context.js";
+
+export const API_PORT = 7440;
+
+export interface ApiOptions extends AppOptions {
+  /** HOST:PORT or a URL. Default: 127.0.0.1:7440. */
+  address?: string | undefined;
+  /** A certificate and its key, in PEM. With them the API speaks HTTPS. */
+  tls?: { cert: string | Buffer; key: string | Buffer } | undefined;
+}
+
+export interface RunningApi {
+  /** With the port that was really bound. */
+  url: string;
+  /** Ends the streams, lets requests under way finish, and frees the port. The node stays open. */
+  close(): Promise<void>;
+}
+
+function addressOf({ address = `127.0.0.1:${API_PORT}`, tls }: ApiOptions): Address {
+  const scheme = tls ? "https" : "http";
+  const host = address.replace(/^(\d+)$/, "127.0.0.1:$1").replace(/^:/, "0.0.0.0:");
+  const url = /^unix:|:\/\//.test(host) ? host : `${scheme}://${host}${/:\d+$/.test(host) ? "" : `:${API_PORT}`}`;
+  if (!URL.canParse(url)) {
+    throw new FleetmemError(
+      "invalid_input",
+      `"${address}" is not an address.`,
+      `Write HOST:PORT, as in 127.0.0.1:${API_PORT}.`,
+    );
+  }
+  const parsed = parseAddress(url);
+  if (parsed.scheme !== "https" || tls) return parsed;
+  throw new FleetmemError("invalid_input", `${parsed.url} needs a certificate.`, "Give --tls-cert and --tls-key.");
+}
+
+async function serverFor({ scheme }: Address, tls: ApiOptions["tls"]): Promise<Server> {
+  if (scheme !== "https") return createServer();
+  try {
+    return (await import("node:https")).createServer({ ...tls });
+  } catch (error) {
+    throw new FleetmemError(
+      "invalid_input",
+      `The TLS certificate or key cannot be used: ${messageOf(error)}.`,
+      "Give --tls-cert and --tls-key a certificate and its own key, in PEM.",
+    );
+  }
+}
+
+export async function startApi(node: Node, options: ApiOptions = {}): Promise<RunningApi> {
+  const address = addressOf(options);
+  const server = await serverFor(address, options.tls);
+  const { app, close: endStreams } = createApp(node, options);
+  const unreadable = new FleetmemError("invalid_input", "The URL or the Host header is malformed.", "Correct it.");
+  const listener = getRequestListener(app.fetch, { hostname: "localhost", errorHandler: () => failure(unreadable) });
+  server.keepAliveTimeout = LIMITS.httpKeepAliveMs;
+  server.requestTimeout = LIMITS.httpRequestMs;
+  server.on("request", (request, response) => {
+    // A connection that is busy when the server closes would otherwise stay for its whole keep-alive.
+    response.on("close", () => server.listening || server.closeIdleConnections());
+    void listener(request, response);
+  });
+  const url = await bind(server, address);
+
+  let closing: Promise<void> | undefined;
+  const shutDown = async (): Promise<void> => {
+    const closed = once(server.close(), "close");
+    const cancel = node.parts.clock.after(LIMITS.httpShutdownMs, () => server.closeAllConnections());
+    await Promise.all([closed, endStreams()]).finally(cancel);
+  };
+  return { url, close: () => (closing ??= shutDown()) };
+}

@@ -1,0 +1,61 @@
+import { isoTime } from "../clock.js";
+import { FleetmemError } from "../errors.js";
+import type { Caller } from "../operations/call.js";
+import type { OperationName, OutputOf } from "../operations/catalog.js";
+import type { Backend } from "../operations/dispatch.js";
+
+/** Who a connection acts as. It comes from the command line or a token, never from the model. */
+export interface Seat {
+  agent: string;
+  /** Absent only over HTTP, where a token for all workspaces names none. */
+  workspace: string | undefined;
+  /** Further workspaces that reads cover. */
+  also: readonly string[];
+  session: string;
+  user?: string | undefined;
+  about?: string | undefined;
+  readOnly?: boolean | undefined;
+  local?: boolean | undefined;
+}
+
+export function newSession(nowMs: number, random: Buffer): string {
+  return `mcp-${isoTime(nowMs).slice(0, 10)}-${random.toString("hex")}`;
+}
+
+/** One client's line to the operations. */
+export class Connection {
+  readonly workspaces: readonly string[];
+  private readonly caller: Caller;
+
+  constructor(
+    private readonly backend: Pick<Backend, "call">,
+    readonly seat: Seat,
+  ) {
+    const { agent, workspace, also, session, user, about, readOnly, local } = seat;
+    this.workspaces = workspace === undefined ? [] : [workspace, ...also];
+    const scope = { workspaces: this.workspaces, about, readOnly, refusesSecrets: true };
+    this.caller = { agent, workspace, session, user, local, scope };
+  }
+
+  async call<Name extends OperationName>(name: Name, input: object, workspace?: string): Promise<OutputOf<Name>> {
+    if (this.workspaces.length === 0) {
+      const hint = "Ask the user to add ?workspace=NAME to this server's URL.";
+      throw new FleetmemError("identity_required", "Missing identity: workspace.", hint, { missing: ["workspace"] });
+    }
+    return this.backend.call(name, input, workspace ? { ...this.caller, workspace } : this.caller);
+  }
+
+  /** For a record that a read has shown, which may be in any of the workspaces. */
+  async callWhereFound<Name extends OperationName>(name: Name, input: object): Promise<OutputOf<Name>> {
+    let first: unknown;
+    for (const workspace of [undefined, ...this.seat.also]) {
+      try {
+        return await this.call(name, input, workspace);
+      } catch (error) {
+        if (!(error instanceof FleetmemError) || error.code !== "not_found") throw error;
+        first ??= error;
+      }
+    }
+    throw first;
+  }
+}

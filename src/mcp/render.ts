@@ -1,0 +1,88 @@
+import { FleetmemError } from "../errors.js";
+import { LIMITS } from "../limits.js";
+import type { Memory } from "../memory/memory.js";
+import { shortId } from "../names.js";
+import type { ReadReport } from "../operations/reading.js";
+import type { Seat } from "./connection.js";
+
+type Line = string | false | null | undefined;
+
+const STALE_SEC = 60;
+const EXCERPT_CHARS = 300;
+
+export function lines(...all: (Line | Line[])[]): string {
+  return all.flat().filter(Boolean).join("\n");
+}
+
+/** Further lines are indented, so that stored text cannot pass for another entry or for a word from the server. */
+export function hanging(text: string): string {
+  return text.replace(/\r\n|[\n\r\u2028\u2029]/g, "\n  ");
+}
+
+export function excerpt(text: string): string {
+  return text.length > EXCERPT_CHARS ? `${text.slice(0, EXCERPT_CHARS).replace(/[\ud800-\udbff]$/, "")}…` : text;
+}
+
+export function memoryLine(memory: Memory, seat: Seat): string {
+  const { id, kind, subject, agent, at, workspace, pinned, tags, text, conflicts } = memory;
+  const marks = [
+    kind !== "memory" && kind,
+    agent,
+    at.slice(0, 10),
+    workspace !== seat.workspace && `in ${workspace}`,
+    pinned && "pinned",
+    "supersededBy" in memory && "superseded",
+    ...tags.map((tag) => `#${tag}`),
+  ];
+  return lines(
+    hanging(`[${shortId(id)}] ${subject} (${marks.filter(Boolean).join(", ")}): ${text}`),
+    conflicts.map((other) => hanging(`  conflicting version by ${other.agent}: ${excerpt(other.text ?? "(no text)")}`)),
+  );
+}
+
+/** What a model should know before it trusts a read. */
+export function caveats({ freshness, notice, ...read }: ReadReport): Line[] {
+  const { stalenessSec, needsReseed } = freshness;
+  const { guard } = read as { guard?: { verdict: string; directive: string } };
+  const age = stalenessSec === null ? "has not caught up" : `last caught up ${Math.round(stalenessSec / 60)} min ago`;
+  return [
+    notice,
+    guard && guard.verdict !== "PEER_AVAILABLE" && guard.directive,
+    (stalenessSec === null || stalenessSec > STALE_SEC) && `May be stale: this node ${age} with the fleet.`,
+    needsReseed && "This node must reseed, and may show what was forgotten elsewhere.",
+  ];
+}
+
+export function bytesOf(value: unknown): number {
+  return Buffer.byteLength(JSON.stringify(value));
+}
+
+/** The first items that fit in one result, and always the very first. */
+export function fitting<Item>(items: readonly Item[], maxBytes: number = LIMITS.mcpResultBytes): Item[] {
+  let left = maxBytes;
+  const end = items.findIndex((item, index) => {
+    left -= bytesOf(item);
+    return left < 0 && index > 0;
+  });
+  return end < 0 ? [...items] : items.slice(0, end);
+}
+
+export function offsetOf(typed: unknown): number {
+  const offset = Number(typed ?? 0);
+  if (Number.isSafeInteger(offset) && offset >= 0) return offset;
+  throw new FleetmemError(
+    "invalid_input",
+    '"offset" must be a whole number.',
+    "Pass the nextOffset of the part before.",
+  );
+}
+
+/** A record with as much of its text from `offset` as one result holds. `nextOffset` is set if more follows. */
+export function paged<Item extends { text: string }>(item: Item, offset = 0): Item & { nextOffset?: number } {
+  let end = Math.min(item.text.length, offset + LIMITS.mcpTextBytes);
+  while (bytesOf(item.text.slice(offset, end)) > LIMITS.mcpTextBytes + 2)
+    end = offset + Math.floor((end - offset) * 0.8);
+  if (end < item.text.length && /[\ud800-\udbff]/.test(item.text.charAt(end - 1))) end--;
+  if (offset === 0 && end === item.text.length) return item;
+  return { ...item, text: item.text.slice(offset, end), ...(end < item.text.length ? { nextOffset: end } : {}) };
+}

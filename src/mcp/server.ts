@@ -1,0 +1,31 @@
+import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import { ErrorCode, ListToolsRequestSchema, McpError } from "@modelcontextprotocol/sdk/types.js";
+import manifest from "../../package.json" with { type: "json" };
+import type { Connection } from "./connection.js";
+import { callTool, instructionsFor, listTools, TOOLS } from "./toolbox.js";
+
+/** The SDK checks only a client's answers to elicitation with this, and would otherwise build a schema compiler. */
+const NO_ELICITATION = {
+  getValidator(): never {
+    throw new Error("fleetmem asks clients for no input.");
+  },
+};
+
+/** The server for one connection, on any transport. */
+export function createServer(connection: Connection): Server {
+  const { seat } = connection;
+  const server = new Server(
+    { name: "fleetmem", version: manifest.version },
+    { capabilities: { tools: {} }, instructions: instructionsFor(seat), jsonSchemaValidator: NO_ELICITATION },
+  );
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: listTools(seat) }));
+  // A handler registered for tools/call would never see `arguments: null`, or arguments in a string: clients send both.
+  server.fallbackRequestHandler = async ({ method, params }) => {
+    if (method !== "tools/call") throw new McpError(ErrorCode.MethodNotFound, "Method not found");
+    const tool = TOOLS.find(({ name }) => name === params?.name);
+    if (tool) return callTool(connection, tool, params?.arguments);
+    const names = listTools(seat).map(({ name }) => name);
+    throw new McpError(ErrorCode.InvalidParams, `There is no such tool. The tools are: ${names.join(", ")}.`);
+  };
+  return server;
+}

@@ -1,0 +1,128 @@
+import { LIMITS } from "../../limits.js";
+import type { Memory } from "../../memory/memory.js";
+import { shortId } from "../../names.js";
+import type { ReadReport } from "../../operations/reading.js";
+import type { Connection } from "../connection.js";
+import { caveats, excerpt, fitting, lines, memoryLine, offsetOf, paged } from "../render.js";
+import { type Arguments, boolean, integer, listOf, string, type Tool } from "../tool.js";
+
+const LISTED = 10;
+const WRITE_FIELDS = ["key", "at", "expires", "meta", "allowSecret"];
+
+export const remember: Tool = {
+  name: "remember",
+  description:
+    "Store one lasting fact, preference or lesson for all agents. Also returns similar memories: revise one that is out of date rather than keep both.",
+  effect: "adds",
+  keepsToSubject: true,
+  fields: ({ workspace, also, user }) => ({
+    text: string("One fact, in words that make sense on their own"),
+    subject: string(`Who or what it is about, by name${user ? ` (the user is "${user}")` : ', never just "user"'}`),
+    tags: listOf(string()),
+    pin: boolean("Show it at the start of every session"),
+    ...(workspace &&
+      also.length > 0 && { workspace: { ...string(`Default: ${workspace}`), enum: [workspace, ...also] } }),
+  }),
+  required: ["text", "subject"],
+  unlisted: [...WRITE_FIELDS, "workspace"],
+  async run(connection, { workspace, ...memory }) {
+    const target = workspace === undefined ? undefined : String(workspace);
+    const { similar: found = [], ...saved } = await connection.call("remember", { ...memory, similar: true }, target);
+    const similar = fitting(found.map((other) => ({ ...other, text: excerpt(other.text) })));
+    const text = lines(
+      `${saved.created ? "Remembered" : "Already remembered"} as ${shortId(saved.id)}.`,
+      similar.length > 0 && "Similar memories, to revise or forget if this one replaces them:",
+      similar.map((other) => memoryLine(other, connection.seat)),
+    );
+    return { text, data: { ...saved, similar } };
+  },
+};
+
+async function newest(connection: Connection, args: Arguments): Promise<{ results: Memory[] } & ReadReport> {
+  const input = { ...args, limit: Number(args.limit) === 0 ? LISTED : (args.limit ?? LISTED) };
+  const { next: _, ...own } = await connection.call("list", input);
+  const others = await Promise.all(connection.seat.also.map((name) => connection.call("list", input, name)));
+  const pages = [own, ...others];
+  const results = pages.flatMap((page) => page.results).sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
+  const total = pages.reduce((sum, page) => sum + page.total, 0);
+  return Object.assign(own, { total, results: results.slice(0, Math.min(Number(input.limit), LIMITS.listResults)) });
+}
+
+async function find(connection: Connection, args: Arguments): Promise<{ results: Memory[] } & ReadReport> {
+  const { id, query, ...filters } = args;
+  const { also } = connection.seat;
+  if (id !== undefined) {
+    const input = { id, also, fresh: args.fresh, purpose: args.purpose };
+    const { freshness, notice, guard, ...memory } = (await connection.call("get", input)) as Memory &
+      ReadReport & { guard?: unknown };
+    return { results: [memory], freshness, notice, ...(guard ? { guard } : {}) };
+  }
+  const isBlank = query === undefined || (typeof query === "string" && query.trim() === "");
+  return isBlank ? newest(connection, filters) : connection.call("recall", { ...filters, query, also });
+}
+
+export const recall: Tool = {
+  name: "recall",
+  description:
+    "Search the memories, decisions and documents of all agents, best first. With an id it reads that record; with no query it lists the newest memories.",
+  effect: "reads",
+  keepsToSubject: true,
+  fields: () => ({
+    query: string("A question or plain words"),
+    id: string(),
+    limit: integer("Default: 10"),
+    about: string("Only this subject"),
+    tag: string(),
+    since: string("A date, or an age such as 7d"),
+    fresh: boolean("Catch up with other machines first"),
+  }),
+  unlisted: ["offset", "by", "kind", "until", "pinned", "budget", "mode", "purpose", "subject"],
+  async run(connection, { offset, ...args }) {
+    const found = await find(connection, args);
+    const start = args.id === undefined ? 0 : offsetOf(offset);
+    const results = fitting(found.results.map((memory) => paged(memory, start)));
+    const cut = found.results.length - results.length;
+    const text = lines(
+      results.length === 0 && "Nothing found.",
+      results.map((memory) =>
+        lines(
+          memoryLine(memory, connection.seat),
+          memory.nextOffset !== undefined &&
+            `Cut short. For more, call recall with this id and offset ${memory.nextOffset}.`,
+        ),
+      ),
+      cut > 0 && `${cut} more did not fit. Narrow the query.`,
+      caveats(found),
+    );
+    const omitted = cut + ("omitted" in found ? Number(found.omitted) : 0);
+    return { text, data: { ...found, results, omitted } };
+  },
+};
+
+export const revise: Tool = {
+  name: "revise",
+  description: "Replace the text of a memory that is wrong or out of date. This also settles conflicting versions.",
+  effect: "changes",
+  keepsToSubject: true,
+  fields: () => ({ id: string(), text: string("The whole new text") }),
+  required: ["id", "text"],
+  unlisted: [...WRITE_FIELDS, "tags", "pin", "base"],
+  async run(connection, args) {
+    const saved = await connection.callWhereFound("revise", args);
+    return { text: `${saved.created ? "Revised" : "Already revised:"} ${shortId(saved.id)}.`, data: saved };
+  },
+};
+
+export const forget: Tool = {
+  name: "forget",
+  description: "Forget a memory for all agents, when it is false or the user asks.",
+  effect: "changes",
+  keepsToSubject: true,
+  fields: () => ({ id: string() }),
+  required: ["id"],
+  unlisted: ["key"],
+  async run(connection, args) {
+    const saved = await connection.callWhereFound("forget", args);
+    return { text: `Forgot ${shortId(String(saved.id))}.`, data: saved };
+  },
+};

@@ -1,0 +1,25 @@
+import { fitting, lines } from "../render.js";
+import type { Tool } from "../tool.js";
+
+export const status: Tool = {
+  name: "status",
+  description: "Show whether this machine is in touch with the fleet, and how many writes are still unsent.",
+  effect: "reads",
+  fields: () => ({}),
+  async run(connection) {
+    const report = await connection.call("status", {});
+    const { agent, workspace, session } = connection.seat;
+    const text = lines(
+      `You are ${agent} in ${workspace}, session ${session}.`,
+      `Node ${report.name} (${report.mode}): ${report.pending} writes unsent.`,
+      report.needsReseed && "This node must reseed.",
+      report.links.map(
+        ({ address, state, lastSyncAt }) => `Link ${address}: ${state}, last sync ${lastSyncAt ?? "never"}.`,
+      ),
+      report.workspaces.map(
+        ({ name, memories, conflicts }) => `${name}: ${memories} memories, ${conflicts} conflicts.`,
+      ),
+    );
+    return { text, data: { ...report, edges: fitting(report.edges) } };
+  },
+};
