@@ -1,11 +1,14 @@
 import { type BackendOptions, openBackend } from "./backend.js";
+import type { ImportResult } from "./formats/import.js";
+import type { ReadOptions } from "./formats/read.js";
+import type { Source } from "./formats/source.js";
 import type { Caller, Identity } from "./operations/call.js";
 import { type InputOf, OPERATION_NAMES, type OperationName, type OutputOf } from "./operations/catalog.js";
 import type { Backend } from "./operations/dispatch.js";
 
 export { type ErrorCode, FleetmemError } from "./errors.js";
 export type { Conflict, Memory } from "./memory/memory.js";
-export type { Identity, InputOf, OperationName, OutputOf };
+export type { Identity, ImportResult, InputOf, OperationName, OutputOf };
 
 export type OpenOptions = Pick<BackendOptions, "home" | "url" | "token" | "worker">;
 
@@ -24,7 +27,11 @@ export interface AsOptions extends Identity {
   local?: boolean | undefined;
 }
 
+export type ImportFileOptions = ReadOptions & Pick<InputOf<"import">, "dryRun" | "allowSecret">;
+
 export interface Handle extends Operations {
+  /** Imports a file, a folder or a stream of bytes. It is read in this process, also by a thin client. */
+  importFile(source: Source, options?: ImportFileOptions): Promise<ImportResult>;
   /** The same node, with this identity laid over the handle's own. */
   as(identity: AsOptions): Handle;
 }
@@ -38,6 +45,12 @@ function handleOf(backend: Backend, caller: Caller): Handle {
   const methods = OPERATION_NAMES.map((name) => [name, (input: unknown) => backend.call(name, input, caller)]);
   return {
     ...(Object.fromEntries(methods) as Operations),
+    async importFile(source, { dryRun, allowSecret, ...options } = {}) {
+      const { importFrom } = await import("./formats/import.js");
+      return importFrom(source, { ...options, identity: caller }, (records, local) =>
+        backend.call("import", { records, dryRun, allowSecret }, local ? { ...caller, local } : caller),
+      );
+    },
     as: (identity) => handleOf(backend, { ...caller, ...identity }),
   };
 }

@@ -70,6 +70,9 @@ export const LIMITS = {
   importTitleLines: 50,
   /** How many records may wait for a date that shows whether the day or the month comes first. */
   importLookaheadRecords: 10_000,
+  /** The work of one transaction, in short memories. It keeps other writers' waits brief. */
+  importSliceCost: 600,
+  importRivals: 64,
   importCountsInMemory: 100_000,
   importSkipsListed: 10_000,
   exportPageRecords: 500,

@@ -15,6 +15,8 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
     restore: async () => (await import("./commands/restore.js")).restore,
     "workspace list": async () => (await import("./commands/workspace.js")).list,
     "workspace set": async () => (await import("./commands/workspace.js")).set,
+    import: async () => (await import("./commands/import.js")).importCommand,
+    export: async () => (await import("./commands/export.js")).exportCommand,
   },
   "Shared state and decisions": {},
   "Guard and preflight": {},

@@ -10,6 +10,10 @@ export function essenceOf({ text, subject, agent, session, workspace, at, tags, 
   return JSON.stringify([text, subject, agent, session, workspace, at, tags ?? []]) + (meta ? canonicalJson(meta) : "");
 }
 
+export function isContentKey(key: string): boolean {
+  return /^import:[0-9a-f]{32}:\d+$/.test(key);
+}
+
 /**
  * Gives a record without a key one from its content and its occurrence. Two equal lines stay two memories, and
  * neither depends on where in the file it stands.

@@ -1,5 +1,5 @@
 import { createWriteStream } from "node:fs";
-import { mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { FleetmemError, messageOf } from "../errors.js";
@@ -34,10 +34,28 @@ export async function* exportText(pages: Pages, format: ExportFormat): AsyncGene
   for await (const records of pages) yield records.map((record) => `${render(record)}\n`).join("");
 }
 
+/** Writes a file or, for Markdown at a path that does not end in .md, a folder. Returns the number of records. */
+export async function exportTo(path: string, pages: Pages, format: ExportFormat): Promise<number> {
+  let count = 0;
+  async function* counted(): AsyncGenerator<Fields[]> {
+    for await (const records of pages) {
+      count += records.length;
+      yield records;
+    }
+  }
+  if (format === "markdown" && !/\.(md|markdown)$/i.test(path)) await exportToFolder(counted(), path);
+  else await exportToFile(counted(), format, path);
+  return count;
+}
+
 /** A failed export leaves an earlier one at the same path as it was. */
-export async function exportToFile(pages: Pages, format: ExportFormat, path: string): Promise<void> {
+async function exportToFile(pages: Pages, format: ExportFormat, target: string): Promise<void> {
+  const path = await realpath(target).catch(() => target);
   const partial = `${path}.${process.pid}.partial`;
   try {
+    // A device or a pipe must be written to, not replaced.
+    const existing = await stat(target).catch(() => undefined);
+    if (existing && !existing.isFile()) return await pipeline(exportText(pages, format), createWriteStream(target));
     await pipeline(exportText(pages, format), createWriteStream(partial, { mode: 0o600, flush: true }));
     await rename(partial, path);
   } catch (error) {
@@ -47,7 +65,7 @@ export async function exportToFile(pages: Pages, format: ExportFormat, path: str
 }
 
 /** One Markdown file a record. The numbers in their names keep the order, which `import` follows. */
-export async function exportToFolder(pages: Pages, folder: string): Promise<void> {
+async function exportToFolder(pages: Pages, folder: string): Promise<void> {
   const { markdownPage } = await import("./markdown-record.js");
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });

@@ -18,7 +18,7 @@ async function read(source, options = {}) {
   const input = Buffer.isBuffer(source) ? Readable.from([source]) : source;
   const result = await importFrom(input, { identity, ...options }, async (batch) => {
     records.push(...batch);
-    return { imported: batch.length, unchanged: 0, skipped: [] };
+    return { imported: batch.length, unchanged: 0, skipped: [], workspaces: [] };
   });
   return { ...result, records, texts: records.map((record) => record.text) };
 }
@@ -64,7 +64,6 @@ describe("a file as people save it reads like the clean one", () => {
       objects.map((object) => ({
         ...object,
         at: new Date(object.at).toISOString(),
-        workspace: "ops",
         key: expect.any(String),
       })),
     );
@@ -211,17 +210,7 @@ describe("dates", () => {
   });
 });
 
-describe("identity and keys", () => {
-  it.each([
-    ["memories.jsonl", ["workspace"]],
-    ["server-memory.jsonl", ["agent", "workspace", "session"]],
-    ["mem0-python.json", ["agent", "workspace"]],
-    ["ai-memory.json", ["session"]],
-    ["basic-memory", ["agent", "workspace"]],
-  ])("asks %s only for what it lacks", async (name, missing) => {
-    await expect(read(fixture(name), { identity: {} })).rejects.toMatchObject({ code: "identity_required", missing });
-  });
-
+describe("fields and keys", () => {
   it("keeps other fields in meta, and long ids exact", async () => {
     const { records } = await readText(
       '{"text":"a","session":3,"kind":"fact","id":12345678901234567891,"meta":{"kind":1}}',
@@ -274,7 +263,7 @@ describe("server-memory", () => {
 
   it('lets the importer say who "User" is', async () => {
     const { records } = await readText(lines({ type: "entity", name: "User", observations: ["Likes tea"] }));
-    expect(records).toMatchObject([{ subject: "misc", meta: { name: "User" } }]);
+    expect(records).toEqual([{ text: "Likes tea", meta: { name: "User" }, key: expect.any(String) }]);
   });
 });
 
@@ -285,7 +274,6 @@ describe("mem0", () => {
       {
         text: "Prefers tabs to spaces",
         subject: "customer-17",
-        agent: "importer",
         session: "customer-17",
         meta: { topic: "style" },
       },

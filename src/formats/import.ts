@@ -1,14 +1,22 @@
 import { type ErrorCode, FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
-import { foldName } from "../names.js";
 import { isShallow } from "../records/content.js";
 import { ContentKeys, essenceOf } from "./content-keys.js";
-import { type Draft, type Entry, type Fields, type Identity, type IdentityField, isSkip, type Skip } from "./entry.js";
+import {
+  type Draft,
+  type Entry,
+  type Fields,
+  IDENTITY_FIELDS,
+  type Identity,
+  IMPORT_FORMATS,
+  isSkip,
+  type Skip,
+} from "./entry.js";
 import { type ReadOptions, readEntries } from "./read.js";
 import { filesOf, type Source, type SourceFile, type SourceFiles } from "./source.js";
 
 export interface ImportOptions extends ReadOptions {
-  /** For records that lack their own. */
+  /** What the caller will supply to records that lack their own. */
   identity: Identity;
   onProgress?: ((progress: ImportProgress) => void) | undefined;
 }
@@ -24,7 +32,8 @@ export interface ImportProgress {
 export interface BatchResult {
   imported: number;
   unchanged: number;
-  skipped: { line: number; reason: string; code: ErrorCode }[];
+  skipped: { line: number; reason: string; code: ErrorCode; missing?: string[] | undefined }[];
+  workspaces: string[];
 }
 
 export interface ImportResult {
@@ -34,18 +43,17 @@ export interface ImportResult {
   skipped: Skip[];
   skippedTotal: number;
   warnings: string[];
-  /** The workspaces that the records name. */
+  /** Where the records went. */
   workspaces: string[];
 }
 
-/** Calls the `import` operation, of this node or of a remote one. */
-export type SendBatch = (records: Fields[]) => Promise<BatchResult>;
-
-const NEEDED_BY_MEMORY = ["agent", "subject", "workspace", "session"] as const;
-const NEEDED_BY_OTHERS = ["agent", "workspace", "session"] as const;
+/** Calls the `import` operation, of this node or of a remote one. With `local`, it does not wait for peers. */
+export type SendBatch = (records: Fields[], local: boolean) => Promise<BatchResult>;
 
 /** Reads a file, folder or stream on the caller's side and sends its records in batches. No path leaves the caller. */
 export async function importFrom(source: Source, options: ImportOptions, send: SendBatch): Promise<ImportResult> {
+  refuseUnknown("format", options.format, IMPORT_FORMATS);
+  refuseUnknown("date order", options.dateOrder, ["dmy", "mdy"]);
   const run = new ImportRun(await filesOf(source, options.format), options, send);
   try {
     return await run.finish();
@@ -58,7 +66,7 @@ class ImportRun {
   private readonly keys = new ContentKeys();
   private readonly warnings = new Set<string>();
   private readonly workspaces = new Set<string>();
-  private readonly lacking = new Set<IdentityField>();
+  private readonly lacking = new Set<string>();
   private readonly skipped: Skip[] = [];
   private readonly skipCodes = new Set<ErrorCode>();
   private readonly counts = { imported: 0, unchanged: 0, skippedTotal: 0 };
@@ -67,6 +75,7 @@ class ImportRun {
   /** Skips wait here too, so that they are reported in the order of the file. */
   private batch: ({ line: number; file: string | undefined } & ({ record: Fields } | { reason: string }))[] = [];
   private batchBytes = 0;
+  private unconfirmed: FleetmemError | undefined;
 
   constructor(
     private readonly source: SourceFiles,
@@ -94,7 +103,15 @@ class ImportRun {
     await this.flush();
     if (this.counts.imported + this.counts.unchanged === 0) throw this.nothingUsable();
     if (this.source.others > 0) this.warn(`${this.source.others} file(s) of other kinds in the folder were not read.`);
-    return { ...this.counts, skipped: this.skipped, warnings: [...this.warnings], workspaces: [...this.workspaces] };
+    const result = {
+      ...this.counts,
+      skipped: this.skipped,
+      warnings: [...this.warnings],
+      workspaces: [...this.workspaces],
+    };
+    if (!this.unconfirmed) return result;
+    const { code, message, hint, details } = this.unconfirmed;
+    throw new FleetmemError(code, message, hint, { ...details, ...result });
   }
 
   close(): void {
@@ -121,7 +138,7 @@ class ImportRun {
     }
   }
 
-  /** Gives a draft its key, from what the file says alone, and then the identity that it lacks. */
+  /** Gives a draft its key, from what the file states, and then what the file suggests of its identity. */
   private completed({ line, fields, suggested, essence }: Draft): { line: number; record: Fields } | Skip {
     if (!isShallow(fields, LIMITS.metaDepth + 3)) {
       return { line, reason: `It is nested more than ${LIMITS.metaDepth} levels deep.` };
@@ -129,12 +146,10 @@ class ImportRun {
     const isMemory = (fields.kind ?? "memory") === "memory";
     if (isMemory && fields.id === undefined) fields.key ??= this.keys.next(essence ?? essenceOf(fields));
 
-    const needed = isMemory ? NEEDED_BY_MEMORY : NEEDED_BY_OTHERS;
-    for (const field of needed) fields[field] ??= this.options.identity[field] || suggested?.[field];
-    const missing = needed.filter((field) => fields[field] === undefined);
-    if (missing.length === 0) return { line, record: fields };
-    for (const field of missing) this.lacking.add(field);
-    return { line, reason: `It names no ${listed(missing)}. Pass ${flagsFor(missing)}.` };
+    for (const field of IDENTITY_FIELDS) {
+      if (suggested?.[field] && !this.options.identity[field]) fields[field] ??= suggested[field];
+    }
+    return { line, record: fields };
   }
 
   private async flush(): Promise<void> {
@@ -142,30 +157,36 @@ class ImportRun {
     this.batch = [];
     this.batchBytes = 0;
     const records = batch.flatMap((held) => ("record" in held ? [held.record] : []));
-    const result = records.length > 0 ? await this.sendSaying(records) : { imported: 0, unchanged: 0, skipped: [] };
-    this.counts.imported += result.imported;
-    this.counts.unchanged += result.unchanged;
+    const result = records.length > 0 ? await this.sendBatch(records) : undefined;
+    this.counts.imported += result?.imported ?? 0;
+    this.counts.unchanged += result?.unchanged ?? 0;
+    for (const workspace of result?.workspaces ?? []) this.workspaces.add(workspace);
+    for (const field of result?.skipped.flatMap((skip) => skip.missing ?? []) ?? []) this.lacking.add(field);
 
-    const refused = new Map(result.skipped.map((skip) => [records[skip.line - 1], skip]));
+    const refused = new Map(result?.skipped.map((skip) => [records[skip.line - 1], skip]));
     for (const held of batch) {
       const skip = "record" in held ? refused.get(held.record) : { ...held, code: "invalid_input" as const };
-      if (skip) {
-        this.skipCodes.add(skip.code);
-        if (++this.counts.skippedTotal > LIMITS.importSkipsListed) continue;
-        this.skipped.push({ ...(held.file && { file: held.file }), line: held.line, reason: skip.reason });
-      } else if ("record" in held) this.workspaces.add(foldName(String(held.record.workspace)));
+      if (!skip) continue;
+      this.skipCodes.add(skip.code);
+      if (++this.counts.skippedTotal > LIMITS.importSkipsListed) continue;
+      this.skipped.push({ ...(held.file && { file: held.file }), line: held.line, reason: skip.reason });
     }
     this.progress.records += batch.length;
     this.options.onProgress?.(this.progress);
   }
 
-  /** A failure of the node stops the import. It then says what is in, and that running it again is safe. */
-  private async sendSaying(records: Fields[]): Promise<BatchResult> {
+  /** Without a quorum the import goes on, and fails at its end. Any other failure of the node stops it. */
+  private async sendBatch(records: Fields[]): Promise<BatchResult> {
     try {
-      return await this.send(records);
+      return await this.send(records, this.unconfirmed !== undefined);
     } catch (error) {
+      if (!(error instanceof FleetmemError)) throw error;
+      if (error.code === "quorum_not_met") {
+        this.unconfirmed ??= error;
+        return error.details as unknown as BatchResult;
+      }
       const { imported } = this.counts;
-      if (!(error instanceof FleetmemError) || imported === 0) throw error;
+      if (imported === 0) throw error;
       const hint = `${error.hint} ${imported} records were imported before this. Running the import again adds only the rest.`;
       throw new FleetmemError(error.code, error.message, hint, { ...error.details, imported });
     }
@@ -180,7 +201,7 @@ class ImportRun {
         : "Check that the export which made it succeeded.";
       return new FleetmemError("invalid_input", `The ${what} is empty: it holds no records.`, hint);
     }
-    const missing = NEEDED_BY_MEMORY.filter((field) => this.lacking.has(field));
+    const missing = IDENTITY_FIELDS.filter((field) => this.lacking.has(field));
     if (missing.length > 0) {
       const message = `The ${what} names no ${listed(missing)} for its records.`;
       return new FleetmemError("identity_required", message, `Pass ${flagsFor(missing)}.`, { missing });
@@ -203,6 +224,11 @@ async function* withFailureAsSkip(entries: AsyncIterable<Entry>): AsyncGenerator
     if (!(error instanceof FleetmemError)) throw error;
     yield { line: 1, reason: `${error.message} ${error.hint}` };
   }
+}
+
+function refuseUnknown(what: string, value: string | undefined, known: readonly string[]): void {
+  if (value === undefined || known.includes(value)) return;
+  throw new FleetmemError("invalid_input", `"${value}" is not a ${what}.`, `Use ${listed(known)}.`);
 }
 
 function listed(words: readonly string[]): string {

@@ -8,8 +8,10 @@ const OWN_FIELDS = new Map<string, string>([
   ["expiresat", "expiresAt"],
 ]);
 
+const EXPORTED_FIELDS = new Set(["kind", "id", "updatedBy", "rivals"]);
+
 /** What `list --json` and `recall --json` print about a memory that is no part of it. */
-const DERIVED_FIELDS = new Set(["version", "conflicts", "score", "explain"]);
+const DERIVED_FIELDS = new Set(["version", "updatedAt", "conflicts", "score", "explain"]);
 
 /** Our name for a field or column, whatever its letter case and spacing. */
 export function ownFieldName(name: string): string | undefined {
@@ -44,7 +46,7 @@ export function ownRecord(record: Fields, line: number): Entry {
     const value = record[name];
     const own = ownFieldName(name);
     if (own === undefined) {
-      if (exported && (name === "id" || name === "kind" || name === "rivals")) fields[name] = value;
+      if (exported && EXPORTED_FIELDS.has(name)) fields[name] = value;
       else if (!exported || !DERIVED_FIELDS.has(name)) others.push([name, value]);
     } else if (!isBlank(value)) {
       if (own in fields) return { line, reason: `It has two fields named "${own}".` };

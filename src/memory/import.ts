@@ -2,54 +2,62 @@ import type { Draft } from "../log/compose.js";
 import { KIND } from "../log/header.js";
 import type { Author, RecordId } from "../names.js";
 import { isSameContent, type MemoryContent } from "../records/content.js";
-import type { Committed } from "../records/writer.js";
-import type { Store } from "../store/store.js";
-import { contentOf, firstVersionLike, keyedMemoryId, type MemoryParts, type NewMemory, putMemory } from "./remember.js";
+import type { Records } from "../records/records.js";
+import type { MemoryRecord } from "./memory.js";
+import { contentOf, firstVersionLike, type MemoryParts, type NewMemory, putMemory } from "./remember.js";
 
 export interface ImportedMemory extends NewMemory {
   author: Author;
-  key: string;
+  id: RecordId;
+  /** True if its id comes from a key that a user chose, which promises the same memory in every detail. */
+  isKeyed: boolean;
 }
 
-/** A memory that was forgotten is `unchanged`: importing again revives nothing. */
-export type ImportOutcome = "imported" | "unchanged" | "key_reused";
+/** A memory that was forgotten is `unchanged`: importing again revives nothing. `differs` means its id is taken. */
+export type ImportOutcome = "imported" | "unchanged" | "differs";
 
-export interface ImportedBatch {
+export interface ImportPlan {
   /** By memory, in the order given. */
   outcomes: ImportOutcome[];
-  frames: Committed[];
+  frames: { author: Author; drafts: Draft[] }[];
 }
 
-/** Writes up to LIMITS.importBatchRecords memories in one transaction, with one frame for each author. */
-export function importMemories(
-  parts: MemoryParts & { store: Store },
-  memories: readonly ImportedMemory[],
-  nowMs: number,
-): ImportedBatch {
-  const { store, records, writer } = parts;
-  return store.write(() => {
-    const frames = new Map<string, { author: Author; drafts: Draft[] }>();
-    const added = new Map<RecordId, MemoryContent>();
-    const outcomes = memories.map((memory): ImportOutcome => {
-      const { author } = memory;
-      const id = keyedMemoryId(author, memory.subject, memory.key);
-      const content = contentOf(memory, nowMs);
-      const twin = added.get(id);
-      if (twin) return isSameContent(twin, content) ? "unchanged" : "key_reused";
-      const existing = records.find(author.workspace, id, KIND.memory);
-      if (existing)
-        return existing.forgotten || firstVersionLike(records, existing, memory) ? "unchanged" : "key_reused";
+function isKnown(records: Records, record: MemoryRecord, memory: ImportedMemory): boolean {
+  if (record.forgotten) return true;
+  if (memory.isKeyed) return firstVersionLike(records, record, memory) !== undefined;
+  const words = (text: string): string => text.replace(/\s+/g, " ");
+  return records.history(record).some(({ content }) => !content || words(content.text) === words(memory.text));
+}
 
-      added.set(id, content);
-      const name = `${author.workspace}\n${author.agent}\n${author.session}`;
-      const frame = frames.get(name) ?? { author, drafts: [] };
-      frames.set(name, frame);
-      frame.drafts.push(putMemory(id, content));
-      return "imported";
-    });
-    return {
-      outcomes,
-      frames: [...frames.values()].map(({ author, drafts }) => writer.commitNow({ author, plan: () => drafts })),
-    };
+/**
+ * Finds which memories are new, and puts those in as few frames as keep their order within each session. Call it in
+ * the transaction that commits the frames.
+ */
+export function planImport({ records }: MemoryParts, memories: readonly ImportedMemory[], nowMs: number): ImportPlan {
+  const frames: ImportPlan["frames"] = [];
+  const latestOfSession = new Map<string, ImportPlan["frames"][number]>();
+  const added = new Map<string, MemoryContent>();
+  const logs = new Map<string, number | undefined>();
+
+  const outcomes = memories.map((memory): ImportOutcome => {
+    const { author, id } = memory;
+    const content = contentOf(memory, nowMs);
+    const twin = added.get(id + author.workspace);
+    if (twin) return isSameContent(twin, content) ? "unchanged" : "differs";
+    if (!logs.has(author.workspace)) logs.set(author.workspace, records.logOf(author.workspace));
+    const row = records.row(logs.get(author.workspace), id, KIND.memory);
+    if (row) return isKnown(records, records.state(row), memory) ? "unchanged" : "differs";
+
+    added.set(id + author.workspace, content);
+    const session = `${author.workspace}\n${author.session}`;
+    let frame = latestOfSession.get(session);
+    if (frame?.author.agent !== author.agent) {
+      frame = { author, drafts: [] };
+      frames.push(frame);
+      latestOfSession.set(session, frame);
+    }
+    frame.drafts.push(putMemory(id, content));
+    return "imported";
   });
+  return { outcomes, frames };
 }

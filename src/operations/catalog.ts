@@ -5,6 +5,7 @@ const memories = () => import("./memories.js");
 const forgetting = () => import("./forgetting.js");
 const recall = () => import("./recall.js");
 const embeddings = () => import("./embeddings.js");
+const transfer = () => import("./transfer.js");
 const workspaces = () => import("./workspaces.js");
 const fleet = () => import("./fleet.js");
 const links = () => import("./links.js");
@@ -23,6 +24,8 @@ const CATALOG = {
   forget: forgetting,
   forgetAbout: forgetting,
   restore: forgetting,
+  import: transfer,
+  export: transfer,
   recall,
 
   embeddingsOn: embeddings,

@@ -1,0 +1,127 @@
+import * as z from "zod";
+import { FleetmemError } from "../errors.js";
+import { ContentKeys, essenceOf, isContentKey } from "../formats/content-keys.js";
+import { type Fields, isObject, isSkip } from "../formats/entry.js";
+import { ownRecord } from "../formats/own-record.js";
+import type { Head, Recreation } from "../formats/recreate.js";
+import { LIMITS } from "../limits.js";
+import { KIND } from "../log/header.js";
+import type { ImportedMemory } from "../memory/import.js";
+import { contentOf, keyedMemoryId, type NewMemory } from "../memory/remember.js";
+import { type Author, agentName, foldName, isPlaceholder, type RecordId } from "../names.js";
+import { isShallow } from "../records/content.js";
+import { Call, type Identity } from "./call.js";
+import * as fields from "./fields.js";
+import { parseInput } from "./input.js";
+
+export type Incoming = { memory: ImportedMemory } | { recreation: Recreation };
+
+const name = z.string().optional();
+const recordId = z.string().regex(/^[0-9a-f]{32}$/, "must be 32 hexadecimal digits");
+
+const memoryContent = {
+  text: fields.prose(LIMITS.memoryTextBytes),
+  subject: name,
+  tags: fields.tags.optional(),
+  meta: fields.meta.optional(),
+  pinned: fields.flag.optional(),
+  at: fields.time.optional(),
+  expiresAt: fields.time.optional(),
+  agent: name,
+  session: name,
+};
+
+const memorySchema = z.object({
+  ...memoryContent,
+  workspace: name,
+  key: fields.writeFields.key,
+  id: recordId.optional(),
+  updatedBy: name,
+  rivals: z.array(z.object(memoryContent)).max(LIMITS.importRivals).optional(),
+});
+
+/** Turns the records of one call into what can be written, under the rules that every other write obeys. */
+export class Intake {
+  private readonly keys = new ContentKeys();
+  /** Checking names costs more than the rest of a record, and a file has few. */
+  private readonly authors = new Map<string, { author: Author; subject: string } | FleetmemError>();
+
+  constructor(
+    private readonly call: Call,
+    private readonly allowSecret: boolean | undefined,
+    private readonly nowMs: number,
+  ) {}
+
+  /** Throws what is wrong with the record. */
+  take(given: unknown): Incoming {
+    if (!isObject(given)) throw invalid("It is not a JSON object.");
+    if (!isShallow(given, LIMITS.metaDepth + 3))
+      throw invalid(`It is nested more than ${LIMITS.metaDepth} levels deep.`);
+    const entry = ownRecord(given, 0);
+    if (isSkip(entry)) throw invalid(entry.reason);
+    const { kind = "memory" } = entry.fields;
+    if (kind === "memory") return this.memory(entry.fields);
+    throw new FleetmemError("forbidden", `A ${kind} cannot be imported by this caller.`, "");
+  }
+
+  private memory(given: Fields): Incoming {
+    const input = parseInput(memorySchema, given);
+    const { author, subject } = this.memoryAuthor(input);
+    const memory = this.newMemory(input, subject);
+    // One end user must not learn of another's memories, or block them, by naming their ids.
+    const ownId = this.call.about === undefined ? (input.id as RecordId | undefined) : undefined;
+    const key = input.key ?? input.id ?? this.keys.next(essenceOf(given));
+    const id = ownId ?? keyedMemoryId(author, subject, key);
+    if (!input.rivals?.length && input.updatedBy === undefined) {
+      return { memory: { ...memory, author, id, isKeyed: input.id === undefined && !isContentKey(key) } };
+    }
+    const rivals = (input.rivals ?? []).map((rival): Head => {
+      const head = this.memoryAuthor({ ...input, ...rival });
+      return { author: head.author, content: contentOf(this.newMemory(rival, head.subject), this.nowMs) };
+    });
+    const updatedBy = input.updatedBy && this.memoryAuthor({ ...input, agent: input.updatedBy }).author.agent;
+    const content = contentOf(memory, this.nowMs);
+    return { recreation: { kind: KIND.memory, id, author, content, updatedBy: updatedBy || undefined, rivals } };
+  }
+
+  private newMemory(input: z.output<z.ZodObject<typeof memoryContent>>, subject: string): NewMemory {
+    const { text, tags, meta, pinned, at, expiresAt } = input;
+    this.call.refuseSecrets([text, subject, tags, meta], this.allowSecret);
+    const expiresInMs = expiresAt === undefined ? undefined : expiresAt - this.nowMs;
+    return { text, subject, tags, meta, pin: pinned, at, expiresInMs };
+  }
+
+  private memoryAuthor({ agent, workspace, session, subject }: Identity): { author: Author; subject: string } {
+    const names = JSON.stringify([agent, workspace, session, subject]);
+    let found = this.authors.get(names);
+    try {
+      found ??= this.callFor({ agent, workspace, session, subject }).memoryAuthor({ subject });
+    } catch (error) {
+      if (!(error instanceof FleetmemError)) throw error;
+      found = error;
+    }
+    this.authors.set(names, found);
+    if (found instanceof FleetmemError) throw found;
+    return found;
+  }
+
+  /** A record's own names come before the caller's. A token, though, writes only as its agent. */
+  private callFor(own: Identity): Call {
+    const { parts, caller } = this.call;
+    for (const [field, value] of Object.entries(own)) {
+      if (value === undefined || !isPlaceholder(value)) continue;
+      const message = `Its ${field}, "${value}", is a placeholder.`;
+      throw new FleetmemError("identity_required", message, `Give the ${field} its own name, or leave it out.`);
+    }
+    if (caller.scope && own.agent !== undefined && agentName(own.agent) !== foldName(caller.agent ?? "")) {
+      const message = `It is by "${own.agent}", and this token writes as "${caller.agent}".`;
+      throw new FleetmemError("forbidden", message, "Import it on the node's own machine, or leave the agent out.");
+    }
+    const { agent = caller.agent, workspace = caller.workspace, session = caller.session } = own;
+    return new Call(parts, { ...caller, agent, workspace, session });
+  }
+}
+
+function invalid(reason: string): FleetmemError {
+  return new FleetmemError("invalid_input", reason, "");
+}

@@ -1,0 +1,182 @@
+import * as z from "zod";
+import { sleep } from "../clock.js";
+import { ERROR_CODES, type ErrorCode, FleetmemError } from "../errors.js";
+import { exportPage } from "../formats/export-page.js";
+import type { BatchResult } from "../formats/import.js";
+import { outcomeOf, recreate } from "../formats/recreate.js";
+import { LIMITS } from "../limits.js";
+import { type ImportOutcome, planImport } from "../memory/import.js";
+import type { Author, Workspace } from "../names.js";
+import { Call } from "./call.js";
+import * as fields from "./fields.js";
+import { type Incoming, Intake } from "./incoming.js";
+import { operation } from "./operation.js";
+import type { Parts } from "./parts.js";
+import { filtersOf, reading } from "./reading.js";
+import { readShape } from "./shapes.js";
+import { spread } from "./spreading.js";
+
+/** Signing and storing a frame costs about as much as this many memories in it. */
+const FRAME_COST = 4;
+
+type Numbered = Incoming & { line: number };
+
+function authorsOf(incoming: Incoming): [Author, ...Author[]] {
+  if ("memory" in incoming) return [incoming.memory.author];
+  const { author, updatedBy = author.agent, rivals } = incoming.recreation;
+  return [author, { ...author, agent: updatedBy }, ...rivals.map((rival) => rival.author)];
+}
+
+/** Cuts a batch into transactions that each hold the write lock only briefly. Plain memories get their own. */
+function* slicesOf(batch: readonly Numbered[]): Generator<Numbered[]> {
+  let slice: Numbered[] = [];
+  let cost = 0;
+  const agents = new Map<string, string>();
+  for (const incoming of batch) {
+    if (slice[0] && (cost >= LIMITS.importSliceCost || "memory" in slice[0] !== "memory" in incoming)) {
+      yield slice;
+      [slice, cost] = [[], 0];
+      agents.clear();
+    }
+    slice.push(incoming);
+    if ("memory" in incoming) {
+      const { author, text } = incoming.memory;
+      const session = `${author.workspace}\n${author.session}`;
+      cost += 1 + text.length / 500 + (agents.get(session) === author.agent ? 0 : FRAME_COST);
+      agents.set(session, author.agent);
+    } else cost += FRAME_COST * 2 * authorsOf(incoming).length;
+  }
+  if (slice.length > 0) yield slice;
+}
+
+function writeSlice(parts: Parts, slice: Numbered[], nowMs: number, isDry: boolean): ImportOutcome[] {
+  const { store, records, writer } = parts;
+  const work = (): ImportOutcome[] => {
+    const memories = slice.flatMap((incoming) => ("memory" in incoming ? [incoming.memory] : []));
+    const { outcomes, frames } = planImport(parts, memories, nowMs);
+    if (!isDry) for (const { author, drafts } of frames) writer.commitNow({ author, plan: () => drafts });
+    for (const incoming of slice) {
+      if ("memory" in incoming) continue;
+      const outcome = outcomeOf(records, incoming.recreation);
+      if (outcome === "imported" && !isDry) recreate(writer, incoming.recreation);
+      outcomes.push(outcome);
+    }
+    return outcomes;
+  };
+  return isDry ? store.read(work) : store.write(work);
+}
+
+function differs(incoming: Incoming): FleetmemError {
+  const [what, hint] =
+    "memory" in incoming && incoming.memory.isKeyed
+      ? ["Its key already names a different memory.", "Give it a new key, or change that memory with `revise`."]
+      : ["It is here already, with other content.", "An import never overwrites: edit the one that is here."];
+  return new FleetmemError("key_reused", what, hint);
+}
+
+/** Even a batch that added nothing is waited for, so that a retry confirms what the first attempt saved. */
+async function spreadAll(call: Call, workspaces: Iterable<Workspace>, result: BatchResult): Promise<void> {
+  const heads = [...workspaces].flatMap((workspace) => call.parts.frames.logOf(workspace) ?? []);
+  await Promise.all(heads.map((head) => spread(call, head, { ...result })));
+}
+
+const importRecords = operation({
+  summary: "Import one batch of records, each as in a line of a JSON Lines file",
+  access: "write",
+  keepsToSubject: true,
+  input: z.strictObject({
+    records: z.array(z.unknown()).max(LIMITS.frameChanges).describe("Memories, or whatever `export` returns"),
+    dryRun: fields.flag.optional().describe("Report what would happen, and write nothing"),
+    allowSecret: fields.allowSecret,
+    session: fields.writeFields.session,
+    subject: z.string().optional().describe("For memories that name none"),
+  }),
+  output: () =>
+    z.object({
+      imported: z.number(),
+      unchanged: z.number(),
+      skipped: z.array(
+        z.object({
+          line: z.number().describe("The record's place in the batch, from 1"),
+          reason: z.string(),
+          code: z.enum(Object.keys(ERROR_CODES) as ErrorCode[]),
+          missing: z.array(z.string()).optional(),
+        }),
+      ),
+      workspaces: z.array(z.string()),
+    }),
+  async run(outer, input): Promise<BatchResult> {
+    const { parts, caller } = outer;
+    const call = new Call(parts, {
+      ...caller,
+      session: input.session ?? caller.session,
+      subject: input.subject ?? caller.subject,
+    });
+    const nowMs = parts.clock.now();
+    const result: BatchResult = { imported: 0, unchanged: 0, skipped: [], workspaces: [] };
+    const skip = (line: number, { code, message, hint, details }: FleetmemError): void => {
+      const missing = details.missing as string[] | undefined;
+      const advice = hint.startsWith("The fields are") ? "" : hint;
+      result.skipped.push({ line, reason: `${message} ${advice}`.trim(), code, ...(missing && { missing }) });
+    };
+
+    const intake = new Intake(call, input.allowSecret, nowMs);
+    const authorised = new Set<string>();
+    const batch = input.records.flatMap((record, index): Numbered[] => {
+      try {
+        const incoming = intake.take(record);
+        for (const author of authorsOf(incoming)) {
+          const names = `${author.workspace}\n${author.agent}`;
+          if (authorised.has(names)) continue;
+          // Authorising may create a local workspace, which a dry run must not.
+          if (!input.dryRun || parts.frames.logOf(author.workspace)) parts.membership.authorise(author);
+          authorised.add(names);
+        }
+        return [{ ...incoming, line: index + 1 }];
+      } catch (error) {
+        if (!(error instanceof FleetmemError) || error.code === "storage_failed") throw error;
+        skip(index + 1, error);
+        return [];
+      }
+    });
+
+    const workspaces = new Set<Workspace>();
+    for (const slice of slicesOf(batch)) {
+      await sleep(parts.clock, 0);
+      const outcomes = writeSlice(parts, slice, nowMs, input.dryRun === true);
+      for (const [index, incoming] of slice.entries()) {
+        const outcome = outcomes[index];
+        if (outcome === "imported" || outcome === "unchanged") result[outcome]++;
+        else skip(incoming.line, differs(incoming));
+        workspaces.add(authorsOf(incoming)[0].workspace);
+      }
+    }
+    result.skipped.sort((a, b) => a.line - b.line);
+    result.workspaces = [...workspaces];
+    if (!input.dryRun) await spreadAll(call, workspaces, result);
+    return result;
+  },
+});
+
+const exportRecords = operation({
+  summary: "Read one page of a workspace's records, in the form that `import` takes back",
+  access: "read",
+  keepsToSubject: true,
+  input: z.strictObject({
+    after: z.string().max(LIMITS.queryChars).optional().describe("The `next` of the last page"),
+    limit: fields.limit(LIMITS.exportPageRecords, LIMITS.exportPageRecords),
+    ...fields.filterFields,
+    ...fields.readFields,
+  }),
+  output: () =>
+    z.object({ records: z.array(z.record(z.string(), z.unknown())), next: z.string().nullable(), ...readShape() }),
+  run(call, input) {
+    const workspace = call.workspace();
+    return reading(call, [workspace], input, (nowMs) => {
+      const query = { workspace, filters: filtersOf(call, input, nowMs), limit: input.limit, after: input.after };
+      return exportPage(call.parts, query, nowMs);
+    });
+  },
+});
+
+export { exportRecords as export, importRecords as import };
