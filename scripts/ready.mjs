@@ -13,6 +13,6 @@ if (modifiedAt("node_modules/.package-lock.json") < modifiedAt("package-lock.jso
 }
 
 const sources = readdirSync("src", { recursive: true }).map((file) => join("src", file));
-if (Math.max(...[...sources, "package.json", "scripts/build.mjs"].map(modifiedAt)) > modifiedAt("dist/cli.js")) {
+if (Math.max(...[...sources, "package.json", "scripts/build.mjs"].map(modifiedAt)) > modifiedAt("dist/cli.cjs")) {
   run("node scripts/build.mjs");
 }

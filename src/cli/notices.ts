@@ -2,7 +2,7 @@ import type { ReadReport } from "../operations/reading.js";
 import { plural, span } from "./layout.js";
 
 /** A read that caught up less than this long ago is current, as far as a person can tell. */
-const CURRENT_SEC = 2;
+const CURRENT_SEC = 1;
 
 /** What a person must know about any result that came from a read. */
 export function noticesOf(result: unknown): string[] {
