@@ -96,7 +96,7 @@ class ImportRun {
         const isFull =
           this.batch.length >= LIMITS.importBatchRecords || this.batchBytes + bytes > LIMITS.importBatchBytes;
         if (isFull) await this.flush();
-        this.batch.push({ ...held, file: name });
+        this.batch.push({ file: name, ...held });
         this.batchBytes += bytes;
       }
     }

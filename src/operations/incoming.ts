@@ -73,7 +73,7 @@ export class Intake {
     const key = input.key ?? input.id ?? this.keys.next(essenceOf(given));
     const id = ownId ?? keyedMemoryId(author, subject, key);
     if (!input.rivals?.length && input.updatedBy === undefined) {
-      return { memory: { ...memory, author, id, isKeyed: input.id === undefined && !isContentKey(key) } };
+      return { memory: { author, id, isKeyed: input.id === undefined && !isContentKey(key), ...memory } };
     }
     const rivals = (input.rivals ?? []).map((rival): Head => {
       const head = this.memoryAuthor({ ...input, ...rival });

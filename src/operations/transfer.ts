@@ -132,7 +132,7 @@ const importRecords = operation({
           if (!input.dryRun || parts.frames.logOf(author.workspace)) parts.membership.authorise(author);
           authorised.add(names);
         }
-        return [{ ...incoming, line: index + 1 }];
+        return [{ line: index + 1, ...incoming }];
       } catch (error) {
         if (!(error instanceof FleetmemError) || error.code === "storage_failed") throw error;
         skip(index + 1, error);

@@ -163,7 +163,7 @@ export class RecordFolder implements Folder {
     for (const tag of listing.tags) {
       this.store.sql("DELETE FROM tags WHERE log = ? AND tag = ? AND ref = ?").run(record.log, tag, record.ref);
     }
-    if (listedKindOf(record.kind)) for (const view of this.views) view.remove({ ...rowOf(record), ...listing });
+    if (listedKindOf(record.kind)) for (const view of this.views) view.remove(Object.assign(rowOf(record), listing));
   }
 
   /** Writes a record's new state. A new record, whose `ref` is 0, gets its number here. */
@@ -191,7 +191,7 @@ export class RecordFolder implements Folder {
     for (const tag of listing.tags) {
       this.store.sql("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)").run(record.log, tag, record.ref);
     }
-    if (listedKindOf(record.kind)) for (const view of this.views) view.add({ ...rowOf(record), ...listing });
+    if (listedKindOf(record.kind)) for (const view of this.views) view.add(Object.assign(rowOf(record), listing));
   }
 
   private saveTally(log: number, change: TallyChange): void {
