@@ -27,6 +27,8 @@ export const ROUTES: readonly Route[] = [
   { method: "GET", path: `${WORKSPACE}/memories/{id}/history`, operation: "history" },
   { method: "POST", path: `${WORKSPACE}/memories/{id}/restore`, operation: "restore", creates: true },
   { method: "POST", path: `${WORKSPACE}/recall`, operation: "recall" },
+  { method: "POST", path: `${WORKSPACE}/import`, operation: "import" },
+  { method: "GET", path: `${WORKSPACE}/export`, operation: "export" },
 
   { method: "GET", path: "/v1/workspaces", operation: "workspaceList" },
   { method: "GET", path: "/v1/status", operation: "status" },
