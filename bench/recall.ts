@@ -16,7 +16,11 @@ import { ask, byCategory, DEPTH, type Outcome, type Ranker, summary } from "./re
 import { leaveOneOut } from "./recall/tuning.js";
 
 const command = new Command("bench/recall.ts")
-  .argument("[folder]", "holds memories.jsonl and questions.jsonl", fileURLToPath(new URL("recall/notes", import.meta.url)))
+  .argument(
+    "[folder]",
+    "holds memories.jsonl and questions.jsonl",
+    fileURLToPath(new URL("recall/notes", import.meta.url)),
+  )
   .option("--deal", "shuffle the memories among the sessions first")
   .option("--embeddings", "also measure semantic and hybrid recall, with a local model")
   .option("--url <url>", "with --embeddings: use this server instead")
@@ -55,7 +59,14 @@ function rankerIn(node: Node, mode: Mode): Ranker {
 function rankerWith({ parts }: Node, weights: Weights): Ranker {
   return ({ workspace, query }) => {
     const log = parts.records.logOf(workspaceName(workspace));
-    const request = { text: query, logs: log ? [log] : [], filters: {}, limit: DEPTH, nowMs: parts.clock.now(), weights };
+    const request = {
+      text: query,
+      logs: log ? [log] : [],
+      filters: {},
+      limit: DEPTH,
+      nowMs: parts.clock.now(),
+      weights,
+    };
     return parts.store.read(() => recallRecords(parts, request).map(({ record }) => refOf(memoryOf(record))));
   };
 }
@@ -70,7 +81,11 @@ async function embedAll(node: Node): Promise<void> {
 }
 
 function print(results: Record<string, Outcome[]>, fitted: Record<string, Weights>): void {
-  const rankers = Object.entries(results).map(([name, outcomes]) => ({ name, all: summary(outcomes), categories: byCategory(outcomes) }));
+  const rankers = Object.entries(results).map(([name, outcomes]) => ({
+    name,
+    all: summary(outcomes),
+    categories: byCategory(outcomes),
+  }));
   if (options.json) {
     console.log(JSON.stringify({ rankers, fitted }));
     return;
@@ -92,7 +107,11 @@ const home = mkdtempSync(join(tmpdir(), "fleetmem-recall-"));
 const node = openNode({ home });
 try {
   for (const [line, { text, at, meta, workspace, agent, session, subject }] of notes.entries()) {
-    await node.call("remember", { text, at, meta, key: `line-${line}`, allowSecret: true }, { workspace, agent, session, subject });
+    await node.call(
+      "remember",
+      { text, at, meta, key: `line-${line}`, allowSecret: true },
+      { workspace, agent, session, subject },
+    );
   }
   const results: Record<string, Outcome[]> = {
     "stemmed FTS5 BM25": await ask(questions, bareRanker(notes)),

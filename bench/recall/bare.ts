@@ -8,7 +8,9 @@ export class BareFts {
 
   constructor(file = ":memory:") {
     this.db = new Sqlite(file);
-    this.db.exec("PRAGMA journal_mode = WAL; CREATE VIRTUAL TABLE notes USING fts5(text, tokenize = 'porter unicode61')");
+    this.db.exec(
+      "PRAGMA journal_mode = WAL; CREATE VIRTUAL TABLE notes USING fts5(text, tokenize = 'porter unicode61')",
+    );
     this.select = this.db.prepare("SELECT rowid, text FROM notes WHERE notes MATCH ? ORDER BY rank LIMIT 10");
   }
 
@@ -21,7 +23,12 @@ export class BareFts {
   }
 
   search(query: string): { rowid: number; text: string }[] {
-    const words = new Set(query.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.filter((word) => !isStopWord(word) && word !== "s"));
+    const words = new Set(
+      query
+        .toLowerCase()
+        .match(/[\p{L}\p{N}]+/gu)
+        ?.filter((word) => !isStopWord(word) && word !== "s"),
+    );
     return words.size === 0 ? [] : this.select.all([...words].map((word) => `"${word}"`).join(" OR "));
   }
 

@@ -26,8 +26,14 @@ export interface Labelled {
 
 export function readLabelled(dir: string): Labelled {
   const lines = <Line>(name: string): Line[] =>
-    readFileSync(join(dir, name), "utf8").split("\n").filter((line) => line.trim()).map((line) => JSON.parse(line));
-  return { notes: lines("memories.jsonl"), questions: lines<Question>("questions.jsonl").filter(({ evidence }) => evidence.length > 0) };
+    readFileSync(join(dir, name), "utf8")
+      .split("\n")
+      .filter((line) => line.trim())
+      .map((line) => JSON.parse(line));
+  return {
+    notes: lines("memories.jsonl"),
+    questions: lines<Question>("questions.jsonl").filter(({ evidence }) => evidence.length > 0),
+  };
 }
 
 /** Numbers from 0 to 1, the same on every run. */

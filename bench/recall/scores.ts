@@ -12,7 +12,8 @@ export interface Outcome {
   ms: number;
 }
 
-export const mean = (values: readonly number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
+export const mean = (values: readonly number[]): number =>
+  values.reduce((sum, value) => sum + value, 0) / values.length;
 
 export function percentile(values: readonly number[], share: number): number {
   return values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))] ?? Number.NaN;
@@ -40,7 +41,12 @@ export function summary(outcomes: readonly Outcome[]): Record<string, number> {
   const measures = (some: readonly Outcome[]): [number, number, number] => [
     round(mean(some.map(({ recall }) => recall))),
     round(mean(some.map(({ ndcg }) => ndcg))),
-    Number(percentile(some.map(({ ms }) => ms), 0.5).toFixed(2)),
+    Number(
+      percentile(
+        some.map(({ ms }) => ms),
+        0.5,
+      ).toFixed(2),
+    ),
   ];
   const [recall, ndcg, medianMs] = measures(outcomes);
   return { questions: outcomes.length, "recall@10": recall, "nDCG@10": ndcg, "median ms": medianMs };
@@ -48,5 +54,7 @@ export function summary(outcomes: readonly Outcome[]): Record<string, number> {
 
 export function byCategory(outcomes: readonly Outcome[]): Record<string, Record<string, number>> {
   const names = [...new Set(outcomes.map(({ question }) => String(question.category)))].sort();
-  return Object.fromEntries(names.map((name) => [name, summary(outcomes.filter(({ question }) => String(question.category) === name))]));
+  return Object.fromEntries(
+    names.map((name) => [name, summary(outcomes.filter(({ question }) => String(question.category) === name))]),
+  );
 }

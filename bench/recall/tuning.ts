@@ -14,7 +14,10 @@ export interface Fold {
 }
 
 /** For each workspace: starts with the signals off, fits each in turn on the other workspaces, and scores this one. */
-export async function leaveOneOut(questions: readonly Question[], rankerWith: (weights: Weights) => Ranker): Promise<Fold[]> {
+export async function leaveOneOut(
+  questions: readonly Question[],
+  rankerWith: (weights: Weights) => Ranker,
+): Promise<Fold[]> {
   const names = (Object.keys(WEIGHTS) as (keyof Weights)[]).filter((name) => !FIXED.includes(name));
   const known = new Map<string, Outcome[]>();
   const outcomesWith = async (weights: Weights): Promise<Outcome[]> => {
@@ -36,7 +39,11 @@ export async function leaveOneOut(questions: readonly Question[], rankerWith: (w
         if ((await fit(tried)) > (await fit(weights))) weights = tried;
       }
     }
-    folds.push({ heldOut, weights, outcomes: (await outcomesWith(weights)).filter(({ question }) => question.workspace === heldOut) });
+    folds.push({
+      heldOut,
+      weights,
+      outcomes: (await outcomesWith(weights)).filter(({ question }) => question.workspace === heldOut),
+    });
   }
   return folds;
 }

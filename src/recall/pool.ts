@@ -1,36 +1,56 @@
 import { type Candidate, REACH, type Scope } from "./scope.js";
-import { byId } from "./shortlist.js";
 
-/** A candidate among its neighbours. A neighbour that is out of scope, or too far from any hit, is undefined. */
+/** A candidate among its neighbours, nearest first. One that is out of scope or not in the pool is undefined. */
 export interface Member extends Candidate {
+  /** Its index in the pool. */
+  place: number;
+  /** Its session's number in the pool, from 0. */
+  thread: number;
   /** Whether the query found it, and not only a record beside it. */
   isHit: boolean;
   before: (Member | undefined)[];
   after: (Member | undefined)[];
 }
 
-/** The hits and the records around them, in order of id, so that sums over the pool are the same on every node. */
-export function poolOf(hits: readonly Candidate[], scope: Scope): Member[] {
+/** The hits, and the records around those that are `leading`. Its order follows theirs, and so is the same on every node. */
+export function poolOf(hits: readonly Candidate[], leading: readonly Candidate[], scope: Scope): Member[] {
   const members = new Map<number, Member>();
+  const threads = new Map<string, number>();
   const admit = ({ ref, log, id, kind, session, subject, at, trace }: Candidate, isHit: boolean): void => {
-    members.set(ref, { ref, log, id, kind, session, subject, at, trace, isHit, before: [], after: [] });
+    if (members.has(ref)) return;
+    const key = `${log} ${session}`;
+    const thread = threads.get(key) ?? threads.size;
+    threads.set(key, thread);
+    members.set(ref, {
+      ref,
+      log,
+      id,
+      kind,
+      session,
+      subject,
+      at,
+      trace,
+      place: members.size,
+      thread,
+      isHit,
+      before: [],
+      after: [],
+    });
   };
   for (const hit of hits) admit(hit, true);
-  const refs = [...members.keys()];
-  const runs = scope
-    .surroundings(refs)
-    .map(({ before, after }, place) => [...before.reverse(), refs[place] as number, ...after]);
-  const others = new Set(runs.flat().filter((ref) => !members.has(ref)));
+  const runs = scope.runsAround(leading.map(({ ref }) => ref));
+  const others = new Set<number>();
+  for (const run of runs) for (const ref of run) if (ref !== undefined && !members.has(ref)) others.add(ref);
   for (const neighbour of scope.candidates([...others])) admit(neighbour, false);
 
   for (const run of runs) {
-    const line = run.map((ref) => members.get(ref));
+    const line = run.map((ref) => (ref === undefined ? undefined : members.get(ref)));
     line.forEach((member, place) => {
-      for (let step = 0; member && step < REACH; step++) {
-        member.before[step] ??= line[place - step - 1];
-        member.after[step] ??= line[place + step + 1];
+      for (let step = 1; member && step <= REACH; step++) {
+        member.before[step - 1] ??= place >= step ? line[place - step] : undefined;
+        member.after[step - 1] ??= line[place + step];
       }
     });
   }
-  return [...members.values()].sort(byId);
+  return [...members.values()];
 }

@@ -2,6 +2,7 @@ import { LIMITS } from "../limits.js";
 import { isStopWord, stemOf } from "./english.js";
 import { type Calendar, type Period, periodIn } from "./period.js";
 import { termsOf } from "./terms.js";
+import { markOf } from "./trace.js";
 
 /** What a query says. It is words, never syntax: no character or word in it is an operator. */
 export interface Query {
@@ -11,8 +12,9 @@ export interface Query {
   words: string[];
   /** The words as typed, by their stems, for mending typos. */
   typed: Map<string, string>;
-  /** What a text holds if it quotes the query, or the part of it in quotes. */
+  /** What a text holds if it quotes the query, or the part of it in quotes. Empty for one plain word. */
   phrase: string;
+  phraseMarks: string;
   period: Period | undefined;
   /** Like "what happened yesterday?", it names a period and no topic. */
   isOnlyPeriod: boolean;
@@ -31,10 +33,7 @@ export function flattened(text: string): string {
 /** "Will" in "what did Will say" is a name, though "will" is a stop word. */
 function namesIn(text: string): string[] {
   const capitalised = text.match(/(?<=[a-z,] )[A-Z][a-z]+\b/g) ?? [];
-  return capitalised
-    .map((word) => word.toLowerCase())
-    .filter(isStopWord)
-    .map(stemOf);
+  return capitalised.map((word) => word.toLowerCase()).filter(isStopWord);
 }
 
 function askedFor(lower: string): Query["asks"] {
@@ -46,7 +45,10 @@ export function parseQuery(text: string, calendar: Calendar): Query {
   const { words, forms, fillers } = termsOf(text);
   const lower = flattened(text);
   const period = periodIn(text, calendar);
-  const quoted = /["“`]([^"”`]{3,})["”`]/.exec(lower)?.[1];
+  const quoted = /["“`]([^"”`]{3,})["”`]/.exec(text)?.[1];
+  const phrase = flattened(quoted ?? text)
+    .trim()
+    .replace(/\?$/, "");
   return {
     terms: [...new Set([...words, ...forms, ...(words.length > 0 ? namesIn(text) : fillers)])].slice(
       0,
@@ -54,7 +56,8 @@ export function parseQuery(text: string, calendar: Calendar): Query {
     ),
     words,
     typed: new Map(lower.match(/\b[a-z]+\b/g)?.map((word) => [stemOf(word), word])),
-    phrase: (quoted ?? lower).trim().replace(/\?$/, ""),
+    phrase: /[^a-z]/.test(phrase) ? phrase : "",
+    phraseMarks: (quoted ? termsOf(quoted).words : words).map(markOf).join(""),
     period,
     isOnlyPeriod: !!period && termsOf(lower.replace(period.phrase, " ")).words.every((word) => NO_TOPIC.has(word)),
     asks: askedFor(lower),

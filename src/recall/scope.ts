@@ -1,7 +1,7 @@
 import type { RecordKind } from "../records/content.js";
 import { type Condition, conditionOf, type Filters } from "../records/filters.js";
 import type { Store } from "../store/store.js";
-import { decodeTrace, type Trace } from "./trace.js";
+import type { Trace } from "./trace.js";
 
 /** What ranking knows of a record. */
 export interface Candidate {
@@ -15,27 +15,29 @@ export interface Candidate {
   trace: Trace;
 }
 
-/** The refs around a record in its session, nearest first. */
-export interface Surroundings {
-  before: number[];
-  after: number[];
-}
-
 /** How many records on each side give context: the other speaker's turn, and the same speaker's. */
 export const REACH = 2;
 
-type CandidateRow = [number, number, string, RecordKind, string, string, number, Buffer];
+type CandidateRow = [number, number, string, RecordKind, string, string, number, number, string, string | null];
 
-const beside = (side: "<" | ">", order: string): string => `(
-  SELECT json_group_array(ref) FROM (
-    SELECT n.ref FROM records n INDEXED BY records_by_session
-    WHERE n.log = r.log AND n.session = r.session AND n.live = 1 AND n.born ${side}= r.born
-      AND (n.born ${side} r.born OR (n.id, n.kind) ${side} (r.id, r.kind))
-    ORDER BY n.born ${order}, n.id ${order}, n.kind ${order} LIMIT ${REACH}))`;
+/** Refs with the times that order them, nearest first. One more is read than is used, to see a tie with it. */
+type Side = [ref: number, born: number][];
 
-const SURROUNDINGS = `
-  SELECT json_group_array(json_object('before', json(${beside("<", "DESC")}), 'after', json(${beside(">", "ASC")})))
+const side = (comparison: string, order: string): string => `json((
+  SELECT json_group_array(json_array(ref, born)) FROM (
+    SELECT n.ref, n.born FROM records n INDEXED BY records_by_session
+    WHERE n.log = r.log AND n.session = r.session AND n.live = 1 AND n.born ${comparison} r.born
+    ORDER BY n.born ${order} LIMIT ${REACH + 1})))`;
+
+const SIDES = `
+  SELECT json_group_array(json_array(${side("<", "DESC")}, ${side(">", "ASC")}))
   FROM json_each(?) j CROSS JOIN records r ON r.ref = j.value`;
+
+/** Records that two nodes wrote to one session at the same instant have no order, and so are nobody's neighbours. */
+function ordered(records: Side): (number | undefined)[] {
+  const isTied = (born: number): boolean => records.filter((other) => other[1] === born).length > 1;
+  return records.slice(0, REACH).map(([ref, born]) => (isTied(born) ? undefined : ref));
+}
 
 /** The records that one recall may return: those of its workspaces that pass its filters. */
 export class Scope {
@@ -77,14 +79,14 @@ export class Scope {
   /** Those of `refs` that are in scope, in the same order. */
   candidates(refs: readonly number[]): Candidate[] {
     if (refs.length === 0) return [];
-    const trace = "(SELECT trace FROM text_traces WHERE ref = r.ref)";
-    return this.store
-      .sql<CandidateRow>(`SELECT r.ref, r.log, hex(r.id), r.kind, r.session, r.subject, r.at, ${trace} ${this.among()}`)
-      .raw()
-      .all(JSON.stringify(refs), this.values)
-      .map(([ref, log, id, kind, session, subject, at, bytes]) => {
-        return { ref, log, id: id.toLowerCase(), kind, session, subject, at, trace: decodeTrace(bytes) };
-      });
+    const row =
+      "json_array(r.ref, r.log, lower(hex(r.id)), r.kind, r.session, r.subject, r.at, t.length, t.marks, t.asked)";
+    const query = `SELECT json_group_array(${row}) ${this.among("CROSS JOIN text_traces t ON t.ref = r.ref")}`;
+    return this.json<CandidateRow[]>(query, JSON.stringify(refs), this.values).map(
+      ([ref, log, id, kind, session, subject, at, length, marks, asked]) => {
+        return { ref, log, id, kind, session, subject, at, trace: { length, marks, asked } };
+      },
+    );
   }
 
   /** Every ref in scope, if an index can list them and there are fewer than `count`. */
@@ -108,18 +110,30 @@ export class Scope {
     );
   }
 
-  /** For each of `refs`, in order. The neighbours themselves may be out of scope. */
-  surroundings(refs: readonly number[]): Surroundings[] {
-    return JSON.parse(this.store.sql<string>(SURROUNDINGS).pluck().get(JSON.stringify(refs)) as string);
+  /** Each of `refs` with the records before and after it in its session, in order. Those may be out of scope. */
+  runsAround(refs: readonly number[]): (number | undefined)[][] {
+    return this.json<[Side, Side][]>(SIDES, JSON.stringify(refs)).map(([before, after], place) => [
+      ...ordered(before).reverse(),
+      refs[place],
+      ...ordered(after),
+    ]);
   }
 
-  private among(): string {
-    return `FROM json_each(?) j CROSS JOIN records r NOT INDEXED ON r.ref = j.value WHERE ${this.sql}`;
+  private among(join = ""): string {
+    return `FROM json_each(?) j CROSS JOIN records r NOT INDEXED ON r.ref = j.value ${join} WHERE ${this.sql}`;
   }
 
-  /** One JSON array crosses from SQLite to JavaScript much faster than a row for each ref. */
   private refs(select: string, ...values: unknown[]): number[] {
-    const statement = this.store.sql<string>(`SELECT json_group_array(ref) FROM (${select})`);
-    return JSON.parse(statement.pluck().get(...values) as string);
+    return this.json(`SELECT json_group_array(ref) FROM (${select})`, ...values);
+  }
+
+  /** One JSON value crosses from SQLite to JavaScript much faster than many rows. */
+  private json<Value>(query: string, ...values: unknown[]): Value {
+    return JSON.parse(
+      this.store
+        .sql<string>(query)
+        .pluck()
+        .get(...values) as string,
+    );
   }
 }

@@ -40,6 +40,8 @@ export interface Found {
 
 /** More hits than this hardly change the first ten results. */
 const HITS = 30;
+/** The other hits are too weak to lift a neighbour into the results. */
+const LEADING_SHARE = 2 / 3;
 
 export function hitsFor(limit: number): number {
   return Math.max(HITS, Math.ceil(1.5 * limit));
@@ -79,12 +81,20 @@ export class Search {
     const totals = this.index.totals(scope.logs);
     const meanLength = meanLengthOf(totals);
     const terms = this.termsFor(query, scope.logs, totals, weights);
-    const hits = this.hitsOf(query, scoreAll(terms, meanLength), scope, hitsFor(limit), weights);
-    const pool = poolOf([...hits, ...scope.candidates([...closeness.keys()].slice(0, hitsFor(limit)))], scope);
+    const count = hitsFor(limit);
+    const lists = this.hitsOf(query, scoreAll(terms, meanLength), scope, count, weights);
+    lists.push(scope.candidates([...closeness.keys()]));
+    const pool = poolOf(
+      lists.flat(),
+      lists.flatMap((hits) => hits.slice(0, count * LEADING_SHARE)),
+      scope,
+    );
     if (pool.length === 0) return [];
 
     const quotes = (ref: number): boolean => flattened(listingOf(this.load(ref))?.text ?? "").includes(query.phrase);
-    const ranked = rank({ query, terms, meanLength, pool, closeness, quotes }, weights);
+    const unknown = query.terms.length - terms.length;
+    const fullMatch = terms.reduce((total, { weight }) => total + weight, unknown * rarity(0, totals));
+    const ranked = rank({ query, terms, meanLength, fullMatch, pool, closeness, quotes }, weights);
     return this.results(diversified(ranked, limit, weights), scope, terms, weights).slice(0, limit);
   }
 
@@ -151,11 +161,11 @@ export class Search {
     scope: Scope,
     count: number,
     weights: Weights,
-  ): Candidate[] {
+  ): Candidate[][] {
     const hits = shortlist(scores, scope, count);
-    if (!period || weights.period === 0) return hits;
-    if (isOnlyPeriod) return [...hits, ...scope.during(period.since, period.until - 1).newest(count)];
+    if (!period || weights.period === 0) return [hits];
+    if (isOnlyPeriod) return [hits, scope.during(period.since, period.until - 1).newest(count)];
     const around = scope.during(period.since - ZONE_LEAD_MS, period.until + REPORTING_LAG_MS);
-    return [...hits, ...shortlist(scores, around, Math.ceil(count / 2))];
+    return [hits, shortlist(scores, around, Math.ceil(count / 2))];
   }
 }

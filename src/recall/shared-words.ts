@@ -1,5 +1,5 @@
 import type { Member } from "./pool.js";
-import { HASH_RANGE } from "./trace.js";
+import { MARK_LIMIT } from "./trace.js";
 
 /** Unrelated notes share words as often as chance has it, a lift of 1. Turns of a conversation have 3 or more. */
 const LIFT_OF_A_LIST = 1.7;
@@ -9,91 +9,79 @@ const SESSION_PRIOR = 3;
 /** The pool in turn starts from this much evidence that it is a list. */
 const POOL_PRIOR = 1;
 
-interface Sharing {
-  seen: number;
-  expected: number;
-}
-
-export const sessionKey = ({ log, session }: Member): string => `${log} ${session}`;
+/** Indexed by mark, and all zeros between calls. */
+const numbers = new Uint16Array(MARK_LIMIT);
 
 /** Which words the members of a pool share, apart from the query's own, which they were chosen for. */
 export class SharedWords {
-  private readonly holders = new Uint16Array(HASH_RANGE);
-  private readonly marks = new Uint32Array(HASH_RANGE);
-  private mark = 0;
-  private readonly words = new Map<Member, number[]>();
+  /** For each word, numbered from 1: the places in the pool of the members that hold it. */
+  private readonly holders: number[][] = [[]];
+  /** For each member: the numbers of its distinct words. */
+  private readonly words: number[][];
 
   constructor(
     private readonly pool: readonly Member[],
-    queryHashes: readonly number[],
+    queryMarks: string,
   ) {
-    for (const member of pool) {
+    const used: number[] = [];
+    this.words = pool.map(({ trace: { marks } }, place) => {
       const words: number[] = [];
-      this.markAll(queryHashes);
-      for (const hash of member.trace.hashes) {
-        if (this.marks[hash] === this.mark) continue;
-        this.marks[hash] = this.mark;
-        this.holders[hash] = this.holdersOf(hash) + 1;
-        words.push(hash);
+      for (let index = 0; index < marks.length; index++) {
+        const mark = marks.charCodeAt(index);
+        if (numbers[mark] === 0) {
+          if (queryMarks.includes(marks.charAt(index))) continue;
+          numbers[mark] = used.push(mark);
+          this.holders.push([place]);
+        } else if (this.holdersOf(numbers[mark] as number).at(-1) === place) continue;
+        else this.holdersOf(numbers[mark] as number).push(place);
+        words.push(numbers[mark] as number);
       }
-      this.words.set(member, words);
-    }
+      return words;
+    });
+    for (const mark of used) numbers[mark] = 0;
   }
 
   /**
    * For each session, from 0 for a list of unrelated facts to 1 for a conversation: how much more its adjacent records
    * share words than two members of the pool would by chance. A rare word weighs as much as all uses of a common one.
    */
-  coherence(): Map<string, number> {
-    const sessions = new Map<string, Sharing>();
-    const all: Sharing = { seen: POOL_PRIOR, expected: POOL_PRIOR };
-    for (const member of this.pool) {
-      const key = sessionKey(member);
-      const session = sessions.get(key) ?? { seen: 0, expected: 0 };
-      sessions.set(key, session);
-      const [next] = member.after;
+  coherence(): number[] {
+    const sessions: { seen: number; expected: number }[] = [];
+    for (const { place, thread, after } of this.pool) {
+      const session = sessions[thread] ?? { seen: 0, expected: 0 };
+      sessions[thread] = session;
+      const next = after[0];
       if (!next) continue;
-      this.markAll(this.wordsOf(next));
-      for (const hash of this.wordsOf(member)) {
-        const others = this.holdersOf(hash) - 1;
-        if (others > 0) session.expected += 1 / (this.pool.length - 1);
-        if (this.marks[hash] === this.mark) session.seen += 1 / others;
+      for (const word of this.words[place] as number[]) {
+        const holders = this.holdersOf(word);
+        if (holders.length === 1) continue;
+        session.expected += 1 / (this.pool.length - 1);
+        if (holders.includes(next.place)) session.seen += 1 / (holders.length - 1);
       }
     }
-    for (const { seen, expected } of sessions.values()) {
-      all.seen += seen;
-      all.expected += expected;
-    }
-    const coherenceOf = ({ seen, expected }: Sharing): number => {
-      const lift = (seen + (SESSION_PRIOR * all.seen) / all.expected) / (expected + SESSION_PRIOR);
+    const total = (part: "seen" | "expected"): number =>
+      sessions.reduce((sum, session) => sum + session[part], POOL_PRIOR);
+    const poolLift = total("seen") / total("expected");
+    return sessions.map(({ seen, expected }) => {
+      const lift = (seen + SESSION_PRIOR * poolLift) / (expected + SESSION_PRIOR);
       return Math.max(0, Math.min(1, (lift - LIFT_OF_A_LIST) / (LIFT_OF_A_CONVERSATION - LIFT_OF_A_LIST)));
-    };
-    return new Map([...sessions].map(([key, sharing]) => [key, coherenceOf(sharing)]));
-  }
-
-  /** For each member of the pool, in order, how many rare words it shares with `model`, given their lengths. */
-  likenessTo(model: Member): number[] {
-    const modelWords = this.wordsOf(model);
-    this.markAll(modelWords);
-    return this.pool.map((member) => {
-      const words = this.wordsOf(member);
-      let shared = 0;
-      for (const hash of words)
-        if (this.marks[hash] === this.mark) shared += Math.log(this.pool.length / this.holdersOf(hash));
-      return shared === 0 ? 0 : shared / Math.sqrt(words.length * modelWords.length);
     });
   }
 
-  private wordsOf(member: Member): number[] {
-    return this.words.get(member) as number[];
+  /** For each member of the pool: how many rare words it shares with `model`, given their lengths. */
+  likenessTo(model: Member): number[] {
+    const modelWords = this.words[model.place] as number[];
+    const shared = this.pool.map(() => 0);
+    for (const holders of modelWords.map((word) => this.holdersOf(word))) {
+      const rarity = Math.log(this.pool.length / holders.length);
+      for (const place of holders) shared[place] = (shared[place] as number) + rarity;
+    }
+    return shared.map(
+      (sum, place) => sum && sum / Math.sqrt((this.words[place] as number[]).length * modelWords.length),
+    );
   }
 
-  private holdersOf(hash: number): number {
-    return this.holders[hash] as number;
-  }
-
-  private markAll(hashes: readonly number[]): void {
-    this.mark++;
-    for (const hash of hashes) this.marks[hash] = this.mark;
+  private holdersOf(word: number): number[] {
+    return this.holders[word] as number[];
   }
 }

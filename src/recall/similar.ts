@@ -8,7 +8,7 @@ import { Scope } from "./scope.js";
 import { byId } from "./shortlist.js";
 import { termsOf } from "./terms.js";
 import type { TextIndex } from "./text-index.js";
-import { decodeTrace, encodeTrace } from "./trace.js";
+import { traceOf } from "./trace.js";
 
 // It runs beside a write, so its cost must not grow with the workspace: it reads the newest postings of a few words.
 const WORDS = 8;
@@ -43,12 +43,12 @@ export function similarRecords(
   }
   const scope = new Scope(store, [log], filters, nowMs);
   const ranked = [...votes].sort((a, b) => b[1] - a[1]).map(([ref]) => ref);
-  const own = new Set(decodeTrace(encodeTrace(text, words)).hashes);
+  const own = new Set(traceOf(text, words).marks);
   return scope
     .candidates(scope.keep(ranked.slice(0, POSTINGS)).slice(0, COMPARED))
     .map((candidate) => {
-      const other = new Set(candidate.trace.hashes);
-      return { candidate, share: (2 * [...other].filter((hash) => own.has(hash)).length) / (own.size + other.size) };
+      const other = new Set(candidate.trace.marks);
+      return { candidate, share: (2 * [...other].filter((mark) => own.has(mark)).length) / (own.size + other.size) };
     })
     .filter(({ candidate, share }) => share >= SIMILAR_SHARE && candidate.id !== except)
     .sort((a, b) => b.share - a.share || byId(a.candidate, b.candidate))

@@ -15,7 +15,6 @@ export interface Terms {
 const TERM_CHARS = 64;
 /** Git's short hashes have seven digits. */
 const SHORT_HASH_CHARS = 7;
-const CHUNKS_REMEMBERED = 100_000;
 
 const UNSPACED = "\\p{scx=Han}\\p{scx=Hira}\\p{scx=Kana}\\p{sc=Hang}\\p{sc=Thai}\\p{sc=Laoo}\\p{sc=Khmr}\\p{sc=Mymr}";
 
@@ -76,34 +75,26 @@ function addUnspaced(terms: Terms, characters: string[]): void {
   }
 }
 
-const remembered = new Map<string, Terms>();
-
 function addChunks(terms: Terms, chunks: string[] | null): void {
   for (const chunk of chunks ?? []) {
-    let found = remembered.get(chunk);
-    if (!found) {
-      found = termsOfChunk(chunk);
-      if (remembered.size >= CHUNKS_REMEMBERED) remembered.clear();
-      if (chunk.length <= TERM_CHARS) remembered.set(chunk, found);
-    }
-    for (const word of found.words) terms.words.push(word);
-    for (const form of found.forms) terms.forms.push(form);
-    for (const filler of found.fillers) terms.fillers.push(filler);
+    if (/^[A-Z]?[a-z]+$/.test(chunk)) addWord(terms, chunk);
+    else addCompound(terms, chunk);
   }
 }
 
-/** A chunk is a word, or words joined by punctuation or by capitals: `infra/prod.tf`, `OPS-4411`, `getUserById`. */
-function termsOfChunk(chunk: string): Terms {
-  const terms: Terms = { words: [], forms: [], fillers: [] };
+function addWord(terms: Terms, typed: string): void {
+  const word = typed.toLowerCase();
+  // "IT" and "US" are names; "It" and "us" are not.
+  if (isStopWord(word) && !(typed.length === 2 && typed === word.toUpperCase())) terms.fillers.push(word);
+  else terms.words.push(termFor(word));
+}
+
+/** Words joined by punctuation or by capitals: `infra/prod.tf`, `OPS-4411`, `getUserById`. */
+function addCompound(terms: Terms, chunk: string): void {
   const segments = withoutApostrophes(chunk).split(/[-_./:@\\]+/);
   for (const segment of segments) {
     const parts = partsOf(segment);
-    for (const part of parts) {
-      const word = part.toLowerCase();
-      // "IT" and "US" are names; "It" and "us" are not.
-      const isFiller = isStopWord(word) && !(part.length === 2 && part === word.toUpperCase());
-      (isFiller ? terms.fillers : terms.words).push(termFor(word));
-    }
+    for (const part of parts) addWord(terms, part);
     if (parts.length > 1) terms.forms.push(termFor(segment.toLowerCase()));
     if (isHash(segment) && segment.length > SHORT_HASH_CHARS) {
       terms.forms.push(segment.slice(0, SHORT_HASH_CHARS).toLowerCase());
@@ -120,7 +111,6 @@ function termsOfChunk(chunk: string): Terms {
       ),
     );
   }
-  return terms;
 }
 
 function withoutApostrophes(chunk: string): string {

@@ -2,7 +2,7 @@ import type { RecordView, ViewEntry } from "../records/view.js";
 import type { Store } from "../store/store.js";
 import { type Posting, postingOf, refIn } from "./posting.js";
 import { type Terms, termsOf } from "./terms.js";
-import { encodeTrace } from "./trace.js";
+import { traceOf } from "./trace.js";
 
 export interface Totals {
   records: number;
@@ -44,7 +44,8 @@ export class TextIndex implements RecordView {
     const terms = termsOf(entry.text);
     const insert = this.store.sql("INSERT INTO text_index (rowid, terms) VALUES (?, ?)");
     for (const row of rowsOf(entry, terms)) insert.run(row);
-    this.store.sql("INSERT INTO text_traces VALUES (?, ?)").run(entry.ref, encodeTrace(entry.text, terms.words));
+    const { length, marks, asked } = traceOf(entry.text, terms.words);
+    this.store.sql("INSERT INTO text_traces VALUES (?, ?, ?, ?)").run(entry.ref, length, marks, asked);
     this.count(entry.log, 1, terms.words.length);
   }
 
@@ -102,10 +103,12 @@ export class TextIndex implements RecordView {
 
   /** Indexed terms that start with `start` and go on in letters from a to z, if at all. */
   termsFrom(logs: readonly number[], start: string): string[] {
-    const scan = this.store.sql<string>("SELECT term FROM text_terms WHERE term >= ? AND term <= ?").pluck();
-    return logs.flatMap((log) => {
+    const scan = this.store.sql<string>(
+      "SELECT json_group_array(substr(term, ?)) FROM text_terms WHERE term >= ? AND term <= ?",
+    );
+    return logs.flatMap((log): string[] => {
       const prefix = prefixOf(log);
-      return scan.all(prefix + start, `${prefix}${start}{`).map((term) => term.slice(prefix.length));
+      return JSON.parse(scan.pluck().get(prefix.length + 1, prefix + start, `${prefix}${start}{`) as string);
     });
   }
 

@@ -1,29 +1,34 @@
 import { termsOf } from "./terms.js";
 
 /**
- * What ranking needs to know of a text without reading it: hashes of its first words, in order. Ranking looks at a
- * hundred or more records for each query, and loading and splitting their texts would cost ten times as much.
+ * What ranking needs to know of a text without reading it. Ranking looks at about a hundred records for each query,
+ * and loading and splitting their texts would cost ten times as much.
  */
 export interface Trace {
   /** Words in the whole text. */
   length: number;
-  hashes: number[];
-  /** Hashes of the words that stand in a question. */
-  asked: number[];
-  asks: boolean;
+  /** One character for each of the first words, in order: the word's hash. */
+  marks: string;
+  /** The marks of the words that stand in a question. Null if the text asks nothing. */
+  asked: string | null;
 }
 
-const TRACE_WORDS = 64;
+export const TRACE_WORDS = 64;
 const QUESTION_CHARS = 1000;
-export const HASH_RANGE = 0x8000;
-/** In each stored 16-bit number, the bit above the hash or the length marks a question. */
-const QUESTION = HASH_RANGE;
 
-/** FNV-1a, folded to 15 bits. */
-export function hashOf(term: string): number {
+/** Marks lie above what JSON escapes and below the surrogates. */
+const FIRST_MARK = 0x100;
+export const MARK_LIMIT = 0xd800;
+
+/** By FNV-1a. */
+export function markOf(term: string): string {
   let hash = 0x811c9dc5;
   for (let place = 0; place < term.length; place++) hash = Math.imul(hash ^ term.charCodeAt(place), 0x01000193);
-  return (hash ^ (hash >>> 15)) & (HASH_RANGE - 1);
+  return String.fromCharCode(FIRST_MARK + ((hash >>> 1) % (MARK_LIMIT - FIRST_MARK)));
+}
+
+function marksOf(words: readonly string[]): string {
+  return words.slice(0, TRACE_WORDS).map(markOf).join("");
 }
 
 function questionsIn(text: string): string[] {
@@ -32,53 +37,34 @@ function questionsIn(text: string): string[] {
   return start.split(/(?<=[.!?])\s+|(?<=[\n。！？])/).filter((sentence) => /[?？][!"”)\s]*$/.test(sentence));
 }
 
-export function encodeTrace(text: string, words: readonly string[]): Buffer {
+export function traceOf(text: string, words: readonly string[]): Trace {
   const questions = questionsIn(text);
-  const asked = questions.length > 0 ? termsOf(questions.join(" ")).words : [];
-  const kept = words.slice(0, TRACE_WORDS);
-  const bytes = Buffer.allocUnsafe(2 + 2 * kept.length);
-  bytes.writeUInt16LE(Math.min(words.length, QUESTION - 1) | (questions.length > 0 ? QUESTION : 0));
-  kept.forEach((word, place) => {
-    bytes.writeUInt16LE(hashOf(word) | (asked.includes(word) ? QUESTION : 0), 2 + 2 * place);
-  });
-  return bytes;
-}
-
-export function decodeTrace(bytes: Buffer): Trace {
-  const head = bytes.readUInt16LE(0);
-  const trace: Trace = { length: head % QUESTION, hashes: [], asked: [], asks: head >= QUESTION };
-  for (let offset = 2; offset < bytes.length; offset += 2) {
-    const value = bytes.readUInt16LE(offset);
-    trace.hashes.push(value % QUESTION);
-    if (value >= QUESTION) trace.asked.push(value % QUESTION);
-  }
-  return trace;
+  const asked = questions.length > 0 ? marksOf(termsOf(questions.join(" ")).words) : null;
+  return { length: words.length, marks: marksOf(words), asked };
 }
 
 /** Texts that share this much of their words say the same thing. */
 const DUPLICATE_SHARE = 0.8;
 
+/** True if few enough of the words of `marks` are missing from `other`. Different texts fail within a few words. */
+function isMostlyIn(marks: string, other: string): boolean {
+  let spare = marks.length - Math.ceil(DUPLICATE_SHARE * marks.length);
+  for (let place = 0; place < marks.length && spare >= 0; place++) if (!other.includes(marks.charAt(place))) spare--;
+  return spare >= 0;
+}
+
 /** Sorts texts into groups of near-duplicates. Each text is compared with the first of every group. */
 export class DuplicateGroups {
-  private readonly sizes: number[] = [];
-  private readonly groupsWith = new Map<number, number[]>();
+  private readonly firsts: string[] = [];
 
   /** Returns the text's group. Groups are numbered from 0 in the order that they appear. */
-  add(trace: Trace): number {
-    const hashes = new Set(trace.hashes);
-    const shared = this.sizes.map(() => 0);
-    for (const hash of hashes)
-      for (const group of this.groupsWith.get(hash) ?? []) shared[group] = (shared[group] ?? 0) + 1;
-    const found = shared.findIndex(
-      (count, group) => count > 0 && count >= DUPLICATE_SHARE * Math.max(hashes.size, this.sizes[group] ?? 0),
-    );
-    if (found >= 0) return found;
-    const group = this.sizes.push(hashes.size) - 1;
-    for (const hash of hashes) this.groupsWith.get(hash)?.push(group) ?? this.groupsWith.set(hash, [group]);
-    return group;
+  add({ marks }: Trace): number {
+    const found =
+      marks === "" ? -1 : this.firsts.findIndex((first) => isMostlyIn(marks, first) && isMostlyIn(first, marks));
+    return found >= 0 ? found : this.firsts.push(marks) - 1;
   }
 
   get count(): number {
-    return this.sizes.length;
+    return this.firsts.length;
   }
 }

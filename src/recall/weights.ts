@@ -14,7 +14,7 @@ export const WEIGHTS = {
   /** What comes just before a memory sets its topic, so the memory may borrow query words from there... */
   before: 0.6,
   /** ...and less from what follows, which only reacts to it. */
-  after: 0.45,
+  after: 0.3,
   /** The memory after a question is probably its answer, and borrows this much more. */
   reply: 0.3,
   /** A session that matches as a whole is where the topic was dealt with. */
@@ -29,8 +29,8 @@ export const WEIGHTS = {
   period: 1,
   /** Factor for a text that says when, if the query asks when, and for a decision, if it asks why. */
   answer: 0.4,
-  /** The closest vector, beside the best text match. */
-  meaning: 0.4,
+  /** The closest vector, beside a text that matches the whole query. */
+  meaning: 0.3,
   /** What each further near-duplicate of a better result loses. */
   duplicate: 0.5,
   /** What a decision loses once another has superseded it. */

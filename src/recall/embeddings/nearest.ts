@@ -21,7 +21,7 @@ export interface Neighbour {
 }
 
 /** How many records the signs nominate for each that is wanted. */
-const NOMINEES_PER_RESULT = 20;
+const NOMINEES_PER_RESULT = 10;
 const BLOCK_ROWS = 50_000;
 /** Each look at the table may add a small block, and rows since deleted stay in theirs. Past this many, all is read again. */
 const SMALL_BLOCKS = 2000;
