@@ -8,7 +8,7 @@ const ROWS = [
   ["http", "mcp", "dashboard", "frameworks", "setup"],
   ["index"],
   ["backend"],
-  ["node", "client"],
+  ["node", "client", "relay"],
   ["operations", "worker"],
   ["preflight", "formats", "guard", "recovery", "audit"],
   ["memory", "recall", "state"],
@@ -21,6 +21,7 @@ const ROWS = [
 ];
 
 const ALONG_A_ROW = {
+  "relay -> node": "a relay runs on the same clock, and is filled from a SQLite hub",
   "http -> mcp": "the API port serves MCP at /mcp",
   "http -> dashboard": "the API port serves the dashboard",
 };

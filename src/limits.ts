@@ -129,6 +129,32 @@ export const LIMITS = {
   auditEntries: 10_000,
   problemsListed: 100,
 
+  // A listener's fairness to its peers
+  /** Requests that one peer may have open. Further ones are refused. */
+  peerExchangesOpen: 128,
+  peerWaitsOpen: 16,
+  peerTurnsAtOnce: 4,
+  /** An exchange that moves more than this is bulk work, of which a listener does only so much at once. */
+  lightEntries: 32,
+  lightBytes: 256 * KIB,
+  bulkTurnsAtOnce: 2,
+
+  // A relay on PostgreSQL
+  /** For each replica, which also holds one for LISTEN. */
+  databaseConnections: 8,
+  databaseStatementMs: 15 * SECOND_MS,
+  /** How many calls may share one statement or commit. */
+  callsGathered: 256,
+  appendsAtOnce: 2,
+  /** How often a replica reads every head, in case a notification was lost. */
+  headSweepMs: 5 * SECOND_MS,
+  listenRetryMs: 1 * SECOND_MS,
+  /** How long a replica keeps its note of who has called before it saves it. */
+  visitsSaveMs: 1 * SECOND_MS,
+  relayUpkeepMs: 10 * SECOND_MS,
+  /** Collection, checks and copies go through a database this many rows at a time. */
+  relayPageRows: 500,
+
   // Worker
   leaseMs: 15 * SECOND_MS,
   leaseRenewMs: 3 * SECOND_MS,

@@ -96,6 +96,12 @@ export class Roster {
     return this.accessOf(node).some((access) => lists(access.workspaces, workspace));
   }
 
+  /** The workspaces that the node may read. Undefined for all, present and future. */
+  workspacesOf(node: Fingerprint): Workspace[] | undefined {
+    const listed = this.accessOf(node).map((access) => access.workspaces);
+    return listed.includes(null) ? undefined : ([...new Set(listed.flat())] as Workspace[]);
+  }
+
   isAdmin(node: Fingerprint): boolean {
     return this.accessOf(node).some((access) => access.admin);
   }

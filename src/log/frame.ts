@@ -1,3 +1,4 @@
+import { FleetmemError } from "../errors.js";
 import type { Fingerprint, FrameId, Workspace } from "../names.js";
 import { ByteWriter, sha256Hex, tryRead } from "./bytes.js";
 import { decodeHeader, encodeHeader, type Header } from "./header.js";
@@ -63,6 +64,19 @@ export function decodeFrame(bytes: Buffer): Frame | undefined {
       bytes,
     };
   });
+}
+
+export function decodeStored(bytes: Buffer): Frame {
+  const frame = decodeFrame(bytes);
+  if (frame) return frame;
+  throw new FleetmemError(
+    "storage_failed",
+    "A stored frame is damaged.",
+    "Run `fleetmem verify`, then `fleetmem reseed`.",
+    {
+      reason: "corrupt",
+    },
+  );
 }
 
 export function isWellSigned(frame: Frame): boolean {

@@ -37,13 +37,16 @@ export interface Delivery {
   workspace: Workspace;
   /** Already checked. Frames that the log holds are passed over. */
   parcels: readonly Parcel[];
-  /** The sending peer, and where its log has now been read to. The cursor never moves backwards. */
-  from?: { peer: Fingerprint; cursor: Cursor };
+  /**
+   * The sending peer, and where its log has now been read to. The cursor never moves backwards. It stays put if it has
+   * fallen behind `was`, where the receiver found it: a restore or a reseed came in between.
+   */
+  from?: { peer: Fingerprint; cursor: Cursor; was?: Position };
 }
 
 /**
  * What sync needs of storage. Local workspaces do not exist as far as this port can tell.
- * log-contract.ts is the suite that every adapter passes.
+ * test/support/log-contract.ts is the suite that every adapter passes.
  */
 export interface FrameLog {
   /** Of the named workspaces that have a log, or of all. */

@@ -1,8 +1,7 @@
 import type { Clock, Random } from "../clock.js";
-import { FleetmemError } from "../errors.js";
 import type { Fingerprint, FrameId, Position, Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
-import { decodeFrame, type Frame, type Parcel } from "./frame.js";
+import { decodeStored, type Parcel } from "./frame.js";
 import { adoptTime } from "./hybrid-time.js";
 import { EMPTY_CHAIN, nextChain, randomLogId } from "./ids.js";
 import type { LogHead } from "./port.js";
@@ -161,17 +160,4 @@ export class SqliteFrames {
     }
     return { ...row, frame, bodies };
   }
-}
-
-function decodeStored(bytes: Buffer): Frame {
-  const frame = decodeFrame(bytes);
-  if (frame) return frame;
-  throw new FleetmemError(
-    "storage_failed",
-    "A stored frame is damaged.",
-    "Run `fleetmem verify`, then `fleetmem reseed`.",
-    {
-      reason: "corrupt",
-    },
-  );
 }

@@ -78,7 +78,7 @@ export class SqliteLog implements FrameLog {
   async append({ workspace, parcels, from }: Delivery): Promise<number> {
     const work = (): number => {
       if (this.frames.logOf(workspace)?.local) return 0;
-      if (from) {
+      if (from && (from.was ?? 0) <= this.cursorPosition(from.peer, workspace, from.cursor.logId)) {
         this.store
           .sql(
             `INSERT INTO cursors VALUES (@peer, @workspace, @logId, @position, @chain,
@@ -150,6 +150,11 @@ export class SqliteLog implements FrameLog {
       this.listeners.delete(listener);
       if (this.listeners.size === 0) this.stopPolling();
     };
+  }
+
+  private cursorPosition(peer: Fingerprint, workspace: Workspace, logId: LogId): number {
+    const query = "SELECT position FROM cursors WHERE peer = ? AND workspace = ? AND log_id = ?";
+    return this.store.sql<{ position: number }>(query).get(peer, workspace, logId)?.position ?? 0;
   }
 
   private shared(workspace: Workspace): LogRow | undefined {

@@ -8,6 +8,9 @@ import type { Host } from "./host.js";
 import { faultOf, type Mark, type Part, type Request, type Response } from "./messages.js";
 import { type Intake, receive, type Side } from "./receiving.js";
 import { Allowance, batchOf, bodiesFor, cursorOf, cursorsToOffer, noticeLostLog, resumePoint } from "./sending.js";
+import type { Turn } from "./turns.js";
+
+type Intakes = Map<Workspace, Intake>;
 
 /** A workspace passes between two nodes only if both grants cover it. */
 export function isShared(roster: Roster, { self, peer }: Pick<Side, "self" | "peer">, workspace: Workspace): boolean {
@@ -27,68 +30,127 @@ function notShared(workspace: Workspace): Part {
   return { workspace, cursors: [], fault: faultOf(error) };
 }
 
-/** The listener's half of an exchange: take in what came, then send what follows the dialer's cursors. */
-export async function answerExchange(
-  host: Host,
-  peer: Fingerprint,
-  request: Request<"exchange">,
-): Promise<Response<"exchange">> {
-  const { log } = host;
-  const side: Side = { log, self: host.key.fingerprint, peer };
-  const local = new Set(await log.localWorkspaces());
-  const names = request.parts.map((part) => part.workspace);
-  const held = new Set((await log.heads(names)).map((head) => head.workspace));
-  let roster = await host.roster();
+/** One request, from a peer that the roster admits. */
+export interface Visit {
+  host: Host;
+  peer: Fingerprint;
+  roster: Roster;
+  turn: Turn;
+  /** Aborts if the peer hangs up. */
+  signal: AbortSignal;
+}
 
-  const intakes = new Map<Workspace, Intake>();
-  for (const part of request.parts) {
+function sideOf({ host, peer }: Visit): Side {
+  return { log: host.log, self: host.key.fingerprint, peer };
+}
+
+async function headsOf({ host }: Visit, { listAll, parts }: Request<"exchange">): Promise<Map<Workspace, LogHead>> {
+  const heads = await host.log.heads(listAll ? undefined : parts.map((part) => part.workspace));
+  return new Map(heads.map((head) => [head.workspace, head]));
+}
+
+function isBulkPush(parts: readonly Part[]): boolean {
+  const entries = parts.flatMap(({ batch }) => batch?.entries ?? []);
+  const bodies = [
+    ...entries.flatMap((entry) => (typeof entry === "string" ? [] : entry.bodies)),
+    ...parts.flatMap((part) => part.bodies?.map(({ bytes }) => bytes) ?? []),
+  ];
+  const bytes = bodies.reduce((sum, body) => sum + (body?.length ?? 0), 0);
+  return Math.max(entries.length, bodies.length) > LIMITS.lightEntries || bytes > LIMITS.lightBytes;
+}
+
+function isBulkPull(parts: readonly Part[], heads: ReadonlyMap<Workspace, LogHead>): boolean {
+  const behind = parts.reduce((sum, { workspace, cursors }) => {
+    const head = heads.get(workspace);
+    const read = cursors.find(({ logId }) => logId === head?.logId)?.position ?? 0;
+    return sum + Math.abs((head?.position ?? 0) - read);
+  }, 0);
+  return behind > LIMITS.lightEntries;
+}
+
+/** Stores what came for each shared workspace. `visit.roster` is kept current. */
+async function takeIn(visit: Visit, parts: readonly Part[], held: ReadonlyMap<Workspace, LogHead>): Promise<Intakes> {
+  const side = sideOf(visit);
+  const local = new Set(await side.log.localWorkspaces());
+  const intakes: Intakes = new Map();
+  for (const part of parts) {
     const { workspace } = part;
-    if (local.has(workspace) || !isShared(roster, side, workspace)) continue;
+    if (local.has(workspace) || !isShared(visit.roster, side, workspace)) continue;
     if (!held.has(workspace)) await noticeLostLog(side, workspace, part.cursors);
-    const intake = await receive(side, part, roster);
+    const intake = await receive(side, part, visit.roster);
     intakes.set(workspace, intake);
     // The roster comes first in a request, so the frames behind it are judged by what it brought.
-    if (workspace === roster.log && intake.stored > 0) {
-      roster = await host.roster();
-      refuseCutOff(roster, peer);
+    if (workspace === visit.roster.log && intake.stored > 0) {
+      visit.roster = await visit.host.roster();
+      refuseCutOff(visit.roster, visit.peer);
     }
   }
+  return intakes;
+}
 
-  const isFresh = request.fresh && (await host.catchUp([...intakes.keys()]));
-  const heads = new Map((await log.heads(request.listAll ? undefined : names)).map((head) => [head.workspace, head]));
-  const cursors = cursorsToOffer(await log.cursors(peer, names));
+/** Answers each part with what follows the dialer's cursor, as far as one message allows. */
+async function giveOut(
+  visit: Visit,
+  request: Request<"exchange">,
+  heads: ReadonlyMap<Workspace, LogHead>,
+  intakes: Intakes,
+): Promise<Part[]> {
+  const side = sideOf(visit);
+  const { log, peer } = side;
+  const shared = request.parts.filter(({ workspace }) => intakes.has(workspace));
+  // Asked all at once, so that a store across a network answers them with a statement each.
+  const [own, resumes, missing] = await Promise.all([
+    log.cursors(peer, [...intakes.keys()]),
+    Promise.all(shared.map(({ workspace, cursors }) => resumePoint(side, workspace, heads.get(workspace), cursors))),
+    Promise.all(shared.map(({ workspace }) => log.missingBodies(workspace, LIMITS.bodiesWanted))),
+  ]);
+  const cursors = cursorsToOffer(own);
   const allowance = new Allowance();
-  const parts: Part[] = [];
+  const answers = new Map<Workspace, Part>();
   const read: Mark[] = [];
-  for (const { workspace, cursors: theirs, lacks = [], wants = [] } of request.parts) {
+  for (const [index, { workspace, lacks = [], wants = [] }] of shared.entries()) {
     const intake = intakes.get(workspace);
-    if (!intake) {
-      parts.push(notShared(workspace));
-      continue;
-    }
     const part: Part = {
       workspace,
       cursors: cursors.get(workspace) ?? [],
-      lacks: intake.lacks,
-      fault: intake.fault && faultOf(intake.fault),
+      lacks: intake?.lacks,
+      fault: intake?.fault && faultOf(intake.fault),
     };
-    parts.push(part);
-    const resumed = await resumePoint(side, workspace, heads.get(workspace), theirs);
+    answers.set(workspace, part);
+    const resumed = resumes[index];
     if (!resumed) continue;
     const { head, from } = resumed;
     read.push({ workspace, logId: from.logId, position: from.position });
     part.head = cursorOf(head);
-    part.wants = await log.missingBodies(workspace, LIMITS.bodiesWanted);
+    part.wants = missing[index];
     part.bodies = await bodiesFor(side, workspace, wants, allowance);
     if (from.position < head.position && !allowance.isSpent()) {
       const entries = await log.entries(workspace, from.position, allowance.entries);
       part.batch = await batchOf(side, { workspace, after: from, entries, peerLinks: request.links, lacks }, allowance);
     }
   }
+  await visit.host.visited(peer, read);
+  return request.parts.map(({ workspace }) => answers.get(workspace) ?? notShared(workspace));
+}
 
-  await host.visited(peer, read);
+/** The listener's half of an exchange: take in what came, then send what follows the dialer's cursors. */
+export async function answerExchange(visit: Visit, request: Request<"exchange">): Promise<Response<"exchange">> {
+  const { host, turn } = visit;
+  let heads = new Map<Workspace, LogHead>();
+  const intakes = await turn(isBulkPush(request.parts), async () => {
+    heads = await headsOf(visit, request);
+    return takeIn(visit, request.parts, heads);
+  });
+  // Between the turns, since it waits for other nodes.
+  const isFresh = request.fresh && (await host.catchUp([...intakes.keys()]));
+  if (request.fresh || request.parts.some((part) => part.batch)) heads = await headsOf(visit, request);
+
+  const parts = await turn(isBulkPull(request.parts, heads), () => {
+    if (visit.signal.aborted) throw new FleetmemError("peer_unreachable", "The caller has hung up.", "Try again.");
+    return giveOut(visit, request, heads, intakes);
+  });
   const others = [...heads.values()].filter(
-    ({ workspace }) => !intakes.has(workspace) && isShared(roster, side, workspace),
+    ({ workspace }) => !intakes.has(workspace) && isShared(visit.roster, sideOf(visit), workspace),
   );
   const standing = await host.standing();
   return { parts, others: others.map(markOf), standing, fresh: isFresh && standing.settled, nowMs: host.clock.now() };

@@ -1,7 +1,8 @@
 import type { Cancel } from "../clock.js";
+import type { Roster } from "../fleet/roster.js";
 import { LIMITS } from "../limits.js";
-import type { LogHead } from "../log/port.js";
-import type { Fingerprint, Position, Workspace } from "../names.js";
+import type { LogEntry, LogHead } from "../log/port.js";
+import type { Fingerprint, Workspace } from "../names.js";
 import { isShared, markOf } from "./answer-exchange.js";
 import type { Host } from "./host.js";
 import type { Mark, Request, Response } from "./messages.js";
@@ -16,25 +17,42 @@ interface Waiter {
   release(isUrgent: boolean): void;
 }
 
+/** Stands for every workspace, present and future. */
+const ALL = null;
+
 /** Long polling. An answer only says "pull now": losing one delays a dialer until its timer, and loses nothing. */
 export class Hints {
-  private readonly waiters = new Set<Waiter>();
+  /** By the workspaces that their grants cover. A wider grant is news of the roster, which wakes everyone. */
+  private readonly waiters = new Map<Workspace | typeof ALL, Set<Waiter>>();
   private stopWatching: Cancel | undefined;
 
   constructor(private readonly host: Host) {}
 
-  async answer(peer: Fingerprint, request: Request<"wait">, signal: AbortSignal): Promise<Response<"wait">> {
+  async answer(
+    peer: Fingerprint,
+    request: Request<"wait">,
+    roster: Roster,
+    signal: AbortSignal,
+  ): Promise<Response<"wait">> {
     const { log, clock } = this.host;
     await this.host.visited(
       peer,
       request.seen.map(({ workspace, logId, read }) => ({ workspace, logId, position: read })),
     );
-    this.stopWatching ??= log.watch((workspace) => void this.look([workspace], this.waiters));
+    if (signal.aborted) return { changed: [] };
+    this.stopWatching ??= log.watch((workspace) => {
+      void this.look([workspace], [...(this.waiters.get(ALL) ?? []), ...(this.waiters.get(workspace) ?? [])]);
+    });
+    const granted = roster.workspacesOf(peer);
+    const workspaces = granted && [roster.log, ...granted];
     return new Promise((resolve) => {
+      let isOver = false;
       const finish = (): void => {
+        if (isOver) return;
+        isOver = true;
         for (const cancel of timers) cancel();
         signal.removeEventListener("abort", finish);
-        this.waiters.delete(waiter);
+        for (const key of workspaces ?? [ALL]) this.waiters.get(key)?.delete(waiter);
         resolve({ changed: [...waiter.changed.values()] });
       };
       const timers = [clock.after(Math.min(request.timeoutMs, LIMITS.longPollMs), finish, { background: true })];
@@ -44,23 +62,24 @@ export class Hints {
         seen: new Map(request.seen.map((mark) => [mark.workspace, mark])),
         changed: new Map(),
         release: (isUrgent) => {
-          if (isUrgent) finish();
+          if (isUrgent || isOver) finish();
           else if (timers.length === 1) timers.push(clock.after(LIMITS.echoDelayMs, finish, { background: true }));
         },
       };
-      this.waiters.add(waiter);
+      for (const key of workspaces ?? [ALL]) this.waiters.set(key, (this.waiters.get(key) ?? new Set()).add(waiter));
       signal.addEventListener("abort", finish);
-      void this.look(undefined, new Set([waiter]));
+      void this.look(workspaces, [waiter]);
     });
   }
 
   close(): void {
     this.stopWatching?.();
-    for (const waiter of this.waiters) waiter.release(true);
+    for (const waiters of this.waiters.values()) for (const waiter of waiters) waiter.release(true);
   }
 
-  private async look(workspaces: readonly Workspace[] | undefined, waiters: ReadonlySet<Waiter>): Promise<void> {
-    if (waiters.size === 0) return;
+  /** The heads are read after the waiters came, so one that is behind a waiter's mark has been restored. */
+  private async look(workspaces: readonly Workspace[] | undefined, waiters: readonly Waiter[]): Promise<void> {
+    if (waiters.length === 0) return;
     const { log, key } = this.host;
     try {
       const [heads, roster, standing] = await Promise.all([
@@ -68,32 +87,43 @@ export class Hints {
         this.host.roster(),
         this.host.standing(),
       ]);
-      for (const waiter of [...waiters]) {
+      const read = new Map<string, Promise<LogEntry[]>>();
+      const tell = async (waiter: Waiter): Promise<void> => {
         const { peer, seen, changed } = waiter;
         const isNew = ({ workspace, logId, position }: LogHead): boolean =>
-          seen.get(workspace)?.logId !== logId || (seen.get(workspace)?.position ?? 0) < position;
+          seen.get(workspace)?.logId !== logId || seen.get(workspace)?.position !== position;
         const news = heads.filter(
-          (head) => isShared(roster, { self: key.fingerprint, peer }, head.workspace) && isNew(head),
+          (head) => isNew(head) && isShared(roster, { self: key.fingerprint, peer }, head.workspace),
         );
-        if (news.length === 0) continue;
+        if (news.length === 0) return;
         // A peer revoked while it waited learns only that it should call again.
         if (roster.isAdmitted(peer)) for (const head of news) changed.set(head.workspace, markOf(head));
         // This node pushes its news to a peer that it dials, so the hint is only a second path.
-        waiter.release(!standing.links.includes(peer) && (await this.isUrgent(waiter, news)));
-      }
+        waiter.release(!standing.links.includes(peer) && (await this.isUrgent(waiter, news, read)));
+      };
+      await Promise.all(waiters.map(tell));
     } catch {
       // The dialers' exchanges will meet the same fault, and report it.
-      for (const waiter of [...waiters]) waiter.release(false);
+      for (const waiter of waiters) waiter.release(false);
     }
   }
 
-  private async isUrgent({ peer, links, seen }: Waiter, news: readonly LogHead[]): Promise<boolean> {
+  /** Most waiters stand at the same place, so `read` keeps what follows each place. */
+  private async isUrgent(
+    { peer, links, seen }: Waiter,
+    news: readonly LogHead[],
+    read: Map<string, Promise<LogEntry[]>>,
+  ): Promise<boolean> {
     const { log, key } = this.host;
     for (const { workspace, logId, position } of news) {
       const mark = seen.get(workspace);
-      if (mark?.logId !== logId || position - mark.position > LIMITS.batchFrames) return true;
-      const entries = await log.entries(workspace, mark.position as Position, LIMITS.batchFrames);
-      if (entries.some((entry) => !isProbablyHeld({ log, self: key.fingerprint, peer }, links, entry))) return true;
+      if (mark?.logId !== logId || position < mark.position || position - mark.position > LIMITS.batchFrames)
+        return true;
+      const place = `${mark.position}/${workspace}`;
+      const entries = read.get(place) ?? log.entries(workspace, mark.position, LIMITS.batchFrames);
+      read.set(place, entries);
+      const side = { log, self: key.fingerprint, peer };
+      if ((await entries).some((entry) => !isProbablyHeld(side, links, entry))) return true;
     }
     return false;
   }

@@ -101,7 +101,17 @@ test("an altered batch from a member stores nothing but the frames that were sig
 
   const property = fc.asyncProperty(mutationsOf(message), async (bytes) => {
     const request = orRefusal(() => decodeRequest(bytes));
-    if (request?.type === "exchange") await answerExchange(hub.host(), key.fingerprint, request);
+    if (request?.type === "exchange")
+      await answerExchange(
+        {
+          host: hub.host(),
+          peer: key.fingerprint,
+          roster: await hub.host().roster(),
+          turn: (_, work) => work(),
+          signal: new AbortController().signal,
+        },
+        request,
+      );
     const stored = await hub.parts.log.entries("ops", 0, 9);
     expect(ids).toEqual(expect.arrayContaining(stored.map((entry) => entry.id)));
   });

@@ -1,4 +1,5 @@
 import { asFleetmemError, FleetmemError } from "../errors.js";
+import type { Roster } from "../fleet/roster.js";
 import { fingerprintOf } from "../log/keys.js";
 import type { Fingerprint } from "../names.js";
 import { answerExchange } from "./answer-exchange.js";
@@ -11,19 +12,26 @@ import {
   encodeMessage,
   type Fault,
   faultOf,
+  isRefusal,
+  type Request,
   type Response,
   STALE_CHALLENGE,
   UNKNOWN_NODE,
 } from "./messages.js";
+import { Traffic, wholeFramesIn } from "./traffic.js";
+import { Turns } from "./turns.js";
 
 type Answer = Response | { error: Fault };
 
 /** The listening end of the protocol: bytes in, bytes out, on any transport. */
 export class PeerServer {
+  readonly traffic = new Traffic();
   private readonly hints: Hints;
+  private readonly turns: Turns;
 
   constructor(private readonly host: Host) {
     this.hints = new Hints(host);
+    this.turns = new Turns(host.clock);
   }
 
   readonly handle = async (bytes: Buffer, signal: AbortSignal): Promise<Buffer> => {
@@ -35,11 +43,16 @@ export class PeerServer {
       error: faultOf(asFleetmemError(error)),
     }));
     const challenge = await this.host.challenges.issue(peer);
-    return seal("response", this.host.key, peer, {
+    const response = seal("response", this.host.key, peer, {
       answers: request.challenge,
       challenge,
       body: encodeMessage(answer),
     });
+    const { refusals, bytes: counted } = this.traffic;
+    if (isRefusal(answer)) refusals.set(answer.error.code, (refusals.get(answer.error.code) ?? 0) + 1);
+    counted.received += bytes.length;
+    counted.sent += response.length;
+    return response;
   };
 
   close(): void {
@@ -66,6 +79,7 @@ export class PeerServer {
     }
 
     const request = decodeRequest(sealed.body);
+    this.traffic.requests[request.type]++;
     const roster = await host.roster();
     refuseCutOff(roster, peer);
     if (request.type === "join") return answerJoin(host, peer, request);
@@ -74,6 +88,25 @@ export class PeerServer {
       const hint = "Run `fleetmem invite` there, and `fleetmem join` here.";
       return { error: { code: UNKNOWN_NODE, message: "This node is not in the peer's roster.", hint } };
     }
-    return request.type === "wait" ? this.hints.answer(peer, request, signal) : answerExchange(host, peer, request);
+    return this.serveMember(peer, roster, request, signal);
+  }
+
+  private serveMember(
+    peer: Fingerprint,
+    roster: Roster,
+    request: Request<"exchange" | "wait">,
+    signal: AbortSignal,
+  ): Promise<Answer> {
+    const { host, traffic } = this;
+    return this.turns.admit(peer, request.type, async (turn): Promise<Answer> => {
+      if (request.type === "wait") {
+        traffic.waiting++;
+        return this.hints.answer(peer, request, roster, signal).finally(() => traffic.waiting--);
+      }
+      traffic.frames.received += wholeFramesIn(request.parts);
+      const response = await answerExchange({ host, peer, roster, turn, signal }, request);
+      traffic.frames.sent += wholeFramesIn(response.parts);
+      return response;
+    });
   }
 }

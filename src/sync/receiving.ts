@@ -80,7 +80,7 @@ async function receiveBatch(
   const { logId, position, chain } = moved;
   const isNews = parcels.length > 0 || moved !== cursors[0];
   const stored = isNews
-    ? await log.append({ workspace, parcels, from: { peer, cursor: { logId, position, chain } } })
+    ? await log.append({ workspace, parcels, from: { peer, cursor: { logId, position, chain }, was: cursor.position } })
     : 0;
   // Whole frames behind the stop were not stored, and are lacking as well.
   const accepted = new Set(ids);

@@ -1,0 +1,151 @@
+import type { Clock, Random } from "../../clock.js";
+import { LIMITS } from "../../limits.js";
+import type { Chain, Fingerprint, FrameId, LogId, Position, Workspace } from "../../names.js";
+import { isBodyOf } from "../body.js";
+import { decodeStored, type Parcel } from "../frame.js";
+import { EMPTY_CHAIN, randomLogId } from "../ids.js";
+import type { Body, BodyRef, Delivery, FrameLog, LogEntry, LogHead, PeerCursor } from "../port.js";
+import { bytea, type Database, escapeName } from "./database.js";
+import { recordEvent } from "./events.js";
+import { appendFrames, CURSOR_COLUMNS, type FilledBody, moveCursors, type PostgresFolder } from "./frames.js";
+import { gathering } from "./gathering.js";
+import { type Lookups, lookupsIn, withNames } from "./lookups.js";
+import { Notifications } from "./notifications.js";
+
+export interface PostgresLogParts {
+  database: Database;
+  folder: PostgresFolder;
+  clock: Clock;
+  random: Random;
+}
+
+/** The log port on PostgreSQL. It keeps nothing between calls, so any number of processes can share a database. */
+export class PostgresLog implements FrameLog {
+  private readonly lookups: Lookups;
+  private readonly notifications: Notifications;
+  private readonly store: (delivery: Delivery) => Promise<number | Promise<number>>;
+  private readonly acknowledge: (delivery: Delivery) => Promise<number>;
+
+  constructor(private readonly parts: PostgresLogParts) {
+    const { database, clock, random } = parts;
+    this.lookups = lookupsIn(parts);
+    this.notifications = new Notifications(database, clock, random);
+    // Deliveries that arrive together share a commit. If it fails, each is tried alone, and only the culprit fails.
+    const alone = async (delivery: Delivery): Promise<number> => (await this.commit([delivery]))[0] as number;
+    this.store = gathering<Delivery, number | Promise<number>>(
+      clock,
+      (group) => this.commit(group).catch((error) => (group.length > 1 ? group.map(alone) : Promise.reject(error))),
+      LIMITS.appendsAtOnce,
+    );
+    this.acknowledge = gathering(clock, async (group: Delivery[]) => {
+      await moveCursors(database.query, group);
+      return group.map(() => 0);
+    });
+  }
+
+  async heads(workspaces?: readonly Workspace[]): Promise<LogHead[]> {
+    if (!workspaces) return [...(await this.lookups.allHeads(undefined))];
+    return (await Promise.all(workspaces.map((name) => this.lookups.head({ workspace: escapeName(name) })))).flat();
+  }
+
+  async localWorkspaces(): Promise<Workspace[]> {
+    return [];
+  }
+
+  async chainAt(workspace: Workspace, position: Position): Promise<Chain | undefined> {
+    return position === 0 ? EMPTY_CHAIN : this.lookups.chain({ workspace: escapeName(workspace), position });
+  }
+
+  entries(workspace: Workspace, after: Position, limit: number): Promise<LogEntry[]> {
+    return this.lookups.entries({ workspace: escapeName(workspace), after, most: limit });
+  }
+
+  parcels(workspace: Workspace, ids: readonly FrameId[], maxBytes: number): Promise<Parcel[]> {
+    const bytes = Math.min(maxBytes, Number.MAX_SAFE_INTEGER);
+    return this.lookups.parcels({ workspace: escapeName(workspace), ids, bytes });
+  }
+
+  async lacking(workspace: Workspace, ids: readonly FrameId[]): Promise<FrameId[]> {
+    const held = await this.lookups.held({ workspace: escapeName(workspace), ids });
+    return ids.filter((id) => !held.has(id));
+  }
+
+  async append(delivery: Delivery): Promise<number> {
+    return delivery.parcels.length > 0 ? this.store(delivery) : this.acknowledge(delivery);
+  }
+
+  async cursors(peer: Fingerprint, workspaces?: readonly Workspace[]): Promise<PeerCursor[]> {
+    if (workspaces) {
+      const each = workspaces.map((name) => this.lookups.cursors({ peer, workspace: escapeName(name) }));
+      return (await Promise.all(each)).flat();
+    }
+    const all = `SELECT workspace, ${CURSOR_COLUMNS} FROM cursors WHERE peer = $1 ORDER BY workspace, used DESC`;
+    return withNames(await this.parts.database.query<PeerCursor>(all, bytea(peer)));
+  }
+
+  async renewLogId(workspace: Workspace, replaced: LogId): Promise<boolean> {
+    const renewed = await this.parts.database.query(
+      "UPDATE logs SET log_id = $1 WHERE workspace = $2 AND log_id = $3 RETURNING id",
+      ...[bytea(randomLogId(this.parts.random)), escapeName(workspace), bytea(replaced)],
+    );
+    if (renewed.length > 0) this.notifications.announce(workspace);
+    return renewed.length > 0;
+  }
+
+  noteHistoryChanged(detail: { workspace: Workspace; node: Fingerprint; seenBy: Fingerprint }): Promise<void> {
+    return recordEvent(this.parts.database.query, { type: "history_changed", at: this.parts.clock.now(), detail });
+  }
+
+  missingBodies(workspace: Workspace, limit: number): Promise<BodyRef[]> {
+    return this.lookups.missing({ workspace: escapeName(workspace), most: limit });
+  }
+
+  fillBodies(workspace: Workspace, bodies: readonly Body[]): Promise<number> {
+    const { database, folder, clock } = this.parts;
+    return database.transaction(async (query) => {
+      const [locked] = await query<{ id: number }>(
+        "SELECT id FROM logs WHERE workspace = $1 FOR UPDATE",
+        escapeName(workspace),
+      );
+      const wanted = new Map<string, FilledBody>();
+      for (const { frame: id, index, bytes } of locked ? bodies : []) {
+        const [row] = await query<{ log: number; position: Position; bytes: Buffer }>(
+          `SELECT log, position, bytes FROM frames JOIN changes USING (log, position)
+           WHERE id = $1 AND log = $2 AND index = $3 AND missing`,
+          ...[bytea(id), locked?.id, index],
+        );
+        const frame = row && decodeStored(row.bytes);
+        if (!frame || !isBodyOf(frame.header?.changes[index], bytes)) continue;
+        if (wanted.has(`${id}/${index}`)) continue;
+        await query("UPDATE frames SET size = size + $2 WHERE id = $1", bytea(id), bytes.length);
+        wanted.set(`${id}/${index}`, { ...row, frame, index, bytes, storedAt: clock.now() });
+      }
+      if (wanted.size > 0) await folder.fill(query, [...wanted.values()]);
+      return wanted.size;
+    });
+  }
+
+  watch(listener: (workspace: Workspace) => void): () => void {
+    return this.notifications.watch(listener);
+  }
+
+  close(): Promise<void> {
+    return this.notifications.close();
+  }
+
+  private async commit(group: readonly Delivery[]): Promise<number[]> {
+    const storedAt = this.parts.clock.now();
+    const arrivals = group.map(({ parcels, from }) =>
+      parcels.map((parcel) => ({ ...parcel, source: from?.peer ?? null, storedAt })),
+    );
+    const added = await this.parts.database.transaction(async (query) => {
+      const appended = await appendFrames(query, this.parts, arrivals.flat());
+      await moveCursors(query, group);
+      return appended;
+    });
+    for (const workspace of new Set([...added].map(({ frame }) => frame.workspace))) {
+      this.notifications.announce(workspace);
+    }
+    return arrivals.map((own) => own.filter((arrival) => added.has(arrival)).length);
+  }
+}

@@ -1,0 +1,66 @@
+import { KIND } from "../log/header.js";
+import type { RecordId } from "../names.js";
+import type { RecordKind } from "../records/content.js";
+import { digestTerm } from "../records/digest.js";
+import { isPurged, supersedes } from "../records/fold.js";
+import { listingOf, type RecordRow, type RecordState, stateOf, type Version } from "../records/record.js";
+
+/** A version as the relay holds it: the fold's facts, and what has become of its body. */
+export interface HeldVersion
+  extends Pick<Version, "id" | "action" | "parents" | "time" | "owner" | "hasBody" | "content"> {
+  position: number;
+  index: number;
+  superseded: boolean;
+  /** Live, and its body is not here. */
+  missing: boolean;
+  /** Since when its body has not been live. */
+  retiredAt: number | null;
+  /** Only on the version that a live memory shows. */
+  expiresAt: number | null;
+}
+
+export interface RecordKey {
+  record: RecordId;
+  kind: RecordKind;
+}
+
+/** What one record adds to its workspace's counts and digest. */
+export interface Share {
+  memories: number;
+  conflicts: number;
+  sum: bigint;
+}
+
+/** Who wrote a version, and where a node keeps it, change neither a record's heads nor its listing. */
+function stateFrom({ record, kind }: RecordKey, versions: readonly HeldVersion[]): RecordState {
+  return stateOf({ id: record, kind } as RecordRow, versions as unknown as Version[]);
+}
+
+export function shareOf(key: RecordKey, versions: readonly HeldVersion[]): Share {
+  if (versions.length === 0) return { memories: 0, conflicts: 0, sum: 0n };
+  const state = stateFrom(key, versions);
+  return {
+    memories: Number(key.kind === KIND.memory && listingOf(state) !== undefined),
+    conflicts: Number(state.conflicts.length > 0),
+    sum: digestTerm(key.record, key.kind, state),
+  };
+}
+
+/** The same versions, each with its body kept, wanted, retired or erased as the fold says. */
+export function settle(key: RecordKey, versions: readonly HeldVersion[], nowMs: number): HeldVersion[] {
+  const state = stateFrom(key, versions);
+  const named = new Set(versions.flatMap((version) => (supersedes(version.action) ? version.parents : [])));
+  const live = new Set([...state.puts, ...state.appends].map((version) => version.id));
+  const expiresAt = key.kind === KIND.memory ? (listingOf(state)?.expiresAt ?? null) : null;
+  return versions.map((version) => {
+    const hasBody = version.hasBody && !isPurged(key.kind, version, state.purges);
+    return {
+      ...version,
+      hasBody,
+      superseded: version.superseded || named.has(version.id),
+      missing: live.has(version.id) && !hasBody,
+      retiredAt: hasBody && !live.has(version.id) ? (version.retiredAt ?? nowMs) : null,
+      expiresAt: version.id === state.shown?.id ? expiresAt : null,
+    };
+  });
+}
