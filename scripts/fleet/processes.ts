@@ -4,6 +4,9 @@ import { fileURLToPath } from "node:url";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli.cjs", import.meta.url));
 
+// biome-ignore lint/suspicious/noExplicitAny: it is whatever a process printed
+export type Json = any;
+
 export interface RunOptions {
   env?: Record<string, string | undefined>;
   cwd?: string;
@@ -18,8 +21,8 @@ export interface Ran {
   signal: NodeJS.Signals | null;
   stdout: string;
   stderr: string;
-  // biome-ignore lint/suspicious/noExplicitAny: it is whatever the command printed
-  readonly json: any;
+  /** All of standard output, parsed. */
+  readonly json: Json;
 }
 
 export interface Started {
@@ -70,9 +73,9 @@ export function startCli(args: readonly string[], { env, cwd, input, through = [
 }
 
 /** Starts `serve`, on free loopback ports unless `args` name others, and waits for its ready line. */
-export async function startServe(args: readonly string[], options: RunOptions): Promise<Served> {
+export async function startServe(args: readonly string[], start: (words: string[]) => Started): Promise<Served> {
   const ports = ["--api", "--listen"].flatMap((flag) => (args.includes(flag) ? [] : [flag, "127.0.0.1:0"]));
-  const started = startCli(["serve", "--json", ...ports, ...args], options);
+  const started = start(["serve", "--json", ...ports, ...args]);
   const { child, output, exited } = started;
   await Promise.race([
     exited,

@@ -1,0 +1,40 @@
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { CLI, cleanEnv, type Json, type RunOptions } from "./processes.js";
+
+export interface ToolResult {
+  isError: boolean;
+  /** What the model reads. */
+  text: string;
+  data: Json;
+}
+
+export interface McpAgent {
+  call(tool: string, args?: Record<string, unknown>): Promise<ToolResult>;
+  /** The `data` of a call that must succeed. */
+  data(tool: string, args?: Record<string, unknown>): Promise<Json>;
+  pid: number;
+  close(): Promise<void>;
+}
+
+/** The official SDK's client, on a `fleetmem mcp` process of its own. */
+export async function connectAgent(args: readonly string[], env: RunOptions["env"]): Promise<McpAgent> {
+  const client = new Client({ name: "fleetmem-example", version: "1.0.0" });
+  const transport = new StdioClientTransport({
+    command: process.execPath,
+    args: [CLI, "mcp", ...args],
+    env: cleanEnv(env),
+  });
+  await client.connect(transport);
+  const call: McpAgent["call"] = async (name, toolArgs = {}) => {
+    const result = await client.callTool({ name, arguments: toolArgs });
+    const text = (result.content as { text: string }[]).map((part) => part.text).join("\n");
+    return { isError: result.isError === true, text, data: result.structuredContent };
+  };
+  const data: McpAgent["data"] = async (name, toolArgs) => {
+    const result = await call(name, toolArgs);
+    if (result.isError) throw new Error(`${name} failed: ${result.text}`);
+    return result.data;
+  };
+  return { call, data, pid: Number(transport.pid), close: () => client.close() };
+}
