@@ -68,6 +68,7 @@ export const LIMITS = {
   /** The format is told from this much of a file, and a table's header must be within these lines. */
   importHeadBytes: 64 * KIB,
   importTitleLines: 50,
+  importPageLines: 100_000,
   /** How many records may wait for a date that shows whether the day or the month comes first. */
   importLookaheadRecords: 10_000,
   /** The work of one transaction, in short memories. It keeps other writers' waits brief. */

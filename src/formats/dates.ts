@@ -72,6 +72,11 @@ export class Dates {
         entry.fields[field] = this.#last.time;
       } catch (error) {
         if (error instanceof OrderUnknown) return undefined;
+        if (entry.datedBy !== undefined) {
+          this.#warn(`${quoted(value)} in ${entry.datedBy} is not a date, so its memories are dated now.`);
+          entry.fields = { ...entry.fields, at: undefined, meta: { date: value, ...(entry.fields.meta as object) } };
+          continue;
+        }
         const advice = (error instanceof NotADate && error.message) || "Write it like 2024-01-31T09:30:00Z.";
         return { line: entry.line, reason: `"${field}" is ${quoted(value)}, which is not a date. ${advice}` };
       }

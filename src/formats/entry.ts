@@ -15,6 +15,8 @@ export interface Draft {
   suggested?: Identity;
   /** What tells a record without a key from others, where that is less than all of its fields. */
   essence?: string;
+  /** Set where `at` only dates the page, as in front matter. One that is no date then costs a warning, not the record. */
+  datedBy?: string;
 }
 
 export interface Skip {

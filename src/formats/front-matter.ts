@@ -5,6 +5,9 @@ import { countLineEnds } from "./text.js";
 const FRONT_MATTER = /^\n*---[ \t]*\n((?:[^\n]*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 const PAIR = /^([\p{L}_][\p{L}\d_ -]*):(?:[ \t]|$)/u;
 
+/** The check for repeated keys takes quadratic time. */
+const YAML_OPTIONS = { logLevel: "error", uniqueKeys: false } as const;
+
 export interface Page {
   fields: Fields;
   /** False where the front matter is not YAML, and was read line by line. */
@@ -32,7 +35,8 @@ export function splitFrontMatter(text: string): Page {
 
 function parsedYaml(yaml: string): Fields | undefined {
   try {
-    const value: unknown = parse(yaml, { logLevel: "error" });
+    // YAML can say more than JSON, such as a list that holds itself.
+    const value: unknown = JSON.parse(JSON.stringify(parse(yaml, YAML_OPTIONS)));
     return isObject(value) ? value : undefined;
   } catch {
     return undefined;

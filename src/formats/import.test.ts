@@ -108,6 +108,14 @@ describe("a bad record is skipped with its line, and the rest goes in", () => {
     );
   });
 
+  it("in JSON Lines that open with a line of a log", async () => {
+    const result = await readText('[INFO saving\n{"text":"a"}\n{"text":"torn\n{"text":"b"}');
+    expect([result.texts, skippedLines(result)]).toEqual([
+      ["a", "b"],
+      [1, 3],
+    ]);
+  });
+
   it("in an array", async () => {
     const result = await readText('[\n{"text":"a"},\n7,\n{"text": oops},\n{"text":"b"},\n{"text":"cut');
     expect(result.texts).toEqual(["a", "b"]);
@@ -352,6 +360,12 @@ describe("Markdown", () => {
     const [plain] = (await readText("- [fact] Tea is\n  hot #drink")).records;
     const [spaced] = (await readText("- [fact]\u00a0Tea is \n  hot\u00a0#drink ")).records;
     expect(spaced).toMatchObject({ key: plain.key, tags: ["drink"], meta: { category: "fact" } });
+  });
+
+  it("keeps a note whose front matter has no real date, or holds itself", async () => {
+    const result = await readText("---\ncreated: someday\nloop: &a [*a]\n---\n- kept");
+    expect(result.records).toMatchObject([{ text: "kept", at: undefined, meta: { date: "someday" } }]);
+    expect(result.warnings.join()).toContain("not a date");
   });
 
   it("keeps text between two rules, which is no front matter", async () => {

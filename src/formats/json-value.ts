@@ -9,7 +9,7 @@ export interface JsonValue {
 const LONG_INTEGER = /[:,[]\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/g;
 const STRING_OR_EXTRA =
-  /("[^"\\\n]*(?:\\.[^"\\\n]*)*"?)|(\bNaN\b|-?\bInfinity\b)|\/\/.*|,(?=\s*(?:\/\/.*\s*)*(?:[}\]]|$))/g;
+  /("[^"\\\n]*(?:\\.[^"\\\n]*)*"?)|(\bNaN\b|-?\bInfinity\b)|\/\/.*|,(?=\s*(?:\/\/[^\n]*(?:\n\s*|$))*(?:[}\]]|$))/g;
 
 /** One JSON value, also with the comments and trailing commas that people leave in a file they have edited. */
 export function parseJson(text: string, line: number): JsonValue | Skip {

@@ -67,7 +67,10 @@ function layoutOf(head: string): "lines" | "document" | "envelope" {
   const start = head.replace(LEADING_COMMENTS, "");
   const [firstLine = "", secondLine = ""] = start.split("\n", 2);
   const whole = parseJson(firstLine, 1);
-  if (start.startsWith("[")) return !isSkip(whole) && secondLine.startsWith("{") ? "lines" : "document";
+  if (start.startsWith("[")) {
+    const opensArray = isSkip(whole) && /^\[\s*($|\{|\/\/)/.test(firstLine);
+    return opensArray || !/^[^\n]*\n\s*\{/.test(start) ? "document" : "lines";
+  }
   if (!start.startsWith("{") || (!isSkip(whole) && isObject(whole.value) && formatOf(whole.value))) return "lines";
 
   const list = RECORD_LIST.exec(start);

@@ -6,7 +6,7 @@ import { splitFrontMatter } from "./front-matter.js";
 import { type Block, blocksOf } from "./markdown-blocks.js";
 import { isExportedMarkdown, readExportedMarkdown } from "./markdown-record.js";
 import { mergedMeta, realNames, tagList } from "./own-record.js";
-import type { Text } from "./text.js";
+import { countLineEnds, type Text } from "./text.js";
 
 export interface NoteFile {
   /** Its path within the folder that is imported, else its name. Standard input has none. */
@@ -66,6 +66,7 @@ export async function* readMarkdown(text: Text, file: NoteFile, reading: Reading
         tags: [...new Set([...pageTags, ...note.tags])],
         meta: mergedMeta(present(place), others),
       }),
+      datedBy: file.name ?? "the front matter",
       suggested: realNames({ subject: title ?? block.headings[0], session: file.name }),
       // Front matter and spacing change when a note is saved, and its path with the folder that is named.
       essence: JSON.stringify([baseName, memory.replace(/\s+/g, " ")]),
@@ -84,10 +85,12 @@ function observationOf({ text, isBullet }: Block): { text: string; category?: st
 
 async function wholeText(text: Text): Promise<string> {
   let whole = "";
+  let lines = 0;
   for await (const chunk of text.chunks) {
     whole += chunk;
-    if (whole.length > LIMITS.importRecordChars) {
-      const message = `The page is longer than ${LIMITS.importRecordChars} characters.`;
+    lines += countLineEnds(chunk);
+    if (whole.length > LIMITS.importRecordChars || lines > LIMITS.importPageLines) {
+      const message = `The page is longer than ${LIMITS.importRecordChars} characters or ${LIMITS.importPageLines} lines.`;
       throw new FleetmemError("too_large", message, "Split it into smaller files and import their folder.");
     }
   }
