@@ -1,5 +1,6 @@
 import { resolveWorkspace } from "./memory/auto-workspace.js";
 import type { Backend } from "./operations/dispatch.js";
+import type { NodeFindings } from "./preflight/caller-side.js";
 
 export interface BackendOptions {
   /** Default: FLEETMEM_HOME, else ~/.fleetmem. */
@@ -31,6 +32,21 @@ function withAutoWorkspace(backend: Backend): Backend {
   };
 }
 
+/** The preflight's repository is the caller's too. A server must hand its remote callers a node, never this. */
+function withOwnRepository(backend: Backend): Backend {
+  return {
+    async call(name, input, caller) {
+      const given = input ?? {};
+      const isScan = (name === "preflight" || name === "brief") && typeof given === "object" && !Array.isArray(given);
+      if (!isScan) return backend.call(name, input, caller);
+      const { withRepository } = await import("./preflight/caller-side.js");
+      const ask = (rest: object): Promise<NodeFindings> => backend.call<"preflight" | "brief">(name, rest, caller);
+      return withRepository(name, { ...given }, caller.agent, ask) as Promise<never>;
+    },
+    close: () => backend.close(),
+  };
+}
+
 /** What the CLI, the MCP server and the library send their calls to. */
 export async function openBackend({ home, url, token, worker }: BackendOptions): Promise<Backend> {
   const api = url || (home ? undefined : process.env.FLEETMEM_URL);
@@ -39,5 +55,5 @@ export async function openBackend({ home, url, token, worker }: BackendOptions):
     return withAutoWorkspace(new Client(api, token || process.env.FLEETMEM_TOKEN));
   }
   const { openNode } = await import("./node.js");
-  return withAutoWorkspace(openNode({ home: home || process.env.FLEETMEM_HOME, worker }));
+  return withOwnRepository(withAutoWorkspace(openNode({ home: home || process.env.FLEETMEM_HOME, worker })));
 }

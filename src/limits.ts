@@ -156,6 +156,35 @@ export const LIMITS = {
   /** Collection, checks and copies go through a database this many rows at a time. */
   relayPageRows: 500,
 
+  // Guard
+  /** The tolerance of the fallback policy that `join` sets. */
+  joinToleranceMs: DAY_MS,
+  guardRetryMs: 5 * SECOND_MS,
+  /** For one agent in one workspace. Further stale reads share one obligation, which watches the whole workspace. */
+  openObligations: 200,
+  closedObligationsKept: 1000,
+  noteBytes: 4 * KIB,
+
+  // Preflight and brief
+  /** Items a section, in the text and in the lists. */
+  preflightShown: 5,
+  preflightListed: 50,
+  preflightLineChars: 160,
+  /** Recent means this many commits, and as many records. The commits are sought among the author's latest. */
+  preflightArtifacts: 20,
+  preflightCommits: 1000,
+  preflightGitMs: 5 * SECOND_MS,
+  preflightFolders: 64,
+  preflightFiles: 200_000,
+  preflightFileBytes: 32 * MIB,
+  preflightBytes: 512 * MIB,
+  briefTokens: 1900,
+  briefTokensLeast: 20,
+  briefTokensMost: 100_000,
+  /** All that a start-of-session hook prints, and how long it waits for its input. */
+  hookBytes: 8000,
+  hookInputMs: 500,
+
   // Worker
   leaseMs: 15 * SECOND_MS,
   leaseRenewMs: 3 * SECOND_MS,

@@ -4,6 +4,7 @@ import type { Clock, Random } from "./clock.js";
 import { systemCodeOf } from "./errors.js";
 import { SqliteInviteBook } from "./fleet/invite.js";
 import { Membership } from "./fleet/membership.js";
+import { Rechecks } from "./guard/rechecks.js";
 import { LIMITS } from "./limits.js";
 import { loadOrCreateKey } from "./log/key-file.js";
 import type { NodeKey } from "./log/keys.js";
@@ -14,6 +15,7 @@ import type { Caller } from "./operations/call.js";
 import type { OperationName, OutputOf } from "./operations/catalog.js";
 import { type Backend, dispatch } from "./operations/dispatch.js";
 import type { Parts } from "./operations/parts.js";
+import { MarkerView } from "./preflight/marker-view.js";
 import { Embeddings } from "./recall/embeddings/embeddings.js";
 import { TextIndex } from "./recall/text-index.js";
 import { RecordFolder } from "./records/folder.js";
@@ -105,7 +107,7 @@ export class Node implements Backend {
     const records = new Records(store);
     const textIndex = new TextIndex(store);
     const embeddings = new Embeddings(store, records, clock);
-    const views: RecordView[] = [textIndex, embeddings.queue];
+    const views: RecordView[] = [textIndex, embeddings.queue, new MarkerView(store)];
     const folder = new RecordFolder(store, records, views);
     const frames = new SqliteFrames(store, folder, clock, random);
     const log = new SqliteLog(store, frames, self, clock, random);
@@ -117,8 +119,15 @@ export class Node implements Backend {
     const replication = new Replication({ ...base, worker: () => this.lease.worker() });
     const hostName = isPlaceholder(machine.host) ? "node" : foldName(machine.host).slice(0, LIMITS.nameChars / 2);
     const invites = new SqliteInviteBook(store);
+    const rechecks = new Rechecks(
+      store,
+      async (options) => (await import("./operations/recheck.js")).recheck(this.parts, options),
+      onError,
+    );
+    replication.onCaughtUp(() => rechecks.notice());
     this.parts = {
       ...base,
+      rechecks,
       home,
       hostName,
       records,
@@ -197,8 +206,11 @@ export class Node implements Backend {
     } catch (error) {
       this.environment.onError(error);
     }
-    this.parts.embeddings.connection.close();
+    // Reads that a catch-up made due run again now. The last rounds may make more due as they end.
+    await this.parts.rechecks.idle();
     await replication.close();
+    await this.parts.rechecks.idle();
+    this.parts.embeddings.connection.close();
     store.close();
   }
 }

@@ -1,5 +1,6 @@
 import { FleetmemError } from "../errors.js";
 import { lists } from "../fleet/grant.js";
+import type { Seen } from "../guard/receipts.js";
 import { LIMITS } from "../limits.js";
 import { AUTO_WORKSPACE } from "../memory/auto-workspace.js";
 import {
@@ -45,6 +46,14 @@ export interface Caller extends Identity {
   scope?: Scope | undefined;
 }
 
+/** Where a call comes from, so that the guard can run a stale read again. */
+export interface Origin {
+  /** The operation, and its input as the caller sent it. */
+  request?: { operation: string; input: unknown };
+  /** Set while a read runs again: it stays off the network, takes this for the time, and reports what it saw. */
+  replay?: { atMs: number; seen: Seen[] };
+}
+
 type Field = keyof Identity;
 
 /** The ways in which models name the person that they work for. */
@@ -77,6 +86,7 @@ export class Call {
   constructor(
     readonly parts: Parts,
     readonly caller: Caller,
+    readonly origin: Origin = {},
   ) {}
 
   /** The subject that the caller is confined to. */
@@ -109,6 +119,15 @@ export class Call {
 
   agent(): Agent {
     return agentName(requireIdentity(this.caller, "agent").agent);
+  }
+
+  /** For calls that work without a name. A placeholder counts as none. */
+  agentIfAny(): Agent | undefined {
+    return isPlaceholder(this.caller.agent ?? "") ? undefined : this.agent();
+  }
+
+  workspaceIfAny(): Workspace | undefined {
+    return isPlaceholder(this.caller.workspace ?? "") ? undefined : this.workspace();
   }
 
   /** Who signs a write. A session in the input wins over the caller's. */

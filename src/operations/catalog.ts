@@ -7,6 +7,10 @@ const recall = () => import("./recall.js");
 const embeddings = () => import("./embeddings.js");
 const transfer = () => import("./transfer.js");
 const workspaces = () => import("./workspaces.js");
+const guard = () => import("./guard.js");
+const obligations = () => import("./obligations.js");
+const preflight = () => import("./preflight.js");
+const brief = () => import("./brief.js");
 const fleet = () => import("./fleet.js");
 const links = () => import("./links.js");
 const snapshots = () => import("./snapshots.js");
@@ -34,6 +38,15 @@ const CATALOG = {
 
   workspaceList: workspaces,
   workspaceSet: workspaces,
+
+  policySet: guard,
+  policyClear: guard,
+  policyShow: guard,
+  guardEvaluate: guard,
+  obligations,
+  reconcile: obligations,
+  preflight,
+  brief,
 
   invite: fleet,
   join: fleet,

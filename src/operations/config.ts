@@ -1,7 +1,8 @@
-import { resolve } from "node:path";
+import { posix, resolve } from "node:path";
 import * as z from "zod";
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
+import { isRelativeFolder } from "../preflight/repository.js";
 import { type Settings, saveSetting, setting } from "../store/settings.js";
 import { parseAddress } from "../sync/address.js";
 import * as fields from "./fields.js";
@@ -49,6 +50,13 @@ const OPTIONS: { [Key in keyof Settings]?: Option<Settings[Key]> } = {
       .names(LIMITS.quorumPeers, LIMITS.keyChars)
       .transform((peers) => [...new Set(peers.map((peer) => parseAddress(peer).url))]),
     save: (parts, peers) => parts.links.setQuorumPeers(peers),
+  },
+  "preflight.folders": {
+    summary: "The folders of a repository in which the preflight looks for commits and markers",
+    schema: fields
+      .names(LIMITS.preflightFolders, LIMITS.keyChars)
+      .refine((folders) => folders.every(isRelativeFolder), { error: "must be paths inside the repository" })
+      .transform((folders) => [...new Set(folders.map((folder) => posix.normalize(folder).replace(/\/$/, "")))]),
   },
   "embeddings.provider": {
     summary: "What makes vectors: none, a local model, or a server with OpenAI's API",

@@ -59,7 +59,7 @@ export async function dispatch<Name extends OperationName>(
     authorise(name, operation, caller);
     refuseSubjectOnRead(operation, input);
     return (await operation.run(
-      new Call(parts, caller),
+      new Call(parts, caller, { request: { operation: name, input } }),
       parseInput(operation.input, input, operation.keepsBlanks),
     )) as OutputOf<Name>;
   } catch (error) {

@@ -4,6 +4,7 @@ import { FleetmemError } from "../errors.js";
 import { type Access, accessSchema, FULL_ACCESS } from "../fleet/grant.js";
 import { decodeInvite, encodeInvite, hashSecret, newSecret } from "../fleet/invite.js";
 import type { Member, Roster } from "../fleet/roster.js";
+import { ensureNodePolicy } from "../guard/policies.js";
 import { LIMITS } from "../limits.js";
 import { agentName, type Fingerprint, foldName, isSystemLog, nodeName, shortId, workspaceName } from "../names.js";
 import { setting } from "../store/settings.js";
@@ -11,6 +12,7 @@ import { parseAddress } from "../sync/address.js";
 import { joinFleet } from "../sync/join.js";
 import type { Call } from "./call.js";
 import * as fields from "./fields.js";
+import { policySchema } from "./guard-shapes.js";
 import { operation } from "./operation.js";
 import type { Parts } from "./parts.js";
 
@@ -126,6 +128,7 @@ export const join = operation({
       pushed: z.number(),
       pulled: z.number(),
       warnings: z.array(z.string()),
+      policy: policySchema().describe("What a fresh read does while the fleet is out of reach"),
     }),
   async run(call, input) {
     const { parts } = call;
@@ -137,6 +140,7 @@ export const join = operation({
       nodeName(input.name ?? parts.hostName),
       (input.keepLocal ?? []).map(workspaceName),
     );
+    const policy = ensureNodePolicy(parts.store);
     // The node has joined whatever becomes of its first exchange.
     const { pushed, pulled, failures } = await parts.replication.syncAll();
     const self = parts.key.fingerprint;
@@ -157,6 +161,7 @@ export const join = operation({
       pushed,
       pulled,
       warnings,
+      policy,
     };
   },
 });

@@ -1,6 +1,7 @@
 import type { Clock, Random } from "../clock.js";
 import type { InviteBook } from "../fleet/invite.js";
 import type { Membership } from "../fleet/membership.js";
+import type { Rechecks } from "../guard/rechecks.js";
 import type { NodeKey } from "../log/keys.js";
 import type { FrameLog } from "../log/port.js";
 import type { SqliteFrames } from "../log/sqlite-frames.js";
@@ -37,4 +38,5 @@ export interface Parts {
   invites: InviteBook;
   links: Links;
   replication: Replication;
+  rechecks: Rechecks;
 }

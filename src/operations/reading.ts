@@ -1,6 +1,8 @@
 import { distance } from "fastest-levenshtein";
 import { isoTime } from "../clock.js";
 import { FleetmemError } from "../errors.js";
+import { seenIn } from "../guard/difference.js";
+import { type FreshRead, type GuardReport, judge, type Witness, witness } from "../guard/guard.js";
 import { agentName, isSystemLog, type Workspace } from "../names.js";
 import type { Filters } from "../records/filters.js";
 import { type Freshness, freshnessOf } from "../sync/freshness.js";
@@ -21,7 +23,11 @@ export interface ReadReport {
   freshness: FreshnessReport;
   /** Set when the workspace has no records at all, which usually means a mistyped name. */
   notice?: string | undefined;
+  /** On a fresh read. */
+  guard?: GuardReport | undefined;
 }
+
+type Workspaces = readonly [Workspace, ...Workspace[]];
 
 export interface ReadOptions {
   fresh?: boolean | undefined;
@@ -56,34 +62,80 @@ function emptyNotice(call: Call, workspace: Workspace): { notice?: string } {
   return { notice: `The workspace "${workspace}" has no records on this node.${suggestion}` };
 }
 
+function freshReadOf(call: Call, workspaces: Workspaces, purpose = ""): FreshRead {
+  const { request } = call.origin;
+  const agent = call.agentIfAny();
+  // Only the names that decide what a read may see: a caller can hold more, such as a token.
+  const { user, scope } = call.caller;
+  const reader = { agent, workspace: workspaces[0], user, scope };
+  return {
+    agent,
+    workspaces,
+    purpose: purpose.trim() || (request?.operation ?? "read"),
+    request: request && { ...request, caller: reader },
+  };
+}
+
+/** Answers from the stale copy, and stores what it showed. That a record was not found is a stale answer too. */
+function fallBack<Result extends object>(
+  { parts }: Call,
+  freshRead: FreshRead,
+  read: () => Result,
+  oblige: (witnessed: Witness) => GuardReport,
+): Result & { guard: GuardReport } {
+  const { result, witnessed } = parts.store.read(() => {
+    try {
+      const found = read();
+      return { result: found, witnessed: witness(parts, freshRead, found) };
+    } catch (error) {
+      if (!(error instanceof FleetmemError && error.code === "not_found")) throw error;
+      return { result: error, witnessed: witness(parts, freshRead, {}) };
+    }
+  });
+  const guard = oblige(witnessed);
+  if (!(result instanceof FleetmemError)) return { ...result, guard };
+  const hint = { text: result.hint, tool: result.toolHint };
+  throw new FleetmemError(result.code, `${result.message} ${guard.directive}`, hint, { ...result.details, guard });
+}
+
 /**
  * Every read goes through here: it catches up as far as the caller asked, runs `read` on one snapshot, and says how
- * stale the answer may be. A fresh read never falls back silently.
+ * stale the answer may be. A fresh read never falls back silently: the guard gives its verdict. To run a fallback
+ * again it finds the records in the result by their `id`, or a document's `path`, at the top or in a list.
  */
 export async function reading<Result extends object>(
   call: Call,
-  workspaces: readonly [Workspace, ...Workspace[]],
+  workspaces: Workspaces,
   options: ReadOptions,
   read: (nowMs: number) => Result,
 ): Promise<Result & ReadReport> {
   const { parts, caller } = call;
-  if (options.fresh && caller.local) {
+  const { replay } = call.origin;
+  const answer = (): Result & ReadReport =>
+    parts.store.read(() => ({
+      ...read(replay?.atMs ?? parts.clock.now()),
+      freshness: reportFreshness(freshnessOf(parts, workspaces)),
+      ...emptyNotice(call, workspaces[0]),
+    }));
+  if (replay) {
+    const result = answer();
+    replay.seen.push(...seenIn(parts.records, result, workspaces[0]));
+    return result;
+  }
+  if (!options.fresh) {
+    if (!caller.local) await parts.replication.beforeRead();
+    return answer();
+  }
+  if (caller.local) {
     throw new FleetmemError(
       "invalid_input",
       "A fresh read needs the network, and a local one stays off it.",
       "Drop --fresh or --local.",
     );
   }
-  if (options.fresh) {
-    const catchUp = await parts.replication.catchUp(workspaces);
-    if (!catchUp.reached) throw catchUp.error;
-  } else if (!caller.local) await parts.replication.beforeRead();
-
-  return parts.store.read(() => ({
-    ...read(parts.clock.now()),
-    freshness: reportFreshness(freshnessOf(parts, workspaces)),
-    ...emptyNotice(call, workspaces[0]),
-  }));
+  const freshRead = freshReadOf(call, workspaces, options.purpose);
+  const { guard, oblige } = await judge(parts, freshRead, await parts.replication.catchUp(workspaces));
+  return oblige ? fallBack(call, freshRead, answer, oblige) : { ...answer(), guard };
 }
 
 /** A caller that is confined to a subject sees memories about it, and nothing else. */

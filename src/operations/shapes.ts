@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Memory } from "../memory/memory.js";
 import type { EmbeddingsReport } from "../recall/embeddings/embeddings.js";
+import { guardSchema } from "./guard-shapes.js";
 import type { FreshnessReport, ReadReport } from "./reading.js";
 
 // Result shapes that several operations share, for the OpenAPI document. The types check them against the code.
@@ -47,8 +48,9 @@ export function freshnessSchema(): z.ZodType<FreshnessReport> {
 export function readShape(): {
   freshness: z.ZodType<FreshnessReport>;
   notice: z.ZodOptional<z.ZodType<NonNullable<ReadReport["notice"]>>>;
+  guard: z.ZodOptional<z.ZodType<NonNullable<ReadReport["guard"]>>>;
 } {
-  return { freshness: freshnessSchema(), notice: z.string().optional() };
+  return { freshness: freshnessSchema(), notice: z.string().optional(), guard: guardSchema().optional() };
 }
 
 export function writtenShape(): Shape<{ id: string; version: string; created: boolean; copies: number }> {

@@ -80,6 +80,28 @@ CREATE TABLE visitors (peer TEXT PRIMARY KEY, last_seen_at INTEGER NOT NULL) STR
 -- Bearer tokens of the HTTP API, by their SHA-256.
 CREATE TABLE tokens (hash TEXT PRIMARY KEY, access TEXT NOT NULL) STRICT, WITHOUT ROWID;
 
+-- The guard. An agent of '' is the node itself, or a read that named no agent.
+CREATE TABLE policies (agent TEXT PRIMARY KEY, policy TEXT NOT NULL) STRICT, WITHOUT ROWID;
+CREATE TABLE obligations (
+  seq INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  agent TEXT NOT NULL,
+  workspace TEXT NOT NULL,
+  state TEXT NOT NULL DEFAULT 'pending',
+  due INTEGER NOT NULL DEFAULT 1,   -- its read has yet to run again
+  sameness TEXT NOT NULL,           -- a hash that finds a repeated read
+  reads INTEGER NOT NULL DEFAULT 1,
+  last_read_at INTEGER NOT NULL,
+  closed_at INTEGER,
+  note TEXT,
+  request TEXT,
+  changes TEXT NOT NULL DEFAULT '[]',
+  receipts TEXT NOT NULL
+) STRICT;
+CREATE INDEX obligations_by_agent ON obligations (agent, workspace, state, sameness);
+CREATE INDEX obligations_due ON obligations (seq) WHERE due = 1;
+CREATE INDEX obligations_closed ON obligations (closed_at) WHERE closed_at IS NOT NULL;
+
 CREATE TABLE invites (
   secret_hash TEXT PRIMARY KEY,
   access TEXT NOT NULL,
@@ -125,6 +147,8 @@ CREATE TABLE versions (
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE tags (log INTEGER NOT NULL, tag TEXT NOT NULL, ref INTEGER NOT NULL, PRIMARY KEY (log, tag, ref)) STRICT, WITHOUT ROWID;
+-- The records that hold markers for the preflight, and how many.
+CREATE TABLE markers (log INTEGER NOT NULL, ref INTEGER NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (log, ref)) STRICT, WITHOUT ROWID;
 CREATE TABLE tallies (log INTEGER PRIMARY KEY, memories INTEGER NOT NULL, conflicts INTEGER NOT NULL, sum BLOB NOT NULL) STRICT;
 
 -- Bodies that are no longer live, and since when: the retention window counts from there.

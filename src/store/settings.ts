@@ -8,6 +8,7 @@ export interface Settings {
   retention: number;
   "quorum.writes": number;
   "quorum.peers": string[];
+  "preflight.folders": string[];
   "embeddings.provider": "none" | "local" | "openai";
   "embeddings.model": string | null;
   "embeddings.url": string | null;
@@ -41,6 +42,7 @@ const DEFAULTS: Settings = {
   retention: 30 * DAY_MS,
   "quorum.writes": 1,
   "quorum.peers": [],
+  "preflight.folders": ["tasks", "journal", "knowledge", "email", "messages", "tweets", "state/dispatches"],
   "embeddings.provider": "none",
   "embeddings.model": null,
   "embeddings.url": null,

@@ -1,0 +1,105 @@
+import * as z from "zod";
+import { FleetmemError } from "../errors.js";
+import { findObligations } from "../guard/obligations.js";
+import { LIMITS } from "../limits.js";
+import { shortId } from "../names.js";
+import type { NodeFindings } from "../preflight/caller-side.js";
+import { excerpt } from "../preflight/markers.js";
+import { recordLoops } from "../preflight/open-loops.js";
+import { combine, NO_FINDINGS, type OpenLoop, renderPreflight } from "../preflight/report.js";
+import { recordArtifacts, recordMarkers } from "../preflight/workspace.js";
+import { setting } from "../store/settings.js";
+import type { Call } from "./call.js";
+import * as fields from "./fields.js";
+import { isVisible, type ObligationReport, reportObligation } from "./obligations.js";
+import { operation } from "./operation.js";
+
+const CHANGES_NAMED = 3;
+
+/** The caller's own process takes these out of the input, and scans the repository itself. */
+export const repositoryFields = {
+  dir: z.string().optional().describe("The repository to scan; default: the working directory. Not over HTTP"),
+  author: z.string().optional().describe("Whose commits to list; default: git's user and the agent. Not over HTTP"),
+};
+
+export function refuseRepository(input: { dir?: string | undefined; author?: string | undefined }): void {
+  if (input.dir === undefined && input.author === undefined) return;
+  throw new FleetmemError(
+    "forbidden",
+    "A remote caller cannot scan a repository on the server.",
+    "Leave out dir and author, or run `fleetmem preflight` beside the repository.",
+  );
+}
+
+export function findingsShape() {
+  const at = z.string();
+  const loop = z.object({
+    kind: z.enum(["obligation", "conflict", "proposal"]),
+    id: z.string(),
+    summary: z.string(),
+    path: z.string().nullable(),
+  });
+  const marker = { source: z.string(), line: z.number(), text: z.string(), at };
+  return {
+    openLoops: z.array(loop),
+    artifacts: z.array(
+      z.object({ ref: z.string(), summary: z.string(), kind: z.enum(["commit", "decision", "document"]), at }),
+    ),
+    markers: z.array(z.object({ ...marker, kind: z.enum(["file", "memory", "decision", "document"]) })),
+    more: z.object({ openLoops: z.number(), artifacts: z.number(), markers: z.number() }),
+    warnings: z.array(z.string()),
+    folders: z.array(z.string()).describe("The folders of a repository that hold notes"),
+    limit: z.number(),
+    text: z.string().describe("The same as Markdown"),
+  };
+}
+
+function loopOf({ id, purpose, changes }: ObligationReport): OpenLoop {
+  const named = changes.slice(0, CHANGES_NAMED).map(({ change, kind, name, id: record }) => {
+    const what = kind === "memory" || name === null ? `${kind ?? "record"} ${shortId(record)}` : excerpt(name);
+    return `${what} ${change}`;
+  });
+  const rest = changes.length > named.length ? `, and ${changes.length - named.length} more` : "";
+  const summary = `A stale read for "${excerpt(purpose)}" has diverged: ${named.join(", ")}${rest}.`;
+  return { kind: "obligation", id, summary, path: null };
+}
+
+/** The node's part of the preflight. Without a workspace it has only obligations. */
+export function findOnNode(call: Call, limit: number): NodeFindings {
+  const { parts } = call;
+  const { store, records, clock } = parts;
+  const agent = call.agentIfAny();
+  const workspace = call.workspaceIfAny();
+  return store.read(() => {
+    const nowMs = clock.now();
+    const log = workspace && records.logOf(workspace);
+    const diverged = findObligations(store, { agent: agent ?? null, workspace, state: "diverged" })
+      .filter((obligation) => isVisible(call, obligation))
+      .map((obligation) => loopOf(reportObligation(call, obligation, CHANGES_NAMED)));
+    const { markers, count } = log ? recordMarkers(parts, log, limit, nowMs) : { markers: [], count: 0 };
+    const found = {
+      ...NO_FINDINGS,
+      openLoops: [...diverged, ...(workspace && agent ? recordLoops(parts, workspace, agent, nowMs) : [])],
+      artifacts: log && agent ? recordArtifacts(parts, log, agent, nowMs) : [],
+      markers,
+      more: { ...NO_FINDINGS.more, markers: count - markers.length },
+    };
+    return { ...combine(found, NO_FINDINGS, limit), folders: setting(store, "preflight.folders"), limit };
+  });
+}
+
+export const preflight = operation({
+  summary: "Before starting work: open loops, recent artifacts and responses that are owed. It uses no network",
+  access: "read",
+  input: z.strictObject({
+    ...repositoryFields,
+    limit: fields.count.optional().describe("Items a section; default: 50 in the lists and 5 in the text"),
+  }),
+  output: () => z.object(findingsShape()),
+  async run(call, input) {
+    refuseRepository(input);
+    await call.parts.rechecks.runDue();
+    const found = findOnNode(call, Math.min(input.limit || LIMITS.preflightListed, LIMITS.listResults));
+    return { ...found, text: renderPreflight(found, "text", input.limit || undefined) };
+  },
+});

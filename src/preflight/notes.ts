@@ -1,0 +1,117 @@
+import { closeSync, constants, fstatSync, openSync, readdirSync, readSync, realpathSync } from "node:fs";
+import { join, sep } from "node:path";
+import { isoTime } from "../clock.js";
+import { systemCodeOf } from "../errors.js";
+import { LIMITS } from "../limits.js";
+import { firstMarkers, KEYWORD } from "./markers.js";
+import { type Marker, newestFirst } from "./report.js";
+
+export interface Notes {
+  markers: Marker[];
+  /** How many markers there are, listed or not. */
+  count: number;
+  warnings: string[];
+}
+
+/** As for git, a file is binary if it has a zero byte this early. */
+const SNIFF_BYTES = 8000;
+const FIRST_READ_BYTES = 64 * 1024;
+
+// A file name is any bytes. Names are held one byte to a character, so that each can be opened again exactly.
+const bytesOf = (text: string): string => Buffer.from(text).toString("latin1");
+const onDisk = (path: string): Buffer => Buffer.from(path, "latin1");
+
+/** One pass over the files under some folders. It follows no link, and leaves out hidden files and packages. */
+class NoteScan {
+  markers: Marker[] = [];
+  count = 0;
+  skipped = 0;
+  isCutShort = false;
+  private files = 0;
+  private bytes = 0;
+  private readonly buffer = Buffer.allocUnsafeSlow(LIMITS.preflightFileBytes);
+
+  constructor(
+    private readonly root: string,
+    private readonly limit: number,
+  ) {}
+
+  walk(folder: string): void {
+    const entries = this.attempt(() =>
+      readdirSync(onDisk(`${this.root}/${folder}`), { withFileTypes: true, encoding: "latin1" }),
+    );
+    // Notes are often named by date, so the latest are read before any limit is met.
+    for (const entry of entries?.reverse() ?? []) {
+      this.isCutShort ||= ++this.files > LIMITS.preflightFiles || this.bytes > LIMITS.preflightBytes;
+      if (this.isCutShort) return;
+      if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
+      const path = folder === "." ? entry.name : `${folder}/${entry.name}`;
+      if (entry.isDirectory()) this.walk(path);
+      else if (entry.isFile()) this.attempt(() => this.read(path));
+    }
+  }
+
+  keepNewest(): Marker[] {
+    this.markers = this.markers.sort(newestFirst).slice(0, this.limit);
+    return this.markers;
+  }
+
+  private read(path: string): void {
+    const { buffer } = this;
+    const file = openSync(onDisk(`${this.root}/${path}`), constants.O_RDONLY | constants.O_NONBLOCK);
+    try {
+      let size = readSync(file, buffer, 0, FIRST_READ_BYTES, 0);
+      const isWhole = size < FIRST_READ_BYTES;
+      if (buffer.toString("latin1", 0, Math.min(size, SNIFF_BYTES)).includes("\0")) return;
+      if (!isWhole && fstatSync(file).size > buffer.length) {
+        this.skipped++;
+        return;
+      }
+      if (!isWhole) size = readSync(file, buffer, 0, buffer.length, 0);
+      this.bytes += size;
+      if (!KEYWORD.test(buffer.toString("latin1", 0, size))) return;
+      const { lines, count } = firstMarkers(new TextDecoder().decode(buffer.subarray(0, size)), this.limit);
+      if (count === 0) return;
+      const about = { source: onDisk(path).toString(), kind: "file", at: isoTime(fstatSync(file).mtimeMs) } as const;
+      this.count += count;
+      if (this.markers.push(...lines.map((line) => ({ ...about, ...line }))) > 4 * this.limit) this.keepNewest();
+    } finally {
+      closeSync(file);
+    }
+  }
+
+  /** A file may vanish or be locked while others work in the repository. */
+  private attempt<T>(work: () => T): T | undefined {
+    try {
+      return work();
+    } catch (error) {
+      if (systemCodeOf(error) === "") throw error;
+      if (!["ENOENT", "ENOTDIR"].includes(systemCodeOf(error))) this.skipped++;
+      return undefined;
+    }
+  }
+}
+
+function isInside(root: string, folder: string): boolean {
+  try {
+    return `${realpathSync.native(join(root, folder))}${sep}`.startsWith(join(realpathSync.native(root), sep));
+  } catch {
+    return false;
+  }
+}
+
+/** The markers in the files under `folders`, from the files changed last. */
+export function scanNotes(root: string, folders: readonly string[], limit: number): Notes {
+  const scan = new NoteScan(bytesOf(root), limit);
+  const outermost = folders.filter(
+    (folder) => !folders.some((other) => other !== folder && (other === "." || folder.startsWith(`${other}/`))),
+  );
+  for (const folder of outermost) if (isInside(root, folder)) scan.walk(bytesOf(folder));
+  const { skipped, isCutShort, count } = scan;
+  const tooLarge = `over ${LIMITS.preflightFileBytes / 2 ** 20} MiB or unreadable`;
+  const warnings = [
+    ...(skipped > 0 ? [`${skipped} ${skipped === 1 ? "file is" : "files are"} ${tooLarge}.`] : []),
+    ...(isCutShort ? ["The folders hold too much to scan; narrow preflight.folders."] : []),
+  ];
+  return { markers: scan.keepNewest(), count, warnings };
+}

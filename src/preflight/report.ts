@@ -1,0 +1,118 @@
+import { LIMITS } from "../limits.js";
+
+export interface Artifact {
+  /** A short commit hash, a decision's label or a document's path. */
+  ref: string;
+  summary: string;
+  kind: "commit" | "decision" | "document";
+  at: string;
+}
+
+export interface Marker {
+  /** A file's path in the repository, or a document's path, a decision's label or a memory's id. */
+  source: string;
+  line: number;
+  text: string;
+  kind: "file" | "memory" | "decision" | "document";
+  /** When its file or record last changed. */
+  at: string;
+}
+
+export interface OpenLoop {
+  kind: "obligation" | "conflict" | "proposal";
+  id: string;
+  summary: string;
+  /** The document that it is about, if one. */
+  path: string | null;
+}
+
+export interface Findings {
+  openLoops: OpenLoop[];
+  artifacts: Artifact[];
+  markers: Marker[];
+  /** How many further items each list has. */
+  more: { openLoops: number; artifacts: number; markers: number };
+  /** What the scan could not cover. */
+  warnings: string[];
+}
+
+export const NO_FINDINGS: Findings = {
+  openLoops: [],
+  artifacts: [],
+  markers: [],
+  more: { openLoops: 0, artifacts: 0, markers: 0 },
+  warnings: [],
+};
+
+/** Whether next steps are shell commands or MCP tool calls. */
+export type Wording = "text" | "tool";
+
+export function newestFirst(a: { at: string }, b: { at: string }): number {
+  return Date.parse(b.at) - Date.parse(a.at);
+}
+
+/** Takes from each in turn, so that neither a busy repository nor a busy workspace hides the other. */
+function alternate<Item>(a: readonly Item[], b: readonly Item[]): Item[] {
+  return Array.from(
+    { length: Math.max(a.length, b.length) },
+    (_, index) => [a[index] ?? [], b[index] ?? []].flat() as Item[],
+  ).flat();
+}
+
+export function combine(a: Findings, b: Findings, limit: number): Findings {
+  const more = (list: keyof Findings["more"]): number =>
+    a.more[list] + b.more[list] + Math.max(a[list].length + b[list].length - limit, 0);
+  return {
+    openLoops: [...a.openLoops, ...b.openLoops].slice(0, limit),
+    artifacts: alternate(a.artifacts, b.artifacts).slice(0, limit),
+    markers: alternate(a.markers, b.markers).slice(0, limit),
+    more: { openLoops: more("openLoops"), artifacts: more("artifacts"), markers: more("markers") },
+    warnings: [...a.warnings, ...b.warnings],
+  };
+}
+
+/** A list item that stays one line, whatever a file name or a commit message holds. */
+function item(text: string): string {
+  return `- ${text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]+/gu, " ")}`;
+}
+
+function nextStep({ kind, id, path }: OpenLoop, wording: Wording): string {
+  const short = id.slice(0, 12);
+  const steps = {
+    obligation: [`\`fleetmem obligations reconcile ${short} --note TEXT\``, `reconcile with id ${short}`],
+    proposal: [`\`fleetmem state accept ${short}\`, or decline`, `state_write, action accept or decline, id ${short}`],
+    conflict: path
+      ? ["`fleetmem state read`, then `state resolve`", "state_read, then state_write with action resolve"]
+      : [`\`fleetmem revise ${short} TEXT\``, `revise with id ${short}`],
+  };
+  return steps[kind][wording === "text" ? 0 : 1] ?? "";
+}
+
+export const LINE_OF = {
+  openLoops: (loop: OpenLoop, wording: Wording): string => item(`${loop.summary} Next: ${nextStep(loop, wording)}.`),
+  artifacts: ({ ref, summary }: Artifact): string => item(`${ref} ${summary}`),
+  markers: ({ kind, source, line, text }: Marker): string =>
+    item(
+      `${kind === "file" ? `${source}:${line}` : kind === "memory" ? `memory ${source.slice(0, 12)}` : `${kind} ${source}:${line}`}: ${text}`,
+    ),
+};
+
+/** The preflight as Markdown: 30 lines at most, unless `shown` asks for more items a section. */
+export function renderPreflight(findings: Findings, wording: Wording, shown: number = LIMITS.preflightShown): string {
+  const section = (heading: string, lines: string[], more: number): string[] => {
+    const rest = Math.max(lines.length - shown, 0) + more;
+    const count = rest > 0 ? [`- … and ${rest} more`] : lines.length === 0 ? ["- none found"] : [];
+    return ["", `### ${heading}`, ...lines.slice(0, shown), ...count];
+  };
+  const { openLoops, artifacts, markers, more, warnings } = findings;
+  const loops = openLoops.map((loop) => LINE_OF.openLoops(loop, wording));
+  return [
+    "## Memory Failure Preflight",
+    "",
+    "Boundary: a local scan of recent artifacts and explicit markers, not a notification queue.",
+    ...(loops.length + more.openLoops > 0 ? section("Open Loops", loops, more.openLoops) : []),
+    ...section("Recent Durable Artifacts", artifacts.map(LINE_OF.artifacts), more.artifacts),
+    ...section("Pending Response Markers", markers.map(LINE_OF.markers), more.markers),
+    ...(warnings.length > 0 ? ["", `Incomplete: ${warnings.join(" ").replace(/[\s\p{Cc}]+/gu, " ")}`] : []),
+  ].join("\n");
+}
