@@ -71,8 +71,9 @@ export const LIMITS = {
   importPageLines: 100_000,
   /** How many records may wait for a date that shows whether the day or the month comes first. */
   importLookaheadRecords: 10_000,
-  /** The work of one transaction, in short memories. It keeps other writers' waits brief. */
+  /** The work of one transaction, in short memories, and how long it should hold the write lock. */
   importSliceCost: 600,
+  importHoldMs: 70,
   importRivals: 64,
   importCountsInMemory: 100_000,
   importSkipsListed: 10_000,

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { sleep } from "../clock.js";
 import { ERROR_CODES, type ErrorCode, FleetmemError } from "../errors.js";
 import { exportPage } from "../formats/export-page.js";
 import type { BatchResult } from "../formats/import.js";
+import { type Pace, paceOf } from "../formats/pace.js";
 import { outcomeOf, recreate } from "../formats/recreate.js";
 import { LIMITS } from "../limits.js";
 import { type ImportOutcome, planImport } from "../memory/import.js";
@@ -28,13 +28,13 @@ function authorsOf(incoming: Incoming): [Author, ...Author[]] {
 }
 
 /** Cuts a batch into transactions that each hold the write lock only briefly. Plain memories get their own. */
-function* slicesOf(batch: readonly Numbered[]): Generator<Numbered[]> {
+function* slicesOf(batch: readonly Numbered[], pace: Pace): Generator<[slice: Numbered[], cost: number]> {
   let slice: Numbered[] = [];
   let cost = 0;
   const agents = new Map<string, string>();
   for (const incoming of batch) {
-    if (slice[0] && (cost >= LIMITS.importSliceCost || "memory" in slice[0] !== "memory" in incoming)) {
-      yield slice;
+    if (slice[0] && (cost >= pace.cost || "memory" in slice[0] !== "memory" in incoming)) {
+      yield [slice, cost];
       [slice, cost] = [[], 0];
       agents.clear();
     }
@@ -46,7 +46,7 @@ function* slicesOf(batch: readonly Numbered[]): Generator<Numbered[]> {
       agents.set(session, author.agent);
     } else cost += FRAME_COST * 2 * authorsOf(incoming).length;
   }
-  if (slice.length > 0) yield slice;
+  if (slice.length > 0) yield [slice, cost];
 }
 
 function writeSlice(parts: Parts, slice: Numbered[], nowMs: number, isDry: boolean): ImportOutcome[] {
@@ -141,9 +141,9 @@ const importRecords = operation({
     });
 
     const workspaces = new Set<Workspace>();
-    for (const slice of slicesOf(batch)) {
-      await sleep(parts.clock, 0);
-      const outcomes = writeSlice(parts, slice, nowMs, input.dryRun === true);
+    const pace = paceOf(parts.store, parts.clock);
+    for (const [slice, cost] of slicesOf(batch, pace)) {
+      const outcomes = await pace.run(cost, () => writeSlice(parts, slice, nowMs, input.dryRun === true));
       for (const [index, incoming] of slice.entries()) {
         const outcome = outcomes[index];
         if (outcome === "imported" || outcome === "unchanged") result[outcome]++;
