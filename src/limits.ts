@@ -49,6 +49,23 @@ export const LIMITS = {
   embedderPauseMaxMs: 5 * MINUTE_MS,
   embeddingPollMs: 200,
 
+  // Shared state and decisions
+  pathChars: 512,
+  /** One name in a path: what file systems allow. */
+  pathPartBytes: 255,
+  pathsRead: 64,
+  /** Appends that no write has taken in yet. The next write names each as a parent. */
+  documentAppends: 5000,
+  documentPageChars: 8 * MIB,
+  /** One call of `state init`. The command sends a larger folder in several. */
+  initDocuments: 500,
+  initBatchBytes: 1 * MIB,
+  diffLines: 1000,
+  alternatives: 64,
+  alternativeBytes: 8 * KIB,
+  relatedDecisions: 3,
+  writeBackDecisions: 100,
+
   // Frames
   frameChanges: 1000,
   /** A frame with its bodies. */

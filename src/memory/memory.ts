@@ -4,7 +4,7 @@ import { KIND } from "../log/header.js";
 import { epochMsOf } from "../log/hybrid-time.js";
 import { shortId, type Workspace } from "../names.js";
 import type { MemoryContent } from "../records/content.js";
-import { listingOf, type RecordState, type Version } from "../records/record.js";
+import { documentVersion, listingOf, type RecordState, type Version } from "../records/record.js";
 import type { Records } from "../records/records.js";
 import { type ListedKind, listedKindOf } from "../records/view.js";
 
@@ -55,11 +55,11 @@ function conflictOf(version: Version): Conflict {
 export function memoryOf(record: RecordState): Memory | undefined {
   const listing = listingOf(record);
   const kind = listedKindOf(record.kind);
-  const latest = record.appends.at(-1) ?? record.shown;
+  const latest = record.heads.find((head) => head === record.shown || head === record.appends.at(-1));
   if (!listing || !kind || !latest) return undefined;
   return {
     id: record.id,
-    version: latest.id,
+    version: kind === "document" ? documentVersion(record) : latest.id,
     kind,
     text: listing.text,
     subject: listing.subject,

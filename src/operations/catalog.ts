@@ -6,6 +6,10 @@ const forgetting = () => import("./forgetting.js");
 const recall = () => import("./recall.js");
 const embeddings = () => import("./embeddings.js");
 const transfer = () => import("./transfer.js");
+const state = () => import("./state.js");
+const stateEdits = () => import("./state-edits.js");
+const proposals = () => import("./proposals.js");
+const decisions = () => import("./decisions.js");
 const workspaces = () => import("./workspaces.js");
 const guard = () => import("./guard.js");
 const obligations = () => import("./obligations.js");
@@ -35,6 +39,22 @@ const CATALOG = {
   embeddingsOn: embeddings,
   embeddingsOff: embeddings,
   embeddingsRun: embeddings,
+
+  stateInit: () => import("./state-init.js"),
+  stateList: state,
+  stateRead: state,
+  stateHistory: state,
+  stateWrite: stateEdits,
+  stateAppend: stateEdits,
+  stateResolve: stateEdits,
+  stateTransfer: stateEdits,
+  stateDelete: stateEdits,
+  statePropose: proposals,
+  stateAccept: proposals,
+  stateDecline: proposals,
+  decide: decisions,
+  decisions,
+  writeBack: () => import("./write-back.js"),
 
   workspaceList: workspaces,
   workspaceSet: workspaces,

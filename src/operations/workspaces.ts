@@ -1,11 +1,21 @@
 import * as z from "zod";
 import { FleetmemError } from "../errors.js";
-import { isSystemLog, type Workspace } from "../names.js";
+import { KIND } from "../log/header.js";
+import { agentName, isSystemLog, type Workspace } from "../names.js";
+import {
+  type Governance,
+  type GovernanceChange,
+  governanceOf,
+  planGovernance,
+  settingsOf,
+} from "../state/governance.js";
 import { Call } from "./call.js";
 import * as fields from "./fields.js";
 import { operation } from "./operation.js";
+import { agents } from "./state-fields.js";
+import { shelfOf, writeState } from "./state-frame.js";
 
-export interface WorkspaceReport {
+export interface WorkspaceReport extends Governance {
   name: string;
   memories: number;
   conflicts: number;
@@ -21,6 +31,8 @@ export function workspaceReportSchema(): z.ZodType<WorkspaceReport> {
     conflicts: z.number(),
     digest: z.string(),
     local: z.boolean(),
+    governor: z.string().nullable(),
+    deciders: z.array(z.string()),
   });
 }
 
@@ -29,7 +41,12 @@ export function reportWorkspaces(call: Call): WorkspaceReport[] {
   return frames
     .logs()
     .filter(({ workspace }) => !isSystemLog(workspace) && call.maySee(workspace))
-    .map(({ workspace, log, local }) => ({ name: workspace, ...records.tally(log, clock.now()), local: local === 1 }));
+    .map(({ workspace, log, local }) => ({
+      name: workspace,
+      ...records.tally(log, clock.now()),
+      local: local === 1,
+      ...governanceOf(shelfOf(call, workspace)),
+    }));
 }
 
 function setLocal({ parts }: Call, workspace: Workspace, local: boolean): void {
@@ -42,6 +59,24 @@ function setLocal({ parts }: Call, workspace: Workspace, local: boolean): void {
       );
     }
     parts.frames.setLocal(workspace, local);
+  });
+}
+
+async function setGovernance(
+  call: Call,
+  change: GovernanceChange,
+  input: { session?: string | undefined; key?: string | undefined },
+): Promise<void> {
+  const author = call.author(input);
+  const isUnset = !call.parts.store.read(() => settingsOf(shelfOf(call, author.workspace)));
+  if (isUnset && change.governor === undefined && !change.deciders?.length) return;
+  await writeState(call, {
+    author,
+    key: input.key,
+    request: ["workspaceSet", change],
+    recognises: ([first]) => first?.kind === KIND.settings,
+    plan: (writing) => [...planGovernance(writing, change), ...(settingsOf(writing)?.heads ?? [])],
+    saved: () => ({}),
   });
 }
 
@@ -62,12 +97,21 @@ export const workspaceSet = operation({
   input: z.strictObject({
     name: z.string(),
     local: fields.flag.optional().describe("True keeps it on this node; false shares it"),
+    governor: z.string().optional().describe("The agent that may change any document, and resolves conflicts"),
+    deciders: agents.optional().describe("Who records decisions, beside the governor; an empty list for anyone"),
+    ...fields.writeFields,
   }),
   output: () => z.object({ results: z.array(workspaceReportSchema()) }),
-  run(outer, input) {
+  async run(outer, input) {
     const call = new Call(outer.parts, { ...outer.caller, workspace: input.name });
     const workspace = call.workspace();
+    const governor = input.governor === undefined ? undefined : agentName(input.governor);
+    const deciders = input.deciders?.map(agentName);
+    const isGoverning = governor !== undefined || deciders !== undefined;
+    // A call that lacks its identity changes nothing, and a workspace that is to stay here is never pushed.
+    if (isGoverning) call.author(input);
     if (input.local !== undefined) setLocal(call, workspace, input.local);
+    if (isGoverning) await setGovernance(call, { governor, deciders }, input);
     return { results: reportWorkspaces(call).filter(({ name }) => name === workspace) };
   },
 });

@@ -40,7 +40,12 @@ const decision = z.object({
   supersedes: z.array(z.string()).optional(),
 });
 
-const proposal = z.object({ path: z.string(), text: z.string(), base: z.string().optional() });
+const proposal = z.object({
+  path: z.string(),
+  text: z.string(),
+  base: z.string().optional(),
+  reason: z.string().optional(),
+});
 
 const settings = z.object({ governor: z.string().optional(), deciders: z.array(z.string()).optional() });
 

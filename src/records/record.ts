@@ -1,3 +1,4 @@
+import { sha256Hex } from "../log/bytes.js";
 import { ACTION, KIND } from "../log/header.js";
 import { epochMsOf } from "../log/hybrid-time.js";
 import type { Agent, Fingerprint, RecordId, Workspace } from "../names.js";
@@ -41,7 +42,7 @@ export function isRecordOf<K extends RecordKind>(record: RecordState, kind: K): 
   return record.kind === kind;
 }
 
-function isEqual(a: Version, b: Version): boolean {
+export function isEqual(a: Version, b: Version): boolean {
   return (
     a.content !== undefined && b.content !== undefined && a.owner === b.owner && isSameContent(a.content, b.content)
   );
@@ -65,6 +66,12 @@ export function stateOf<K extends RecordKind>(row: RecordRow<K>, versions: reado
 export function documentText({ shown, appends }: RecordState<typeof KIND.document>): string {
   const parts = [shown, ...appends].flatMap((version) => version?.content?.text || []);
   return parts.map((part, index) => (index < parts.length - 1 && !part.endsWith("\n") ? `${part}\n` : part)).join("");
+}
+
+/** A document's public version stands for all of its heads, so an append or a conflict changes it too. */
+export function documentVersion({ heads }: Pick<RecordState, "heads">): string {
+  const ids = heads.map((head) => head.id).sort();
+  return ids.length === 1 ? ids.join() : sha256Hex(ids.join());
 }
 
 /** What a live record looks like to lists, filters and search, whatever its kind. */

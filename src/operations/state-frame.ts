@@ -1,0 +1,91 @@
+import { FleetmemError, invariant } from "../errors.js";
+import type { Draft } from "../log/compose.js";
+import type { Change } from "../log/header.js";
+import { SLOTS_PER_FRAME } from "../log/sqlite-frames.js";
+import type { Author, FrameId, Workspace } from "../names.js";
+import type { Committed } from "../records/writer.js";
+import type { DecisionShelf } from "../state/decisions.js";
+import { findDocument, versionAfter } from "../state/document.js";
+import { isDraft, type Shelf, type Step, type Writing } from "../state/step.js";
+import type { Call } from "./call.js";
+import { spread } from "./spreading.js";
+
+export function shelfOf({ parts }: Call, workspace: Workspace): DecisionShelf {
+  return { store: parts.store, records: parts.records, textIndex: parts.textIndex, workspace };
+}
+
+/** One atomic write of shared state, decisions, or both. */
+export interface StateFrame<Saved> {
+  author: Author;
+  key: string | undefined;
+  /** The operation's name and what it was asked, without the session. */
+  request: unknown;
+  /** Whether a frame with the same key, and no body left to say what was asked, is this call's. */
+  recognises(changes: readonly Change[]): boolean;
+  plan(writing: Writing & DecisionShelf): Step[];
+  /** What the caller is told. `steps` is undefined where the key answered the call. */
+  saved(shelf: DecisionShelf, committed: Committed, steps: readonly Step[] | undefined): Saved;
+}
+
+function draftsOrRepeat(steps: readonly Step[]): Draft[] | FrameId {
+  const drafts = steps.filter(isDraft);
+  if (drafts.length > 0) return drafts;
+  const [latest] = steps.flatMap((step) => (isDraft(step) ? [] : step)).sort((a, b) => b.slot - a.slot);
+  invariant(latest, "a write has at least one step");
+  return latest.id;
+}
+
+/** A document, a proposal or a base that was read through another node may simply not have arrived yet. */
+function mayBeBehind({ parts, caller }: Call, error: unknown): boolean {
+  const isAboutState = error instanceof FleetmemError && ["not_found", "stale_base", "not_owner"].includes(error.code);
+  return isAboutState && !caller.local && parts.links.all().length > 0;
+}
+
+/** Commits the frame, and pushes it before returning. */
+export async function writeState<Saved extends object>(
+  call: Call,
+  frame: StateFrame<Saved>,
+): Promise<Saved & { created: boolean; copies: number }> {
+  const { author, key, request, recognises } = frame;
+  const { writer, store, random, replication } = call.parts;
+  const shelf = shelfOf(call, author.workspace);
+  let steps: Step[] | undefined;
+  const commit = (): Promise<Committed> =>
+    writer.commit({
+      author,
+      idempotency: key === undefined ? undefined : { key, request, recognises },
+      plan: (nowMs) => {
+        steps = frame.plan({ ...shelf, author, nowMs, random, key });
+        return draftsOrRepeat(steps);
+      },
+    });
+  const committed = await commit().catch(async (error: unknown) => {
+    if (!mayBeBehind(call, error)) throw error;
+    await replication.beforeRead();
+    return commit();
+  });
+  const saved = { ...store.read(() => frame.saved(shelf, committed, steps)), created: committed.created };
+  const copies = await spread(call, committed, { id: committed.changes[0]?.record, ...saved }, "push");
+  return { ...saved, copies };
+}
+
+export interface SavedDocument {
+  id: string;
+  path: string;
+  version: string;
+}
+
+export function savedDocument(shelf: Shelf, path: string, frame: FrameId): SavedDocument {
+  const record = findDocument(shelf, path);
+  invariant(record, "a written document has a record");
+  return { id: record.id, path, version: versionAfter(shelf, record, frame) };
+}
+
+/** The id of the record that a step changed. A step that repeats an earlier frame finds it there. */
+export function recordOf({ parts }: Call, workspace: Workspace, step: Step): Change["record"] {
+  if (isDraft(step)) return step.record;
+  const changes = parts.frames.byId(parts.records.logOf(workspace) ?? 0, step.id)?.frame.header?.changes;
+  const change = changes?.[step.slot % SLOTS_PER_FRAME];
+  invariant(change, "a version is a change of a stored frame");
+  return change.record;
+}

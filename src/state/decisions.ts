@@ -1,0 +1,189 @@
+import { isoTime } from "../clock.js";
+import { FleetmemError } from "../errors.js";
+import type { Draft } from "../log/compose.js";
+import { ACTION, KIND } from "../log/header.js";
+import { randomRecordId } from "../log/ids.js";
+import type { RecordId } from "../names.js";
+import { type Content, isSameContent } from "../records/content.js";
+import { decisionLabel, type RecordState } from "../records/record.js";
+import { governanceOf } from "./governance.js";
+import type { Shelf, Step, Writing } from "./step.js";
+
+export type DecisionContent = Content<typeof KIND.decision>;
+export type DecisionRecord = RecordState<typeof KIND.decision>;
+
+/** The text index knows which decisions supersede one. */
+export interface DecisionShelf extends Shelf {
+  textIndex: { successorsOf(log: number, id: string): number[] };
+}
+
+export interface Decision {
+  id: string;
+  version: string;
+  label: string;
+  date: string;
+  decision: string;
+  rationale: string;
+  decidedBy: string;
+  alternativesConsidered: string[];
+  /** The ids of the decisions that it replaced. */
+  supersedes: string[];
+  /** The id of the decision that replaced it, and that one's label. */
+  supersededBy: string | null;
+  supersededByLabel: string | null;
+}
+
+export interface NewDecision {
+  decision: string;
+  rationale: string;
+  alternatives?: string[] | undefined;
+  /** Ids, starts of ids or labels. */
+  supersedes?: string[] | undefined;
+}
+
+const SUFFIX_CHARS = 4;
+const LABEL = /^dec[- ]?(\d{1,9})(?:-([0-9a-f]+))?$/i;
+const DECISIONS = `FROM records INDEXED BY records_by_kind WHERE log = ? AND kind = ${KIND.decision} AND kind <> ${KIND.memory}`;
+
+export function putDecision(id: RecordId, given: DecisionContent): Draft {
+  const { alternatives, supersedes, ...rest } = given;
+  const content = {
+    ...rest,
+    ...(alternatives?.length ? { alternatives } : {}),
+    ...(supersedes?.length ? { supersedes } : {}),
+  };
+  return { record: id, kind: KIND.decision, action: ACTION.put, parents: [], content };
+}
+
+function numbered({ store, records, workspace }: Shelf, number: number): { ref: number; id: string }[] {
+  return store
+    .sql<{ ref: number; id: string }>(
+      `SELECT ref, lower(hex(id)) AS id FROM records
+       WHERE log = ? AND subject = ? AND live = 1 AND +kind = ${KIND.decision} ORDER BY born`,
+    )
+    .all(records.logOf(workspace), decisionLabel(number));
+}
+
+/** Decisions that took one number on different nodes both keep it, and each shows the start of its id. */
+export function labelOf(shelf: Shelf, id: string, number: number): string {
+  const twins = numbered(shelf, number).filter((other) => other.id !== id);
+  let chars = SUFFIX_CHARS;
+  while (twins.some((twin) => twin.id.startsWith(id.slice(0, chars)))) chars++;
+  return twins.length === 0 ? decisionLabel(number) : `${decisionLabel(number)}-${id.slice(0, chars)}`;
+}
+
+export function isLabel(typed: string): boolean {
+  return LABEL.test(typed.trim());
+}
+
+/** The decisions that a label fits: several, if they share a number and it has no suffix. */
+export function labelled(shelf: Shelf, typed: string): DecisionRecord[] {
+  const [, number, suffix = ""] = LABEL.exec(typed.trim()) ?? [];
+  return numbered(shelf, Number(number))
+    .filter(({ id }) => id.startsWith(suffix.toLowerCase()))
+    .map(({ ref }) => shelf.records.load(ref) as DecisionRecord);
+}
+
+function requireDecision(shelf: Shelf, typed: string): RecordId {
+  const found = isLabel(typed) ? labelled(shelf, typed) : [shelf.records.findByPrefix(shelf.workspace, typed)];
+  const [first] = found;
+  if (found.length > 1) {
+    const labels = (found as DecisionRecord[]).map(({ id, shown }) => labelOf(shelf, id, shown?.content?.number ?? 0));
+    throw new FleetmemError("invalid_input", `Several decisions are ${typed}.`, `Use one of ${labels.join(", ")}.`);
+  }
+  if (first?.kind === KIND.decision) return first.id;
+  throw new FleetmemError("not_found", `The workspace "${shelf.workspace}" has no decision "${typed}".`, {
+    text: "`fleetmem decisions` lists them with their labels.",
+    tool: "Call recall to find the decision, and pass its id or label.",
+  });
+}
+
+export function reportDecision(shelf: DecisionShelf, record: DecisionRecord): Decision[] {
+  const { shown, id, log, agent } = record;
+  if (!shown?.content) return [];
+  const { number, decision, rationale, alternatives = [], supersedes = [], at } = shown.content;
+  const [successor] = shelf.textIndex
+    .successorsOf(log, id)
+    .map((ref) => shelf.records.load(ref) as DecisionRecord)
+    .sort((a, b) => b.born - a.born || (a.id < b.id ? -1 : 1));
+  return [
+    {
+      id,
+      version: shown.id,
+      label: labelOf(shelf, id, number),
+      date: isoTime(at),
+      decision,
+      rationale,
+      decidedBy: agent,
+      alternativesConsidered: alternatives,
+      supersedes,
+      supersededBy: successor?.id ?? null,
+      supersededByLabel: successor ? labelOf(shelf, successor.id, successor.shown?.content?.number ?? 0) : null,
+    },
+  ];
+}
+
+/** The refs of the live decisions, newest first. */
+export function decisionRefs({ store, records, workspace }: Shelf, by?: string): number[] {
+  return store
+    .sql<{ ref: number }>(
+      `SELECT ref ${DECISIONS} AND live = 1 AND agent = coalesce(?, agent) ORDER BY at DESC, born DESC, id`,
+    )
+    .all(records.logOf(workspace), by ?? null)
+    .map(({ ref }) => ref);
+}
+
+/** Purged decisions are counted, so that their numbers are not used again. */
+function nextNumber({ store, records, workspace }: Shelf): number {
+  const query = `SELECT 1 + max(
+      coalesce(max(iif(length(subject) <= 13, CAST(substr(subject, 5) AS INTEGER), 0)), 0),
+      count(DISTINCT subject) + count(*) - count(subject)
+    ) AS next ${DECISIONS}`;
+  return store.sql<{ next: number }>(query).get(records.logOf(workspace))?.next ?? 1;
+}
+
+function requireDecider(writing: Writing): void {
+  const { governor, deciders } = governanceOf(writing);
+  const { agent } = writing.author;
+  if (deciders.length === 0 || deciders.includes(agent) || agent === governor) return;
+  const names = deciders.join(" or ");
+  throw new FleetmemError(
+    "not_owner",
+    `Decisions in "${writing.workspace}" are recorded by ${names}. Nothing was changed.`,
+    {
+      text: `Propose it to ${names}, as with \`fleetmem state append\` on the inbox. The governor adds deciders with \`fleetmem workspace set --decider\`.`,
+      tool: `Propose it to ${names}, as by calling state_write with action "append" on the inbox.`,
+    },
+    { deciders, governor },
+  );
+}
+
+/** The decision that this agent recorded in the same words in this session, unless it has been replaced since. */
+function earlierDecision(writing: Writing & DecisionShelf, content: DecisionContent): DecisionRecord | undefined {
+  const { store, records, author, textIndex } = writing;
+  return store
+    .sql<{ ref: number }>(`SELECT ref ${DECISIONS} AND live = 1 AND agent = ? AND session = ?`)
+    .all(records.logOf(author.workspace), author.agent, author.session)
+    .map(({ ref }) => records.load(ref) as DecisionRecord)
+    .find(
+      ({ shown, log, id }) =>
+        shown?.content &&
+        isSameContent({ ...shown.content, number: content.number }, content) &&
+        textIndex.successorsOf(log, id).length === 0,
+    );
+}
+
+/** A step for each decision, in the order given. */
+export function planDecisions(writing: Writing & DecisionShelf, decisions: readonly NewDecision[]): Step[] {
+  if (decisions.length === 0) return [];
+  requireDecider(writing);
+  let number = nextNumber(writing);
+  return decisions.map(({ decision, rationale, alternatives, supersedes = [] }) => {
+    const replaced = [...new Set(supersedes.map((typed) => requireDecision(writing, typed)))];
+    const content = { number, decision, rationale, at: writing.nowMs, alternatives, supersedes: replaced };
+    const draft = putDecision(randomRecordId(writing.random), content);
+    const earlier = writing.key === undefined && earlierDecision(writing, draft.content as DecisionContent)?.shown;
+    if (!earlier) number++;
+    return earlier || draft;
+  });
+}

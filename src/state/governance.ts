@@ -1,0 +1,70 @@
+import { FleetmemError } from "../errors.js";
+import type { Draft } from "../log/compose.js";
+import { ACTION, KIND } from "../log/header.js";
+import { derivedRecordId } from "../log/ids.js";
+import type { FrameId, Workspace } from "../names.js";
+import type { RecordState } from "../records/record.js";
+import { commonGround } from "./lineage.js";
+import { shellWord } from "./path.js";
+import type { Shelf, Writing } from "./step.js";
+
+export interface Governance {
+  /** May change any document, and alone resolves conflicts. */
+  governor: string | null;
+  /** Who records decisions, beside the governor. Empty for anyone. */
+  deciders: string[];
+}
+
+export interface GovernanceChange {
+  governor?: string | undefined;
+  deciders?: readonly string[] | undefined;
+}
+
+export function settingsOf({ records, workspace }: Shelf): RecordState<typeof KIND.settings> | undefined {
+  return records.find(workspace, derivedRecordId(KIND.settings, workspace), KIND.settings);
+}
+
+export function governanceOf(shelf: Shelf): Governance {
+  const record = settingsOf(shelf);
+  if (!record?.shown) return { governor: null, deciders: [] };
+  const { shown, conflicts } = record;
+  const ruling = (conflicts.length > 0 && commonGround(shelf.records.history(record), [shown, ...conflicts])) || shown;
+  return {
+    governor: ruling.owner || ruling.content?.governor || null,
+    deciders: (ruling.content ?? shown.content)?.deciders ?? [],
+  };
+}
+
+/** The governor is also the change's owner, so that an ancestor still names it once its body is collected. */
+export function putSettings(workspace: Workspace, given: GovernanceChange, parents: readonly FrameId[] = []): Draft {
+  const { governor, deciders = [] } = given;
+  return {
+    record: derivedRecordId(KIND.settings, workspace),
+    kind: KIND.settings,
+    action: ACTION.put,
+    parents,
+    owner: governor ?? "",
+    content: { governor, ...(deciders.length > 0 ? { deciders: deciders.toSorted() } : {}) },
+  };
+}
+
+/** No change if the settings say so already. The governor's write also resolves a conflict between settings. */
+export function planGovernance(writing: Writing, change: GovernanceChange): Draft[] {
+  const { workspace, author } = writing;
+  const record = settingsOf(writing);
+  const current = governanceOf(writing);
+  const { governor = current.governor ?? undefined, deciders = current.deciders } = change;
+  const mayChange = current.governor === null || current.governor === author.agent;
+  const isSame =
+    (governor ?? null) === current.governor && deciders.toSorted().join() === current.deciders.toSorted().join();
+  if (isSame && !(mayChange && record?.conflicts.length)) return [];
+  if (!mayChange) {
+    throw new FleetmemError(
+      "not_owner",
+      `The workspace "${workspace}" is governed by ${current.governor}, who alone changes its settings.`,
+      `Ask ${current.governor} to do it, or run this with --agent ${shellWord(String(current.governor))}.`,
+      { governor: current.governor },
+    );
+  }
+  return [putSettings(workspace, { governor, deciders }, record?.heads.map((head) => head.id) ?? [])];
+}
