@@ -182,7 +182,11 @@ export class Exchange {
     const { side } = this.parts;
     const { workspace } = question;
     const isRoster = workspace === this.parts.roster().log;
-    if (!question.head) await noticeLostLog(side, workspace, answer.cursors);
+    if (!question.head) {
+      // The log may have begun while the request was under way, and the peer may have read it already.
+      const [begun] = await side.log.heads([workspace]);
+      await noticeLostLog(side, workspace, answer.cursors.filter(({ logId }) => logId !== begun?.logId));
+    }
     const intake = await receive(side, answer, this.parts.roster());
     if (isRoster) refuseCutOff(this.parts.roster(), side.peer);
 

@@ -1,0 +1,73 @@
+import { LIMITS } from "../../src/limits.js";
+import { Machine } from "./machine.js";
+import { RETENTION_MS, World } from "./world.js";
+
+interface Shape {
+  topology: string;
+  /** For each node after the founder, the number of the node that invites it. */
+  inviters: number[];
+  /** The first `size` nodes dial each other. */
+  quorum?: { size: number; writes: number };
+}
+
+const SHAPES: Shape[] = [
+  { topology: "hub", inviters: [0, 0] },
+  { topology: "hub", inviters: [0, 0] },
+  { topology: "hub", inviters: [0, 0, 0] },
+  { topology: "chain", inviters: [0, 1] },
+  { topology: "chain", inviters: [0, 1, 2] },
+  { topology: "mesh", inviters: [0, 0], quorum: { size: 3, writes: 2 } },
+  { topology: "mesh", inviters: [0, 0], quorum: { size: 3, writes: 2 } },
+  { topology: "mesh", inviters: [0, 0, 1], quorum: { size: 3, writes: 2 } },
+  { topology: "mesh", inviters: [0, 0], quorum: { size: 3, writes: 3 } },
+  { topology: "mesh", inviters: [0, 0, 0], quorum: { size: 4, writes: 3 } },
+];
+const SET_UP_MS = 10_000;
+
+function add(world: World, machine: Machine) {
+  world.machines.push(machine);
+  world.network.addresses.set(machine.address, machine);
+  machine.boot();
+}
+
+/** Founds a fleet with the real invite, join and config, on a network without faults. */
+async function found(world: World, { inviters, quorum }: Shape) {
+  const { machines } = world;
+  for (let count = 0; count <= inviters.length; count++) add(world, new Machine(world, `n${count}`, false));
+  for (const [index, inviter] of inviters.map((number) => machines[number]).entries()) {
+    const { token } = await inviter.call("invite", { address: inviter.address, admin: true });
+    await machines[index + 1].call("join", { token });
+  }
+  const members = machines.slice(0, quorum?.size ?? 0);
+  for (const member of members) {
+    const peers = members.filter((other) => other !== member).map((other) => other.address);
+    await member.call("configSet", { key: "quorum.peers", value: peers });
+    await member.call("configSet", { key: "quorum.writes", value: quorum.writes });
+  }
+  for (const machine of machines) await machine.call("configSet", { key: "retention", value: `${RETENTION_MS}ms` });
+  for (const machine of [...machines, ...machines]) await machine.call("sync");
+  return machines.map((machine) => ({ name: machine.name, key: machine.key, image: machine.image() }));
+}
+
+const founded = new Map<Shape, Awaited<ReturnType<typeof found>>>();
+const USUAL_LIMITS = { ...LIMITS };
+
+/** Fills a world with a fleet of some shape. Each shape is founded once, from a seed of its own, and then copied. */
+export async function populate(world: World) {
+  const { chance, machines } = world;
+  const shape = chance.pick(SHAPES);
+  if (!founded.has(shape)) {
+    Object.assign(LIMITS, USUAL_LIMITS);
+    const workshop = new World(-1 - SHAPES.indexOf(shape));
+    founded.set(shape, await workshop.timeline.run(found(workshop, shape), SET_UP_MS));
+  }
+  world.note(`${shape.topology} topology`);
+  world.timeline.nowMs = SET_UP_MS;
+  // Small batches make a short history cross the boundaries that a long one would.
+  Object.assign(LIMITS, { batchFrames: chance.pick([1, 3, 256]), unacknowledgedFrames: chance.pick([2, 64]) });
+  for (const { name, key, image } of founded.get(shape)) add(world, new Machine(world, name, chance.happens(0.35), key, image));
+  world.members.push(...machines.slice(0, shape.quorum?.size ?? 0));
+  for (const [index, inviter] of shape.inviters.entries()) {
+    if (!world.members.includes(machines[index + 1])) world.upstream.set(machines[index + 1], machines[inviter]);
+  }
+}

@@ -1,0 +1,71 @@
+import type { PlantedBug } from "./bundle.js";
+
+/** Each is planted alone in a bundle of the sources, and the simulator must catch it. */
+export const PLANTED_BUGS: PlantedBug[] = [
+  {
+    name: "a cursor moves before its frames are stored",
+    file: "src/log/sqlite-log.ts",
+    find: "    const work = (): number => {",
+    replace: "    if (parcels.length > 0) await this.append({ workspace, parcels: [], from });\n    const work = (): number => {",
+  },
+  {
+    name: "an acknowledgement counts twice",
+    file: "src/sync/replication.ts",
+    find: "poll.peers.add(session.peer);",
+    replace: "poll.peers.add(session.peer).add(link.address);",
+  },
+  {
+    name: "a cursor on another chain is trusted",
+    file: "src/sync/sending.ts",
+    find: "if (chain === cursor.chain)",
+    replace: "if (chain !== undefined)",
+  },
+  {
+    name: "a frame that came as an id alone is skipped",
+    file: "src/sync/receiving.ts",
+    find: 'if (typeof entry === "string") break;',
+    replace: 'if (typeof entry === "string") { checked.ids.push(id); continue; }',
+  },
+  {
+    name: "a fresh read asks one node too few",
+    file: "src/sync/quorum.ts",
+    find: "size - writes + 1",
+    replace: "size - writes",
+  },
+  {
+    name: "a restored member counts toward a fresh read at once",
+    file: "src/sync/quorum.ts",
+    find: "if (since === null || !quorum) return true;",
+    replace: "return true;",
+  },
+  {
+    name: "a concurrent edit beats a forget",
+    file: "src/records/fold.ts",
+    find: " || versions.some((version) => version.action === ACTION.forget)",
+    replace: "",
+  },
+  {
+    name: "the latest edit wins, and the other vanishes",
+    file: "src/records/record.ts",
+    find: "if (shown && folded.heads.length > 1)",
+    replace: "if (false)",
+  },
+  {
+    name: "a body that arrives after its purge is kept",
+    file: "src/records/folder.ts",
+    find: "this.records.history(after) : [added]",
+    replace: "this.records.history(after) : []",
+  },
+  {
+    name: "collection erases live bodies",
+    file: "src/records/folder.ts",
+    find: ".filter((version) => !live.has(version))",
+    replace: ".filter((version) => !live.has(version) || version.hasBody)",
+  },
+  {
+    name: "a key used on two nodes makes two memories",
+    file: "src/memory/remember.ts",
+    find: "const id = keyedMemoryId(author, memory.subject, key);",
+    replace: "const id = randomRecordId(parts.random);",
+  },
+];
