@@ -8,7 +8,14 @@ export const WORKSPACES = ["ops", "ops", "ops", "lab"];
 export const PATHS = ["now.md", "inbox.md"];
 
 /** Answers that a fleet with faults may rightly give. Any other is a violation. */
-const EXPECTED = new Set(["peer_unreachable", "not_found", "stale_base", "key_reused", "decision_deferred", "wait_for_peer"]);
+const EXPECTED = new Set([
+  "peer_unreachable",
+  "not_found",
+  "stale_base",
+  "key_reused",
+  "decision_deferred",
+  "wait_for_peer",
+]);
 
 type Answer = Record<string, never>;
 
@@ -24,7 +31,8 @@ export async function ask(world: World, machine: Machine, name: string, input: o
       world.note("write saved but unconfirmed");
       return { ...error.details, isUnconfirmed: true } as Answer;
     }
-    const isExpected = error instanceof Crashed || EXPECTED.has(error.code) || (machine.isRevoked && error.code === "forbidden");
+    const isExpected =
+      error instanceof Crashed || EXPECTED.has(error.code) || (machine.isRevoked && error.code === "forbidden");
     if (!isExpected) world.violate(`${name} on ${machine.name} failed: ${error.code} ${error.message}`);
     return undefined;
   }
@@ -33,7 +41,11 @@ export async function ask(world: World, machine: Machine, name: string, input: o
 /** Where a fresh read must see a write: on the nodes known to have it, on those that dial them, and across a quorum. */
 function freshAt(world: World, machine: Machine, answer: Answer) {
   const isConfirmed = world.members.includes(machine) && !answer.isUnconfirmed;
-  const holders = isConfirmed ? world.members : answer.copies > 1 && world.upstream.has(machine) ? [machine, world.upstream.get(machine)] : [machine];
+  const holders = isConfirmed
+    ? world.members
+    : answer.copies > 1 && world.upstream.has(machine)
+      ? [machine, world.upstream.get(machine)]
+      : [machine];
   return world.machines.filter((reader) => holders.includes(reader) || holders.includes(world.upstream.get(reader)));
 }
 
@@ -44,9 +56,13 @@ async function write(world: World, machine: Machine, name: string, input: object
   if (!answer) return undefined;
   const lost = model.losses - lossesBefore;
   const version = what.kind === "document" || what.kind === "append" ? undefined : answer.version;
-  const holders = new Set(world.machines.filter((other) => !other.node || other.holds(version)).map((other) => other.key));
-  if (version && lost === 0 && holders.size < answer.copies) world.violate(`${name} claimed ${answer.copies} copies and has ${holders.size}`);
-  if (wasShutOut && answer.created && answer.copies > 1 && !model.isFreshnessVoid && model.losses === 1) world.violate("a revoked node's write was accepted");
+  const holders = new Set(
+    world.machines.filter((other) => !other.node || other.holds(version)).map((other) => other.key),
+  );
+  if (version && lost === 0 && holders.size < answer.copies)
+    world.violate(`${name} claimed ${answer.copies} copies and has ${holders.size}`);
+  if (wasShutOut && answer.created && answer.copies > 1 && !model.isFreshnessVoid && model.losses === 1)
+    world.violate("a revoked node's write was accepted");
   model.promised.push({
     ...(what as Promised),
     id: what.id ?? answer.id,
@@ -96,9 +112,12 @@ async function readFresh(world: World, machine: Machine) {
   const { model } = world;
   const workspace = world.chance.pick(WORKSPACES);
   const lossesBefore = model.losses;
-  const due = model.surviving("memory", "forget", "purge").filter((promised) => promised.workspace === workspace && promised.freshAt.includes(machine));
+  const due = model
+    .surviving("memory", "forget", "purge")
+    .filter((promised) => promised.workspace === workspace && promised.freshAt.includes(machine));
   const answer = await ask(world, machine, "list", { fresh: true, limit: 1000, purpose: "simulation" }, workspace);
-  if (!answer || answer.guard?.verdict === "USE_STALE_FALLBACK") return world.note(answer ? "fresh read fell back" : "fresh read refused");
+  if (!answer || answer.guard?.verdict === "USE_STALE_FALLBACK")
+    return world.note(answer ? "fresh read fell back" : "fresh read refused");
   if (model.isFreshnessVoid || model.losses > lossesBefore) return;
   const ids = new Set(answer.results.map((memory) => memory.id));
   for (const { kind, id } of due) {
@@ -123,7 +142,8 @@ async function append(world: World, machine: Machine) {
   const [path, word] = [world.chance.pick(PATHS), world.newWord()];
   const what = { kind: "append", workspace: "ops", id: path, word };
   const answer = await write(world, machine, "stateAppend", { path, text: word, key: word }, what);
-  if (!answer || answer.isUnconfirmed) await write(world, machine, "stateAppend", { path, text: word, key: word }, what);
+  if (!answer || answer.isUnconfirmed)
+    await write(world, machine, "stateAppend", { path, text: word, key: word }, what);
 }
 
 async function writeBack(world: World, machine: Machine) {
@@ -135,7 +155,8 @@ async function writeBack(world: World, machine: Machine) {
     decisions: [{ decision: words[1], rationale: "It was simulated." }],
     memories: [{ text: words[2], subject: "subject" }],
   };
-  if (await write(world, machine, "writeBack", input, { kind: "document", workspace: "ops", id: path, word: words[0] })) world.note("write-back");
+  if (await write(world, machine, "writeBack", input, { kind: "document", workspace: "ops", id: path, word: words[0] }))
+    world.note("write-back");
 }
 
 async function collect(world: World, machine: Machine) {

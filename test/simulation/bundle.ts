@@ -20,7 +20,8 @@ function substitutions(bug: PlantedBug | undefined): Plugin {
       bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
         if (!bug || path !== resolve(bug.file)) return undefined;
         const source = readFileSync(path, "utf8");
-        if (source.split(bug.find).length !== 2) throw new Error(`"${bug.name}" no longer fits ${bug.file}: update planted-bugs.ts.`);
+        if (source.split(bug.find).length !== 2)
+          throw new Error(`"${bug.name}" no longer fits ${bug.file}: update planted-bugs.ts.`);
         return { contents: source.replace(bug.find, () => bug.replace), loader: "ts" };
       });
     },
@@ -35,7 +36,15 @@ export async function simulate(args: readonly string[], stdio: "inherit" | "pipe
   try {
     const outfile = join(dir, "run.mjs");
     const plugins = [substitutions(bug)];
-    await build({ entryPoints: ["test/simulation/run.ts"], outfile, plugins, bundle: true, packages: "external", format: "esm", platform: "node" });
+    await build({
+      entryPoints: ["test/simulation/run.ts"],
+      outfile,
+      plugins,
+      bundle: true,
+      packages: "external",
+      format: "esm",
+      platform: "node",
+    });
     return spawnSync(process.execPath, [outfile, ...args], { stdio, encoding: "utf8" });
   } finally {
     rmSync(dir, { recursive: true });

@@ -16,9 +16,12 @@ async function listAll(machine: Machine, kind: string) {
 /** A write-back is there whole or not at all, at any moment. */
 export async function checkAtomicity(world: World, machine: Machine) {
   if (world.model.writeBacks.length === 0 || world.model.isBodyWithheld || !machine.node) return;
-  const has = machine.node.parts.store.sql("SELECT 1 FROM bodies JOIN versions USING (slot) WHERE instr(bytes, CAST(? AS BLOB))");
+  const has = machine.node.parts.store.sql(
+    "SELECT 1 FROM bodies JOIN versions USING (slot) WHERE instr(bytes, CAST(? AS BLOB))",
+  );
   for (const words of world.model.writeBacks) {
-    if (new Set(words.map((word) => has.get(word) !== undefined)).size > 1) world.violate(`${machine.name} has part of the write-back ${words}`);
+    if (new Set(words.map((word) => has.get(word) !== undefined)).size > 1)
+      world.violate(`${machine.name} has part of the write-back ${words}`);
   }
 }
 
@@ -37,20 +40,26 @@ async function checkMemories(world: World, machine: Machine, memories) {
     if (kind === "memory") continue;
     // An edit is shown, or listed as a conflict, unless a later edit was made knowing of it.
     const { versions } = await machine.call("history", { id }, { ...LOCAL, workspace });
-    const isKept = [memory, ...memory.conflicts].some((head) => head.version === version) || versions.some((other) => other.parents.includes(version));
+    const isKept =
+      [memory, ...memory.conflicts].some((head) => head.version === version) ||
+      versions.some((other) => other.parents.includes(version));
     if (!isKept) world.violate(`the edit ${version} has vanished on ${machine.name}`);
   }
   for (const { kind, id } of model.surviving("forget", "purge")) {
     if (live.has(id)) world.violate(`the memory ${id} is alive on ${machine.name} after its ${kind}`);
   }
-  if (new Set(memories.map((memory) => memory.text)).size < memories.length) world.violate(`${machine.name} shows a memory twice`);
+  if (new Set(memories.map((memory) => memory.text)).size < memories.length)
+    world.violate(`${machine.name} shows a memory twice`);
   if (memories.some((memory) => memory.conflicts.length > 0)) world.note("conflict kept");
 }
 
 async function checkPurges(world: World, machine: Machine) {
   const { model } = world;
   for (const { id, workspace } of model.surviving("purge")) {
-    const words = [...model.wordsOf(id), ...model.promised.filter((promised) => promised.id === id).flatMap((promised) => promised.word ?? [])];
+    const words = [
+      ...model.wordsOf(id),
+      ...model.promised.filter((promised) => promised.id === id).flatMap((promised) => promised.word ?? []),
+    ];
     const stored = machine.node.parts.store.sql("SELECT 1 FROM bodies WHERE instr(bytes, CAST(? AS BLOB))");
     const { results } = await machine.call("recall", { query: words.join(" "), limit: 200 }, { ...LOCAL, workspace });
     if (words.some((word) => stored.get(word)) || results.some((result) => result.id === id)) {
@@ -66,16 +75,20 @@ async function checkDocuments(world: World, machine: Machine, documents) {
     const document = documents.find((candidate) => candidate.subject === path);
     const { versions } = document ? await machine.call("history", { id: document.id }, LOCAL) : { versions: [] };
     const shown = [document ?? { text: "" }, ...(document?.conflicts ?? [])].map((head) => head.text).join("\n");
-    if (shown.split(word).length > 2 && model.losses === 0) world.violate(`${word} is twice in ${path} on ${machine.name}`);
+    if (shown.split(word).length > 2 && model.losses === 0)
+      world.violate(`${word} is twice in ${path} on ${machine.name}`);
     // Only a version that a later write was based on may have left the text, and only such a one may be collected.
-    const isInHistory = versions.some((version) => !version.current && (version.text === null || version.text.includes(word)));
-    if (!shown.includes(word) && !isInHistory) world.violate(`${word} is not in ${path}, its conflicts or its history on ${machine.name}`);
+    const isInHistory = versions.some(
+      (version) => !version.current && (version.text === null || version.text.includes(word)),
+    );
+    if (!shown.includes(word) && !isInHistory)
+      world.violate(`${word} is not in ${path}, its conflicts or its history on ${machine.name}`);
   }
   if (documents.some((document) => document.conflicts.length > 0)) world.note("document conflict kept");
 }
 
 async function checkObligations(world: World, machine: Machine) {
-  const { results } = await machine.call("obligations", { all: true }, LOCAL);
+  const { results } = await machine.call("obligations", { limit: 1000 }, LOCAL);
   for (const { id, state } of results) {
     if (state === "pending") world.violate(`the obligation ${id} was not run again on ${machine.name}`);
     else world.note(`obligation ${state}`);
@@ -101,7 +114,11 @@ export async function checkFleet(world: World, machines: readonly Machine[]) {
     const { events, pending } = await machine.call("status");
     if (pending > 0) world.violate(`${machine.name} still has ${pending} frames pending`);
     for (const type of new Set(events.map((event) => event.type))) world.note(`event ${type}`);
-    if (events.some((event) => event.type === "history_changed") && world.model.losses === 0 && !world.model.isFreshnessVoid) {
+    if (
+      events.some((event) => event.type === "history_changed") &&
+      world.model.losses === 0 &&
+      !world.model.isFreshnessVoid
+    ) {
       world.violate(`${machine.name} saw a history change where there was none`);
     }
   }

@@ -14,7 +14,9 @@ function partition(world: World, machine: Machine) {
   const { chance, network } = world;
   const others = chance.happens(0.5) ? world.machines : [chance.pick(world.machines)];
   const ways = chance.pick([["out"], ["in"], ["out", "in"]]);
-  const cuts = others.flatMap((other) => ways.map((way) => (way === "out" ? `${machine.name}>${other.name}` : `${other.name}>${machine.name}`)));
+  const cuts = others.flatMap((other) =>
+    ways.map((way) => (way === "out" ? `${machine.name}>${other.name}` : `${other.name}>${machine.name}`)),
+  );
   world.log(`cut ${cuts.join(" ")}`);
   for (const cut of cuts) network.cuts.add(cut);
   world.timeline.after(200 + chance.below(4000), () => {
@@ -66,7 +68,14 @@ function clone(world: World, machine: Machine) {
   } else if (!machine.isRevoked && new Set(world.machines.map((other) => other.key)).size === world.machines.length) {
     world.note("clone started", machine.name);
     world.model.isFreshnessVoid = true;
-    const copy = new Machine(world, `${machine.name}c`, machine.hasWorker, machine.key, machine.image(), machine.address);
+    const copy = new Machine(
+      world,
+      `${machine.name}c`,
+      machine.hasWorker,
+      machine.key,
+      machine.image(),
+      machine.address,
+    );
     world.machines.push(copy);
     copy.boot();
     if (world.chance.happens(0.5)) world.network.addresses.set(copy.address, copy);
@@ -76,7 +85,10 @@ function clone(world: World, machine: Machine) {
 /** Only a node that nobody depends on: the others must still be able to converge. */
 async function revoke(world: World, machine: Machine) {
   const inviter = world.upstream.get(machine);
-  const isNeeded = world.machines.some((other) => other.isRevoked || world.upstream.get(other) === machine || (other !== machine && other.key === machine.key));
+  const isNeeded = world.machines.some(
+    (other) =>
+      other.isRevoked || world.upstream.get(other) === machine || (other !== machine && other.key === machine.key),
+  );
   if (!inviter || isNeeded) return;
   machine.isRevoked = true;
   world.model.lose(machine);
@@ -99,6 +111,8 @@ const FAULTS = {
 /** Each history has its own mix, since faults that void a promise would otherwise hide breaches of it. */
 export function faultsFor(world: World) {
   const { chance } = world;
-  const weights = Object.fromEntries(Object.entries(FAULTS).map(([name, [weight]]) => [name, name === "partition" || chance.happens(0.6) ? weight : 0]));
+  const weights = Object.fromEntries(
+    Object.entries(FAULTS).map(([name, [weight]]) => [name, name === "partition" || chance.happens(0.6) ? weight : 0]),
+  );
   return () => FAULTS[chance.weighted(weights)][1](world, chance.pick(world.machines));
 }

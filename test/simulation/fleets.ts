@@ -65,7 +65,8 @@ export async function populate(world: World) {
   world.timeline.nowMs = SET_UP_MS;
   // Small batches make a short history cross the boundaries that a long one would.
   Object.assign(LIMITS, { batchFrames: chance.pick([1, 3, 256]), unacknowledgedFrames: chance.pick([2, 64]) });
-  for (const { name, key, image } of founded.get(shape)) add(world, new Machine(world, name, chance.happens(0.35), key, image));
+  for (const { name, key, image } of founded.get(shape))
+    add(world, new Machine(world, name, chance.happens(0.35), key, image));
   world.members.push(...machines.slice(0, shape.quorum?.size ?? 0));
   for (const [index, inviter] of shape.inviters.entries()) {
     if (!world.members.includes(machines[index + 1])) world.upstream.set(machines[index + 1], machines[inviter]);

@@ -16,7 +16,12 @@ export const RARE_PATHS = [
   ...["crash", "crash just before a commit", "clock jumped", "retention window passed"],
   ...["restored from an old backup", "silently replaced by an old backup", "snapshot merged"],
   ...["clone started", "clone took over the address", "node revoked"],
-  ...["replayed request refused", "batch with a gap refused", "frame sent as an id was asked for", "missing body filled in"],
+  ...[
+    "replayed request refused",
+    "batch with a gap refused",
+    "frame sent as an id was asked for",
+    "missing body filled in",
+  ],
   ...["event history_changed", "event reseeded", "bodies collected", "memory forgotten", "memory purged"],
   ...["call retried", "write saved but unconfirmed", "conflict kept", "document conflict kept", "write-back"],
   ...["fresh read saw another node's write", "fresh read refused", "fresh read fell back"],
@@ -38,7 +43,11 @@ async function heal(world: World) {
   }
   const machines = world.machines.filter((machine) => !machine.isRevoked);
   const twins = machines.filter((machine) => machines.some((other) => other !== machine && other.key === machine.key));
-  for (let pass = 0, quiet = 0; pass < HEALING_PASSES * Math.max(twins.length, 1) && quiet < Math.max(twins.length, 1); pass++) {
+  for (
+    let pass = 0, quiet = 0;
+    pass < HEALING_PASSES * Math.max(twins.length, 1) && quiet < Math.max(twins.length, 1);
+    pass++
+  ) {
     // Clones share an address, so each has it in turn.
     if (twins.length > 0) world.moveAddress(twins[pass % twins.length]);
     let moved = 0;
@@ -46,7 +55,9 @@ async function heal(world: World) {
       const synced = await ask(world, machine, "sync", {});
       moved += synced ? synced.pushed + synced.pulled + Number(synced.reseeded) : 1;
     }
-    const states = await Promise.all(machines.map(async (machine) => `${await digestsOf(machine)}${(await machine.call("status")).unavailable}`));
+    const states = await Promise.all(
+      machines.map(async (machine) => `${await digestsOf(machine)}${(await machine.call("status")).unavailable}`),
+    );
     quiet = moved === 0 && new Set(states).size === 1 ? quiet + 1 : 0;
   }
   return machines;

@@ -51,7 +51,8 @@ export class Machine {
       random: chance.bytes,
       transport: network.transportOf(this, isRunning),
       machine: { host: this.name, pid: 1, isRunning: () => false },
-      onError: (error: unknown) => isRunning() && this.world.violate(`background work on ${this.name} failed: ${error}`),
+      onError: (error: unknown) =>
+        isRunning() && this.world.violate(`background work on ${this.name} failed: ${error}`),
     };
     // better-sqlite3 opens an image in memory when it is given one in place of a file name.
     node = new Node({ databaseFile: image }, this.key, environment);
@@ -96,7 +97,10 @@ export class Machine {
       if (!this.node) return tell();
       this.onCrash.add(tell);
       const identity = { agent: "agent", workspace: "ops", session: "run", subject: "subject", ...caller };
-      this.node.call(name, input, identity).then(resolve, reject).finally(() => this.onCrash.delete(tell));
+      this.node
+        .call(name, input, identity)
+        .then(resolve, reject)
+        .finally(() => this.onCrash.delete(tell));
     });
   }
 

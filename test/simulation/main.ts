@@ -11,10 +11,18 @@ const args = process.argv.slice(2);
 if (args.includes("--planted")) {
   let missed = 0;
   for (const bug of PLANTED_BUGS) {
-    const { stdout, stderr } = await simulate(["--seeds", String(HISTORIES_PER_BUG), "--first-only", "--json"], "pipe", bug);
+    const { stdout, stderr } = await simulate(
+      ["--seeds", String(HISTORIES_PER_BUG), "--first-only", "--json"],
+      "pipe",
+      bug,
+    );
     if (!stdout) throw new Error(stderr);
     const [caught] = JSON.parse(stdout).failures;
-    console.log(caught ? `caught  ${bug.name}\n        seed ${caught.seed}: ${caught.violation.split("\n")[0]}` : `MISSED  ${bug.name}`);
+    console.log(
+      caught
+        ? `caught  ${bug.name}\n        seed ${caught.seed}: ${caught.violation.split("\n")[0]}`
+        : `MISSED  ${bug.name}`,
+    );
     if (!caught) missed++;
   }
   console.log(`planted: ${PLANTED_BUGS.length - missed} passed, ${missed} failed`);

@@ -7,10 +7,14 @@ import type { Timeline } from "./timeline.js";
 
 /** The rare turns of the protocol that a request and its response show. */
 function pathsIn(requestBytes: Buffer, responseBytes: Buffer) {
-  const [request, response] = [requestBytes, responseBytes].map((bytes) => readSealed(bytes).body).map((body) => (body.length > 0 ? decode(body) : {}));
+  const [request, response] = [requestBytes, responseBytes]
+    .map((bytes) => readSealed(bytes).body)
+    .map((body) => (body.length > 0 ? decode(body) : {}));
   const parts = [...(request.parts ?? []), ...(response.parts ?? [])];
   const hasGap = ({ workspace, batch }) =>
-    response.parts?.find((part) => part.workspace === workspace).cursors.some(({ logId, position }) => logId === batch?.after.logId && position < batch.after.position);
+    response.parts
+      ?.find((part) => part.workspace === workspace)
+      .cursors.some(({ logId, position }) => logId === batch?.after.logId && position < batch.after.position);
   const paths = {
     "replayed request refused": response.error?.code === "stale_challenge",
     "grants shown to an old roster": request.type === "introduce",
@@ -79,7 +83,9 @@ export class Network {
   private carry(from: Machine, to: Machine, reset: () => void, arrive: () => void) {
     const { chance, timeline } = this;
     const isCut = this.cuts.has(`${from.name}>${to.name}`);
-    const fault = isCut ? "cut off one way" : chance.happens(this.faultRate) && chance.pick(["lost", "reset", "repeated", "delayed"]);
+    const fault = isCut
+      ? "cut off one way"
+      : chance.happens(this.faultRate) && chance.pick(["lost", "reset", "repeated", "delayed"]);
     if (fault) this.note(`message ${fault}`);
     if (isCut || fault === "lost") return void this.stalled.push(reset);
     const delayMs = 1 + chance.below(fault === "delayed" ? 3000 : 8);

@@ -6,7 +6,8 @@ export const PLANTED_BUGS: PlantedBug[] = [
     name: "a cursor moves before its frames are stored",
     file: "src/log/sqlite-log.ts",
     find: "    const work = (): number => {",
-    replace: "    if (parcels.length > 0) await this.append({ workspace, parcels: [], from });\n    const work = (): number => {",
+    replace:
+      "    if (parcels.length > 0) await this.append({ workspace, parcels: [], from });\n    const work = (): number => {",
   },
   {
     name: "an acknowledgement counts twice",

@@ -8,7 +8,9 @@ export * from "node:crypto";
 const publicKeys = new WeakMap<KeyObject, Buffer>();
 
 export function sign(_algorithm: null, message: Uint8Array, key: KeyObject) {
-  const publicKey = publicKeys.get(key) ?? Buffer.from((key.type === "public" ? key : createPublicKey(key)).export({ format: "jwk" }).x);
+  const publicKey =
+    publicKeys.get(key) ??
+    Buffer.from((key.type === "public" ? key : createPublicKey(key)).export({ format: "jwk" }).x);
   publicKeys.set(key, publicKey);
   return hash("sha512", Buffer.concat([publicKey, message]), "buffer");
 }

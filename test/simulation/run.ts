@@ -5,7 +5,9 @@ import { RARE_PATHS, runHistory } from "./history.js";
 // Run through main.ts, which bundles this with the real sources.
 
 const text = { type: "string" } as const;
-const { values } = parseArgs({ options: { seeds: text, from: text, seed: text, "first-only": { type: "boolean" }, json: { type: "boolean" } } });
+const { values } = parseArgs({
+  options: { seeds: text, from: text, seed: text, "first-only": { type: "boolean" }, json: { type: "boolean" } },
+});
 const from = Number(values.seed ?? values.from ?? 1);
 const count = values.seed ? 1 : Number(values.seeds ?? 300);
 
@@ -30,7 +32,8 @@ const ENOUGH_FOR_EVERY_PATH = 300;
 const untaken = traces.length >= ENOUGH_FOR_EVERY_PATH ? RARE_PATHS.filter((path) => paths[path] === 0) : [];
 if (values.json) console.log(JSON.stringify({ failures, untaken, traces }));
 else {
-  if (!values.seed) for (const [path, times] of Object.entries(paths)) console.log(`${String(times).padStart(9)}  ${path}`);
+  if (!values.seed)
+    for (const [path, times] of Object.entries(paths)) console.log(`${String(times).padStart(9)}  ${path}`);
   if (untaken.length > 0) console.log(`Never taken: ${untaken.join(", ")}`);
   console.log(`histories: ${traces.length - failures.length} passed, ${failures.length} failed`);
 }
