@@ -52,7 +52,7 @@ export async function openBackend({ home, url, token, worker }: BackendOptions):
   const api = url || (home ? undefined : process.env.FLEETMEM_URL);
   if (api) {
     const { Client } = await import("./client.js");
-    return withAutoWorkspace(new Client(api, token || process.env.FLEETMEM_TOKEN));
+    return withOwnRepository(withAutoWorkspace(new Client(api, token || process.env.FLEETMEM_TOKEN)));
   }
   const { openNode } = await import("./node.js");
   return withOwnRepository(withAutoWorkspace(openNode({ home: home || process.env.FLEETMEM_HOME, worker })));

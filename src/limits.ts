@@ -202,6 +202,8 @@ export const LIMITS = {
   /** All that a start-of-session hook prints, and how long it waits for its input. */
   hookBytes: 8000,
   hookInputMs: 500,
+  /** Clients end a hook after 10 seconds. */
+  hookMs: 8 * SECOND_MS,
 
   // Worker
   leaseMs: 15 * SECOND_MS,

@@ -1,3 +1,4 @@
+import { shortId } from "../names.js";
 import type { ReadReport } from "../operations/reading.js";
 import { plural, span } from "./layout.js";
 
@@ -6,14 +7,17 @@ const CURRENT_SEC = 1;
 
 /** What a person must know about any result that came from a read. */
 export function noticesOf(result: unknown): string[] {
-  const { freshness, notice } = result as Partial<ReadReport>;
-  if (!freshness) return [];
+  const { freshness, notice, guard } = result as Partial<ReadReport>;
+  // A brief states these in its own text.
+  if (!freshness || "caveats" in (result as object)) return [];
   const { stalenessSec, pending, needsReseed } = freshness;
   const notices = notice ? [notice] : [];
   if (needsReseed) {
     notices.push("This node may lack changes, forgets among them, until it reseeds. Run `fleetmem sync`.");
   }
-  if (stalenessSec === null) notices.push("May be stale: there is no record of catching up with the fleet.");
+  if (guard?.receipts.obligation)
+    notices.push(`${guard.directive} Obligation: ${shortId(guard.receipts.obligation.id)}.`);
+  else if (stalenessSec === null) notices.push("May be stale: there is no record of catching up with the fleet.");
   else if (stalenessSec >= CURRENT_SEC) notices.push(`May be stale: last caught up ${span(stalenessSec)} ago.`);
   if (pending > 0) notices.push(`${plural(pending, "write")} here ${pending === 1 ? "is" : "are"} not yet synced.`);
   return notices;

@@ -19,7 +19,16 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
     export: async () => (await import("./commands/export.js")).exportCommand,
   },
   "Shared state and decisions": {},
-  "Guard and preflight": {},
+  "Guard and preflight": {
+    preflight: async () => (await import("./commands/preflight.js")).preflight,
+    brief: async () => (await import("./commands/preflight.js")).brief,
+    obligations: async () => (await import("./commands/obligations.js")).obligations,
+    "obligations reconcile": async () => (await import("./commands/obligations.js")).reconcile,
+    "policy show": async () => (await import("./commands/policy.js")).show,
+    "policy set": async () => (await import("./commands/policy.js")).set,
+    "policy clear": async () => (await import("./commands/policy.js")).clear,
+    "guard evaluate": async () => (await import("./commands/guard.js")).evaluate,
+  },
   "Agents and applications": {
     mcp: async () => (await import("./commands/mcp.js")).mcp,
     "token create": async () => (await import("./commands/token.js")).tokenCreate,

@@ -1,6 +1,6 @@
 import { LIMITS } from "../limits.js";
 import { tokensOf } from "../recall/budget.js";
-import { type Findings, LINE_OF, renderPreflight } from "./report.js";
+import { type Findings, LINE_OF, plainLine, renderPreflight } from "./report.js";
 
 export interface BriefItem {
   id: string;
@@ -45,7 +45,10 @@ const SECTIONS: Record<BriefList, { heading: string; noun: string; command: stri
 
 /** Stored text is quoted or indented, so that none of it can pass for one of the brief's own headings. */
 function renderItem(list: BriefList, { id, name, text, agent, at }: BriefItem): string {
-  const lines = text.trimEnd().split(/\r\n|[\r\n\u2028\u2029]/);
+  const lines = text
+    .trimEnd()
+    .split(/\r\n|[\r\n\u2028\u2029]/)
+    .map(plainLine);
   const credit = `${agent}, ${at.slice(0, 10)}`;
   if (list === "documents")
     return `\n### ${name} (${credit})\n${lines.map((line) => `> ${line}`.trimEnd()).join("\n")}`;

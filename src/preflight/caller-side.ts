@@ -1,8 +1,9 @@
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { isPlaceholder } from "../names.js";
+import { DEFAULTS } from "../store/settings.js";
 import type { Brief } from "./brief.js";
-import { combine, type Findings, renderPreflight } from "./report.js";
+import { combine, type Findings, NO_FINDINGS, renderPreflight } from "./report.js";
 import { isRelativeFolder, requireFolder, scanRepository } from "./repository.js";
 
 /** What a node answers: the workspace's part, and how the caller should scan its own. */
@@ -21,6 +22,22 @@ function optionalText(field: string, value: unknown): string | undefined {
   );
 }
 
+/** A thin client whose server is out of reach still has its repository. */
+function withoutNode(name: string, input: Record<string, unknown>, error: unknown): NodeFindings {
+  if (!(error instanceof FleetmemError && error.code === "peer_unreachable")) throw error;
+  const warnings = [`The workspace was not read. ${error.message}`];
+  const findings = { ...NO_FINDINGS, warnings, folders: DEFAULTS["preflight.folders"], limit: LIMITS.preflightListed };
+  if (name === "preflight") return findings;
+  const brief: Brief = {
+    ...findings,
+    ...{ documents: [], decisions: [], pinned: [], memories: [], caveats: [] },
+    omitted: { documents: 0, decisions: 0, pinned: 0, memories: 0 },
+    budget: Number(input.budget) || LIMITS.briefTokens,
+  };
+  const freshness = { lastSyncAt: null, stalenessSec: null, pending: 0, needsReseed: false };
+  return Object.assign(findings, brief, { freshness });
+}
+
 /**
  * Adds the repository to a preflight or a brief. It runs in the caller's process, and no operation reads a folder,
  * so a remote caller cannot name one on the server.
@@ -34,7 +51,7 @@ export async function withRepository(
   const dir = optionalText("dir", typedDir);
   const author = optionalText("author", typedAuthor);
   if (dir !== undefined) requireFolder(dir);
-  const answer = await ask(input);
+  const answer = await ask(input).catch((error) => withoutNode(name, input, error));
   const { limit } = answer;
   const folders = answer.folders.filter(isRelativeFolder);
   const named = agent === undefined || isPlaceholder(agent) ? undefined : agent;

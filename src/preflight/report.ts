@@ -71,10 +71,12 @@ export function combine(a: Findings, b: Findings, limit: number): Findings {
   };
 }
 
-/** A list item that stays one line, whatever a file name or a commit message holds. */
-function item(text: string): string {
-  return `- ${text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]+/gu, " ")}`;
+/** Stays one line of plain text, whatever a file name, a commit message or a record holds. */
+export function plainLine(text: string): string {
+  return text.replace(/(?:[^\P{Cc}\t]|[\u2028-\u202e\u2066-\u2069])+/gu, " ");
 }
+
+const item = (text: string): string => `- ${plainLine(text)}`;
 
 function nextStep({ kind, id, path }: OpenLoop, wording: Wording): string {
   const short = id.slice(0, 12);
@@ -113,6 +115,6 @@ export function renderPreflight(findings: Findings, wording: Wording, shown: num
     ...(loops.length + more.openLoops > 0 ? section("Open Loops", loops, more.openLoops) : []),
     ...section("Recent Durable Artifacts", artifacts.map(LINE_OF.artifacts), more.artifacts),
     ...section("Pending Response Markers", markers.map(LINE_OF.markers), more.markers),
-    ...(warnings.length > 0 ? ["", `Incomplete: ${warnings.join(" ").replace(/[\s\p{Cc}]+/gu, " ")}`] : []),
+    ...(warnings.length > 0 ? ["", `Incomplete: ${plainLine(warnings.join(" "))}`] : []),
   ].join("\n");
 }

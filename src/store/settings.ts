@@ -38,7 +38,7 @@ export interface Settings {
   unreadTried: { release: string; seq: number } | null;
 }
 
-const DEFAULTS: Settings = {
+export const DEFAULTS: Settings = {
   retention: 30 * DAY_MS,
   "quorum.writes": 1,
   "quorum.peers": [],

@@ -1,6 +1,7 @@
 import { shortId } from "../../names.js";
 import { calling } from "../command.js";
 import { lines, plural } from "../layout.js";
+import { describePolicy } from "../policy-text.js";
 import { style } from "../terminal.js";
 
 export const join = calling("join", {
@@ -18,6 +19,7 @@ export const join = calling("join", {
       `Sent ${plural(joined.pushed, "frame")} and received ${joined.pulled}.`,
       `Shared workspaces: ${joined.workspaces.join(", ") || "none yet"}.`,
       joined.local.length > 0 && `Kept on this node: ${joined.local.join(", ")}.`,
+      `Offline policy for fresh reads: ${describePolicy(joined.policy)}. \`fleetmem policy set\` changes it.`,
       joined.warnings.map((warning) => style.yellow(`The first sync did not finish: ${warning}`)),
     ),
 });

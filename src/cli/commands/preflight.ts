@@ -1,0 +1,32 @@
+import { calling, command } from "../command.js";
+
+const REPOSITORY = {
+  "--dir <repo>": "The repository to scan (default: the one around the working directory)",
+  "--author <name>": "Whose commits to list (default: git's user and the agent)",
+};
+
+export const preflight = calling("preflight", {
+  summary: "Before new work: open loops, recent artifacts and responses that are owed",
+  kind: "node",
+  options: { ...REPOSITORY, "--limit <count>": "Items a section (default: 5, and 50 in the lists of --json)" },
+  examples: ["preflight", "preflight --dir ~/notes --author bob --agent builder --workspace ops"],
+  render: ({ text }) => text,
+});
+
+export const brief = command({
+  summary: "What a session starts with: the preflight, shared state, decisions and memories",
+  kind: "node",
+  options: {
+    "--budget <tokens>": "Drop whole items, least important first, to stay within this (default: 1900)",
+    "--hook <client>": "Run as the start-of-session hook of claude-code, codex, cursor or gemini",
+    "--purpose <text>": "What the session is for; kept if the brief has to use stale state",
+    ...REPOSITORY,
+  },
+  examples: ["brief --agent builder --workspace ops", "brief --hook claude-code --agent builder --workspace auto"],
+  async run(cli, { hook, ...input }) {
+    if (hook === undefined) return cli.call("brief", input);
+    await (await import("../hook.js")).runHook(cli, String(hook), input);
+    return undefined;
+  },
+  render: ({ text }) => text,
+});
