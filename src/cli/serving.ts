@@ -16,6 +16,7 @@ import { style } from "./terminal.js";
 
 export interface ServeOptions {
   api?: string;
+  allowHost?: string[];
   listen?: string;
   advertise?: string;
   quorumWrites?: string;
@@ -100,7 +101,7 @@ export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promis
     const ready: Ready = { api: null, listen: null, fingerprint: node.parts.key.fingerprint, advertise: null };
     const peers = options.listen === undefined ? undefined : await openPeerPort(node, options.listen, tls);
     if (peers) ports.push(peers);
-    const api = await startApi(node, { address: options.api, tls });
+    const api = await startApi(node, { address: options.api, hosts: options.allowHost, tls });
     ports.push(api);
     ready.api = api.url;
 

@@ -90,3 +90,9 @@ export function authenticate(store: Store, secret: string | undefined, nowMs: nu
   }
   return token;
 }
+
+/** Whether a token that was let in earlier still would be. */
+export function isLive(store: Store, { id, expiresAt }: Token, nowMs: number): boolean {
+  const query = "SELECT 1 FROM tokens WHERE hash >= ? AND hash < ?";
+  return (expiresAt ?? Infinity) > nowMs && store.sql(query).get(id, `${id}g`) !== undefined;
+}

@@ -21,6 +21,7 @@ export const WORKSPACE = "/v1/workspaces/{workspace}";
 export const ROUTES: readonly Route[] = [
   { method: "POST", path: `${WORKSPACE}/memories`, operation: "remember", creates: true },
   { method: "GET", path: `${WORKSPACE}/memories`, operation: "list" },
+  { method: "DELETE", path: `${WORKSPACE}/memories`, operation: "forgetAbout" },
   { method: "GET", path: `${WORKSPACE}/memories/{id}`, operation: "get", versioned: true },
   { method: "PATCH", path: `${WORKSPACE}/memories/{id}`, operation: "revise", versioned: true },
   { method: "DELETE", path: `${WORKSPACE}/memories/{id}`, operation: "forget" },
@@ -30,6 +31,7 @@ export const ROUTES: readonly Route[] = [
   { method: "POST", path: `${WORKSPACE}/import`, operation: "import" },
   { method: "GET", path: `${WORKSPACE}/export`, operation: "export" },
 
+  { method: "GET", path: `${WORKSPACE}/changes`, operation: "changes" },
   { method: "GET", path: "/v1/workspaces", operation: "workspaceList" },
   { method: "GET", path: "/v1/status", operation: "status" },
 ];

@@ -8,6 +8,7 @@ import { type Address, parseAddress } from "../sync/address.js";
 import { bind } from "../sync/transports/listen.js";
 import { type AppOptions, createApp } from "./app.js";
 import { failure } from "./context.js";
+import { isLoopback } from "./origin.js";
 
 export const API_PORT = 7440;
 
@@ -57,7 +58,7 @@ async function serverFor({ scheme }: Address, tls: ApiOptions["tls"]): Promise<S
 export async function startApi(node: Node, options: ApiOptions = {}): Promise<RunningApi> {
   const address = addressOf(options);
   const server = await serverFor(address, options.tls);
-  const { app, close: endStreams } = createApp(node, options);
+  const { app, close: endStreams } = createApp(node, options, address.scheme === "unix" || isLoopback(address.host));
   const unreadable = new FleetmemError("invalid_input", "The URL or the Host header is malformed.", "Correct it.");
   const listener = getRequestListener(app.fetch, { hostname: "localhost", errorHandler: () => failure(unreadable) });
   server.keepAliveTimeout = LIMITS.httpKeepAliveMs;

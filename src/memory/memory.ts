@@ -95,8 +95,11 @@ function isAbout(records: Records, record: RecordState, subject: string): boolea
 }
 
 export function findRecord(records: Records, { workspace, id, about }: Lookup): RecordState | undefined {
-  const record = records.findByPrefix(workspace, id);
-  return record && (about === undefined || isAbout(records, record, about)) ? record : undefined;
+  return records.findByPrefix(
+    workspace,
+    id,
+    about === undefined ? undefined : (record) => isAbout(records, record, about),
+  );
 }
 
 export function noSuchRecord({ workspace, id }: Lookup): FleetmemError {

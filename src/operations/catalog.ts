@@ -5,6 +5,7 @@ const memories = () => import("./memories.js");
 const forgetting = () => import("./forgetting.js");
 const recall = () => import("./recall.js");
 const embeddings = () => import("./embeddings.js");
+const changes = () => import("./changes.js");
 const transfer = () => import("./transfer.js");
 const state = () => import("./state.js");
 const stateEdits = () => import("./state-edits.js");
@@ -35,6 +36,7 @@ const CATALOG = {
   import: transfer,
   export: transfer,
   recall,
+  changes,
 
   embeddingsOn: embeddings,
   embeddingsOff: embeddings,

@@ -75,7 +75,12 @@ export const recall = operation({
     return reading(call, workspaces, input, (nowMs) => {
       const request = { text, logs: logsOf(call, workspaces), filters: filtersOf(call, input, nowMs), limit, nowMs };
       const found = recallRecords(parts, { ...request, meaning, isSemantic: mode === "semantic" });
-      const all = found.map((entry) => recalledOf(entry, input.explain === true));
+      const all = found.map((entry, rank) =>
+        // A score rests on how often all subjects use a word, so a caller that is confined to one gets only the rank.
+        call.about === undefined
+          ? recalledOf(entry, input.explain === true)
+          : recalledOf({ ...entry, score: 1 / (rank + 1) }, false),
+      );
       const results = budget ? withinBudget(all, budget) : all;
       return { results, mode, omitted: all.length - results.length, ...(notice ? { notice } : {}) };
     });

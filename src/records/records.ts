@@ -62,13 +62,24 @@ export class Records {
     return row && this.state(row);
   }
 
-  /** The record whose id starts with `prefix`, forgotten or not. Undefined if there is none. */
-  findByPrefix(workspace: Workspace, prefix: string): RecordState | undefined {
+  /**
+   * The record whose id starts with `prefix`, forgotten or not. Undefined if there is none.
+   * Records that `isVisible` rejects leave no trace in the answer, or in an error.
+   */
+  findByPrefix(
+    workspace: Workspace,
+    prefix: string,
+    isVisible?: (record: RecordState) => boolean,
+  ): RecordState | undefined {
     const digits = prefix.trim().toLowerCase();
     if (!/^[0-9a-f]+$/.test(digits) || digits.length > RECORD_ID_BYTES * 2) return undefined;
+    if (isVisible && digits.length < LIMITS.idPrefixChars) return undefined;
     const [first, second] = this.store
-      .sql<RecordRow>(`${SELECT_RECORD} WHERE r.log = ? AND r.id BETWEEN unhex(?) AND unhex(?) LIMIT 2`)
-      .all(this.logOf(workspace), digits.padEnd(RECORD_ID_BYTES * 2, "0"), digits.padEnd(RECORD_ID_BYTES * 2, "f"));
+      .sql<RecordRow>(
+        `${SELECT_RECORD} WHERE r.log = ? AND r.id BETWEEN unhex(?) AND unhex(?)${isVisible ? "" : " LIMIT 2"}`,
+      )
+      .all(this.logOf(workspace), digits.padEnd(RECORD_ID_BYTES * 2, "0"), digits.padEnd(RECORD_ID_BYTES * 2, "f"))
+      .filter((row) => isVisible?.(this.state(row)) ?? true);
     if (first && (second || digits.length < LIMITS.idPrefixChars)) {
       const cause = second
         ? `fits several records, such as ${shortId(first.id)} and ${shortId(second.id)}`

@@ -5,6 +5,7 @@ export const serve = command({
   kind: "node",
   options: {
     "--api <address>": "HOST:PORT for the HTTP API, MCP and the dashboard (default: 127.0.0.1:7440)",
+    "--allow-host <name>": { help: "A further name by which /mcp is reached, as through a proxy", repeats: true },
     "--listen <address>": "Open a port for peers: HOST:PORT (pinned TLS), http://HOST:PORT or unix:PATH",
     "--advertise <url>": "Where peers reach that port, if not at this machine's own address",
     "--quorum-writes <count>": "How many nodes, this one included, must have a write to confirm it (saved)",

@@ -1,0 +1,98 @@
+import { WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
+import { isInitializeRequest } from "@modelcontextprotocol/sdk/types.js";
+import { FleetmemError } from "../errors.js";
+import { isLive, type Token } from "../fleet/tokens.js";
+import { LIMITS } from "../limits.js";
+import { Connection, newSession, type Seat } from "../mcp/connection.js";
+import { createServer } from "../mcp/server.js";
+import { subjectName } from "../names.js";
+import type { Node } from "../node.js";
+import { Call } from "../operations/call.js";
+import type { Backend } from "../operations/dispatch.js";
+import { jsonOf, readBody } from "./body.js";
+import type { Exchange } from "./context.js";
+import { callerOf } from "./gate.js";
+
+interface Session {
+  token: Token;
+  transport: Transport;
+}
+
+/** MCP over Streamable HTTP. A session belongs to the token that began it. */
+export class McpSessions {
+  /** The one used longest ago comes first. */
+  private readonly sessions = new Map<string, Session>();
+
+  constructor(private readonly node: Node) {}
+
+  async answer(exchange: Exchange, token: Token): Promise<Response> {
+    const { req, env } = exchange;
+    const parsedBody = req.method === "POST" ? (jsonOf(await readBody(env.incoming)) ?? null) : undefined;
+    const id = req.header("mcp-session-id");
+    const transport = id === undefined ? await this.begin(exchange, token, parsedBody) : this.resume(id, token);
+    return transport.handleRequest(req.raw, { parsedBody });
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.sessions.values()].map(({ transport }) => transport.close()));
+  }
+
+  private resume(id: string, token: Token): Transport {
+    const session = this.sessions.get(id);
+    if (session?.token.id !== token.id) {
+      throw new FleetmemError("not_found", "This MCP session has ended.", "Send initialize again.");
+    }
+    this.sessions.delete(id);
+    this.sessions.set(id, session);
+    return session.transport;
+  }
+
+  private async begin(exchange: Exchange, token: Token, message: unknown): Promise<Transport> {
+    if (!isInitializeRequest(message)) {
+      throw new FleetmemError("invalid_input", "The request has no Mcp-Session-Id.", "Send initialize first.");
+    }
+    const { store, clock, random } = this.node.parts;
+    const transport: Transport = new Transport({
+      sessionIdGenerator: () => random(16).toString("hex"),
+      enableJsonResponse: true,
+      onsessioninitialized: (id) => this.keep(id, { token, transport }),
+    });
+    transport.onclose = () => void this.sessions.delete(transport.sessionId ?? "");
+    // A session also calls on its own, to look for changes, and that must stop with its token.
+    const call: Backend["call"] = async (...args) => {
+      if (isLive(store, token, clock.now())) return this.node.call(...args);
+      await transport.close();
+      throw new FleetmemError("unauthenticated", "The token is no longer valid.", "Ask the user for a new one.");
+    };
+    await createServer(new Connection({ call }, this.seatOf(exchange, token))).connect(transport);
+    return transport;
+  }
+
+  /** The URL's parameters do what the flags of `fleetmem mcp` do, within the token's scope. */
+  private seatOf({ req }: Exchange, token: Token): Seat {
+    const { parts } = this.node;
+    const { workspace: named, user, about } = req.query();
+    const [first, ...others] = named === undefined ? (token.workspaces ?? []) : [named];
+    const caller = callerOf(token, { workspace: first, scope: { workspaces: null, about } });
+    const also = req.queries("also") ?? others.slice(0, LIMITS.alsoWorkspaces);
+    const [workspace, ...rest] = first === undefined ? [] : new Call(parts, caller).workspaces(also);
+    return {
+      agent: token.agent,
+      workspace,
+      also: rest,
+      session: newSession(parts.clock.now(), parts.random(4)),
+      user: user === undefined ? undefined : subjectName(user),
+      about: caller.scope?.about,
+      readOnly: token.readOnly,
+    };
+  }
+
+  /** Most clients leave without a word, so the session that was idle longest makes room. Its client starts anew. */
+  private keep(id: string, session: Session): void {
+    const all = [...this.sessions.values()];
+    const own = all.filter(({ token }) => token.id === session.token.id);
+    if (own.length >= LIMITS.mcpSessionsPerToken) void own[0]?.transport.close();
+    else if (all.length >= LIMITS.mcpSessions) void all[0]?.transport.close();
+    this.sessions.set(id, session);
+  }
+}

@@ -1,0 +1,118 @@
+import * as z from "zod";
+import { sleep } from "../clock.js";
+import { LIMITS } from "../limits.js";
+import { KIND } from "../log/header.js";
+import { findRecord } from "../memory/memory.js";
+import type { Workspace } from "../names.js";
+import {
+  changesOf,
+  entryOf,
+  FEED_ACTIONS,
+  FEED_KINDS,
+  type FeedEntry,
+  frameIdAt,
+  isStillThere,
+  placeAfter,
+  START,
+} from "../records/feed.js";
+import { openCursor, type Place, sealCursor } from "../records/feed-cursor.js";
+import type { Call } from "./call.js";
+import * as fields from "./fields.js";
+import { operation } from "./operation.js";
+
+/** What is looked at in one turn of the event loop. */
+const FRAMES_A_TURN = 16;
+const CHANGES_A_TURN = 500;
+
+export interface ChangeEvent extends FeedEntry {
+  cursor: string;
+}
+
+interface Scan {
+  workspace: Workspace;
+  kind: FeedEntry["kind"] | undefined;
+  limit: number;
+  place: Place;
+  results: ChangeEvent[];
+  textChars: number;
+}
+
+export function changeEventSchema(): z.ZodType<ChangeEvent> {
+  return z.object({
+    cursor: z.string().describe("Pass it as `after` to go on from this change"),
+    id: z.string(),
+    kind: z.enum(FEED_KINDS),
+    action: z.enum(FEED_ACTIONS),
+    version: z.string(),
+    workspace: z.string(),
+    agent: z.string(),
+    session: z.string(),
+    at: z.string(),
+    subject: z.string().nullable().describe("A memory's subject, a document's path or a decision's label"),
+    text: z.string().nullable().describe("Of a memory or a decision, while this version is current"),
+  });
+}
+
+/** Moves the scan on by one turn's worth. */
+function advance({ parts, about }: Call, scan: Scan): "ended" | "full" | "paused" {
+  const { records, frames, key, random, clock } = parts;
+  const { workspace, kind, place: from } = scan;
+  const log = records.logOf(workspace) ?? 0;
+  const stored = frames.after(log, Math.max(from.position - 1, 0), FRAMES_A_TURN);
+  let looked = 0;
+  for (const { frame, position } of stored) {
+    const { id, header } = frame;
+    for (const [index, change] of changesOf(header).entries()) {
+      if (position === from.position && index < from.changes) continue;
+      if (looked++ >= CHANGES_A_TURN) return "paused";
+      scan.place = placeAfter(position, id, index + 1);
+      if (kind !== undefined && change.kind !== KIND[kind]) continue;
+      const record = findRecord(records, { workspace, id: change.record, about });
+      if (!record || !header) continue;
+      const entry = entryOf(records, record, { id, header, index }, clock.now());
+      scan.results.push({ cursor: sealCursor(key, random, scan.place), ...entry });
+      scan.textChars += entry.text?.length ?? 0;
+      if (scan.results.length >= scan.limit || scan.textChars >= LIMITS.batchBytes) return "full";
+    }
+    scan.place = placeAfter(position, id);
+  }
+  return stored.length < FRAMES_A_TURN ? "ended" : "paused";
+}
+
+function startOf({ parts }: Call, workspace: Workspace, after: string | undefined): { place: Place; reset: boolean } {
+  const { log = 0, position = 0 } = parts.frames.logOf(workspace) ?? {};
+  if (after === undefined) return { place: placeAfter(position, frameIdAt(parts.store, log, position)), reset: false };
+  const place = after === "0" ? START : openCursor(parts.key, after);
+  return isStillThere(parts.store, log, place) ? { place, reset: false } : { place: START, reset: true };
+}
+
+export const changes = operation({
+  summary: "List a workspace's changes, in the order in which they reached this node",
+  access: "read",
+  keepsToSubject: true,
+  input: z.strictObject({
+    after: z.string().max(LIMITS.nameChars).optional().describe("A cursor, or 0 for the beginning; default: now"),
+    kind: z.enum(FEED_KINDS).optional(),
+    limit: fields.limit(100, LIMITS.changesPerPage),
+  }),
+  output: () =>
+    z.object({
+      results: z.array(changeEventSchema()),
+      cursor: z.string().describe("The next call's `after`"),
+      more: z.boolean().describe("True if the page is full"),
+      reset: z.boolean().describe("True if this node's history was replaced, so the list starts from the beginning"),
+    }),
+  async run(call, { after, kind, limit }) {
+    const { store, clock, key, random } = call.parts;
+    const workspace = call.workspace();
+    const { place, reset } = store.read(() => startOf(call, workspace, after));
+    const scan: Scan = { workspace, kind, limit, place, results: [], textChars: 0 };
+    for (;;) {
+      const state = store.read(() => advance(call, scan));
+      if (state !== "paused") {
+        return { results: scan.results, cursor: sealCursor(key, random, scan.place), more: state === "full", reset };
+      }
+      await sleep(clock, 0);
+    }
+  },
+});
