@@ -60,6 +60,7 @@ export const LIMITS = {
   /** One call of `state init`. The command sends a larger folder in several. */
   initDocuments: 500,
   initBatchBytes: 1 * MIB,
+  mirrorPollMs: 500,
   diffLines: 1000,
   alternatives: 64,
   alternativeBytes: 8 * KIB,

@@ -52,12 +52,14 @@ export function renderEdges(edges: readonly EdgeReport[]): string {
 
 export function renderWorkspaces(workspaces: readonly WorkspaceReport[]): string {
   if (workspaces.length === 0) return "No workspaces yet. The first write to one creates it.";
-  const rows = workspaces.map(({ name, memories, conflicts, digest, local }) => [
+  const rows = workspaces.map(({ name, memories, conflicts, digest, local, governor, deciders }) => [
     name,
     memories,
     attention(conflicts),
     shortId(digest),
-    local ? "local" : "",
+    [local && "local", governor && `governor ${governor}`, deciders.length > 0 && `deciders ${deciders.join(" ")}`]
+      .filter(Boolean)
+      .join(", "),
   ]);
   return table(rows, ["WORKSPACE", "MEMORIES", "CONFLICTS", "DIGEST"]);
 }

@@ -1,7 +1,7 @@
 import { asFleetmemError, ERROR_CODES } from "../errors.js";
 import { Cli } from "./cli.js";
 import type { Command } from "./command.js";
-import { lines } from "./layout.js";
+import { indent, lines } from "./layout.js";
 import { noticesOf } from "./notices.js";
 import { Output } from "./output.js";
 import { findCommand, hasFlag, parse } from "./parse.js";
@@ -50,7 +50,9 @@ function report(out: Output, thrown: unknown): number {
   if (out.isJson) out.json({ error });
   else {
     const saved = error.code === "quorum_not_met" && typeof error.details.id === "string" && `id: ${error.details.id}`;
-    out.note(lines(`${style.red(`error (${error.code}):`)} ${error.message}`, saved, `hint: ${error.hint}`));
+    const { diff, text = "" } = error.details;
+    const current = error.code === "stale_base" && text !== "" && indent(String(diff ?? text).trimEnd());
+    out.note(lines(`${style.red(`error (${error.code}):`)} ${error.message}`, saved, current, `hint: ${error.hint}`));
   }
   if (error.cause instanceof Error && error.code === "internal") out.note(style.dim(error.cause.stack ?? ""));
   return ERROR_CODES[error.code].exit;

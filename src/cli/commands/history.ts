@@ -5,7 +5,7 @@ import { indent, lines, moment } from "../layout.js";
 import { RECORD_ID } from "../options.js";
 import { style } from "../terminal.js";
 
-function renderVersion({ version, action, agent, session, node, at, text, current }: HistoryEntry): string {
+export function renderVersion({ version, action, agent, session, node, at, text, current }: HistoryEntry): string {
   const by = style.dim(`by ${agent} (session ${session}) on ${node}, ${moment(at)}`);
   const hasText = action === "put" || action === "append";
   return lines(

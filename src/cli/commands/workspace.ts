@@ -10,12 +10,14 @@ export const list = calling("workspaceList", {
 
 export const set = calling("workspaceSet", {
   summary: "Change a workspace's settings",
-  kind: "node",
+  kind: "write",
   args: { "<name>": "The workspace" },
   options: {
     "--local": "Keep it on this node",
     "--no-local": "Share it with the fleet",
+    "--governor <agent>": "Who may change any document, and resolves conflicts",
+    "--decider <agent>": { help: 'Who records decisions; "" for anyone', field: "deciders", repeats: true },
   },
-  examples: ["workspace set personal --local"],
+  examples: ["workspace set personal --local", "workspace set ops --decider architect --decider pm --agent lead"],
   render: ({ results }) => renderWorkspaces(results),
 });

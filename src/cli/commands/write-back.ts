@@ -1,0 +1,33 @@
+import { readWriteBack } from "../../formats/state-files.js";
+import { shortId } from "../../names.js";
+import type { OutputOf } from "../../operations/catalog.js";
+import { command } from "../command.js";
+import { lines } from "../layout.js";
+import { ALLOW_SECRET } from "../options.js";
+import { renderRelated } from "../state-text.js";
+import { style } from "../terminal.js";
+import { copiesNote } from "../written.js";
+
+export const writeBack = command<OutputOf<"writeBack">>({
+  summary: "Finish a task: documents, decisions and memories in one write, all or nothing",
+  kind: "write",
+  args: {
+    "<file>":
+      "JSON, or - for standard input: {documents: [{path, text, base}], decisions: [{decision, rationale}], memories: [{text, subject}]}",
+  },
+  options: ALLOW_SECRET,
+  examples: ["write-back done.json --key task-118"],
+  async run(cli, { file, ...flags }) {
+    return cli.call("writeBack", { ...(await readWriteBack(file === "-" ? process.stdin : String(file))), ...flags });
+  },
+  render: ({ documents, decisions, memories, created, copies }) =>
+    lines(
+      `${created ? "Wrote back" : "Already written back"}${copiesNote(copies)}:`,
+      documents.map(({ path, version }) => `  ${path}, version ${style.cyan(shortId(version))}`),
+      decisions.map(({ label }) => `  decision ${style.cyan(label)}`),
+      memories.map(({ id }) => `  memory ${style.cyan(shortId(id))}`),
+      renderRelated([
+        ...new Map(decisions.flatMap(({ related }) => related.map((old) => [old.id, old] as const))).values(),
+      ]),
+    ),
+});
