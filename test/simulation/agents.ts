@@ -127,14 +127,14 @@ async function readFresh(world: World, machine: Machine) {
   if (due.some((promised) => promised.writer !== machine)) world.note("fresh read saw another node's write");
 }
 
-async function baseOf(world: World, machine: Machine, path: string) {
+async function baseOf(machine: Machine, path: string) {
   const listed = await machine.call("stateList", {}, { local: true }).catch(() => undefined);
   return listed?.documents.find((document) => document.path === path)?.version;
 }
 
 async function writeDocument(world: World, machine: Machine) {
   const [path, word] = [world.chance.pick(PATHS), world.newWord()];
-  const input = { path, text: `${word}\n`, base: await baseOf(world, machine, path) };
+  const input = { path, text: `${word}\n`, base: await baseOf(machine, path) };
   await write(world, machine, "stateWrite", input, { kind: "document", workspace: "ops", id: path, word });
 }
 

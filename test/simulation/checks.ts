@@ -3,11 +3,6 @@ import type { World } from "./world.js";
 
 const LOCAL = { local: true };
 
-export async function digestsOf(machine: Machine) {
-  const { workspaces } = await machine.call("status");
-  return JSON.stringify(workspaces.map(({ name, digest }) => [name, digest]));
-}
-
 async function listAll(machine: Machine, kind: string) {
   const pages = ["ops", "lab"].map((workspace) => machine.call("list", { kind, limit: 1000 }, { ...LOCAL, workspace }));
   return (await Promise.all(pages)).flatMap((page) => page.results);
@@ -100,7 +95,8 @@ export async function checkFleet(world: World, machines: readonly Machine[]) {
   let first: string | undefined;
   for (const machine of machines) {
     const [memories, documents] = [await listAll(machine, "memory"), await listAll(machine, "document")];
-    const seen = JSON.stringify([await digestsOf(machine), memories, documents]);
+    const { workspaces, events, pending } = await machine.call("status");
+    const seen = JSON.stringify([workspaces, memories, documents]);
     if (first === undefined) {
       // The others must read exactly as this one does.
       await checkMemories(world, machine, memories);
@@ -111,7 +107,6 @@ export async function checkFleet(world: World, machines: readonly Machine[]) {
     await checkPurges(world, machine);
     await checkAtomicity(world, machine);
     await checkObligations(world, machine);
-    const { events, pending } = await machine.call("status");
     if (pending > 0) world.violate(`${machine.name} still has ${pending} frames pending`);
     for (const type of new Set(events.map((event) => event.type))) world.note(`event ${type}`);
     if (

@@ -50,7 +50,8 @@ async function found(world: World, { inviters, quorum }: Shape) {
 }
 
 const founded = new Map<Shape, Awaited<ReturnType<typeof found>>>();
-const USUAL_LIMITS = { ...LIMITS };
+// A simulated home has one process, so there are no commits by others to look for.
+const USUAL_LIMITS = { ...LIMITS, changePollMs: 60_000 };
 
 /** Fills a world with a fleet of some shape. Each shape is founded once, from a seed of its own, and then copied. */
 export async function populate(world: World) {
@@ -64,7 +65,10 @@ export async function populate(world: World) {
   world.note(`${shape.topology} topology`);
   world.timeline.nowMs = SET_UP_MS;
   // Small batches make a short history cross the boundaries that a long one would.
-  Object.assign(LIMITS, { batchFrames: chance.pick([1, 3, 256]), unacknowledgedFrames: chance.pick([2, 64]) });
+  Object.assign(LIMITS, USUAL_LIMITS, {
+    batchFrames: chance.pick([1, 3, 256]),
+    unacknowledgedFrames: chance.pick([2, 64]),
+  });
   for (const { name, key, image } of founded.get(shape))
     add(world, new Machine(world, name, chance.happens(0.35), key, image));
   world.members.push(...machines.slice(0, shape.quorum?.size ?? 0));

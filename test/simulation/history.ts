@@ -1,12 +1,14 @@
+import { freshnessOf } from "../../src/sync/freshness.js";
 import { act, ask } from "./agents.js";
-import { checkAtomicity, checkFleet, digestsOf } from "./checks.js";
+import { checkAtomicity, checkFleet } from "./checks.js";
 import { faultsFor } from "./faults.js";
 import { populate } from "./fleets.js";
+import type { Machine } from "./machine.js";
 import { World } from "./world.js";
 
 /** Many short histories find more than a few long ones, for the same time. */
-const STEPS = [12, 12, 20, 20, 40];
-const HEALING_PASSES = 8;
+const STEPS = [10, 10, 15, 20, 40];
+const HEALING_PASSES = 10;
 const LONGEST_HISTORY_MS = 3_600_000;
 
 /** The paths that a run of many histories must each have taken, or it has not shown what it claims. */
@@ -28,6 +30,21 @@ export const RARE_PATHS = [
   ...["obligation closed", "obligation diverged"],
 ];
 
+/** Only says when to stop healing. The checks decide whether it worked. */
+function isLevel(machines: readonly Machine[]) {
+  const states = machines.map(({ node: { parts } }) => {
+    const logs = parts.frames.logs();
+    const lacks =
+      parts.store.sql("SELECT 1 FROM missing_bodies").get() ||
+      freshnessOf(
+        parts,
+        logs.map((log) => log.workspace),
+      ).pending > 0;
+    return lacks ? undefined : logs.map(({ workspace, position }) => `${workspace} ${position}`).join();
+  });
+  return states.every((state) => state !== undefined && state === states[0]);
+}
+
 async function heal(world: World) {
   const { network } = world;
   network.faultRate = 0;
@@ -43,22 +60,13 @@ async function heal(world: World) {
   }
   const machines = world.machines.filter((machine) => !machine.isRevoked);
   const twins = machines.filter((machine) => machines.some((other) => other !== machine && other.key === machine.key));
-  for (
-    let pass = 0, quiet = 0;
-    pass < HEALING_PASSES * Math.max(twins.length, 1) && quiet < Math.max(twins.length, 1);
-    pass++
-  ) {
+  for (let pass = 0; pass < HEALING_PASSES; pass++) {
     // Clones share an address, so each has it in turn.
     if (twins.length > 0) world.moveAddress(twins[pass % twins.length]);
-    let moved = 0;
-    for (const machine of machines) {
-      const synced = await ask(world, machine, "sync", {});
-      moved += synced ? synced.pushed + synced.pulled + Number(synced.reseeded) : 1;
-    }
-    const states = await Promise.all(
-      machines.map(async (machine) => `${await digestsOf(machine)}${(await machine.call("status")).unavailable}`),
-    );
-    quiet = moved === 0 && new Set(states).size === 1 ? quiet + 1 : 0;
+    const synced = [];
+    for (const machine of pass % 2 === 0 ? machines.toReversed() : machines)
+      synced.push(await ask(world, machine, "sync", {}));
+    if (synced.every(Boolean) && isLevel(machines)) break;
   }
   return machines;
 }
