@@ -31,7 +31,9 @@ async function embedded(texts = [CAR, DOCTOR]) {
   };
 }
 
-const each = (embedding) => ({ input }) => ({ body: { data: input.map((_, index) => ({ index, embedding: embedding(index) })) } });
+const each =
+  (embedding) =>
+  ({ input }) => ({ body: { data: input.map((_, index) => ({ index, embedding: embedding(index) })) } });
 
 describe("hybrid recall", () => {
   test("is the default once there are vectors, and text mode never calls the embedder", async () => {
@@ -133,7 +135,11 @@ describe("vectors follow their records", () => {
 describe("an embedder that misbehaves", () => {
   test.each([
     ["a server error", () => ({ status: 500, body: { error: "out of memory" } }), "500: out of memory"],
-    ["a wrong key", () => ({ status: 401, body: { error: { message: "Incorrect API key" } } }), "401: Incorrect API key"],
+    [
+      "a wrong key",
+      () => ({ status: 401, body: { error: { message: "Incorrect API key" } } }),
+      "401: Incorrect API key",
+    ],
     ["a redirect", () => ({ status: 307, headers: { location: "/elsewhere" }, body: "" }), "redirect"],
     ["a web page", () => ({ body: "<html>" }), "shape"],
     ["too few vectors", () => ({ body: { data: [] } }), "0 vectors"],
@@ -168,14 +174,17 @@ describe("an embedder that misbehaves", () => {
     const { agent, embedder, step } = await embedded();
     await agent.remember({ text: "Invoices go out monthly." });
     embedder.answer = () => ({ status: 503, body: "" });
-    expect([await step(), await step(), await step()].map(({ retryAfterMs }) => retryAfterMs)).toEqual([250, 500, 1000]);
+    expect([await step(), await step(), await step()].map(({ retryAfterMs }) => retryAfterMs)).toEqual([
+      250, 500, 1000,
+    ]);
     embedder.answer = () => ({ status: 429, headers: { "retry-after": "40" }, body: "" });
     expect((await step()).retryAfterMs).toBe(40_000);
   });
 
   test("a text that always fails is set aside and counted, and holds up no other", async () => {
     const { agent, embedder, clock, step, first, backlog } = await embedded([]);
-    embedder.answer = ({ input }) => (input.some((text) => text.includes("poison")) ? { status: 500, body: "" } : undefined);
+    embedder.answer = ({ input }) =>
+      input.some((text) => text.includes("poison")) ? { status: 500, body: "" } : undefined;
     for (const text of [CAR, "A poison pill.", DOCTOR]) await agent.remember({ text });
     await step();
     expect(await backlog()).toMatchObject({ pending: 1, failed: 0 });
@@ -205,7 +214,8 @@ describe("an embedder that misbehaves", () => {
 
   test("one that does not work is not switched to", async () => {
     const { agent, embedder, first } = await embedded();
-    embedder.answer = ({ model }) => (model === "toy" ? undefined : { status: 404, body: { error: "model not found" } });
+    embedder.answer = ({ model }) =>
+      model === "toy" ? undefined : { status: 404, body: { error: "model not found" } };
     await expect(agent.embeddingsOn({ url: embedder.url, model: "tyo" })).rejects.toThrow("404: model not found");
     expect(await first("car")).toBe(CAR);
   });

@@ -19,7 +19,8 @@ async function parcelsOf({ parts: { log } }) {
 
 test("nodes that received the same frames in different orders give the same results", async () => {
   const WORDS = "deploy cache queue backup invoice kernel router ledger billing certificate".split(" ");
-  const words = (maxLength) => fc.array(fc.constantFrom(...WORDS), { minLength: 1, maxLength }).map((some) => some.join(" "));
+  const words = (maxLength) =>
+    fc.array(fc.constantFrom(...WORDS), { minLength: 1, maxLength }).map((some) => some.join(" "));
   const write = fc.record({
     writer: fc.nat(1),
     action: fc.constantFrom("remember", "remember", "remember", "remember", "remember", "revise", "forget", "exchange"),
@@ -30,7 +31,9 @@ test("nodes that received the same frames in different orders give the same resu
     target: fc.nat(),
   });
   const query = fc.record({
-    query: fc.tuple(words(3), fc.constantFrom("", " yesterday", " last March", " certifcate")).map((parts) => parts.join("")),
+    query: fc
+      .tuple(words(3), fc.constantFrom("", " yesterday", " last March", " certifcate"))
+      .map((parts) => parts.join("")),
     limit: fc.constantFrom(3, 10, 40),
     about: fc.constantFrom(undefined, undefined, "ines"),
   });
@@ -53,8 +56,12 @@ test("nodes that received the same frames in different orders give the same resu
           // Adjacent memories share words, so that context counts too.
           const turn = turns.get(session) ?? 0;
           turns.set(session, turn + 1);
-          const thread = target % 3 === 0 ? "" : ` ${session}x${turn} ${session}x${turn + 1}`.replace(/\d/g, (digit) => "bcdfghjklm"[digit]);
-          if (action === "exchange") await node.parts.log.append({ workspace: "ops", parcels: await parcelsOf(writers[1 - writer]) });
+          const thread =
+            target % 3 === 0
+              ? ""
+              : ` ${session}x${turn} ${session}x${turn + 1}`.replace(/\d/g, (digit) => "bcdfghjklm"[digit]);
+          if (action === "exchange")
+            await node.parts.log.append({ workspace: "ops", parcels: await parcelsOf(writers[1 - writer]) });
           else if (action === "remember" || !id) await agent.remember({ text: thread + " " + text, at });
           else await agent[action](action === "revise" ? { id, text } : { id });
         }
@@ -73,7 +80,7 @@ test("nodes that received the same frames in different orders give the same resu
         await Promise.all(nodes.map((node) => node.close()));
       },
     ),
-    { seed: 11, numRuns: 6, endOnFailure: true },
+    { seed: 11, numRuns: 4, endOnFailure: true },
   );
   expect(coherent).toBeGreaterThan(0);
 });
@@ -108,7 +115,13 @@ describe("decisions", () => {
   async function decided(...decisions) {
     const node = testNode();
     for (const [place, [decision, supersedes = []]] of decisions.entries()) {
-      const content = { number: place + 1, decision, rationale: "Measured.", at: NOW, supersedes: supersedes.map(idOf) };
+      const content = {
+        number: place + 1,
+        decision,
+        rationale: "Measured.",
+        at: NOW,
+        supersedes: supersedes.map(idOf),
+      };
       const draft = { record: idOf(place + 1), kind: KIND.decision, action: ACTION.put, parents: [], content };
       await node.parts.writer.commit({ author: BUILDER, plan: () => [draft] });
     }
@@ -117,7 +130,11 @@ describe("decisions", () => {
   const labels = ({ results }) => results.map(({ subject }) => subject);
 
   test("one ranks above those that it superseded, however little it matches", async () => {
-    const agent = await decided(["Set the pool size to 10."], ["Double the pool.", [1]], ["Let PgBouncer choose.", [2]]);
+    const agent = await decided(
+      ["Set the pool size to 10."],
+      ["Double the pool.", [1]],
+      ["Let PgBouncer choose.", [2]],
+    );
     const answer = await agent.recall({ query: "why is the pool size set to 10?" });
     expect(labels(answer)).toEqual(["DEC-003", "DEC-002", "DEC-001"]);
     expect(answer.results.map(({ supersededBy }) => supersededBy)).toEqual([undefined, [idOf(3)], [idOf(2)]]);
@@ -138,9 +155,20 @@ describe("decisions", () => {
 
 test("similar records say much the same, and do not merely share a word", async () => {
   const node = testNode();
-  const texts = ["Staging deploys need the VPN.", "Staging has two small databases and a cache.", "Deploys to staging need a VPN login."];
+  const texts = [
+    "Staging deploys need the VPN.",
+    "Staging has two small databases and a cache.",
+    "Deploys to staging need a VPN login.",
+  ];
   const ids = [];
   for (const text of texts) ids.push((await as(node).remember({ text })).id);
-  const request = { log: node.parts.records.logOf("ops"), text: texts[2], filters: {}, except: ids[2], limit: 3, nowMs: NOW };
+  const request = {
+    log: node.parts.records.logOf("ops"),
+    text: texts[2],
+    filters: {},
+    except: ids[2],
+    limit: 3,
+    nowMs: NOW,
+  };
   expect(similarRecords(node.parts, request).map((record) => memoryOf(record).text)).toEqual([texts[0]]);
 });

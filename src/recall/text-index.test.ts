@@ -8,7 +8,9 @@ const SECRET = "Quokkaville zqxjkvbw 机密文件";
 function holdsSecret({ parts: { home } }) {
   const files = readdirSync(home.dir).filter((name) => name.startsWith("fleetmem.db"));
   // The index stores a term less the start that it shares with the one before, so look for the ends.
-  return files.some((name) => ["okkavill", "xjkvbw", "密文"].some((end) => readFileSync(join(home.dir, name)).includes(end)));
+  return files.some((name) =>
+    ["okkavill", "xjkvbw", "密文"].some((end) => readFileSync(join(home.dir, name)).includes(end)),
+  );
 }
 
 test.each([
@@ -20,7 +22,9 @@ test.each([
   const agent = as(node);
   const fill = async (from) => {
     for (let start = from; start < from + others / 2; start += 100) {
-      const records = Array.from({ length: 100 }, (_, n) => ({ text: `Entry ${start + n} of ledger q${(start + n) * 7919}` }));
+      const records = Array.from({ length: 100 }, (_, n) => ({
+        text: `Entry ${start + n} of ledger q${(start + n) * 7919}`,
+      }));
       await agent.import({ records });
     }
   };

@@ -9,7 +9,8 @@ const SYNONYMS = { automobile: "car", vehicle: "car", physician: "doctor" };
 /** A bag of words that knows a few synonyms. Each model puts a word in another dimension. */
 export function toyVector(text, model = "toy", dimensions = 256) {
   const vector = new Array(dimensions).fill(0.001);
-  for (const word of text.toLowerCase().match(/[a-z]{3,}/g) ?? []) vector[crc32(model + (SYNONYMS[word] ?? word)) % dimensions]++;
+  for (const word of text.toLowerCase().match(/[a-z]{3,}/g) ?? [])
+    vector[crc32(model + (SYNONYMS[word] ?? word)) % dimensions]++;
   return vector;
 }
 
@@ -34,11 +35,16 @@ export async function testEmbedder() {
     embedder.requests.push({ ...request, authorization: incoming.headers.authorization });
     const refusal = refusalOf(`${incoming.method} ${incoming.url}`, request);
     const proper = () => {
-      const data = request.input.map((text, index) => ({ index, embedding: toyVector(text, request.model, embedder.dimensions) }));
+      const data = request.input.map((text, index) => ({
+        index,
+        embedding: toyVector(text, request.model, embedder.dimensions),
+      }));
       // The API promises the indexes, not the order.
       return { body: { object: "list", data: data.reverse() } };
     };
-    const answer = refusal ? { status: refusal[0], body: { error: { message: refusal[1] } } } : await embedder.answer(request);
+    const answer = refusal
+      ? { status: refusal[0], body: { error: { message: refusal[1] } } }
+      : await embedder.answer(request);
     const { status = 200, headers = {}, body } = answer ?? proper();
     response.writeHead(status, headers).end(typeof body === "string" ? body : JSON.stringify(body));
   });

@@ -30,8 +30,10 @@ function render({ provider, model, pending, failed }: EmbeddingsReport): string 
   if (provider === "none") return "Embeddings are off. `fleetmem embeddings on` turns them on.";
   return lines(
     `Embeddings are on, with ${model}.`,
-    pending > 0 && `${plural(pending, "record")} to embed: \`serve\`, an MCP server or \`fleetmem embeddings run\` will do it.`,
-    failed > 0 && `${plural(failed, "record")} set aside, and found by text alone. Try \`fleetmem embeddings run --retry\`.`,
+    pending > 0 &&
+      `${plural(pending, "record")} to embed: \`serve\`, an MCP server or \`fleetmem embeddings run\` will do it.`,
+    failed > 0 &&
+      `${plural(failed, "record")} set aside, and found by text alone. Try \`fleetmem embeddings run --retry\`.`,
   );
 }
 
@@ -46,7 +48,8 @@ export const on = command<EmbeddingsReport>({
   },
   examples: ["embeddings on", "embeddings on --url http://localhost:11434/v1 --model nomic-embed-text"],
   async run(cli, { background, ...input }) {
-    if (!input.url) cli.out.note("Starting the model. The first time, this downloads it and its runtime (about 500 MB).");
+    if (!input.url)
+      cli.out.note("Starting the model. The first time, this downloads it and its runtime (about 500 MB).");
     const report = await cli.call("embeddingsOn", input);
     return background ? report : embedAll(cli, report);
   },

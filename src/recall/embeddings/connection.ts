@@ -1,9 +1,12 @@
-import type { Clock } from "../../clock.js";
+import { type Clock, within } from "../../clock.js";
+import { LIMITS } from "../../limits.js";
 import { checkedVectors, type Embedder } from "./embedder.js";
 import { openEmbedder, type Provider } from "./provider.js";
 
 /** A text that any working embedder takes. It tells a broken embedder from a text that breaks one. */
 const PROBE = "fleetmem";
+
+const tooSlow = (allowedMs: number): Error => new Error(`The embedder did not answer within ${allowedMs} ms.`);
 
 /** This process's way to the embedder. Every call through it ends in time, with sound vectors or an error. */
 export class EmbedderConnection {
@@ -12,28 +15,35 @@ export class EmbedderConnection {
 
   constructor(private readonly clock: Clock) {}
 
-  async embed(provider: Provider, texts: readonly string[], timeoutMs: number | "query"): Promise<Float32Array[]> {
+  /** A call that takes longer than `timeoutMs` is taken to hang, and is ended. */
+  async embed(
+    provider: Provider,
+    texts: readonly string[],
+    timeoutMs: number,
+    isAwaited = true,
+  ): Promise<Float32Array[]> {
     const call = new AbortController();
-    const ended = new Promise<never>((_, reject) =>
-      call.signal.addEventListener("abort", () => reject(call.signal.reason)),
-    );
-    ended.catch(() => {});
+    const { signal } = call;
+    const cancel = this.clock.after(timeoutMs, () => call.abort(tooSlow(timeoutMs)), { background: !isAwaited });
     this.calls.add(call);
-    let cancel = (): void => {};
     try {
       const embedder = await this.embedderFor(provider);
-      call.signal.throwIfAborted();
-      const allowedMs = timeoutMs === "query" ? embedder.queryDeadlineMs() : timeoutMs;
-      cancel = this.clock.after(allowedMs, () =>
-        call.abort(new Error(`The embedder did not answer within ${allowedMs} ms.`)),
-      );
-      // A query that gives up leaves the embedder at work, so that a model that is loading is ready for the next one.
-      const signal = timeoutMs === "query" ? undefined : call.signal;
-      return checkedVectors(await Promise.race([embedder.embed(texts, signal), ended]), texts.length);
+      signal.throwIfAborted();
+      return checkedVectors(await embedder.embed(texts, signal), texts.length);
+    } catch (error) {
+      throw signal.aborted ? signal.reason : error;
     } finally {
       cancel();
       this.calls.delete(call);
     }
+  }
+
+  /** It gives up early but leaves the embedder at work, so that a model which is loading is ready for the next query. */
+  async embedQuery(provider: Provider, text: string): Promise<Float32Array> {
+    const deadlineMs = (await this.embedderFor(provider)).queryDeadlineMs();
+    const vectors = await within(this.clock, deadlineMs, this.embed(provider, [text], LIMITS.embedderRequestMs, false));
+    if (!vectors?.[0]) throw tooSlow(deadlineMs);
+    return vectors[0];
   }
 
   /** The dimensions of the model's vectors. Throws if the embedder does not work. */

@@ -4,8 +4,8 @@ import { LIMITS } from "../../limits.js";
 export interface Embedder {
   /** How long a query may wait for it just now. */
   queryDeadlineMs(): number;
-  /** `signal` says that the call is taken to hang. */
-  embed(texts: readonly string[], signal?: AbortSignal): Promise<unknown[]>;
+  /** Rejects at once when `signal` aborts. */
+  embed(texts: readonly string[], signal: AbortSignal): Promise<unknown[]>;
   close(): void;
 }
 

@@ -45,7 +45,6 @@ export interface EndpointOptions {
 /** Any server with OpenAI's `POST /v1/embeddings`. */
 export class EndpointEmbedder implements Embedder {
   private readonly route: URL;
-  private readonly calls = new Set<AbortController>();
 
   constructor(private readonly options: EndpointOptions) {
     this.route = embeddingsRoute(options.url);
@@ -55,12 +54,9 @@ export class EndpointEmbedder implements Embedder {
     return LIMITS.queryEmbeddingMs;
   }
 
-  async embed(texts: readonly string[], signal?: AbortSignal): Promise<unknown[]> {
+  async embed(texts: readonly string[], signal: AbortSignal): Promise<unknown[]> {
     const { model, keyFile } = this.options;
     const key = (keyFile ? readFileSync(keyFile, "utf8") : process.env.FLEETMEM_EMBEDDINGS_KEY)?.trim();
-    const call = new AbortController();
-    signal?.addEventListener("abort", () => call.abort());
-    this.calls.add(call);
     let response: Response;
     let body: unknown;
     try {
@@ -70,14 +66,12 @@ export class EndpointEmbedder implements Embedder {
         body: JSON.stringify({ model, input: texts, encoding_format: "float" }),
         // Texts go only to the address that the user named.
         redirect: "error",
-        signal: call.signal,
+        signal,
       });
       body = await jsonOf(response);
     } catch (error) {
       const cause = messageOf((error as Error).cause ?? error);
       throw new Error(`${this.route.origin} did not answer: ${key ? cause.replaceAll(key, "…") : cause}.`);
-    } finally {
-      this.calls.delete(call);
     }
     if (!response.ok) {
       const reason = Refusal.safeParse(body).data?.error.slice(0, REASON_CHARS) ?? response.statusText;
@@ -91,7 +85,5 @@ export class EndpointEmbedder implements Embedder {
     return data.map((_, place) => byIndex.get(place));
   }
 
-  close(): void {
-    for (const call of this.calls) call.abort();
-  }
+  close(): void {}
 }

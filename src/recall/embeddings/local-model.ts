@@ -22,17 +22,17 @@ export class LocalModel implements Embedder {
     return this.isLoaded ? LIMITS.queryEmbeddingMs : LIMITS.modelLoadMs;
   }
 
-  async embed(texts: readonly string[], signal?: AbortSignal): Promise<unknown[]> {
+  async embed(texts: readonly string[], signal: AbortSignal): Promise<unknown[]> {
     const request: ModelRequest = { id: ++this.requests, texts };
     const child = this.child ?? this.start();
     const stop = (): void => this.close();
-    signal?.addEventListener("abort", stop);
+    signal.addEventListener("abort", stop);
     const answer = await new Promise<ModelAnswer>((resolve) => {
       this.waiting.set(request.id, resolve);
       child.send(request);
     });
     this.waiting.delete(request.id);
-    signal?.removeEventListener("abort", stop);
+    signal.removeEventListener("abort", stop);
     if ("error" in answer) throw new Error(`The model ${this.model} failed: ${answer.error}`);
     this.isLoaded = true;
     return answer.vectors;

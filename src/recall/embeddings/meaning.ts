@@ -67,12 +67,12 @@ export class QueryMeaning {
       return textAlone(failure.reason);
     }
     try {
-      const [vector] = await this.connection.embed(provider, [start], "query");
-      if (vector && vector.length === space.dimensions) return { meaning: { space: space.id, vector } };
+      const vector = await this.connection.embedQuery(provider, start);
+      if (vector.length === space.dimensions) return { meaning: { space: space.id, vector } };
       // With an empty queue nothing else would notice that the model has changed.
       this.store.writeLazily(() => this.queue.requeueOne(space.id));
       throw new Error(
-        `The embedder's vectors have ${vector?.length} dimensions, and the stored ones ${space.dimensions}.`,
+        `The embedder's vectors have ${vector.length} dimensions, and the stored ones ${space.dimensions}.`,
       );
     } catch (error) {
       this.failure = { at: this.clock.now(), settings, reason: messageOf(error) };
