@@ -1,11 +1,12 @@
 import { FleetmemError, invariant } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { KIND } from "../log/header.js";
-import { derivedRecordId } from "../log/ids.js";
 import type { SqliteFrames } from "../log/sqlite-frames.js";
 import type { Workspace } from "../names.js";
 import { type Condition, conditionOf, type Filters } from "../records/filters.js";
 import type { Records } from "../records/records.js";
+import { settingsOf } from "../state/governance.js";
+import type { Shelf } from "../state/step.js";
 import type { Store } from "../store/store.js";
 import type { Fields } from "./entry.js";
 import { exportedRecord } from "./exported-record.js";
@@ -56,10 +57,12 @@ function rowsAfter(store: Store, condition: Condition, place: Place, limit: numb
 }
 
 /** A workspace's settings, and whether it stays on its node: an import must not publish what was private. */
-function workspaceRecord({ records, frames }: ExportParts, workspace: Workspace): Fields[] {
-  const settings = records.find(workspace, derivedRecordId(KIND.settings, workspace), KIND.settings);
-  const fields = { ...(settings && exportedRecord(settings)), ...(frames.logOf(workspace)?.local && { local: true }) };
-  return Object.keys(fields).length > 0 ? [{ kind: "workspace", workspace, ...fields }] : [];
+function workspaceRecords({ frames }: ExportParts, shelf: Shelf): Fields[] {
+  const { workspace } = shelf;
+  const record = settingsOf(shelf);
+  const settings = record && exportedRecord(shelf, record);
+  const local = frames.logOf(workspace)?.local ? [{ kind: "workspace", workspace, local: true }] : [];
+  return settings ? [...local, settings] : local;
 }
 
 export function exportPage(parts: ExportParts, query: ExportQuery, nowMs: number): ExportPage {
@@ -69,8 +72,9 @@ export function exportPage(parts: ExportParts, query: ExportQuery, nowMs: number
   const log = records.logOf(workspace);
   if (log === undefined) return { records: [], next: null };
 
+  const shelf = { store, records, workspace };
   const isWhole = Object.values(filters).every((filter) => filter === undefined);
-  const page = isWhole && query.after === undefined ? workspaceRecord(parts, workspace) : [];
+  const page = isWhole && query.after === undefined ? workspaceRecords(parts, shelf) : [];
   let last: string | undefined;
   let bytes = 0;
   for (const [phase, kind] of PHASES.entries()) {
@@ -84,7 +88,7 @@ export function exportPage(parts: ExportParts, query: ExportQuery, nowMs: number
         return { records: page, next: Buffer.from(last).toString("base64url") };
       }
       const record = records.load(row.ref);
-      const fields = record && exportedRecord(record);
+      const fields = record && exportedRecord(shelf, record);
       invariant(fields, "a live record can be listed");
       page.push(fields);
       bytes += JSON.stringify(fields).length;

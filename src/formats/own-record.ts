@@ -31,7 +31,7 @@ export function isExported(record: Fields): boolean {
   const { kind, id } = record;
   if (kind === "document") return typeof record.path === "string";
   if (kind === "decision") return typeof record.decision === "string";
-  if (kind === "workspace") return record.text === undefined;
+  if (kind === "workspace") return record.text === undefined && typeof record.workspace === "string";
   return (kind === "memory" || kind === "proposal") && typeof id === "string" && /^[0-9a-f]{32}$/.test(id);
 }
 

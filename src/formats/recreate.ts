@@ -1,10 +1,15 @@
+import { FleetmemError } from "../errors.js";
 import { ACTION, KIND } from "../log/header.js";
 import type { ImportOutcome } from "../memory/import.js";
 import type { Agent, Author, FrameId, RecordId } from "../names.js";
 import { type Content, isSameContent, type RecordKind } from "../records/content.js";
-import { documentText, isRecordOf, type RecordState } from "../records/record.js";
+import { documentText, documentVersion, isRecordOf, type RecordState } from "../records/record.js";
 import type { Records } from "../records/records.js";
 import type { Writer } from "../records/writer.js";
+import { requireDecider } from "../state/decisions.js";
+import { findDocument } from "../state/document.js";
+import { planCreation, type TakenPaths, takenPaths } from "../state/edits.js";
+import type { Writing } from "../state/step.js";
 
 export interface Head {
   author: Author;
@@ -20,6 +25,8 @@ export interface Recreation extends Head {
   content: Content;
   updatedBy?: Agent | undefined;
   rivals: Head[];
+  /** For a proposal: its document had changed since it was made. */
+  stale?: boolean | undefined;
 }
 
 /** Whether the record has ever said this, or was removed: an old export neither reverts nor revives anything. */
@@ -41,16 +48,59 @@ function hasSaid(records: Records, record: RecordState, content: Content): boole
   return history.some(({ content: said }) => said && "text" in said && said.text === text);
 }
 
-export function outcomeOf(records: Records, { author, id, kind, content }: Recreation): ImportOutcome {
-  const existing = records.find(author.workspace, id, kind);
-  return !existing ? "imported" : hasSaid(records, existing, content) ? "unchanged" : "differs";
+/** Versions do not survive an export, so a stale proposal gets a base that no document has. */
+const LOST_BASE = "0".repeat(64);
+
+/** Writes the exported records of one transaction. */
+export class Recreator {
+  private readonly paths = new Map<string, TakenPaths>();
+
+  constructor(
+    private readonly parts: Pick<Writing, "store" | "records" | "random"> & { writer: Writer },
+    /** Whoever owns the home restores decisions as they were made, also by agents that no longer decide. */
+    private readonly options: { nowMs: number; isDry: boolean; ownsHome: boolean },
+  ) {}
+
+  /** Returns a refusal instead of throwing it, so that the transaction goes on. */
+  take(record: Recreation): ImportOutcome | FleetmemError {
+    const { store, records, random, writer } = this.parts;
+    const { author, id, kind, content } = record;
+    const existing = records.find(author.workspace, id, kind);
+    if (existing) return hasSaid(records, existing, content) ? "unchanged" : "differs";
+
+    const { workspace } = author;
+    const writing = { store, records, random, workspace, author, nowMs: this.options.nowMs, key: undefined };
+    try {
+      this.check(writing, record);
+    } catch (error) {
+      if (error instanceof FleetmemError) return error;
+      throw error;
+    }
+    if (!this.options.isDry) writeVersions(writer, kind === KIND.proposal ? rebased(writing, record) : record);
+    return "imported";
+  }
+
+  private check(writing: Writing, { kind, content }: Recreation): void {
+    if (kind === KIND.decision && !this.options.ownsHome) requireDecider(writing);
+    if (kind !== KIND.document) return;
+    const taken = this.paths.get(writing.workspace) ?? takenPaths(writing);
+    this.paths.set(writing.workspace, taken);
+    planCreation(writing, content as Content<typeof KIND.document>, taken);
+  }
+}
+
+function rebased(writing: Writing, proposal: Recreation): Recreation {
+  const content = proposal.content as Content<typeof KIND.proposal>;
+  const document = findDocument(writing, content.path);
+  const base = document && !proposal.stale ? documentVersion(document) : LOST_BASE;
+  return { ...proposal, content: { ...content, base } };
 }
 
 /**
  * Writes a first version by the record's author. Its last editor and the rivals of a conflict each get a version on
- * top of that, the one to be shown last. Call it inside a write transaction.
+ * top of that, the one to be shown last.
  */
-export function recreate(writer: Writer, record: Recreation): void {
+function writeVersions(writer: Writer, record: Recreation): void {
   const write = ({ author, content, owner = "" }: Head, parents: FrameId[]): FrameId => {
     const change = content ? { action: ACTION.put, content, owner } : { action: ACTION.forget };
     return writer.commitNow({ author, plan: () => [{ record: record.id, kind: record.kind, parents, ...change }] })

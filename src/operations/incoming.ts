@@ -8,16 +8,14 @@ import { LIMITS } from "../limits.js";
 import { KIND } from "../log/header.js";
 import type { ImportedMemory } from "../memory/import.js";
 import { contentOf, keyedMemoryId, type NewMemory } from "../memory/remember.js";
-import { type Author, agentName, foldName, isPlaceholder, type RecordId } from "../names.js";
+import { type Author, agentName, foldName, isPlaceholder, type Workspace } from "../names.js";
 import { isShallow } from "../records/content.js";
 import { Call, type Identity } from "./call.js";
 import * as fields from "./fields.js";
+import { incomingState, name, recordId } from "./incoming-state.js";
 import { parseInput } from "./input.js";
 
 export type Incoming = { memory: ImportedMemory } | { recreation: Recreation };
-
-const name = z.string().optional();
-const recordId = z.string().regex(/^[0-9a-f]{32}$/, "must be 32 hexadecimal digits");
 
 const memoryContent = {
   text: fields.prose(LIMITS.memoryTextBytes),
@@ -53,7 +51,7 @@ export class Intake {
   ) {}
 
   /** Throws what is wrong with the record. */
-  take(given: unknown): Incoming {
+  take(given: unknown): Incoming | { local: Workspace } {
     if (!isObject(given)) throw invalid("It is not a JSON object.");
     if (!isShallow(given, LIMITS.metaDepth + 3))
       throw invalid(`It is nested more than ${LIMITS.metaDepth} levels deep.`);
@@ -61,7 +59,25 @@ export class Intake {
     if (isSkip(entry)) throw invalid(entry.reason);
     const { kind = "memory" } = entry.fields;
     if (kind === "memory") return this.memory(entry.fields);
-    throw new FleetmemError("forbidden", `A ${kind} cannot be imported by this caller.`, "");
+
+    if (this.call.about !== undefined || (kind === "workspace" && this.call.caller.scope)) {
+      throw new FleetmemError(
+        "forbidden",
+        `This token cannot import a ${kind} record.`,
+        "Import it on the node's own machine.",
+      );
+    }
+    if (kind === "workspace" && entry.fields.local === true) {
+      return { local: this.callFor(parseInput(z.object({ workspace: name }), entry.fields)).workspace() };
+    }
+    const recreation = incomingState(entry.fields, ({ agent, workspace, session }) =>
+      this.callFor({ agent, workspace, session }).author(),
+    );
+    this.call.refuseSecrets(
+      [recreation, ...recreation.rivals].map((head) => head.content),
+      this.allowSecret,
+    );
+    return { recreation };
   }
 
   private memory(given: Fields): Incoming {
@@ -69,7 +85,7 @@ export class Intake {
     const { author, subject } = this.memoryAuthor(input);
     const memory = this.newMemory(input, subject);
     // One end user must not learn of another's memories, or block them, by naming their ids.
-    const ownId = this.call.about === undefined ? (input.id as RecordId | undefined) : undefined;
+    const ownId = this.call.about === undefined ? input.id : undefined;
     const key = input.key ?? input.id ?? this.keys.next(essenceOf(given));
     const id = ownId ?? keyedMemoryId(author, subject, key);
     if (!input.rivals?.length && input.updatedBy === undefined) {

@@ -105,7 +105,7 @@ describe("import", () => {
     await expect(token.import({ path: fixture("memories.jsonl") })).rejects.toMatchObject({ code: "invalid_input" });
   });
 
-  it("reaches the hub before it returns, and skips what the node's grant does not cover", async () => {
+  it("skips what the grant does not cover, so that the rest can sync", async () => {
     const hub = testNode();
     await listen(hub);
     const edge = await joined(hub, "edge", { agents: ["builder"] });
@@ -155,18 +155,44 @@ describe("export, then import into a new home", () => {
     });
     await builder.forget({ id: (await builder.remember({ text: "Forgotten" })).id });
     const { id } = await builder.remember({ text: "Contested", subject: "../../etc" });
+    const old = await builder.decide({
+      decision: "Use Redis",
+      rationale: "Fast",
+      alternatives: ["SQS, maybe", "None"],
+    });
+    await builder.decide({ decision: "Use NATS", rationale: "Simpler", supersedes: [old.id] });
+    const { version: base } = await builder.stateWrite({ path: "plan.md", text: "# Plan\n" });
+    await builder.stateWrite({ path: "inbox.md", text: "", owner: "router", open: true });
+    await as(hub, { agent: "early" }).statePropose({ path: "inbox.md", text: "Stale" });
+    await as(hub, { agent: "visitor" }).stateAppend({ path: "inbox.md", text: "- a note" });
+    await as(hub, { agent: "late" }).statePropose({ path: "inbox.md", text: "Current", reason: "Shorter" });
+    await builder.workspaceSet({ name: "ops", governor: "chief", deciders: ["architect"] });
     await as(edge).sync();
+    await as(hub, { local: true }).stateWrite({ path: "plan.md", text: "Here", base });
+    await as(edge, { agent: "chief", local: true }).stateWrite({ path: "plan.md", text: "There", base });
     await as(hub, { agent: "left" }).revise({ id, text: "Left" });
     await as(edge, { agent: "right", local: true }).revise({ id, text: "Right" });
     await as(edge).sync();
     return hub;
   }
 
-  const shown = async (node) =>
-    (await as(node).list()).results.map(({ version, updatedAt, conflicts, ...memory }) => ({
-      ...memory,
-      conflicts: conflicts.map(({ text, agent }) => ({ text, agent })),
-    }));
+  /** What reads show, less the versions and the times of writing, which are new. */
+  async function shown(node) {
+    const reader = as(node, { local: true });
+    const { documents, proposals } = await reader.stateList();
+    const seen = {
+      memories: (await reader.list({ kind: "memory" })).results,
+      documents: (await reader.stateRead({ paths: documents.map(({ path }) => path) })).documents,
+      proposals: proposals.map(({ at, ...proposal }) => proposal),
+      decisions: (await reader.decisions()).results,
+      workspaces: (await reader.workspaceList()).results,
+    };
+    const timeless = (name, value) => {
+      if (name === "conflicts" && Array.isArray(value)) return value.map(({ text, agent }) => ({ text, agent }));
+      return ["version", "base", "updatedAt", "digest"].includes(name) ? undefined : value;
+    };
+    return JSON.parse(JSON.stringify(seen, timeless));
+  }
 
   it.each([
     ["jsonl", "ops.jsonl"],
@@ -178,10 +204,45 @@ describe("export, then import into a new home", () => {
     expect(await importInto(second, path, {})).toMatchObject({ imported: count, skipped: [] });
     expect(await exported(second)).toEqual(await exported(first));
     expect(await shown(second)).toEqual(await shown(first));
-    expect((await shown(second)).flatMap((memory) => memory.conflicts)).toHaveLength(1);
+    expect(await shown(second)).toMatchObject({
+      proposals: [{ stale: true }, { stale: false }],
+      decisions: [{ label: "DEC-002" }, { supersededByLabel: "DEC-002" }],
+      workspaces: [{ memories: 2, conflicts: 2 }],
+    });
     for (const node of [first, second]) {
       expect(await importInto(node, path, {})).toMatchObject({ imported: 0, unchanged: count });
     }
+  });
+
+  it("keeps a local workspace off the fleet", async () => {
+    const [first, hub] = [testNode(), testNode()];
+    await as(first).workspaceSet({ name: "ops", local: true });
+    await as(first).remember({ text: "Private" });
+    await listen(hub);
+    const edge = await joined(hub, "edge");
+    await as(edge).import({ records: await exported(first) });
+    await as(edge).sync();
+    expect([Object.keys(await digests(edge)), await digests(hub)]).toEqual([["ops"], {}]);
+  });
+
+  it("overwrites no document, and gives a token no rights that it lacks", async () => {
+    const node = await lived();
+    const { skipped } = await as(node, { scope: { workspaces: null } }).import({
+      records: [
+        { kind: "document", path: "plan.md", text: "Mine now" },
+        { kind: "document", path: "PLAN.md", text: "A twin" },
+        { kind: "document", path: "../outside.md", text: "x" },
+        { kind: "decision", id: "a".repeat(32), number: 9, decision: "x", rationale: "y", at: "2026-01-01" },
+        { kind: "workspace", workspace: "other", governor: "builder" },
+      ],
+    });
+    expect(skipped.map(({ code }) => code)).toEqual([
+      "key_reused",
+      "invalid_input",
+      "invalid_input",
+      "not_owner",
+      "forbidden",
+    ]);
   });
 
   it("never harms an earlier export", async () => {

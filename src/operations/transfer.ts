@@ -3,7 +3,7 @@ import { ERROR_CODES, type ErrorCode, FleetmemError } from "../errors.js";
 import { exportPage } from "../formats/export-page.js";
 import type { BatchResult } from "../formats/import.js";
 import { type Pace, paceOf } from "../formats/pace.js";
-import { outcomeOf, recreate } from "../formats/recreate.js";
+import { Recreator } from "../formats/recreate.js";
 import { LIMITS } from "../limits.js";
 import { type ImportOutcome, planImport } from "../memory/import.js";
 import type { Author, Workspace } from "../names.js";
@@ -49,21 +49,36 @@ function* slicesOf(batch: readonly Numbered[], pace: Pace): Generator<[slice: Nu
   if (slice.length > 0) yield [slice, cost];
 }
 
-function writeSlice(parts: Parts, slice: Numbered[], nowMs: number, isDry: boolean): ImportOutcome[] {
-  const { store, records, writer } = parts;
-  const work = (): ImportOutcome[] => {
+function writeSlice(
+  { parts, caller }: Call,
+  slice: Numbered[],
+  nowMs: number,
+  isDry: boolean,
+): (ImportOutcome | FleetmemError)[] {
+  const { store, writer } = parts;
+  const work = (): (ImportOutcome | FleetmemError)[] => {
+    const recreations = slice.flatMap((incoming) => ("recreation" in incoming ? [incoming.recreation] : []));
+    const recreator = new Recreator(parts, { nowMs, isDry, ownsHome: !caller.scope });
+    if (recreations.length > 0) return recreations.map((recreation) => recreator.take(recreation));
+
     const memories = slice.flatMap((incoming) => ("memory" in incoming ? [incoming.memory] : []));
     const { outcomes, frames } = planImport(parts, memories, nowMs);
     if (!isDry) for (const { author, drafts } of frames) writer.commitNow({ author, plan: () => drafts });
-    for (const incoming of slice) {
-      if ("memory" in incoming) continue;
-      const outcome = outcomeOf(records, incoming.recreation);
-      if (outcome === "imported" && !isDry) recreate(writer, incoming.recreation);
-      outcomes.push(outcome);
-    }
     return outcomes;
   };
   return isDry ? store.read(work) : store.write(work);
+}
+
+/** An import must not publish what was private. It does not, though, withdraw what peers already share. */
+function keepLocal({ store, frames }: Parts, workspace: Workspace, isDry: boolean): "imported" | "unchanged" {
+  const head = frames.logOf(workspace);
+  if (head?.local) return "unchanged";
+  if (head?.position) {
+    const message = `The workspace "${workspace}" was local where it was exported, and is not local here.`;
+    throw new FleetmemError("invalid_input", message, "Its records are shared like the others in it.");
+  }
+  if (!isDry) store.write(() => frames.setLocal(workspace, true));
+  return "imported";
 }
 
 function differs(incoming: Incoming): FleetmemError {
@@ -125,6 +140,10 @@ const importRecords = operation({
     const batch = input.records.flatMap((record, index): Numbered[] => {
       try {
         const incoming = intake.take(record);
+        if ("local" in incoming) {
+          result[keepLocal(parts, incoming.local, input.dryRun === true)]++;
+          return [];
+        }
         for (const author of authorsOf(incoming)) {
           const names = `${author.workspace}\n${author.agent}`;
           if (authorised.has(names)) continue;
@@ -143,11 +162,11 @@ const importRecords = operation({
     const workspaces = new Set<Workspace>();
     const pace = paceOf(parts.store, parts.clock);
     for (const [slice, cost] of slicesOf(batch, pace)) {
-      const outcomes = await pace.run(cost, () => writeSlice(parts, slice, nowMs, input.dryRun === true));
+      const outcomes = await pace.run(cost, () => writeSlice(call, slice, nowMs, input.dryRun === true));
       for (const [index, incoming] of slice.entries()) {
         const outcome = outcomes[index];
         if (outcome === "imported" || outcome === "unchanged") result[outcome]++;
-        else skip(incoming.line, differs(incoming));
+        else skip(incoming.line, outcome instanceof FleetmemError ? outcome : differs(incoming));
         workspaces.add(authorsOf(incoming)[0].workspace);
       }
     }

@@ -142,7 +142,7 @@ function nextNumber({ store, records, workspace }: Shelf): number {
   return store.sql<{ next: number }>(query).get(records.logOf(workspace))?.next ?? 1;
 }
 
-function requireDecider(writing: Writing): void {
+export function requireDecider(writing: Writing): void {
   const { governor, deciders } = governanceOf(writing);
   const { agent } = writing.author;
   if (deciders.length === 0 || deciders.includes(agent) || agent === governor) return;
