@@ -6,8 +6,8 @@ export interface Parameter {
   help: string;
   /** The field of the input that it fills. Default: its own name, in camel case. */
   field?: string;
-  /** An option that may be given several times, and becomes a list. */
-  repeats?: boolean;
+  /** An option that may be given several times, and becomes a list. With `commas`, `a,b` is two items. */
+  repeats?: boolean | "commas";
   /** `-` reads standard input: as `text`, less the line break at its end, or `exact`. */
   stdin?: "text" | "exact";
 }

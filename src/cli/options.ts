@@ -35,7 +35,7 @@ export const ALSO = {
 export const FILTERS = {
   "--about <subject>": "Only this subject",
   "--by <agent>": "Only what this agent wrote",
-  "--tag <tag>": { help: "Only with this tag", repeats: true },
+  "--tag <tag>": { help: "Only with this tag", repeats: "commas" },
   "--kind <kind>": "Only a memory, decision or document",
   "--since <time>": "From this time, or this long ago (7d)",
   "--until <time>": "Up to this time, or this long ago",
@@ -43,7 +43,7 @@ export const FILTERS = {
 } satisfies Options;
 
 export const MEMORY_FIELDS = {
-  "--tag <tag>": { help: "A label to filter by", field: "tags", repeats: true },
+  "--tag <tag>": { help: "A label to filter by", field: "tags", repeats: "commas" },
   "--pin": "Always show it in the brief",
   "--at <time>": "When it happened (default: now)",
   "--expires <duration>": "Hide it from reads after this long, such as 30d",

@@ -1,5 +1,6 @@
 import { Argument, type CommanderError, Option, Command as Parser } from "commander";
 import { FleetmemError } from "../errors.js";
+import { resolveWorkspace } from "../memory/auto-workspace.js";
 import { type Declaration, type Input, type Parameter, parameterOf } from "./command.js";
 import { BY_KIND, GENERAL, IDENTITY } from "./options.js";
 import { readStdin } from "./stdin.js";
@@ -62,9 +63,10 @@ function optionOf(usage: string, declared: string | Parameter): Option {
   const { help, repeats } = parameterOf(declared);
   const option = new Option(usage, repeats ? `${help} (may repeat)` : help);
   if (option.isBoolean() || option.negate) return option;
-  return option.argParser<string | string[]>((value, before) =>
-    repeats ? [...(before ?? []), showDash(value)] : showDash(value),
-  );
+  return option.argParser<string | string[]>((typed, before) => {
+    const value = showDash(typed);
+    return repeats ? [...(before ?? []), ...(repeats === "commas" ? value.split(",") : [value])] : value;
+  });
 }
 
 function ownOptions(declaration: Declaration): Record<string, string | Parameter> {
@@ -109,6 +111,12 @@ function usageError(name: string, declaration: Declaration, error: CommanderErro
   );
 }
 
+/** `auto` means the same wherever a workspace is named: in an invite, after --also, and so on. */
+function withAutoWorkspace(value: Input[string]): Input[string] {
+  const resolve = (name: string): string => resolveWorkspace(name, process.cwd());
+  return Array.isArray(value) ? value.map(resolve) : typeof value === "string" ? resolve(value) : value;
+}
+
 export async function parse(
   name: string,
   declaration: Declaration,
@@ -137,7 +145,7 @@ export async function parse(
   const flags: Input = { ...parser.opts() };
   for (const [usage, declared] of Object.entries(ownOptions(declaration))) {
     const own = new Option(usage).attributeName();
-    await fill(own, declared, flags[own]);
+    await fill(own, declared, /^--workspace |<workspace>/.test(usage) ? withAutoWorkspace(flags[own]) : flags[own]);
     delete flags[own];
   }
   return { input, flags };

@@ -57,7 +57,9 @@ function renderEvents(events: Status["events"]): string {
 }
 
 export function renderStatus(status: Status): string {
-  const { name, fingerprint, mode, quorum, links, edges, workspaces, events } = status;
+  const { name, fingerprint, mode, quorum, links, workspaces, events } = status;
+  // In a mesh, the nodes that dial this one are its links too.
+  const edges = status.edges.filter((edge) => !links.some((link) => link.fingerprint === edge.fingerprint));
   const role = quorum ? `${mode}, confirming writes on ${quorum.writes} of ${quorum.size} nodes` : mode;
   return [
     lines(`${style.bold(name)} (${shortId(fingerprint)}): ${role}`, verdictOf(status) || undefined),

@@ -6,7 +6,7 @@ import { run, tempDir, testHome } from "../support/processes.js";
 
 test("a memory is stored, found, revised, forgotten and restored", async () => {
   const home = testHome();
-  const saved = await home.json("remember", "Deploys need the VPN.", "--tag", "net", "--tag", "ops", "--pin");
+  const saved = await home.json("remember", "Deploys need the VPN.", "--tag", "net,ops", "--pin");
   const prefix = saved.id.slice(0, 6);
   expect((await home.json("recall", "deploying", "vpn")).results).toMatchObject([
     { id: saved.id, agent: "builder", subject: "staging", tags: ["net", "ops"], pinned: true },
@@ -85,6 +85,8 @@ test("--workspace auto names the repository, and a mistyped workspace says so", 
   await home.run(["remember", "Tests need Docker.", "--workspace", "auto"], { cwd });
   const [{ name }] = (await home.json("workspace", "list")).results;
   expect(name).toContain("shop");
+  const also = await home.run(["recall", "docker", "--also", "auto", "--json"], { cwd });
+  expect(also.json.results).toMatchObject([{ workspace: name }]);
   const { code, stderr } = await home.run(["recall", "docker", "--workspace", `${name}s`]);
   expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining(`Did you mean "${name}"?`) });
 });

@@ -62,6 +62,17 @@ test("with a certificate from a CA, peers join over it", async () => {
   expect((await edge.json("link", "list")).results).toMatchObject([{ transport: "ca-tls", state: "synced" }]);
 });
 
+test("an invite's flags become the grant, and a revocation shows in the roster", async () => {
+  const [hub, edge] = [testHome(), testHome()];
+  await hub.serve();
+  expect(await hub.error("invite", "--workspace", "")).toMatchObject({ code: "invalid_input" });
+  await edge.join(hub, "ci", "--workspace", "ops,web", "--agent", "tester", "--agents", "linter,packer");
+  expect((await hub.run(["members"])).stdout).toMatch(/\nci +\w{12} +writes ops, web as tester, linter, packer\n/);
+  expect(await edge.error("remember", "As builder.")).toMatchObject({ code: "forbidden", exit: 4 });
+  await hub.json("revoke", "ci");
+  expect((await hub.run(["members"])).stdout).toMatch(/\nci +\w{12} +shut out\n/);
+});
+
 test("with a hub that hangs, commands still end, and say that they are stale", async () => {
   const [hub, edge] = [testHome(), testHome()];
   const served = await hub.serve();

@@ -1,3 +1,4 @@
+import { FleetmemError } from "../../errors.js";
 import { command } from "../command.js";
 import { lines, moment } from "../layout.js";
 
@@ -5,16 +6,27 @@ export const invite = command({
   summary: "Make a one-time token with which another node joins the fleet",
   kind: "node",
   options: {
-    "--workspace <name>": { help: "Only this workspace; default: all", field: "workspaces", repeats: true },
+    "--workspace <name>": { help: "Only this workspace; default: all", field: "workspaces", repeats: "commas" },
     "--read-only": "It may read, but not write",
-    "--agents <names>": "The agents that it may write as, with commas (default: any)",
+    "--agents <names>": { help: "The agents that it may write as; default: any", repeats: "commas" },
+    // Left as the shared flag, it would be ignored, and the grant would cover every agent.
+    "--agent <name>": { help: "The same as --agents", repeats: "commas" },
     "--admin": "It may invite and revoke",
     "--address <url>": "Where it should dial this node (default: the address last served)",
     "--expires <duration>": "How long the token can be used (default: 1d)",
   },
   examples: ["invite", "invite --workspace ops --agents builder,tester", "invite --read-only --expires 1h"],
-  async run(cli, input) {
-    const made = await cli.call("invite", input);
+  async run(cli, { agent = [], agents = [], ...input }) {
+    const grant = { workspaces: [input.workspaces ?? []].flat(), agents: [agent, agents].flat() };
+    // An empty list grants all, which an unset shell variable must not ask for.
+    if (Object.values(grant).some((names) => names.length > 0 && names.join("").trim() === "")) {
+      throw new FleetmemError(
+        "invalid_input",
+        "A workspace or agent is blank.",
+        "Name it, or drop the flag to grant all.",
+      );
+    }
+    const made = await cli.call("invite", { ...input, ...grant });
     // Only the token goes to standard output, so that `fleetmem join $(ssh hub fleetmem invite)` works.
     if (!cli.out.isJson) {
       cli.out.note(
