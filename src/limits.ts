@@ -237,5 +237,6 @@ export const LIMITS = {
   mcpSessions: 1000,
   mcpSessionsPerToken: 256,
   mcpResourcePollMs: 500,
+  mcpSubscriptions: 1000,
   similarMemories: 3,
 } as const;

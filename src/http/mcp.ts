@@ -1,5 +1,6 @@
 import { WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
 import { isInitializeRequest } from "@modelcontextprotocol/sdk/types.js";
+import type { Cancel } from "../clock.js";
 import { FleetmemError } from "../errors.js";
 import { isLive, type Token } from "../fleet/tokens.js";
 import { LIMITS } from "../limits.js";
@@ -64,8 +65,26 @@ export class McpSessions {
       await transport.close();
       throw new FleetmemError("unauthenticated", "The token is no longer valid.", "Ask the user for a new one.");
     };
-    await createServer(new Connection({ call }, this.seatOf(exchange, token))).connect(transport);
+    const seat = this.seatOf(exchange, token);
+    await createServer(new Connection({ call }, seat), (look) => this.watch(seat, look)).connect(transport);
     return transport;
+  }
+
+  /** An idle session costs nothing, and a busy workspace one look in a while. */
+  private watch({ workspace }: Seat, look: () => void): Cancel {
+    const { clock, log } = this.node.parts;
+    let cancel: Cancel | undefined;
+    const unwatch = log.watch((grown) => {
+      if (grown !== workspace) return;
+      cancel ??= clock.after(LIMITS.mcpResourcePollMs, () => {
+        cancel = undefined;
+        look();
+      });
+    });
+    return () => {
+      cancel?.();
+      unwatch();
+    };
   }
 
   /** The URL's parameters do what the flags of `fleetmem mcp` do, within the token's scope. */

@@ -70,7 +70,7 @@ async function describe(route: Route): Promise<Part & { responses: Part; paramet
   const { properties = {}, required = [], ...whole } = schemaOf(input, "input");
   const fields = properties as Record<string, Schema>;
   const inPath = [...route.path.matchAll(/\{(\w+)\}/g)].map(([, name = ""]) => name);
-  const rest = Object.entries(fields).filter(([name]) => !inPath.includes(name));
+  const rest = Object.entries(fields).filter(([name]) => !inPath.includes(name) && name !== route.adapter?.replaces);
   const needed = [...required, ...(access === "write" ? ["session"] : [])].filter(
     (name) => !inPath.includes(name) && name in fields,
   );
@@ -87,7 +87,7 @@ async function describe(route: Route): Promise<Part & { responses: Part; paramet
   ];
   const body = { ...whole, properties: Object.fromEntries(rest), required: needed };
   const result = {
-    ...asJson(schemaOf(output(), "output")),
+    ...asJson(schemaOf(route.adapter?.resultSchema(output()) ?? output(), "output")),
     ...(route.versioned && { headers: { ETag: { description: "The version", schema: STRING } } }),
   };
   return {

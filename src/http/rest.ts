@@ -3,13 +3,12 @@ import type { Token } from "../fleet/tokens.js";
 import { foldName } from "../names.js";
 import { loadOperation } from "../operations/catalog.js";
 import type { Backend } from "../operations/dispatch.js";
+import type { ReadReport } from "../operations/reading.js";
 import { isJsonObject } from "../records/content.js";
 import { jsonOf, readBody } from "./body.js";
 import { type Exchange, json } from "./context.js";
 import { callerOf } from "./gate.js";
-import type { Route } from "./routes.js";
-
-type Fields = Record<string, unknown>;
+import type { Fields, Route } from "./routes.js";
 
 /** A repeated parameter is a list. */
 export function queryOf({ req }: Exchange): Fields {
@@ -41,6 +40,18 @@ function optionalText(field: string, value: unknown): string | undefined {
   throw new FleetmemError("invalid_input", `Invalid input: "${field}" must be a string.`, "Or leave it out.");
 }
 
+/** A conflict, a proposal or a fall back to stale data is news, though the version is the same. */
+function isUnchanged(result: Fields, known: string | undefined): boolean {
+  const {
+    version,
+    conflicts = [],
+    proposals = [],
+    guard,
+  } = result as { version: string; conflicts?: []; proposals?: [] } & Partial<ReadReport>;
+  const hasNews = conflicts.length + proposals.length > 0 || guard?.verdict === "USE_STALE_FALLBACK";
+  return !hasNews && known !== undefined && known.split(",").map(unquoted).includes(version);
+}
+
 export async function answerRoute(backend: Backend, route: Route, exchange: Exchange, token: Token): Promise<Response> {
   const { req } = exchange;
   const { shape } = (await loadOperation(route.operation)).input;
@@ -68,12 +79,13 @@ export async function answerRoute(backend: Backend, route: Route, exchange: Exch
     local: /^true$/i.test(String(take("local"))),
   });
 
-  const result: Fields = { ...(await backend.call(route.operation, input, caller)) };
-  const status = route.creates && result.created !== false ? 201 : 200;
-  if (!route.versioned) return json(result, status);
-  const headers = { etag: `"${result.version}"` };
-  const isKnown = req.header("if-none-match")?.split(",").map(unquoted).includes(String(result.version));
-  return route.method === "GET" && isKnown
-    ? new Response(null, { status: 304, headers })
-    : json(result, status, headers);
+  const { adapter } = route;
+  const answer = (await backend.call(route.operation, adapter?.input(input) ?? input, caller)) as Fields;
+  const result = adapter?.result(answer) ?? answer;
+  const isNew = route.creates && result.created !== false && !(route.method === "PUT" && input.base);
+  const headers = route.versioned && { etag: `"${result.version}"` };
+  if (headers && route.method === "GET" && isUnchanged(result, req.header("if-none-match"))) {
+    return new Response(null, { status: 304, headers });
+  }
+  return json(result, isNew ? 201 : 200, headers);
 }

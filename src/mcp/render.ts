@@ -19,8 +19,8 @@ export function hanging(text: string): string {
   return text.replace(/\r\n|[\n\r\u2028\u2029]/g, "\n  ");
 }
 
-export function excerpt(text: string): string {
-  return text.length > EXCERPT_CHARS ? `${text.slice(0, EXCERPT_CHARS).replace(/[\ud800-\udbff]$/, "")}…` : text;
+export function excerpt(text: string, maxChars = EXCERPT_CHARS): string {
+  return text.length > maxChars ? `${text.slice(0, maxChars).replace(/[\ud800-\udbff]$/, "")}…` : text;
 }
 
 export function memoryLine(memory: Memory, seat: Seat): string {
@@ -41,9 +41,8 @@ export function memoryLine(memory: Memory, seat: Seat): string {
 }
 
 /** What a model should know before it trusts a read. */
-export function caveats({ freshness, notice, ...read }: ReadReport): Line[] {
+export function caveats({ freshness, notice, guard }: ReadReport): Line[] {
   const { stalenessSec, needsReseed } = freshness;
-  const { guard } = read as { guard?: { verdict: string; directive: string } };
   const age = stalenessSec === null ? "has not caught up" : `last caught up ${Math.round(stalenessSec / 60)} min ago`;
   return [
     notice,
@@ -78,10 +77,13 @@ export function offsetOf(typed: unknown): number {
 }
 
 /** A record with as much of its text from `offset` as one result holds. `nextOffset` is set if more follows. */
-export function paged<Item extends { text: string }>(item: Item, offset = 0): Item & { nextOffset?: number } {
-  let end = Math.min(item.text.length, offset + LIMITS.mcpTextBytes);
-  while (bytesOf(item.text.slice(offset, end)) > LIMITS.mcpTextBytes + 2)
-    end = offset + Math.floor((end - offset) * 0.8);
+export function paged<Item extends { text: string }>(
+  item: Item,
+  offset = 0,
+  maxBytes: number = LIMITS.mcpTextBytes,
+): Item & { nextOffset?: number } {
+  let end = Math.min(item.text.length, offset + maxBytes);
+  while (bytesOf(item.text.slice(offset, end)) > maxBytes + 2) end = offset + Math.floor((end - offset) * 0.8);
   if (end < item.text.length && /[\ud800-\udbff]/.test(item.text.charAt(end - 1))) end--;
   if (offset === 0 && end === item.text.length) return item;
   return { ...item, text: item.text.slice(offset, end), ...(end < item.text.length ? { nextOffset: end } : {}) };

@@ -2,6 +2,7 @@ import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { ErrorCode, ListToolsRequestSchema, McpError } from "@modelcontextprotocol/sdk/types.js";
 import manifest from "../../package.json" with { type: "json" };
 import type { Connection } from "./connection.js";
+import { serveDocuments, type Watch } from "./resources.js";
 import { callTool, instructionsFor, listTools, TOOLS } from "./toolbox.js";
 
 /** The SDK checks only a client's answers to elicitation with this, and would otherwise build a schema compiler. */
@@ -12,13 +13,14 @@ const NO_ELICITATION = {
 };
 
 /** The server for one connection, on any transport. */
-export function createServer(connection: Connection): Server {
+export function createServer(connection: Connection, watch: Watch): Server {
   const { seat } = connection;
   const server = new Server(
     { name: "fleetmem", version: manifest.version },
     { capabilities: { tools: {} }, instructions: instructionsFor(seat), jsonSchemaValidator: NO_ELICITATION },
   );
   server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: listTools(seat) }));
+  if (seat.about === undefined) serveDocuments(server, connection, watch);
   // A handler registered for tools/call would never see `arguments: null`, or arguments in a string: clients send both.
   server.fallbackRequestHandler = async ({ method, params }) => {
     if (method !== "tools/call") throw new McpError(ErrorCode.MethodNotFound, "Method not found");

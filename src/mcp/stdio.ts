@@ -51,7 +51,11 @@ export async function serveStdio(open: () => Promise<Backend>, seat: Seat, stdio
   // Each answer that meets a full pipe waits for it to drain.
   stdio.output.setMaxListeners(0);
 
-  const server = createServer(new Connection({ call }, seat));
+  const server = createServer(new Connection({ call }, seat), (look) => {
+    // A timer, since the node may be on another machine.
+    const timer = setInterval(look, LIMITS.mcpResourcePollMs);
+    return () => clearInterval(timer);
+  });
   // The store opens once the handshake is answered, so that the node syncs even before the first call.
   server.oninitialized = () => void backend().catch(stdio.warn);
   const ended = new Promise((resolve) => {

@@ -23,6 +23,8 @@ export interface Tool {
   name: string;
   description: string;
   effect: "reads" | "adds" | "changes";
+  /** Offered to a read-only token, though it has an effect. */
+  isForReaders?: true;
   /** Offered on a connection that is confined to one subject. */
   keepsToSubject?: true;
   fields(seat: Seat): Record<string, Schema>;

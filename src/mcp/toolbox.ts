@@ -1,16 +1,34 @@
 import type { CallToolResult, Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js";
 import { asFleetmemError } from "../errors.js";
+import { LIMITS } from "../limits.js";
 import type { Connection, Seat } from "./connection.js";
 import { lines, paged } from "./render.js";
 import { argumentsOf, objectOf, type Tool } from "./tool.js";
+import { decide, writeBack } from "./tools/decisions.js";
 import { forget, recall, remember, revise } from "./tools/memories.js";
-import { status } from "./tools/run.js";
+import { preflight, reconcile } from "./tools/preflight.js";
+import { stateRead, stateWrite } from "./tools/state.js";
+import { status } from "./tools/status.js";
 
-export const TOOLS: readonly Tool[] = [remember, recall, revise, forget, status];
+export const TOOLS: readonly Tool[] = [
+  remember,
+  recall,
+  revise,
+  forget,
+  stateRead,
+  stateWrite,
+  decide,
+  writeBack,
+  reconcile,
+  preflight,
+  status,
+];
 
 /** A tool that the seat may not use is left out of the prompt. The operation is what refuses it. */
 function offered(seat: Seat): Tool[] {
-  return TOOLS.filter((tool) => (!seat.readOnly || tool.effect === "reads") && (!seat.about || tool.keepsToSubject));
+  return TOOLS.filter(
+    (tool) => (!seat.readOnly || tool.effect === "reads" || tool.isForReaders) && (!seat.about || tool.keepsToSubject),
+  );
 }
 
 export function listTools(seat: Seat): ListedTool[] {
@@ -52,18 +70,21 @@ export function instructionsFor(seat: Seat): string {
 function failure(thrown: unknown): CallToolResult {
   const error = asFleetmemError(thrown);
   const body = { ...error.toJSON(), hint: error.toolHint };
-  const { id, version, text } = error.details;
+  const { id, version, text, diff } = error.details;
+  const change =
+    typeof diff === "string" ? { diff: paged({ text: diff }, 0, LIMITS.mcpTextBytes / 8).text } : undefined;
   const current = typeof text === "string" ? paged({ text }) : undefined;
   const said = lines(
     `Error (${body.code}): ${body.message} ${body.hint}`,
     typeof id === "string" && `id: ${id}`,
     typeof version === "string" && `version: ${version}`,
+    change && `The proposed change:\n${change.diff}`,
     current && `The current text${current.nextOffset ? ", cut short" : ""}:\n${current.text}`,
   );
   return {
     isError: true,
     content: [{ type: "text", text: said }],
-    structuredContent: { error: { ...body, ...current } },
+    structuredContent: { error: { ...body, ...current, ...change } },
   };
 }
 

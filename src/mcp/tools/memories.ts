@@ -53,9 +53,8 @@ async function find(connection: Connection, args: Arguments): Promise<{ results:
   const { also } = connection.seat;
   if (id !== undefined) {
     const input = { id, also, fresh: args.fresh, purpose: args.purpose };
-    const { freshness, notice, guard, ...memory } = (await connection.call("get", input)) as Memory &
-      ReadReport & { guard?: unknown };
-    return { results: [memory], freshness, notice, ...(guard ? { guard } : {}) };
+    const { freshness, notice, guard, ...memory } = await connection.call("get", input);
+    return { results: [memory], freshness, notice, guard };
   }
   const isBlank = query === undefined || (typeof query === "string" && query.trim() === "");
   return isBlank ? newest(connection, filters) : connection.call("recall", { ...filters, query, also });

@@ -1,0 +1,73 @@
+import { LIMITS } from "../../limits.js";
+import { shortId } from "../../names.js";
+import type { SavedDecision } from "../../operations/decisions.js";
+import { excerpt, fitting, hanging, lines } from "../render.js";
+import { listOf, objectOf, string, type Tool } from "../tool.js";
+
+function shortened(saved: SavedDecision, maxBytes: number): SavedDecision {
+  const related = saved.related.map((other) => ({
+    ...other,
+    decision: excerpt(other.decision),
+    rationale: excerpt(other.rationale),
+    alternativesConsidered: other.alternativesConsidered.map((alternative) => excerpt(alternative)),
+  }));
+  return { ...saved, related: fitting(related, maxBytes) };
+}
+
+function decisionLines({ label, related }: SavedDecision): string {
+  return lines(
+    `Recorded ${label}.`,
+    related.length > 0 && "Earlier decisions that it may repeat or contradict:",
+    related.map(({ label: earlier, decidedBy, decision, rationale, supersededByLabel }) => {
+      const marks = supersededByLabel ? `${decidedBy}, superseded by ${supersededByLabel}` : decidedBy;
+      return hanging(`${earlier} (${marks}): ${decision} Why: ${rationale}`);
+    }),
+  );
+}
+
+export const decide: Tool = {
+  name: "decide",
+  description:
+    "Record a decision and its reason in the shared log. Also returns earlier decisions on the same question.",
+  effect: "adds",
+  fields: () => ({
+    decision: string("What was chosen, in one sentence"),
+    rationale: string("Why"),
+    alternatives: listOf(string()),
+    supersedes: string("The label of a decision that it replaces"),
+  }),
+  required: ["decision", "rationale"],
+  unlisted: ["key", "allowSecret"],
+  async run(connection, args) {
+    const saved = await connection.call("decide", args);
+    const data = { ...saved, ...shortened(saved, LIMITS.mcpResultBytes) };
+    return { text: decisionLines(data), data };
+  },
+};
+
+export const writeBack: Tool = {
+  name: "write_back",
+  description: "Finish a task: replace documents, record decisions and remember results in one write, all or nothing.",
+  effect: "changes",
+  fields: () => ({
+    documents: listOf(
+      objectOf({ path: string(), text: string("The whole text"), base: string("The version from state_read") }, [
+        "path",
+        "text",
+      ]),
+    ),
+    decisions: listOf(objectOf({ decision: string(), rationale: string() }, ["decision", "rationale"])),
+    memories: listOf(objectOf({ text: string(), subject: string() }, ["text", "subject"])),
+  }),
+  unlisted: ["key", "allowSecret"],
+  async run(connection, args) {
+    const saved = await connection.call("writeBack", args);
+    const decisions = saved.decisions.map((one) => shortened(one, LIMITS.mcpResultBytes / saved.decisions.length));
+    const text = lines(
+      saved.documents.map(({ path, version }) => `Wrote ${path}, now version ${shortId(version)}.`),
+      decisions.map(decisionLines),
+      saved.memories.length > 0 && `Remembered ${saved.memories.map(({ id }) => shortId(id)).join(", ")}.`,
+    );
+    return { text, data: { ...saved, decisions } };
+  },
+};

@@ -1,0 +1,30 @@
+import { LIMITS } from "../../limits.js";
+import { shortId } from "../../names.js";
+import { fitting } from "../render.js";
+import { string, type Tool } from "../tool.js";
+
+export const preflight: Tool = {
+  name: "preflight",
+  description: "Check what is still open before you start work: your open loops, recent artifacts and replies owed.",
+  effect: "reads",
+  fields: () => ({}),
+  async run(connection) {
+    const { text: _, ...found } = await connection.call("preflight", { limit: LIMITS.preflightShown });
+    const { renderPreflight } = await import("../../preflight/report.js");
+    return { text: renderPreflight(found, "tool"), data: found };
+  },
+};
+
+export const reconcile: Tool = {
+  name: "reconcile",
+  description: "Close an obligation: a read that was answered offline, whose data has changed since.",
+  effect: "adds",
+  isForReaders: true,
+  fields: () => ({ id: string("From preflight"), note: string("What you checked or redid") }),
+  required: ["id", "note"],
+  async run(connection, args) {
+    const { results: _, changes, ...closed } = await connection.call("reconcile", args);
+    const data = { ...closed, changes: fitting(changes, LIMITS.mcpResultBytes / 2) };
+    return { text: `Closed the obligation ${shortId(closed.id)}.`, data: { ...data, results: [data] } };
+  },
+};
