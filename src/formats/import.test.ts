@@ -358,7 +358,7 @@ describe("Markdown", () => {
 
   it("knows a note again after an editor has changed its spacing", async () => {
     const [plain] = (await readText("- [fact] Tea is\n  hot #drink")).records;
-    const [spaced] = (await readText("- [fact]\u00a0Tea is \n  hot\u00a0#drink ")).records;
+    const [spaced] = (await readText("-\u00a0[fact]\u00a0Tea is \n  hot\u00a0#drink ")).records;
     expect(spaced).toMatchObject({ key: plain.key, tags: ["drink"], meta: { category: "fact" } });
   });
 

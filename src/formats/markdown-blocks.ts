@@ -12,12 +12,13 @@ export interface Block {
 // Only the block structure is needed. Text is cut from the source, so that it stays as it was written.
 const markdown = new MarkdownIt({ html: true }).disable(["inline", "reference"]);
 
-const BULLET = /^\s*(?:[-*+]|\d+[.)])(?:[ \t]+|$)/;
+const BULLET = /^\s*(?:[-*+]|\d+[.)])(?:\s+|$)/;
 
 /** The bullets and paragraphs of a page. A bullet keeps what is nested in it; code blocks and tables stay whole. */
 export function blocksOf(body: string): Block[] {
   const lines = body.split("\n");
-  const tokens = markdown.parse(body, {});
+  // Text copied from a web page has no-break spaces, also after the marks of bullets and headings.
+  const tokens = markdown.parse(body.replaceAll("\u00a0", " "), {});
   const blocks: Block[] = [];
   const headings: string[] = [];
   let introduction: Block | undefined;
