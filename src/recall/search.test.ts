@@ -62,7 +62,7 @@ test("nodes that received the same frames in different orders give the same resu
               : ` ${session}x${turn} ${session}x${turn + 1}`.replace(/\d/g, (digit) => "bcdfghjklm"[digit]);
           if (action === "exchange")
             await node.parts.log.append({ workspace: "ops", parcels: await parcelsOf(writers[1 - writer]) });
-          else if (action === "remember" || !id) await agent.remember({ text: thread + " " + text, at });
+          else if (action === "remember" || !id) await agent.remember({ text: `${thread} ${text}`, at });
           else await agent[action](action === "revise" ? { id, text } : { id });
         }
         const parcels = [...(await parcelsOf(writers[0])), ...(await parcelsOf(writers[1]))];

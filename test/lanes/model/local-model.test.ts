@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { open } from "../../../dist/index.js";
 import { testHome } from "../../support/processes.js";
 
@@ -32,11 +32,12 @@ test("one command installs the real model, and recall then goes by meaning", { t
   const agent = node.as({ agent: "builder", workspace: "shop", session: "run-1" });
   const { id } = await agent.remember({ subject: "office", text: "The espresso machine is descaled on Fridays." });
   await expect.poll(async () => (await node.status()).embeddings.pending).toBe(0);
-  const answer = async (input) => {
-    let given;
-    await expect.poll(async () => (given = await agent.recall(input)).notice).toBeUndefined();
-    return given.results;
-  };
+  const answer = (input) =>
+    vi.waitFor(async () => {
+      const { notice, results } = await agent.recall(input);
+      expect(notice).toBeUndefined();
+      return results;
+    }, 30_000);
   expect((await answer({ query: "coffee maker cleaning", mode: "semantic" }))[0].id).toBe(id);
 
   const questions = readFileSync(notes("questions"), "utf8")
