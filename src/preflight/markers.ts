@@ -9,18 +9,25 @@ export interface MarkedLine {
 /** Text without one of these words has no marker, and needs no closer look. */
 export const KEYWORD = /PENDING|TODO|NEED/;
 
+const WORD_START = String.raw`(?<![\p{L}\d]|[\p{L}\d]_)`;
+const WORD_END = String.raw`(?!_?[\p{L}\d])`;
+const PENDING = String.raw`PENDING[ \t]+(?:RESPONSE|REPLY|FOLLOW[ \-\u2010\u2011]?UP)`;
+const TO_DO = `TODO${WORD_END}(?<toDo>.{0,200}?)${WORD_START}(?:[Rr]espond|RESPOND)`;
+const NEED = `NEEDS?(?: to respond|${WORD_END}(?<need>.{0,200}?)${WORD_START}RESPOND)`;
 /** Capitals make a marker explicit. The same words in lower case are prose. */
-const MARKER =
-  /(?<![\p{L}\d]|[\p{L}\d][_/-])(?:PENDING[ \t]+(?:RESPONSE|REPLY|FOLLOW[ \-\u2010\u2011]?UP)|TODO(?![\p{L}\d])(?<toDo>.{0,200}?)(?<![\p{L}\d])(?:[Rr]espond|RESPOND)|NEEDS?(?![\p{L}\d])(?<need>.{0,200}?)(?<![\p{L}\d])RESPOND)(?![\p{L}\d]|_+[\p{L}\d])/gu;
+const MARKER = new RegExp(`${WORD_START}(?:${PENDING}|${TO_DO}|${NEED})${WORD_END}`, "gu");
 
 const TICKED = /^[\s>#*_+\d.)|-]{0,40}(?:\[[xX✓✔~-]\]|[✓✔✅☑☒]|[[(]?(?:DONE|[Dd]one|RESOLVED|[Rr]esolved)[*_]*[\]):])/u;
-/** Struck-out text is withdrawn, and quoted text is only mentioned. */
-const NOT_MEANT = /~~[^~]{0,500}~~|`[^`]{0,500}`|"[^"]{0,40}"|“[^”]{0,40}”/g;
+/** Struck-out text is withdrawn. Code, and a quotation inside a sentence, are only mentioned. */
+const NOT_MEANT = /~~[^~]{0,500}~~|`[^`]{0,500}`|(?<=\p{L} )["“'][^"”']{0,40}["”']/gu;
 const FENCE = /^[\s>]{0,40}(`{3,}(?=[^`]*$)|~{3,})/;
-const CLAUSE_END = /[.!?;:,](?:[*_]*\s|$)|[|—–([]|\s-+\s/;
-const NEGATION = /(?<![\p{L}\d-])(?:no|not|none|nothing|never|neither|nor|without|zero|0)(?![\p{L}\d-])|n['’]t\b/iu;
+/** A negation reaches to the end of its clause, and through a list that ends in "or". */
+const CLAUSE_END = /[.!?;:](?:[*_]{0,3}\s|$)|,\s(?!.*\bn?or\b)|[|—–([]|\s-{1,3}\s/;
+/** A new sentence that does not go straight on to "respond". A short word with a capital, as "Dr.", ends none. */
+const OTHER_SENTENCE = /(?<!\b[A-Z]\w{0,2})[.!?]\s+[A-Z]\S*\s+\S/;
+const NEGATION = /(?<![\p{L}\d.#-])(?:no|not|none|nothing|never|neither|nor|without|zero|0)(?![\p{L}\d-])|n['’]t\b/iu;
 const SETTLED_BEFORE =
-  /\b(?:cleared|resolved|removed|closed|answered|handled|was|were)(?: (?:the|all|every|an?|one|last|old|\d+))*[\s*_]*$/i;
+  /\b(?:cleared|resolved|removed|closed|answered|handled)(?: (?:the|all|every|an?|one|last|old|\d+))*[\s*_]*$/i;
 const SETTLED_AFTER =
   /^[\s*_]*(?:(?:markers?|lines?|tags?)\b|(?:(?:items?|count)\b)?[\s*_:=([—–-]*(?:none(?: found| left| today)?|nothing|n\/a|0|done|resolved|cleared)[\s*_.)\]]*$)/i;
 
@@ -39,7 +46,7 @@ function markerIn(line: string): number {
     const between = groups?.toDo ?? groups?.need ?? "";
     const after = meant.slice(index + words.length, index + words.length + CONTEXT_CHARS);
     const isDenied = NEGATION.test(before) || NEGATION.test(lastClause(between));
-    const isOtherSentence = /\w[.!?]\s+\S+\s/.test(between);
+    const isOtherSentence = OTHER_SENTENCE.test(between);
     if (!isDenied && !isOtherSentence && !SETTLED_BEFORE.test(before) && !SETTLED_AFTER.test(after)) return index;
   }
   return -1;
