@@ -1,7 +1,6 @@
-import { KIND } from "../log/header.js";
-import { derivedRecordId } from "../log/ids.js";
 import type { NodeKey } from "../log/keys.js";
 import { SLOTS_PER_FRAME } from "../log/sqlite-frames.js";
+import { memoryOf } from "../memory/memory.js";
 import type { Workspace } from "../names.js";
 import { isJsonObject } from "../records/content.js";
 import type { Records } from "../records/records.js";
@@ -27,18 +26,19 @@ interface DifferenceParts {
 
 type Baseline = Pick<Receipt<"obligation">, "agent" | "seen" | "logs">;
 
-function headOf(records: Records, workspace: string, id: string): string | undefined {
-  return records.findByPrefix(workspace as Workspace, id)?.heads[0]?.id;
+/** The version that a read of the record would show. Undefined once it is forgotten or deleted. */
+function versionOf(records: Records, workspace: string, id: string): string | undefined {
+  const record = records.findByPrefix(workspace as Workspace, id);
+  return record && (memoryOf(record)?.version ?? record.shown?.id);
 }
 
-/** The records in a read's result: the result itself and the items of its lists, where they have an id or a path. */
+/** The records in a read's result: the result itself and the items of its lists, where they have an id. */
 export function seenIn(records: Records, result: object, home: Workspace): Seen[] {
   const items = [result, ...Object.values(result).filter(Array.isArray).flat()].filter(isJsonObject);
-  return items.flatMap((item) => {
-    const workspace = typeof item.workspace === "string" ? item.workspace : home;
-    const id = item.id ?? (typeof item.path === "string" && derivedRecordId(KIND.document, home, item.path));
+  return items.flatMap(({ id, ...item }) => {
     if (typeof id !== "string") return [];
-    const version = typeof item.version === "string" ? item.version : headOf(records, workspace, id);
+    const workspace = typeof item.workspace === "string" ? item.workspace : home;
+    const version = typeof item.version === "string" ? item.version : versionOf(records, workspace, id);
     if (version === undefined) return [];
     return { workspace, id, version, ...(item.supersededBy ? { supersededBy: String(item.supersededBy) } : {}) };
   });
@@ -89,8 +89,10 @@ export function differenceOf(parts: DifferenceParts, baseline: Baseline, now: re
         query.get({ ...newsTerms(parts, baseline, log), id }) !== undefined ||
         (was ? is && was.supersededBy !== is.supersededBy : log.incomplete);
       if (!isNews) return [];
-      const change = was ? (is ? "changed" : "removed") : "added";
-      return [{ change, workspace: log.workspace, id, before: was?.version ?? null, after: is?.version ?? null }];
+      // An edit can take a record out of a read's results, and it has still not been removed.
+      const version = is?.version ?? versionOf(parts.records, log.workspace, id) ?? null;
+      const change = was ? (version === null ? "removed" : "changed") : "added";
+      return [{ change, workspace: log.workspace, id, before: was?.version ?? null, after: version }];
     });
   });
 }
@@ -109,7 +111,7 @@ export function everyChangeSince(parts: DifferenceParts, baseline: Baseline, lim
       workspace: log.workspace,
       id,
       before: null,
-      after: live ? (headOf(parts.records, log.workspace, id) ?? null) : null,
+      after: live ? (versionOf(parts.records, log.workspace, id) ?? null) : null,
     })),
   );
 }

@@ -176,6 +176,31 @@ describe("obligations", () => {
     expect((await as(edge).preflight()).openLoops.map((loop) => loop.kind)).toEqual(["obligation", "conflict"]);
   });
 
+  test("a read of state diverges on an append, a delete and a superseded decision", async () => {
+    const { hub, edge, pm, end, obligations } = await outage();
+    const { stop } = await end();
+    for (const path of ["now.md", "old.md", "same.md"]) await pm.stateWrite({ path, text: "One." });
+    const decision = await pm.decide({ decision: "Use blue deploys", rationale: "They roll back." });
+    await as(edge).sync();
+    await stop();
+    const { version } = await pm.stateAppend({ path: "now.md", text: "Two." });
+    await as(hub, { agent: "pm" }).stateDelete({ path: "old.md" });
+    await pm.decide({ decision: "Ship in place", rationale: "Cheaper.", supersedes: [decision.id] });
+
+    await as(edge).stateRead({ paths: ["now.md", "old.md", "same.md"] });
+    await as(edge).decisions({ query: "DEC-001", fresh: true });
+    await end();
+    expect(await obligations()).toMatchObject([
+      { changes: [{ change: "changed", kind: "decision", name: "DEC-001" }] },
+      {
+        changes: [
+          { change: "changed", name: "now.md", after: version },
+          { change: "removed", kind: "document" },
+        ],
+      },
+    ]);
+  });
+
   test("another process's catch-up runs the read again before that process closes", async () => {
     const { hub, edge, url, pm, id } = await outage();
     await as(edge).recall(READ);

@@ -3,12 +3,12 @@ import { FleetmemError } from "../errors.js";
 import type { GuardReport } from "../guard/guard.js";
 import { formatAge } from "../guard/verdict.js";
 import { LIMITS } from "../limits.js";
-import { KIND } from "../log/header.js";
 import { type Memory, memoryOf } from "../memory/memory.js";
 import type { Workspace } from "../names.js";
 import { type BriefItem, fitBrief } from "../preflight/brief.js";
 import { conditionOf, type Filters } from "../records/filters.js";
-import { isRecordOf, type RecordState } from "../records/record.js";
+import type { RecordState } from "../records/record.js";
+import { type DecisionRecord, reportDecision } from "../state/decisions.js";
 import { freshnessOf } from "../sync/freshness.js";
 import type { Call } from "./call.js";
 import * as fields from "./fields.js";
@@ -17,6 +17,7 @@ import type { Parts } from "./parts.js";
 import { findingsShape, findOnNode, refuseRepository, repositoryFields } from "./preflight.js";
 import { type FreshnessReport, type ReadReport, reading, reportFreshness } from "./reading.js";
 import { readShape } from "./shapes.js";
+import { shelfOf } from "./state-frame.js";
 
 /** How many of each a brief considers, before its budget. */
 const MOST = { documents: 50, decisions: 10, pinned: 100, memories: 20 };
@@ -54,16 +55,12 @@ function readState(call: Call, workspace: Workspace, nowMs: number): State {
   const isOwn = (record: RecordState): number => Number(record.shown?.owner === call.agentIfAny());
   const documents = latest(parts, log, { kind: "document" }, MOST.documents, nowMs);
   const decisions = latest(parts, log, { kind: "decision" }, MOST.decisions, nowMs);
-  const superseded = decisions.flatMap((record) => {
-    const decision: RecordState<typeof KIND.decision> | undefined = isRecordOf(record, KIND.decision)
-      ? record
-      : undefined;
-    return decision?.shown?.content?.supersedes ?? [];
-  });
-  return {
-    documents: documents.sort((a, b) => isOwn(b) - isOwn(a)).map(itemOf),
-    decisions: decisions.filter(({ id }) => !superseded.includes(id)).map(itemOf),
-  };
+  const standing = decisions.flatMap((record) =>
+    reportDecision(shelfOf(call, workspace), record as DecisionRecord)
+      .filter(({ supersededBy }) => supersededBy === null)
+      .map(({ label }) => ({ ...itemOf(record), name: label })),
+  );
+  return { documents: documents.sort((a, b) => isOwn(b) - isOwn(a)).map(itemOf), decisions: standing };
 }
 
 /** State and decisions are a fresh read. Where the guard withholds them, the brief goes on without. */

@@ -4,6 +4,7 @@ import { FleetmemError } from "../errors.js";
 import { CHANGE_TYPES } from "../guard/difference.js";
 import { closeObligation, findObligations, OBLIGATION_STATES, type Obligation } from "../guard/obligations.js";
 import { LIMITS } from "../limits.js";
+import { KIND } from "../log/header.js";
 import { shortId, type Workspace } from "../names.js";
 import { listingOf } from "../records/record.js";
 import { listedKindOf } from "../records/view.js";
@@ -46,7 +47,7 @@ export function reportObligation({ parts }: Call, obligation: Obligation, named 
   const { purpose, at } = obligation.receipts.obligation;
   const changes = obligation.changes.map((change, index) => {
     const record = index < named ? parts.records.findByPrefix(change.workspace as Workspace, change.id) : undefined;
-    const kind = (record && listedKindOf(record.kind)) ?? null;
+    const kind = record?.kind === KIND.proposal ? "proposal" : ((record && listedKindOf(record.kind)) ?? null);
     return { ...change, kind, name: (record && listingOf(record)?.subject) || null };
   });
   const closing = { closedAt: closedAt === null ? null : isoTime(closedAt), note };

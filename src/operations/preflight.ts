@@ -2,11 +2,11 @@ import * as z from "zod";
 import { FleetmemError } from "../errors.js";
 import { findObligations } from "../guard/obligations.js";
 import { LIMITS } from "../limits.js";
-import { shortId } from "../names.js";
+import { type Agent, shortId, type Workspace } from "../names.js";
 import type { NodeFindings } from "../preflight/caller-side.js";
 import { excerpt } from "../preflight/markers.js";
 import { recordLoops } from "../preflight/open-loops.js";
-import { combine, NO_FINDINGS, type OpenLoop, renderPreflight } from "../preflight/report.js";
+import { combine, type Findings, NO_FINDINGS, type OpenLoop, renderPreflight } from "../preflight/report.js";
 import { recordArtifacts, recordMarkers } from "../preflight/workspace.js";
 import { setting } from "../store/settings.js";
 import type { Call } from "./call.js";
@@ -35,9 +35,10 @@ export function findingsShape() {
   const at = z.string();
   const loop = z.object({
     kind: z.enum(["obligation", "conflict", "proposal"]),
-    id: z.string(),
+    ref: z.string(),
     summary: z.string(),
-    path: z.string().nullable(),
+    next: z.string(),
+    nextTool: z.string(),
   });
   const marker = { source: z.string(), line: z.number(), text: z.string(), at };
   return {
@@ -60,31 +61,47 @@ function loopOf({ id, purpose, changes }: ObligationReport): OpenLoop {
     return `${what} ${change}`;
   });
   const rest = changes.length > named.length ? `, and ${changes.length - named.length} more` : "";
-  const summary = `A stale read for "${excerpt(purpose)}" has diverged: ${named.join(", ")}${rest}.`;
-  return { kind: "obligation", id, summary, path: null };
+  const summary = `A stale read for "${excerpt(purpose)}" has diverged: ${named.join(", ")}${rest}`;
+  const next = `fleetmem obligations reconcile ${shortId(id)} --note TEXT`;
+  return {
+    kind: "obligation",
+    ref: id,
+    summary,
+    next,
+    nextTool: `read them again, then call reconcile with id ${shortId(id)}`,
+  };
+}
+
+function findInWorkspace({ parts }: Call, workspace: Workspace, agent: Agent | undefined, limit: number): Findings {
+  const { store, records, clock } = parts;
+  const log = records.logOf(workspace);
+  if (log === undefined) return NO_FINDINGS;
+  const shelf = { store, records, workspace };
+  const { markers, count } = recordMarkers(shelf, log, limit, clock.now());
+  return {
+    openLoops: agent ? recordLoops(shelf, log, agent, clock.now()) : [],
+    artifacts: agent ? recordArtifacts(shelf, agent) : [],
+    markers,
+    more: { ...NO_FINDINGS.more, markers: count - markers.length },
+    warnings: [],
+  };
 }
 
 /** The node's part of the preflight. Without a workspace it has only obligations. */
 export function findOnNode(call: Call, limit: number): NodeFindings {
-  const { parts } = call;
-  const { store, records, clock } = parts;
+  const { store } = call.parts;
   const agent = call.agentIfAny();
   const workspace = call.workspaceIfAny();
   return store.read(() => {
-    const nowMs = clock.now();
-    const log = workspace && records.logOf(workspace);
-    const diverged = findObligations(store, { agent: agent ?? null, workspace, state: "diverged" })
+    const openLoops = findObligations(store, { agent: agent ?? null, workspace, state: "diverged" })
       .filter((obligation) => isVisible(call, obligation))
       .map((obligation) => loopOf(reportObligation(call, obligation, CHANGES_NAMED)));
-    const { markers, count } = log ? recordMarkers(parts, log, limit, nowMs) : { markers: [], count: 0 };
-    const found = {
-      ...NO_FINDINGS,
-      openLoops: [...diverged, ...(workspace && agent ? recordLoops(parts, workspace, agent, nowMs) : [])],
-      artifacts: log && agent ? recordArtifacts(parts, log, agent, nowMs) : [],
-      markers,
-      more: { ...NO_FINDINGS.more, markers: count - markers.length },
+    const found = workspace ? findInWorkspace(call, workspace, agent, limit) : NO_FINDINGS;
+    return {
+      ...combine({ ...NO_FINDINGS, openLoops }, found, limit),
+      folders: setting(store, "preflight.folders"),
+      limit,
     };
-    return { ...combine(found, NO_FINDINGS, limit), folders: setting(store, "preflight.folders"), limit };
   });
 }
 

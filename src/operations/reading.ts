@@ -101,7 +101,7 @@ function fallBack<Result extends object>(
 /**
  * Every read goes through here: it catches up as far as the caller asked, runs `read` on one snapshot, and says how
  * stale the answer may be. A fresh read never falls back silently: the guard gives its verdict. To run a fallback
- * again it finds the records in the result by their `id`, or a document's `path`, at the top or in a list.
+ * again it finds the records in the result by their `id`, at the top or in a list.
  */
 export async function reading<Result extends object>(
   call: Call,

@@ -1,18 +1,13 @@
 import { ACTION, KIND } from "../log/header.js";
-import type { Agent, Workspace } from "../names.js";
+import { type Agent, shortId } from "../names.js";
 import { listingOf } from "../records/record.js";
-import type { Records } from "../records/records.js";
-import type { Store } from "../store/store.js";
+import { stateLoops } from "../state/activity.js";
+import type { Shelf } from "../state/step.js";
 import { excerpt } from "./markers.js";
 import type { OpenLoop } from "./report.js";
 
-interface LoopParts {
-  store: Store;
-  records: Records;
-}
-
 /** Memories that were edited in two places at once, where this agent wrote the memory or one of the edits. */
-function memoryConflicts({ store, records }: LoopParts, log: number, agent: Agent): OpenLoop[] {
+function memoryConflicts({ store, records }: Shelf, log: number, agent: Agent): OpenLoop[] {
   return store
     .sql<{ ref: number }>(
       `SELECT r.ref FROM (SELECT ref FROM versions WHERE superseded = 0 AND action = ${ACTION.put}
@@ -24,14 +19,22 @@ function memoryConflicts({ store, records }: LoopParts, log: number, agent: Agen
     .flatMap(({ ref }): OpenLoop[] => {
       const record = records.load(ref);
       if (!record?.conflicts.length || ![record, ...record.puts].some((part) => part.agent === agent)) return [];
-      const summary = `A memory about ${excerpt(listingOf(record)?.subject ?? "")} has conflicting edits.`;
-      return [{ kind: "conflict", id: record.id, summary, path: null }];
+      const id = shortId(record.id);
+      const summary = `The memory ${id}, about ${excerpt(listingOf(record)?.subject ?? "")}, has conflicting edits`;
+      const steps = { next: `fleetmem revise ${id} TEXT`, nextTool: `call recall with id ${id}, then revise` };
+      return [{ kind: "conflict", ref: record.id, summary, ...steps }];
     });
 }
 
+const STATE_TOOLS = {
+  conflict: "call state_read, then state_write to resolve it",
+  proposal: "call state_read, then state_write to accept or decline it",
+};
+
 /** The conflicts and proposals that are this agent's to settle. */
-export function recordLoops(parts: LoopParts, workspace: Workspace, agent: Agent, nowMs: number): OpenLoop[] {
-  const log = parts.records.logOf(workspace);
-  if (log === undefined) return [];
-  return parts.records.tally(log, nowMs).conflicts > 0 ? memoryConflicts(parts, log, agent) : [];
+export function recordLoops(shelf: Shelf, log: number, agent: Agent, nowMs: number): OpenLoop[] {
+  return [
+    ...stateLoops(shelf, agent).map((loop) => ({ ...loop, nextTool: STATE_TOOLS[loop.kind] })),
+    ...(shelf.records.tally(log, nowMs).conflicts > 0 ? memoryConflicts(shelf, log, agent) : []),
+  ];
 }

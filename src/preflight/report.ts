@@ -20,10 +20,12 @@ export interface Marker {
 
 export interface OpenLoop {
   kind: "obligation" | "conflict" | "proposal";
-  id: string;
+  /** The id of an obligation, a proposal or a memory, or a document's path. */
+  ref: string;
   summary: string;
-  /** The document that it is about, if one. */
-  path: string | null;
+  /** The command that shows or settles it, and the same for a model that only has MCP tools. */
+  next: string;
+  nextTool: string;
 }
 
 export interface Findings {
@@ -78,20 +80,9 @@ export function plainLine(text: string): string {
 
 const item = (text: string): string => `- ${plainLine(text)}`;
 
-function nextStep({ kind, id, path }: OpenLoop, wording: Wording): string {
-  const short = id.slice(0, 12);
-  const steps = {
-    obligation: [`\`fleetmem obligations reconcile ${short} --note TEXT\``, `reconcile with id ${short}`],
-    proposal: [`\`fleetmem state accept ${short}\`, or decline`, `state_write, action accept or decline, id ${short}`],
-    conflict: path
-      ? ["`fleetmem state read`, then `state resolve`", "state_read, then state_write with action resolve"]
-      : [`\`fleetmem revise ${short} TEXT\``, `revise with id ${short}`],
-  };
-  return steps[kind][wording === "text" ? 0 : 1] ?? "";
-}
-
 export const LINE_OF = {
-  openLoops: (loop: OpenLoop, wording: Wording): string => item(`${loop.summary} Next: ${nextStep(loop, wording)}.`),
+  openLoops: ({ summary, next, nextTool }: OpenLoop, wording: Wording): string =>
+    item(`${summary}. Next: ${wording === "text" ? `\`${next}\`` : nextTool}.`),
   artifacts: ({ ref, summary }: Artifact): string => item(`${ref} ${summary}`),
   markers: ({ kind, source, line, text }: Marker): string =>
     item(
