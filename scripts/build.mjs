@@ -33,8 +33,5 @@ await build({
 await buildCommand(shared);
 
 if (!process.argv.includes("--no-types")) {
-  execSync(
-    "npx tsc --declaration --emitDeclarationOnly --noCheck --incremental false --tsBuildInfoFile null --outDir dist/types",
-    { stdio: "inherit" },
-  );
+  execSync("npx tsc --project tsconfig.types.json", { stdio: "inherit" });
 }
