@@ -66,6 +66,32 @@ describe("memories", () => {
   });
 });
 
+test("a document is made, replaced under If-Match, appended to and deleted by its path", async () => {
+  const { bearer } = await testApi();
+  const [{ send }, other] = [await bearer(), await bearer({ agent: "helper" })];
+  const at = `${OPS}/documents/active/${encodeURIComponent("café 100%.md")}`;
+  const put = (text, headers = {}, by = send) => by("PUT", at, { text, session: "s" }, headers);
+  expect((await put("One.")).status).toBe(201);
+  const read = await send("GET", at);
+  expect(read.body).toMatchObject({ path: "active/café 100%.md", text: "One.", owner: "builder" });
+  const etag = read.headers.get("etag");
+  expect((await put("Blind.")).status).toBe(409);
+  expect((await put("Theirs.", { "if-match": etag }, other.send)).body.error.code).toBe("not_owner");
+  expect((await send("GET", at, undefined, { "if-none-match": etag })).status).toBe(304);
+  await other.send("POST", `${OPS}/proposals`, { path: read.body.path, text: "Theirs.", session: "s" });
+  expect((await send("GET", at, undefined, { "if-none-match": etag })).body.proposals).toHaveLength(1);
+  expect((await put("Two.", { "if-match": etag })).status).toBe(200);
+  await send("POST", at, { text: "Three.", session: "s" });
+  expect((await put("Late.", { "if-match": etag })).body.error).toMatchObject({
+    code: "stale_base",
+    text: "Two.\nThree.",
+  });
+  expect((await send("DELETE", `${at}?session=s`)).status).toBe(200);
+  expect((await send("GET", at)).status).toBe(404);
+  expect((await send("GET", at.replace("documents", "document-history"))).body.versions).toHaveLength(4);
+  expect((await send("PUT", `${OPS}/documents/..%2Fx.md`, { text: "x", session: "s" })).status).toBe(400);
+});
+
 describe("tokens", () => {
   test("every route refuses a request without one", async () => {
     const { send } = await (await testApi()).bearer();
