@@ -215,6 +215,8 @@ export const LIMITS = {
   // HTTP API
   /** Also one MCP message. A document at its limit fits, with every character escaped. */
   httpBodyBytes: 8 * MIB,
+  /** The URL and the headers together. The longest query fits, with every byte escaped. */
+  httpHeadBytes: 128 * KIB,
   jsonDepth: 64,
   jsonContainers: 500_000,
   /** For each token, unless it was made with a rate of its own. */

@@ -193,6 +193,12 @@ describe("bad requests", () => {
     expect((await send("POST", `${OPS}/memories`, `\ufeff${body}`)).status).toBe(201);
   });
 
+  test("an overlong URL gets an error like any other", async () => {
+    const { send } = await (await testApi()).bearer();
+    const refused = await send("GET", `${OPS}/memories?about=${"x".repeat(LIMITS.httpHeadBytes)}`);
+    expect([refused.status, refused.body.error.code]).toEqual([413, "too_large"]);
+  });
+
   test("an unknown path is 404, and an unknown method 405", async () => {
     const { send } = await (await testApi()).bearer();
     expect(await send("GET", "/v2/status")).toMatchObject({ status: 404, body: { error: { code: "not_found" } } });

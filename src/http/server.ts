@@ -1,7 +1,8 @@
 import { once } from "node:events";
-import { createServer, type Server } from "node:http";
+import { createServer, type Server, STATUS_CODES } from "node:http";
+import type { Duplex } from "node:stream";
 import { getRequestListener } from "@hono/node-server";
-import { FleetmemError, messageOf } from "../errors.js";
+import { ERROR_CODES, FleetmemError, messageOf, systemCodeOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import type { Node } from "../node.js";
 import { type Address, parseAddress } from "../sync/address.js";
@@ -43,9 +44,10 @@ function addressOf({ address = `127.0.0.1:${API_PORT}`, tls }: ApiOptions): Addr
 }
 
 async function serverFor({ scheme }: Address, tls: ApiOptions["tls"]): Promise<Server> {
-  if (scheme !== "https") return createServer();
+  const maxHeaderSize = LIMITS.httpHeadBytes;
+  if (scheme !== "https") return createServer({ maxHeaderSize });
   try {
-    return (await import("node:https")).createServer({ ...tls });
+    return (await import("node:https")).createServer({ ...tls, maxHeaderSize });
   } catch (error) {
     throw new FleetmemError(
       "invalid_input",
@@ -53,6 +55,24 @@ async function serverFor({ scheme }: Address, tls: ApiOptions["tls"]): Promise<S
       "Give --tls-cert and --tls-key a certificate and its own key, in PEM.",
     );
   }
+}
+
+/** Node would answer these itself, with no body. */
+function refuseUnparsed(cause: Error, socket: Duplex): void {
+  const error =
+    systemCodeOf(cause) === "HPE_HEADER_OVERFLOW"
+      ? new FleetmemError("too_large", `The URL and headers are over ${LIMITS.httpHeadBytes} bytes.`, "Shorten them.")
+      : new FleetmemError(
+          "invalid_input",
+          `The request cannot be read: ${cause.message}.`,
+          "Send a whole HTTP/1.1 request.",
+        );
+  const { status } = ERROR_CODES[error.code];
+  const body = JSON.stringify({ error });
+  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\ncontent-type: application/json\r\nconnection: close`;
+  if (socket.writable)
+    socket.end(`${head}\r\ncontent-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`, () => socket.destroy());
+  else socket.destroy();
 }
 
 export async function startApi(node: Node, options: ApiOptions = {}): Promise<RunningApi> {
@@ -63,6 +83,7 @@ export async function startApi(node: Node, options: ApiOptions = {}): Promise<Ru
   const listener = getRequestListener(app.fetch, { hostname: "localhost", errorHandler: () => failure(unreadable) });
   server.keepAliveTimeout = LIMITS.httpKeepAliveMs;
   server.requestTimeout = LIMITS.httpRequestMs;
+  server.on("clientError", refuseUnparsed);
   server.on("request", (request, response) => {
     // A connection that is busy when the server closes would otherwise stay for its whole keep-alive.
     response.on("close", () => server.listening || server.closeIdleConnections());

@@ -179,7 +179,7 @@ describe("shared state", () => {
     await as(node).sync();
     const { openLoops } = (await call("preflight")).data;
     expect(openLoops).not.toEqual([]);
-    for (const { id } of openLoops) await call("reconcile", { id, note: "Held the deploy." });
+    for (const { ref } of openLoops) await call("reconcile", { id: ref, note: "Held the deploy." });
     expect((await call("preflight")).data.openLoops).toEqual([]);
   });
 
