@@ -84,7 +84,8 @@ export function planProposal(writing: Writing, proposal: ProposalContent): Step 
   const isRepeat = ({ agent, shown }: ProposalRecord): boolean =>
     agent === writing.author.agent &&
     shown?.content?.text === text &&
-    namesVersion(proposal.base ?? base, shown.content.base ?? "");
+    (namesVersion(proposal.base ?? base, shown.content.base ?? "") ||
+      (proposal.base === undefined && shown.session === writing.author.session));
   const earlier = openProposals(writing, (other) => other === path).find(isRepeat)?.shown;
   if (earlier) return earlier;
   if (proposal.base !== undefined && !namesVersion(proposal.base, base)) throw staleBase(document, path, proposal.base);
