@@ -29,7 +29,14 @@ const MARKED = 100;
 
 const dir: string = options.dir ?? mkdtempSync(join(tmpdir(), "fleetmem-bench-"));
 const [repo, home] = [join(dir, "repo"), join(dir, "home")];
-const env = cleanEnv({ HOME: dir, FLEETMEM_HOME: home, FLEETMEM_AGENT: "builder", FLEETMEM_WORKSPACE: "ops" });
+const env = cleanEnv({
+  HOME: dir,
+  FLEETMEM_HOME: home,
+  FLEETMEM_AGENT: "builder",
+  FLEETMEM_WORKSPACE: "ops",
+  // Extra certificates can double the start of an empty process, which would flatter the ratio.
+  NODE_EXTRA_CA_CERTS: undefined,
+});
 
 function marked(text: string, number: number): string {
   return text + ([`\nPENDING REPLY to thread ${number}`, "\nTODO: tidy this up"][number % MARKED] ?? "");

@@ -1,4 +1,4 @@
-import { closeSync, constants, fstatSync, openSync, readdirSync, readSync, realpathSync } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync, readSync, realpathSync } from "node:fs";
 import { join, sep } from "node:path";
 import { isoTime } from "../clock.js";
 import { systemCodeOf } from "../errors.js";
@@ -19,7 +19,7 @@ const FIRST_READ_BYTES = 64 * 1024;
 
 // A file name is any bytes. Names are held one byte to a character, so that each can be opened again exactly.
 const bytesOf = (text: string): string => Buffer.from(text).toString("latin1");
-const onDisk = (path: string): Buffer => Buffer.from(path, "latin1");
+const onDisk = (path: string): Buffer | string => (/[\x80-\xff]/.test(path) ? Buffer.from(path, "latin1") : path);
 
 /** One pass over the files under some folders. It follows no link, and leaves out hidden files and packages. */
 class NoteScan {
@@ -29,7 +29,7 @@ class NoteScan {
   isCutShort = false;
   private files = 0;
   private bytes = 0;
-  private readonly buffer = Buffer.allocUnsafeSlow(LIMITS.preflightFileBytes);
+  private readonly buffer = Buffer.allocUnsafeSlow(FIRST_READ_BYTES);
 
   constructor(
     private readonly root: string,
@@ -56,21 +56,29 @@ class NoteScan {
     return this.markers;
   }
 
-  private read(path: string): void {
+  /** The file's text if it may hold a marker. Most notes take one read, and are never decoded. */
+  private candidate(file: number): string | undefined {
     const { buffer } = this;
+    const size = readSync(file, buffer, 0, buffer.length, 0);
+    const isWhole = size < buffer.length;
+    this.bytes += size;
+    if (isWhole && !KEYWORD.test(buffer.toString("latin1", 0, size))) return undefined;
+    if (buffer.subarray(0, Math.min(size, SNIFF_BYTES)).includes(0)) return undefined;
+    if (!isWhole && fstatSync(file).size > LIMITS.preflightFileBytes) {
+      this.skipped++;
+      return undefined;
+    }
+    const bytes = isWhole ? buffer.subarray(0, size) : readFileSync(file);
+    this.bytes += bytes.length - size;
+    return new TextDecoder().decode(bytes);
+  }
+
+  private read(path: string): void {
     const file = openSync(onDisk(`${this.root}/${path}`), constants.O_RDONLY | constants.O_NONBLOCK);
     try {
-      let size = readSync(file, buffer, 0, FIRST_READ_BYTES, 0);
-      const isWhole = size < FIRST_READ_BYTES;
-      if (buffer.toString("latin1", 0, Math.min(size, SNIFF_BYTES)).includes("\0")) return;
-      if (!isWhole && fstatSync(file).size > buffer.length) {
-        this.skipped++;
-        return;
-      }
-      if (!isWhole) size = readSync(file, buffer, 0, buffer.length, 0);
-      this.bytes += size;
-      if (!KEYWORD.test(buffer.toString("latin1", 0, size))) return;
-      const { lines, count } = firstMarkers(new TextDecoder().decode(buffer.subarray(0, size)), this.limit);
+      const text = this.candidate(file);
+      if (text === undefined) return;
+      const { lines, count } = firstMarkers(text, this.limit);
       if (count === 0) return;
       const about = { source: onDisk(path).toString(), kind: "file", at: isoTime(fstatSync(file).mtimeMs) } as const;
       this.count += count;

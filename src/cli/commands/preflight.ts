@@ -1,15 +1,18 @@
-import { calling, command } from "../command.js";
+import { LIMITS } from "../../limits.js";
+import { command } from "../command.js";
 
 const REPOSITORY = {
   "--dir <repo>": "The repository to scan (default: the one around the working directory)",
   "--author <name>": "Whose commits to list (default: git's user and the agent)",
 };
 
-export const preflight = calling("preflight", {
+export const preflight = command({
   summary: "Before new work: open loops, recent artifacts and responses that are owed",
   kind: "node",
   options: { ...REPOSITORY, "--limit <count>": "Items a section (default: 5, and 50 in the lists of --json)" },
   examples: ["preflight", "preflight --dir ~/notes --author bob --agent builder --workspace ops"],
+  // The text needs only the items that it shows, and each record costs a read.
+  run: (cli, input) => cli.call("preflight", cli.out.isJson ? input : { limit: LIMITS.preflightShown, ...input }),
   render: ({ text }) => text,
 });
 
