@@ -1,4 +1,5 @@
 import { LIMITS } from "../../src/limits.js";
+import { PATHS } from "./agents.js";
 import { Machine } from "./machine.js";
 import { RETENTION_MS, World } from "./world.js";
 
@@ -38,6 +39,8 @@ async function found(world: World, { inviters, quorum }: Shape) {
     const { token } = await inviter.call("invite", { address: inviter.address, admin: true });
     await machines[index + 1].call("join", { token });
   }
+  // One of the documents is there from the start; the other is created on several nodes at once.
+  await machines[0].call("stateWrite", { path: PATHS[1], text: "# Inbox\n", open: true });
   const members = machines.slice(0, quorum?.size ?? 0);
   for (const member of members) {
     const peers = members.filter((other) => other !== member).map((other) => other.address);

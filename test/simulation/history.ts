@@ -40,7 +40,9 @@ function isLevel(machines: readonly Machine[]) {
         parts,
         logs.map((log) => log.workspace),
       ).pending > 0;
-    return lacks ? undefined : logs.map(({ workspace, position }) => `${workspace} ${position}`).join();
+    return lacks
+      ? undefined
+      : logs.map(({ log, position }) => `${position} ${parts.records.tally(log, 0).digest}`).join();
   });
   return states.every((state) => state !== undefined && state === states[0]);
 }
@@ -66,7 +68,7 @@ async function heal(world: World) {
     const synced = [];
     for (const machine of pass % 2 === 0 ? machines.toReversed() : machines)
       synced.push(await ask(world, machine, "sync", {}));
-    if (synced.every(Boolean) && isLevel(machines)) break;
+    if (synced.every(Boolean) && isLevel(machines) && pass + 1 >= twins.length) break;
   }
   return machines;
 }

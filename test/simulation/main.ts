@@ -1,4 +1,4 @@
-import { simulate } from "./bundle.js";
+import { type PlantedBug, simulate } from "./bundle.js";
 import { PLANTED_BUGS } from "./planted-bugs.js";
 
 // npm run simulate [-- --seeds N] [--from SEED]   many histories
@@ -8,16 +8,19 @@ import { PLANTED_BUGS } from "./planted-bugs.js";
 const HISTORIES_PER_BUG = 1000;
 const args = process.argv.slice(2);
 
+async function firstFailure(seeds: string[], bug?: PlantedBug) {
+  const { stdout, stderr } = await simulate([...seeds, "--first-only", "--json"], "pipe", bug);
+  if (!stdout) throw new Error(stderr);
+  return JSON.parse(stdout).failures[0];
+}
+
 if (args.includes("--planted")) {
   let missed = 0;
   for (const bug of PLANTED_BUGS) {
-    const { stdout, stderr } = await simulate(
-      ["--seeds", String(HISTORIES_PER_BUG), "--first-only", "--json"],
-      "pipe",
-      bug,
-    );
-    if (!stdout) throw new Error(stderr);
-    const [caught] = JSON.parse(stdout).failures;
+    const caught = await firstFailure(["--seeds", String(HISTORIES_PER_BUG)], bug);
+    // A seed that fails anyway says nothing about the bug.
+    if (caught && (await firstFailure(["--seed", String(caught.seed)])))
+      throw new Error(`Seed ${caught.seed} fails with no bug planted.`);
     console.log(
       caught
         ? `caught  ${bug.name}\n        seed ${caught.seed}: ${caught.violation.split("\n")[0]}`
