@@ -10,7 +10,7 @@ import { Script } from "node:vm";
 declare const BUNDLE: string;
 
 /** A cache holds the functions that had run when it was made, so the commands that agents wait for have their own. */
-const OWN_CACHE = ["remember", "recall", "mcp", "brief", "serve"];
+const OWN_CACHE = ["remember", "recall", "mcp", "brief", "preflight", "serve"];
 
 const filename = join(__dirname, BUNDLE);
 const use = process.argv.slice(2).find((word) => OWN_CACHE.includes(word)) ?? "other";

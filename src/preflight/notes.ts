@@ -1,5 +1,6 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync, readSync, realpathSync } from "node:fs";
 import { join, sep } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { isoTime } from "../clock.js";
 import { systemCodeOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
@@ -16,6 +17,8 @@ export interface Notes {
 /** As for git, a file is binary if it has a zero byte this early. */
 const SNIFF_BYTES = 8000;
 const FIRST_READ_BYTES = 64 * 1024;
+/** Between turns, git is stopped once it has listed enough, and a server answers other calls. */
+const FILES_PER_TURN = 200;
 
 // A file name is any bytes. Names are held one byte to a character, so that each can be opened again exactly.
 const bytesOf = (text: string): string => Buffer.from(text).toString("latin1");
@@ -36,7 +39,7 @@ class NoteScan {
     private readonly limit: number,
   ) {}
 
-  walk(folder: string): void {
+  async walk(folder: string): Promise<void> {
     const entries = this.attempt(() =>
       readdirSync(onDisk(`${this.root}/${folder}`), { withFileTypes: true, encoding: "latin1" }),
     );
@@ -44,9 +47,10 @@ class NoteScan {
     for (const entry of entries?.reverse() ?? []) {
       this.isCutShort ||= ++this.files > LIMITS.preflightFiles || this.bytes > LIMITS.preflightBytes;
       if (this.isCutShort) return;
+      if (this.files % FILES_PER_TURN === 0) await setImmediate();
       if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
       const path = folder === "." ? entry.name : `${folder}/${entry.name}`;
-      if (entry.isDirectory()) this.walk(path);
+      if (entry.isDirectory()) await this.walk(path);
       else if (entry.isFile()) this.attempt(() => this.read(path));
     }
   }
@@ -109,12 +113,12 @@ function isInside(root: string, folder: string): boolean {
 }
 
 /** The markers in the files under `folders`, from the files changed last. */
-export function scanNotes(root: string, folders: readonly string[], limit: number): Notes {
+export async function scanNotes(root: string, folders: readonly string[], limit: number): Promise<Notes> {
   const scan = new NoteScan(bytesOf(root), limit);
   const outermost = folders.filter(
     (folder) => !folders.some((other) => other !== folder && (other === "." || folder.startsWith(`${other}/`))),
   );
-  for (const folder of outermost) if (isInside(root, folder)) scan.walk(bytesOf(folder));
+  for (const folder of outermost) if (isInside(root, folder)) await scan.walk(bytesOf(folder));
   const { skipped, isCutShort, count } = scan;
   const tooLarge = `over ${LIMITS.preflightFileBytes / 2 ** 20} MiB or unreadable`;
   const warnings = [

@@ -39,7 +39,7 @@ export async function scanRepository({ dir, folders, author, agent, limit }: Rep
   // Most repositories keep no notes, and need no walk through their history to find that out.
   if (!hasFolders(root)) return NO_FINDINGS;
   const listing = top === undefined ? undefined : latestCommits({ root, folders, author, agent });
-  const { markers, count, warnings } = scanNotes(root, folders, limit);
+  const { markers, count, warnings } = await scanNotes(root, folders, limit);
   const commits = { ...NO_FINDINGS, ...(await listing) };
   const more = { ...NO_FINDINGS.more, markers: count - markers.length };
   return combine(commits, { ...NO_FINDINGS, markers, more, warnings }, limit);
