@@ -64,7 +64,7 @@ async function tellSyntax(head: string, name: string | undefined): Promise<Synta
   const header = (await import("./csv-header.js")).findCsvHeader(head);
   if (EXTENSIONS.csv.includes(extension) || (header && (header.known > 1 || header.line === 1))) return "csv";
   if (EXTENSIONS.json.includes(extension) || /^\s*[[{]\s*[\]}]/.test(head)) return "json";
-  if (isFenced || lines.some((line) => /^(#{1,6}|\s*[-*+]|\d+\.) \S/.test(line))) return "markdown";
+  if (isFenced || lines.some((line) => /^(#{1,6}|\s*[-*+]|\d+\.)\s\S/.test(line))) return "markdown";
   throw new FleetmemError(
     "invalid_input",
     'The format is not clear: this is not JSON, a table with a "text" column, or Markdown with headings or bullets.',
