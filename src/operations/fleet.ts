@@ -17,6 +17,10 @@ import { operation } from "./operation.js";
 import type { Parts } from "./parts.js";
 
 const nameList = fields.names(LIMITS.namesInGrant, LIMITS.nameChars);
+/** Leaving it out grants all, which an empty list or an unset shell variable must not do. */
+const grantedNames = nameList
+  .refine((names) => names.length > 0, { error: "is blank: name what to grant, or leave it out to grant all" })
+  .optional();
 
 /** The member that a name, or the start of a fingerprint, stands for. */
 export function findMember(roster: Roster, typed: string): Member {
@@ -67,8 +71,8 @@ export const invite = operation({
   summary: "Make a one-time token with which another node joins the fleet",
   access: "admin",
   input: z.strictObject({
-    workspaces: nameList.optional().describe("Default: all"),
-    agents: nameList.optional().describe("The agents that it may write as; default: any"),
+    workspaces: grantedNames.describe("Default: all"),
+    agents: grantedNames.describe("The agents that it may write as; default: any"),
     readOnly: fields.flag.optional(),
     admin: fields.flag.optional(),
     address: z.string().optional().describe("Where it should dial this node; default: the address last served"),
@@ -78,9 +82,9 @@ export const invite = operation({
   async run({ parts }, input) {
     const { key, clock } = parts;
     const access: Access = {
-      workspaces: input.workspaces?.length ? input.workspaces.map(workspaceName) : null,
+      workspaces: input.workspaces?.map(workspaceName) ?? null,
       write: !input.readOnly,
-      agents: input.agents?.length ? input.agents.map(agentName) : null,
+      agents: input.agents?.map(agentName) ?? null,
       admin: input.admin ?? false,
     };
     if (!requireAdmin(parts, "invite").mayGrant(key.fingerprint, access)) {

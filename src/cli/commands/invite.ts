@@ -1,4 +1,3 @@
-import { FleetmemError } from "../../errors.js";
 import { command } from "../command.js";
 import { lines, moment } from "../layout.js";
 
@@ -16,17 +15,9 @@ export const invite = command({
     "--expires <duration>": "How long the token can be used (default: 1d)",
   },
   examples: ["invite", "invite --workspace ops --agents builder,tester", "invite --read-only --expires 1h"],
-  async run(cli, { agent = [], agents = [], ...input }) {
-    const grant = { workspaces: [input.workspaces ?? []].flat(), agents: [agent, agents].flat() };
-    // An empty list grants all, which an unset shell variable must not ask for.
-    if (Object.values(grant).some((names) => names.length > 0 && names.join("").trim() === "")) {
-      throw new FleetmemError(
-        "invalid_input",
-        "A workspace or agent is blank.",
-        "Name it, or drop the flag to grant all.",
-      );
-    }
-    const made = await cli.call("invite", { ...input, ...grant });
+  async run(cli, { agent, agents, ...input }) {
+    const named = agent || agents ? [agent ?? [], agents ?? []].flat() : undefined;
+    const made = await cli.call("invite", { ...input, agents: named });
     // Only the token goes to standard output, so that `fleetmem join $(ssh hub fleetmem invite)` works.
     if (!cli.out.isJson) {
       cli.out.note(
