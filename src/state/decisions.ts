@@ -162,8 +162,12 @@ export function requireDecider(writing: Writing): void {
 function earlierDecision(writing: Writing & DecisionShelf, content: DecisionContent): DecisionRecord | undefined {
   const { store, records, author, textIndex } = writing;
   return store
-    .sql<{ ref: number }>(`SELECT ref ${DECISIONS} AND live = 1 AND agent = ? AND session = ?`)
-    .all(records.logOf(author.workspace), author.agent, author.session)
+    .sql<{ ref: number }>(
+      // Looking for the words in the stored JSON spares parsing every decision of a long session.
+      `SELECT ref ${DECISIONS} AND live = 1 AND agent = ? AND session = ? AND EXISTS (
+         SELECT 1 FROM versions v JOIN bodies b USING (slot) WHERE v.ref = records.ref AND instr(b.bytes, ?))`,
+    )
+    .all(records.logOf(author.workspace), author.agent, author.session, Buffer.from(JSON.stringify(content.decision)))
     .map(({ ref }) => records.load(ref) as DecisionRecord)
     .find(
       ({ shown, log, id }) =>
