@@ -39,7 +39,7 @@ export const LIMITS = {
   modelDownloadMs: 10 * MINUTE_MS,
   /** How long a recall waits for its query's vector, and how long if a local model must first be loaded. */
   queryEmbeddingMs: 750,
-  modelLoadMs: 3 * SECOND_MS,
+  modelLoadMs: 5 * SECOND_MS,
   /** After the embedder fails a recall, the process's recalls leave it alone for this long. */
   embedderRestMs: 2 * SECOND_MS,
   embeddingAttempts: 4,

@@ -145,6 +145,17 @@ describe("what ranks first", () => {
     expect(await recall("billing region")).toEqual(["Which region hosts billing?", "Frankfurt, since spring."]);
   });
 
+  test("a long document with the rare word beats short memories with the common one, and shows its passage", async () => {
+    const filler = "Routine paragraph about nothing much. ".repeat(700);
+    const { agent } = await holding([
+      ...Array.from({ length: 40 }, (_, n) => `Ledger ${n} closed.`),
+      `${filler}\nTo failover the ledger, promote the replica.\n${filler}`,
+    ]);
+    const [first, second] = (await agent.recall({ query: "failover of a ledger" })).results;
+    expect(first.passage).toMatch(/^To failover the ledger, promote the replica/);
+    expect(second.passage).toBeUndefined();
+  });
+
   test("equal matches go by id", async () => {
     const { agent } = await holding(
       Array.from({ length: 60 }, (_, n) => ({ text: `Lighthouse ${100 + n}`, session: `s${n}` })),

@@ -17,6 +17,8 @@ export interface Recalled extends Memory {
   score: number;
   /** On a decision that others have superseded: their ids. */
   supersededBy?: string[] | undefined;
+  /** Of a long text: the part that matches best. */
+  passage?: string | undefined;
   explain?: Explanation | undefined;
 }
 
@@ -26,6 +28,7 @@ function recalledSchema(): z.ZodType<Recalled> {
     ...memoryShape(),
     score: z.number().describe("Higher is better. Scores compare only within one answer"),
     supersededBy: z.array(z.string()).optional(),
+    passage: z.string().optional().describe("Of a long text: the part that matches best"),
     explain: z
       .object({ matched: z.array(z.string()), parts: numbers, factors: numbers, coherence: z.number() })
       .optional()
@@ -33,9 +36,11 @@ function recalledSchema(): z.ZodType<Recalled> {
   });
 }
 
-function recalledOf({ record, score, supersededBy, explain }: Found, isExplained: boolean): Recalled {
+function recalledOf({ record, score, supersededBy, explain, passage }: Found, isExplained: boolean): Recalled {
   const recalled: Recalled = Object.assign(memoryOf(record) as Memory, { score });
   if (supersededBy.length > 0) recalled.supersededBy = supersededBy;
+  const best = passage(recalled.text);
+  if (best) recalled.passage = best;
   if (isExplained) recalled.explain = explain();
   return recalled;
 }

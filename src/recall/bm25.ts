@@ -4,6 +4,8 @@ import type { Totals } from "./text-index.js";
 // The usual values, as in Lucene and FTS5.
 const K1 = 1.2;
 const B = 0.75;
+/** As in BM25+, a word is worth this much in however long a text. Beside short memories a document would score nothing. */
+const LEAST_WORTH = 0.35;
 
 /** Records with a score each, in no order. */
 export interface Scores {
@@ -34,7 +36,7 @@ export function saturated(count: number, relativeLength = 1): number {
 }
 
 function scoreOf(posting: Posting, weight: number, meanLength: number): number {
-  return weight * saturated(countIn(posting), lengthIn(posting) / meanLength);
+  return weight * Math.max(LEAST_WORTH, saturated(countIn(posting), lengthIn(posting) / meanLength));
 }
 
 /** What each term adds to one record's score. */

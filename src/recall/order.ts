@@ -26,7 +26,7 @@ export function diversified(ranked: Ranked[], limit: number, weights: Weights): 
     const group = groups.add(entry.candidate.trace);
     const earlier = sizes[group] ?? 0;
     sizes[group] = earlier + 1;
-    if (earlier > 0) scale(entry, "duplicate", (1 - weights.duplicate) ** Math.min(earlier, 3));
+    if (earlier > 0) scale(entry, "duplicate", (1 - weights.duplicate) ** Math.min(earlier, 2));
     seen.push(entry);
     // Nothing further down can pass `limit` results that kept their scores.
     if (groups.count >= limit) break;

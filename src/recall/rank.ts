@@ -119,6 +119,14 @@ function isKindOfAnswer({ kind, trace }: Member, { asks }: Query): boolean {
     : asks === "when" && TIME_MARKS.some((mark) => trace.marks.includes(mark));
 }
 
+/** 1 for a text that holds the query to the letter, and a quarter for one that holds all its words. */
+function exactness({ ref, trace }: Member, scores: readonly number[], { query, quotes }: Evidence): number {
+  const holdsKnown = scores.length > 0 && !scores.includes(0);
+  const mayQuote = trace.length > TRACE_WORDS ? holdsKnown : trace.marks.includes(query.phraseMarks);
+  if (query.phrase !== "" && mayQuote && scores.some((score) => score > 0) && quotes(ref)) return 1;
+  return holdsKnown && scores.length === query.terms.length ? 0.25 : 0;
+}
+
 /** For each member: how like the best few matches it is. */
 function relatedness(pool: readonly Member[], shared: SharedWords, matches: readonly number[]): number[] {
   const related = pool.map(() => 0);
@@ -172,8 +180,6 @@ export function rank(evidence: Evidence, weights: Weights): Ranked[] {
 
     const held = text > 0 ? pairs.filter((pair) => trace.marks.includes(pair.marks)) : [];
     const inPeriod = query.period ? weights.period * nearness(member.at, query.period) : 0;
-    const mayQuote =
-      text > 0 && (trace.length > TRACE_WORDS ? !own[place]?.includes(0) : trace.marks.includes(query.phraseMarks));
     const parts = {
       text: text / best,
       pairs: (weights.pair * sum(held.map(({ worth }) => worth))) / best,
@@ -184,7 +190,7 @@ export function rank(evidence: Evidence, weights: Weights): Ranked[] {
       period: inPeriod * (query.isOnlyPeriod ? 1 : PERIOD_PART),
     };
     const factors = {
-      exact: query.phrase !== "" && mayQuote && evidence.quotes(member.ref) ? 1 + weights.exact : 1,
+      exact: 1 + weights.exact * exactness(member, own[place] as number[], evidence),
       subject: (matches[place] as number) > 0 && isNamed(member.subject, query) ? 1 + weights.subject : 1,
       period: 1 + inPeriod,
       answer: isKindOfAnswer(member, query) ? 1 + weights.answer : 1,

@@ -6,6 +6,7 @@ import type { Records } from "../records/records.js";
 import { type MatchedTerm, meanLengthOf, rarity, type Scores, scoreAll } from "./bm25.js";
 import type { Neighbour } from "./embeddings/nearest.js";
 import { diversified, withSuccessors } from "./order.js";
+import { passageOf } from "./passage.js";
 import { poolOf } from "./pool.js";
 import { findPosting } from "./posting.js";
 import { flattened, parseQuery, type Query } from "./query.js";
@@ -36,6 +37,8 @@ export interface Found {
   score: number;
   supersededBy: string[];
   explain(): Explanation;
+  /** Of the record's text, if that is long: the part that matches best. */
+  passage(text: string): string | undefined;
 }
 
 /** More hits than this hardly change the first ten results. */
@@ -119,6 +122,7 @@ export class Search {
           .map((ref) => this.load(ref).id)
           .sort(),
         explain: () => explanationOf(entry, terms),
+        passage: (text) => passageOf(text, terms),
       }),
     );
   }

@@ -53,15 +53,20 @@ function isMostlyIn(marks: string, other: string): boolean {
   return spare >= 0;
 }
 
+/** Long texts often share their start, which is all that a trace holds, so their lengths must be close too. */
+function isDuplicate(a: Trace, b: Trace): boolean {
+  if (a.marks === "" || Math.abs(a.length - b.length) > (1 - DUPLICATE_SHARE) * TRACE_WORDS) return false;
+  return isMostlyIn(a.marks, b.marks) && isMostlyIn(b.marks, a.marks);
+}
+
 /** Sorts texts into groups of near-duplicates. Each text is compared with the first of every group. */
 export class DuplicateGroups {
-  private readonly firsts: string[] = [];
+  private readonly firsts: Trace[] = [];
 
   /** Returns the text's group. Groups are numbered from 0 in the order that they appear. */
-  add({ marks }: Trace): number {
-    const found =
-      marks === "" ? -1 : this.firsts.findIndex((first) => isMostlyIn(marks, first) && isMostlyIn(first, marks));
-    return found >= 0 ? found : this.firsts.push(marks) - 1;
+  add(trace: Trace): number {
+    const found = this.firsts.findIndex((first) => isDuplicate(trace, first));
+    return found >= 0 ? found : this.firsts.push(trace) - 1;
   }
 
   get count(): number {

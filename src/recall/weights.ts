@@ -7,8 +7,8 @@ export const WEIGHTS = {
   typo: 0.7,
   /** Two query words side by side are more likely the thing asked for than the two apart. */
   pair: 0.3,
-  /** Factor for a text that holds the query to the letter, as a pasted error message does. */
-  exact: 0.5,
+  /** Factor for a text that holds the query to the letter, as with a pasted error. All its words earn a quarter. */
+  exact: 1,
   /** What a word loses by standing in a question: asking about something tells nothing of it. */
   asked: 0.3,
   /** What comes just before a memory sets its topic, so the memory may borrow query words from there... */
@@ -31,7 +31,7 @@ export const WEIGHTS = {
   answer: 0.4,
   /** The closest vector, beside a text that matches the whole query. */
   meaning: 0.3,
-  /** What each further near-duplicate of a better result loses. */
+  /** What a near-duplicate of a better result loses. From the second on they lose it twice. */
   duplicate: 0.5,
   /** What a decision loses once another has superseded it. */
   superseded: 0.3,

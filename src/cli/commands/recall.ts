@@ -16,7 +16,8 @@ function renderExplanation({ score, explain }: Recalled): string | undefined {
 
 function renderRecalled(found: Recalled, showsWorkspace: boolean): string {
   const superseded = found.supersededBy && style.yellow(`superseded by ${found.supersededBy.map(shortId).join(", ")}`);
-  return lines(renderMemory(found, showsWorkspace && `in ${found.workspace}`, superseded), renderExplanation(found));
+  const shown = found.passage ? { ...found, text: `… ${found.passage} …` } : found;
+  return lines(renderMemory(shown, showsWorkspace && `in ${found.workspace}`, superseded), renderExplanation(found));
 }
 
 export const recall = command({
