@@ -205,6 +205,8 @@ export const LIMITS = {
   hookInputMs: 500,
   /** Clients end a hook after 10 seconds. */
   hookMs: 8 * SECOND_MS,
+  /** How long `setup` waits for the server that it registered to answer. */
+  setupProbeMs: 30 * SECOND_MS,
 
   // Worker
   leaseMs: 15 * SECOND_MS,

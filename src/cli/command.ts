@@ -10,6 +10,8 @@ export interface Parameter {
   repeats?: boolean | "commas";
   /** `-` reads standard input: as `text`, less the line break at its end, or `exact`. */
   stdin?: "text" | "exact";
+  /** A workspace of "auto" reaches the command as typed, not as the name of this repository. */
+  keepsAuto?: boolean;
 }
 
 /** What was typed, by field. What was left out is absent. The operation validates the values. */

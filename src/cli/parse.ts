@@ -145,7 +145,8 @@ export async function parse(
   const flags: Input = { ...parser.opts() };
   for (const [usage, declared] of Object.entries(ownOptions(declaration))) {
     const own = new Option(usage).attributeName();
-    await fill(own, declared, /^--workspace |<workspace>/.test(usage) ? withAutoWorkspace(flags[own]) : flags[own]);
+    const resolvesAuto = /^--workspace |<workspace>/.test(usage) && !parameterOf(declared).keepsAuto;
+    await fill(own, declared, resolvesAuto ? withAutoWorkspace(flags[own]) : flags[own]);
     delete flags[own];
   }
   return { input, flags };

@@ -47,6 +47,7 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
     "guard evaluate": async () => (await import("./commands/guard.js")).evaluate,
   },
   "Agents and applications": {
+    setup: async () => (await import("./commands/setup.js")).setup,
     mcp: async () => (await import("./commands/mcp.js")).mcp,
     "token create": async () => (await import("./commands/token.js")).tokenCreate,
     "token list": async () => (await import("./commands/token.js")).tokenList,
