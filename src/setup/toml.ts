@@ -39,6 +39,8 @@ function statementsOf(text: string): Statement[] {
 
 const joined = (statements: Statement[]): string => statements.map(({ text }) => text).join("");
 
+const endingLike = (old: string, text: string): string => (old.endsWith("\n") ? text : text.replace(/\r?\n$/, ""));
+
 /** A table is added at the end. A key is written in its place, or under its table's header. */
 function set(text: string, path: Path, value: unknown): string {
   const lineEnd = text.includes("\r\n") ? "\r\n" : "\n";
@@ -56,7 +58,7 @@ function set(text: string, path: Path, value: unknown): string {
   if (header < 0) throw new Error(`"${path.slice(0, -1).join(".")}" is not a table with a header of its own`);
   const assignment = { text: lines({ [String(path.at(-1))]: value }), path: [] };
   statements.splice(own < 0 ? header + 1 : own, own < 0 ? 0 : 1, assignment);
-  return joined(statements);
+  return endingLike(text, joined(statements));
 }
 
 function remove(text: string, path: Path): string {
@@ -65,7 +67,7 @@ function remove(text: string, path: Path): string {
   const rest = joined(
     statements.filter((statement, index) => !isGone(statement.text.trim() ? statement : statements[index + 1])),
   );
-  return text.endsWith("\n") ? rest : rest.replace(/\r?\n$/, "");
+  return endingLike(text, rest);
 }
 
 export const TOML: Syntax = {
