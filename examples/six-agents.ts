@@ -37,10 +37,10 @@ async function play(newHome: NewHome): Promise<void> {
   await lab.join(hub, "lab");
   const [dispatcher, archivist, builder, runtime, researcher, verifier] = await Promise.all([
     Agent.on(hub, "dispatcher"),
-    Agent.on(hub, "archivist"),
+    Agent.on(lab, "archivist"),
     Agent.on(workshop, "builder"),
     Agent.on(workshop, "runtime"),
-    Agent.on(lab, "researcher"),
+    Agent.on(hub, "researcher"),
     Agent.on(lab, "verifier"),
   ]);
   await inStep();
@@ -66,7 +66,7 @@ async function play(newHome: NewHome): Promise<void> {
   const firstPlan = await builder.write("write", PLAN, `Time out after ${seconds(limits.text) - 5} s, then retry.`);
   await inStep();
 
-  step("The hub goes down. Both edges work on, and the runtime is told that its copy may be stale.");
+  step("The hub's server goes down. Every node works on, and the runtime is told that its copy may be stale.");
   await served.stop("SIGKILL");
   await researcher.write("write", LIMITS, "Correction: in production the gateway drops a call after 15 s.", finding);
   const stale = await runtime.call("state_read", { paths: [PLAN, LIMITS], purpose: "deploy task 118" });
@@ -75,11 +75,13 @@ async function play(newHome: NewHome): Promise<void> {
 
   step("The hub returns. The stale read runs again by itself, and the difference leads the runtime's preflight.");
   await hub.serve("--listen", served.listen);
-  const obligations = async (): Promise<Json[]> =>
-    (await workshop.json("obligations", "--agent", "runtime", "--workspace", "ops")).results;
+  const staleRead = async (): Promise<Json> => {
+    const { results } = await workshop.json("obligations", "--agent", "runtime", "--workspace", "ops");
+    return results.find(({ purpose }: Json) => purpose === "deploy task 118");
+  };
   await inStep();
-  await waitFor("the obligation to be checked", async () => (await obligations())[0].state !== "pending");
-  const [obligation] = await obligations();
+  await waitFor("the obligation to be checked", async () => (await staleRead()).state !== "pending");
+  const obligation = await staleRead();
   assert.equal(obligation.state, "diverged");
   await runtime.call("preflight");
 
@@ -92,7 +94,7 @@ async function play(newHome: NewHome): Promise<void> {
   await builder.call("state_write", { action: "accept", id: proposal.id });
   await runtime.write("append", LOG, `- Deployed with a timeout of ${seconds(newPlan)} s.`);
   await runtime.call("reconcile", { id: obligation.id, note: "Deployed again within the corrected limit." });
-  assert.equal((await obligations())[0].state, "closed");
+  assert.equal((await staleRead()).state, "closed");
   await inStep();
 
   step("The verifier checks the work, and the archivist closes the task in one atomic write.");
