@@ -2,7 +2,7 @@ import { FleetmemError } from "../errors.js";
 import type { Fingerprint, FrameId, Workspace } from "../names.js";
 import { ByteWriter, sha256Hex, tryRead } from "./bytes.js";
 import { decodeHeader, encodeHeader, type Header } from "./header.js";
-import { fingerprintOf, isSignedBy, type NodeKey, PUBLIC_KEY_BYTES, SIGNATURE_BYTES } from "./keys.js";
+import { checkSignature, fingerprintOf, isSignedBy, type NodeKey, PUBLIC_KEY_BYTES, SIGNATURE_BYTES } from "./keys.js";
 
 /** The version of the header. The envelope around it never changes. */
 export const FRAME_FORMAT = 1;
@@ -81,6 +81,19 @@ export function decodeStored(bytes: Buffer): Frame {
 
 export function isWellSigned(frame: Frame): boolean {
   return isSignedBy(frame.signerKey, signedMessage(frame.id), frame.bytes.subarray(-SIGNATURE_BYTES));
+}
+
+/** A few signatures are checked sooner in place than by another thread. */
+const CHECKED_IN_PLACE = 4;
+
+/** Whether each frame is well signed. */
+export async function checkSignatures(frames: readonly Frame[]): Promise<boolean[]> {
+  if (frames.length <= CHECKED_IN_PLACE) return frames.map(isWellSigned);
+  return Promise.all(
+    frames.map(({ signerKey, id, bytes }) =>
+      checkSignature(signerKey, signedMessage(id), bytes.subarray(-SIGNATURE_BYTES)),
+    ),
+  );
 }
 
 export function parcelBytes({ frame, bodies }: Parcel): number {

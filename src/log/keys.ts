@@ -43,7 +43,7 @@ export class NodeKey {
 
 const parsedKeys = new Map<string, KeyObject>();
 
-export function isSignedBy(publicKey: Buffer, message: Uint8Array, signature: Uint8Array): boolean {
+function parsedKey(publicKey: Buffer): KeyObject {
   const x = publicKey.toString("base64url");
   let key = parsedKeys.get(x);
   if (!key) {
@@ -51,5 +51,16 @@ export function isSignedBy(publicKey: Buffer, message: Uint8Array, signature: Ui
     key = createPublicKey({ key: { kty: "OKP", crv: "Ed25519", x }, format: "jwk" });
     parsedKeys.set(x, key);
   }
-  return verify(null, message, key, signature);
+  return key;
+}
+
+export function isSignedBy(publicKey: Buffer, message: Uint8Array, signature: Uint8Array): boolean {
+  return verify(null, message, parsedKey(publicKey), signature);
+}
+
+/** The same check on Node's thread pool, where many run at once and none holds the event loop. */
+export function checkSignature(publicKey: Buffer, message: Uint8Array, signature: Uint8Array): Promise<boolean> {
+  return new Promise((resolve) =>
+    verify(null, message, parsedKey(publicKey), signature, (error, isGood) => resolve(!error && isGood)),
+  );
 }

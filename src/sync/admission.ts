@@ -17,10 +17,11 @@ export function objectionTo(
   { frame, bodies }: Parcel,
   workspace: Workspace,
   roster: Roster,
+  isSigned = isWellSigned(frame),
 ): FleetmemError | undefined {
   const name = `frame ${shortId(frame.id)}`;
   if (frame.workspace !== workspace) return damaged(workspace, `${name} belongs to another workspace`);
-  if (!isWellSigned(frame)) return damaged(workspace, `${name} fails its signature`);
+  if (!isSigned) return damaged(workspace, `${name} fails its signature`);
   if (frame.header) {
     const { changes } = frame.header;
     if (bodies.some((body, index) => body && !isBodyOf(changes[index], body))) {

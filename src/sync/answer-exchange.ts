@@ -7,7 +7,16 @@ import { refuseCutOff } from "./answer-join.js";
 import type { Host } from "./host.js";
 import { faultOf, type Mark, type Part, type Request, type Response } from "./messages.js";
 import { type Intake, receive, type Side } from "./receiving.js";
-import { Allowance, batchOf, bodiesFor, cursorOf, cursorsToOffer, noticeLostLog, resumePoint } from "./sending.js";
+import {
+  Allowance,
+  batchOf,
+  bodiesFor,
+  cursorOf,
+  cursorsToOffer,
+  entriesToSend,
+  noticeLostLog,
+  resumePoint,
+} from "./sending.js";
 import type { Turn } from "./turns.js";
 
 type Intakes = Map<Workspace, Intake>;
@@ -125,8 +134,9 @@ async function giveOut(
     part.wants = missing[index];
     part.bodies = await bodiesFor(side, workspace, wants, allowance);
     if (from.position < head.position && !allowance.isSpent()) {
-      const entries = await log.entries(workspace, from.position, allowance.entries);
-      part.batch = await batchOf(side, { workspace, after: from, entries, peerLinks: request.links, lacks }, allowance);
+      const order = { workspace, peerLinks: request.links, lacks };
+      const entries = await entriesToSend(side, order, from.position, allowance);
+      part.batch = await batchOf(side, { after: from, entries, ...order }, allowance);
     }
   }
   await visit.host.visited(peer, read);

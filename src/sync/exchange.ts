@@ -7,7 +7,16 @@ import { isShared } from "./answer-exchange.js";
 import { refuseCutOff } from "./answer-join.js";
 import { errorOf, type Mark, type Part, type Request, type Response, type Standing } from "./messages.js";
 import { receive, type Side } from "./receiving.js";
-import { Allowance, batchOf, bodiesFor, cursorOf, cursorsToOffer, noticeLostLog, resumePoint } from "./sending.js";
+import {
+  Allowance,
+  batchOf,
+  bodiesFor,
+  cursorOf,
+  cursorsToOffer,
+  entriesToSend,
+  noticeLostLog,
+  resumePoint,
+} from "./sending.js";
 
 export interface Scope {
   /** Undefined for all. The roster is always included. */
@@ -162,19 +171,15 @@ export class Exchange {
     const { workspace } = head;
     const last = this.parts.lastConfirmed(workspace);
     if (last?.logId !== head.logId || last.position >= head.position || allowance.isSpent()) return head;
-    const entries = await side.log.entries(workspace, last.position, allowance.entries);
+    const order = { workspace, peerLinks: this.parts.peerLinks(), lacks: this.carried.get(workspace)?.theyLack ?? [] };
+    const entries = await entriesToSend(side, order, last.position, allowance);
     const isEcho = entries.every((entry) => entry.source === side.peer) && entries.at(-1)?.position === head.position;
     if (isEcho && !scope.thorough && entries.length < LIMITS.unacknowledgedFrames) return last;
 
     const chain = await side.log.chainAt(workspace, last.position);
     if (chain === undefined) return head;
     const after = { logId: head.logId, position: last.position, chain };
-    const lacks = this.carried.get(workspace)?.theyLack ?? [];
-    part.batch = await batchOf(
-      side,
-      { workspace, after, entries, peerLinks: this.parts.peerLinks(), lacks },
-      allowance,
-    );
+    part.batch = await batchOf(side, { after, entries, ...order }, allowance);
     return head;
   }
 
@@ -185,7 +190,11 @@ export class Exchange {
     if (!question.head) {
       // The log may have begun while the request was under way, and the peer may have read it already.
       const [begun] = await side.log.heads([workspace]);
-      await noticeLostLog(side, workspace, answer.cursors.filter(({ logId }) => logId !== begun?.logId));
+      await noticeLostLog(
+        side,
+        workspace,
+        answer.cursors.filter(({ logId }) => logId !== begun?.logId),
+      );
     }
     const intake = await receive(side, answer, this.parts.roster());
     if (isRoster) refuseCutOff(this.parts.roster(), side.peer);

@@ -1,6 +1,6 @@
 import type { FleetmemError } from "../errors.js";
 import type { Roster } from "../fleet/roster.js";
-import type { Parcel } from "../log/frame.js";
+import { checkSignatures, type Parcel } from "../log/frame.js";
 import type { Cursor, FrameLog } from "../log/port.js";
 import { type Fingerprint, type FrameId, isSystemLog, type Workspace } from "../names.js";
 import { damaged, objectionTo } from "./admission.js";
@@ -32,12 +32,17 @@ interface Checked {
   fault?: FleetmemError | undefined;
 }
 
-function check(
+async function check(
   entries: readonly (FrameId | Parcel | undefined)[],
   lacking: Set<FrameId>,
   workspace: Workspace,
   known: Roster,
-): Checked {
+): Promise<Checked> {
+  const fresh = entries.flatMap((entry) =>
+    typeof entry === "object" && lacking.has(entry.frame.id) ? entry.frame : [],
+  );
+  const verdicts = await checkSignatures(fresh);
+  const signed = new Set(fresh.filter((_, index) => verdicts[index]));
   // A roster frame may rest on a grant earlier in the same batch.
   const roster = isSystemLog(workspace) ? known.copy() : known;
   const checked: Checked = { ids: [], parcels: [] };
@@ -46,7 +51,7 @@ function check(
     const id = typeof entry === "string" ? entry : entry.frame.id;
     if (lacking.has(id)) {
       if (typeof entry === "string") break;
-      const fault = objectionTo(entry, workspace, roster);
+      const fault = objectionTo(entry, workspace, roster, signed.has(entry.frame));
       if (fault) return { ...checked, fault };
       if (isSystemLog(workspace)) roster.add(entry);
       checked.parcels.push(entry);
@@ -72,7 +77,7 @@ async function receiveBatch(
   const entries = batch.entries.map((entry) => (typeof entry === "string" ? entry : fromWire(entry)));
   const named = entries.flatMap((entry) => (typeof entry === "string" ? entry : (entry?.frame.id ?? [])));
   const lacking = new Set(await log.lacking(workspace, named));
-  const { ids, parcels, fault } = check(entries, lacking, workspace, roster);
+  const { ids, parcels, fault } = await check(entries, lacking, workspace, roster);
   const moved = advance(cursor, batch.after, ids);
   if (typeof moved === "string") return { stored: 0, lacks: [] };
 

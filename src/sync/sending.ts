@@ -1,7 +1,7 @@
 import { LIMITS } from "../limits.js";
 import { type Parcel, parcelBytes } from "../log/frame.js";
 import type { Body, BodyRef, Cursor, LogEntry, LogHead, PeerCursor } from "../log/port.js";
-import type { Fingerprint, FrameId, Workspace } from "../names.js";
+import type { Fingerprint, FrameId, Position, Workspace } from "../names.js";
 import { startOf } from "./cursor.js";
 import { type Batch, toWire } from "./messages.js";
 import type { Side } from "./receiving.js";
@@ -76,6 +76,19 @@ export interface BatchOrder {
   entries: readonly LogEntry[];
   peerLinks: readonly Fingerprint[];
   lacks: readonly FrameId[];
+}
+
+/** The entries that one message could carry. Ids are cheap, so only a run of them is worth reading past the first page. */
+export async function entriesToSend(
+  side: Side,
+  order: Omit<BatchOrder, "entries" | "after">,
+  after: Position,
+  allowance: Allowance,
+): Promise<LogEntry[]> {
+  const pageSize = Math.min(allowance.entries, LIMITS.batchFrames);
+  const page = await side.log.entries(order.workspace, after, pageSize);
+  const areIds = order.lacks.length === 0 && page.every((entry) => isProbablyHeld(side, order.peerLinks, entry));
+  return areIds && page.length === pageSize ? side.log.entries(order.workspace, after, allowance.entries) : page;
 }
 
 /** As many of the entries as the allowance lets through, each whole or as its id. */

@@ -171,6 +171,18 @@ describe("exchanges", () => {
     expect((await as(edge).status()).links).toMatchObject([{ state: "synced", error: null }]);
   });
 
+  test("a forged signature deep in a batch stops the workspace just before it", async () => {
+    const { hub } = await hubWithPort();
+    const edge = await joined(hub, "edge");
+    const written = await Promise.all(Array.from({ length: 20 }, (_, n) => as(hub).remember({ text: `note ${n}` })));
+    const forge =
+      "UPDATE frames SET bytes = CAST(substr(bytes, 1, length(bytes) - 8) || zeroblob(8) AS BLOB) WHERE id = unhex(?)";
+    hub.parts.store.sql(forge).run(written[12].version);
+
+    expect((await failure(as(edge).sync())).message).toContain("fails its signature");
+    expect(await texts(edge)).toHaveLength(12);
+  });
+
   test.each(["dialer", "listener"])(
     "a body that the %s lacks is unavailable until a peer fills it in",
     async (lacking) => {

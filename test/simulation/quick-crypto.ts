@@ -15,6 +15,13 @@ export function sign(_algorithm: null, message: Uint8Array, key: KeyObject) {
   return hash("sha512", Buffer.concat([publicKey, message]), "buffer");
 }
 
-export function verify(_algorithm: null, message: Uint8Array, key: KeyObject, signature: Uint8Array) {
-  return sign(null, message, key).equals(signature);
+export function verify(
+  _algorithm: null,
+  message: Uint8Array,
+  key: KeyObject,
+  signature: Uint8Array,
+  done?: (error: null, isGood: boolean) => void,
+) {
+  const isGood = sign(null, message, key).equals(signature);
+  return done ? done(null, isGood) : isGood;
 }
