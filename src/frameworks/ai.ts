@@ -1,0 +1,54 @@
+import { type JSONSchema7, jsonSchema, type Tool, tool } from "ai";
+import type { Handle } from "../index.js";
+import { Connection, type Seat } from "../mcp/connection.js";
+import { callTool, instructionsFor, listTools, TOOLS } from "../mcp/toolbox.js";
+import { agentName, sessionName, workspaceName } from "../names.js";
+import { requireIdentity } from "../operations/call.js";
+import type { Backend } from "../operations/dispatch.js";
+
+/** Who the model acts as. The model cannot change it. */
+export interface ToolOptions {
+  agent: string;
+  workspace: string;
+  session: string;
+  /** Further workspaces that reads cover. */
+  also?: readonly string[];
+  /** Who "the user" is, as a subject. */
+  user?: string;
+  /** Confines the tools to memories about this subject. */
+  about?: string;
+  readOnly?: boolean;
+}
+
+function seatOf({ also = [], ...options }: ToolOptions): Seat {
+  const { agent, workspace, session } = requireIdentity(options, "agent", "workspace", "session");
+  const names = { agent: agentName(agent), workspace: workspaceName(workspace), session: sessionName(session) };
+  return { ...options, ...names, also: also.map(workspaceName) };
+}
+
+/** The MCP server's tools, for the Vercel AI SDK's `generateText`, `streamText` and agents. */
+export function fleetmemTools(node: Handle, options: ToolOptions): Record<string, Tool<Record<string, unknown>, string>> {
+  const call: Backend["call"] = (name, input, caller) => node.as(caller)[name](input as never) as Promise<never>;
+  const connection = new Connection({ call }, seatOf(options));
+  const offered = new Map(listTools(connection.seat).map(({ name, inputSchema }) => [name, inputSchema]));
+  const tools = TOOLS.filter(({ name }) => offered.has(name)).map((ours) => [
+    ours.name,
+    tool({
+      description: ours.description,
+      inputSchema: jsonSchema<Record<string, unknown>>(offered.get(ours.name) as JSONSchema7),
+      async execute(input): Promise<string> {
+        const { content, isError } = await callTool(connection, ours, input);
+        const text = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
+        // The SDK shows the model a thrown message as the tool's error.
+        if (isError) throw new Error(text);
+        return text;
+      },
+    }),
+  ]);
+  return Object.fromEntries(tools);
+}
+
+/** When to use each tool, for the system prompt. */
+export function fleetmemInstructions(options: ToolOptions): string {
+  return instructionsFor(seatOf(options));
+}
