@@ -14,8 +14,9 @@ const sqliteAddon = {
   },
 };
 
+/** Returns the files that went into it. */
 export async function buildCommand(shared) {
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     ...shared,
     entryPoints: ["src/cli/main.ts"],
     outdir: "dist",
@@ -43,4 +44,5 @@ export async function buildCommand(shared) {
     format: "cjs",
     define: { BUNDLE: JSON.stringify(basename(path)) },
   });
+  return Object.keys(metafile.inputs);
 }

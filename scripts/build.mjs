@@ -3,21 +3,25 @@ import { execSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { build } from "esbuild";
 import { buildCommand } from "./build-command.mjs";
+import { writeNotices } from "./build-notices.mjs";
 
 const shared = {
   bundle: true,
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
-  external: ["pg", "@huggingface/transformers"],
+  external: ["pg", "@huggingface/transformers", "ai", "@langchain/*"],
   logLevel: "warning",
+  metafile: true,
 };
 
 rmSync("dist", { recursive: true, force: true });
-await build({
+const library = await build({
   ...shared,
   entryPoints: {
     index: "src/index.ts",
+    langgraph: "src/frameworks/langgraph.ts",
+    ai: "src/frameworks/ai.ts",
     "model-process": "src/recall/embeddings/model-process.ts",
   },
   outdir: "dist",
@@ -30,7 +34,8 @@ await build({
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
 });
-await buildCommand(shared);
+const commandInputs = await buildCommand(shared);
+writeNotices([...Object.keys(library.metafile.inputs), ...commandInputs]);
 
 if (!process.argv.includes("--no-types")) {
   execSync("npx tsc --project tsconfig.types.json", { stdio: "inherit" });

@@ -22,6 +22,7 @@ const ROWS = [
 
 const ALONG_A_ROW = {
   "relay -> node": "a relay runs on the same clock, and is filled from a SQLite hub",
+  "frameworks -> mcp": "the AI SDK gets the same tools as an MCP client",
   "http -> mcp": "the API port serves MCP at /mcp",
   "http -> dashboard": "the API port serves the dashboard",
 };

@@ -49,6 +49,7 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
   "Agents and applications": {
     setup: async () => (await import("./commands/setup.js")).setup,
     mcp: async () => (await import("./commands/mcp.js")).mcp,
+    completion: async () => (await import("./commands/completion.js")).completion,
     "token create": async () => (await import("./commands/token.js")).tokenCreate,
     "token list": async () => (await import("./commands/token.js")).tokenList,
     "token revoke": async () => (await import("./commands/token.js")).tokenRevoke,

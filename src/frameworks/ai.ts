@@ -27,7 +27,10 @@ function seatOf({ also = [], ...options }: ToolOptions): Seat {
 }
 
 /** The MCP server's tools, for the Vercel AI SDK's `generateText`, `streamText` and agents. */
-export function fleetmemTools(node: Handle, options: ToolOptions): Record<string, Tool<Record<string, unknown>, string>> {
+export function fleetmemTools(
+  node: Handle,
+  options: ToolOptions,
+): Record<string, Tool<Record<string, unknown>, string>> {
   const call: Backend["call"] = (name, input, caller) => node.as(caller)[name](input as never) as Promise<never>;
   const connection = new Connection({ call }, seatOf(options));
   const offered = new Map(listTools(connection.seat).map(({ name, inputSchema }) => [name, inputSchema]));

@@ -21,8 +21,10 @@ export interface StoredItem {
 const hashOf = (parts: readonly string[]): string =>
   createHash("sha256").update(parts.join("\0")).digest("hex").slice(0, 24);
 
-export const prefixTag = (prefix: readonly string[]): string => (prefix.length ? `lg-ns:${hashOf(prefix)}` : "langgraph");
-export const keyTag = (namespace: readonly string[], key: string): string => `lg-key:${hashOf([...namespace, "", key])}`;
+export const prefixTag = (prefix: readonly string[]): string =>
+  prefix.length ? `lg-ns:${hashOf(prefix)}` : "langgraph";
+export const keyTag = (namespace: readonly string[], key: string): string =>
+  `lg-key:${hashOf([...namespace, "", key])}`;
 
 export function subjectOf(namespace: readonly string[]): string {
   return [...`langgraph:${namespace.join(".")}`].slice(0, LIMITS.subjectChars / 2).join("");

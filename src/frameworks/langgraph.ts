@@ -51,7 +51,13 @@ export class FleetmemStore extends BaseStore {
   }
 
   /** What answers the query comes first, with a score. The rest follow, namespace by namespace, oldest first. */
-  private async find({ namespacePrefix, filter, query, limit = 10, offset = 0 }: SearchOperation): Promise<SearchItem[]> {
+  private async find({
+    namespacePrefix,
+    filter,
+    query,
+    limit = 10,
+    offset = 0,
+  }: SearchOperation): Promise<SearchItem[]> {
     const tag = prefixTag(namespacePrefix);
     const isWanted = ({ value }: Item): boolean => matches(value, filter ?? {});
     const wanted = offset + limit;
@@ -106,7 +112,11 @@ export class FleetmemStore extends BaseStore {
     for (const id of ids) await this.memory.forget({ id });
   }
 
-  private async save(id: string | undefined, namespace: string[], fields: ReturnType<typeof memoryFields>): Promise<void> {
+  private async save(
+    id: string | undefined,
+    namespace: string[],
+    fields: ReturnType<typeof memoryFields>,
+  ): Promise<void> {
     try {
       if (id) return void (await this.memory.revise({ id, ...fields }));
     } catch (error) {
