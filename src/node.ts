@@ -173,6 +173,7 @@ export class Node implements Backend {
       random,
       log,
       invites,
+      mesh: replication.mesh,
       challenges: new MemoryChallenges(clock, random),
       roster: async () => membership.roster(),
       standing: async () => standingOf(store, links.all(), key.fingerprint),

@@ -5,6 +5,7 @@ import type { LogHead } from "../log/port.js";
 import type { Fingerprint, Workspace } from "../names.js";
 import { refuseCutOff } from "./answer-join.js";
 import type { Host } from "./host.js";
+import type { Mesh } from "./mesh.js";
 import { faultOf, type Mark, type Part, type Request, type Response } from "./messages.js";
 import { type Intake, receive, type Side } from "./receiving.js";
 import {
@@ -50,7 +51,7 @@ export interface Visit {
 }
 
 function sideOf({ host, peer }: Visit): Side {
-  return { log: host.log, self: host.key.fingerprint, peer };
+  return { log: host.log, self: host.key.fingerprint, peer, mesh: host.mesh };
 }
 
 async function headsOf({ host }: Visit, { listAll, parts }: Request<"exchange">): Promise<Map<Workspace, LogHead>> {
@@ -95,6 +96,15 @@ async function takeIn(visit: Visit, parts: readonly Part[], held: ReadonlyMap<Wo
     }
   }
   return intakes;
+}
+
+async function takeTurnsAsking(visit: Visit, mesh: Mesh, parts: readonly Part[], intakes: Intakes): Promise<void> {
+  for (const part of parts) {
+    const first = intakes.get(part.workspace);
+    const again = (): Promise<Intake> => receive(sideOf(visit), part, visit.roster);
+    if (first)
+      intakes.set(part.workspace, await mesh.takeTurnAsking(`from ${visit.peer}`, part.workspace, first, again));
+  }
 }
 
 /** Answers each part with what follows the dialer's cursor, as far as one message allows. */
@@ -151,7 +161,8 @@ export async function answerExchange(visit: Visit, request: Request<"exchange">)
     heads = await headsOf(visit, request);
     return takeIn(visit, request.parts, heads);
   });
-  // Between the turns, since it waits for other nodes.
+  // Between the turns, since these wait for other nodes.
+  if (host.mesh) await takeTurnsAsking(visit, host.mesh, request.parts, intakes);
   const isFresh = request.fresh && (await host.catchUp([...intakes.keys()]));
   if (request.fresh || request.parts.some((part) => part.batch)) heads = await headsOf(visit, request);
 

@@ -6,7 +6,7 @@ import type { Fingerprint, FrameId, Position, Workspace } from "../names.js";
 import { isShared } from "./answer-exchange.js";
 import { refuseCutOff } from "./answer-join.js";
 import { errorOf, type Mark, type Part, type Request, type Response, type Standing } from "./messages.js";
-import { receive, type Side } from "./receiving.js";
+import { type Intake, receive, type Side } from "./receiving.js";
 import {
   Allowance,
   batchOf,
@@ -196,7 +196,9 @@ export class Exchange {
         answer.cursors.filter(({ logId }) => logId !== begun?.logId),
       );
     }
-    const intake = await receive(side, answer, this.parts.roster());
+    const take = (): Promise<Intake> => receive(side, answer, this.parts.roster());
+    const first = await take();
+    const intake = (await side.mesh?.takeTurnAsking(`to ${side.peer}`, workspace, first, take)) ?? first;
     if (isRoster) refuseCutOff(this.parts.roster(), side.peer);
 
     const [head] = await side.log.heads([workspace]);

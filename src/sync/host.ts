@@ -4,6 +4,7 @@ import type { Roster } from "../fleet/roster.js";
 import type { NodeKey } from "../log/keys.js";
 import type { FrameLog } from "../log/port.js";
 import type { Fingerprint, Workspace } from "../names.js";
+import type { Mesh } from "./mesh.js";
 import type { Mark, Standing } from "./messages.js";
 
 /** Each challenge is for one peer, lives a short time, and can be spent once. */
@@ -20,6 +21,8 @@ export interface Host {
   log: FrameLog;
   challenges: Challenges;
   invites: InviteBook;
+  /** For a node that may also dial. */
+  mesh?: Mesh;
   roster(): Promise<Roster>;
   standing(): Promise<Standing>;
   /** Catches up with this node's quorum, if it is in one. False if that failed. */

@@ -10,6 +10,7 @@ import { callPeer, identifyMember } from "./calls.js";
 import { Channel, type Dialer } from "./channel.js";
 import { Exchange, type Round, type Scope } from "./exchange.js";
 import type { Link, Links } from "./links.js";
+import type { Mesh } from "./mesh.js";
 import { faultOf } from "./messages.js";
 import { unreachable } from "./transport.js";
 
@@ -18,6 +19,7 @@ export interface SessionParts extends Dialer {
   log: FrameLog;
   links: Links;
   membership: Membership;
+  mesh: Mesh;
   /** Called after a round that left some workspaces, or all, caught up. */
   onCaughtUp(workspaces: readonly Workspace[]): void;
 }
@@ -129,7 +131,7 @@ export class LinkSession {
     this.pinned?.channel.close();
     const channel = new Channel(parts, link);
     const exchange = new Exchange({
-      side: { log: parts.log, self: parts.key.fingerprint, peer },
+      side: { log: parts.log, self: parts.key.fingerprint, peer, mesh: parts.mesh },
       roster: () => parts.membership.roster(),
       ownLinks: () => parts.links.fingerprints(),
       peerLinks: () => this.link().remote?.links ?? [],

@@ -5,6 +5,7 @@ import type { Cursor, FrameLog } from "../log/port.js";
 import { type Fingerprint, type FrameId, isSystemLog, type Workspace } from "../names.js";
 import { damaged, objectionTo } from "./admission.js";
 import { advance, startOf } from "./cursor.js";
+import type { Mesh } from "./mesh.js";
 import { type Batch, fromWire, type Part } from "./messages.js";
 
 /** One end of an exchange. Dialer and listener do the same things, with the roles swapped. */
@@ -12,6 +13,7 @@ export interface Side {
   log: FrameLog;
   self: Fingerprint;
   peer: Fingerprint;
+  mesh?: Mesh | undefined;
 }
 
 export interface Intake {

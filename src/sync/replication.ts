@@ -8,10 +8,11 @@ import { type Goal, type Pursuit, pursue } from "./catch-up.js";
 import { type LagParts, linksFor, pendingFor } from "./freshness.js";
 import { LinkSession, type SessionParts } from "./link-session.js";
 import type { Link } from "./links.js";
+import { Mesh } from "./mesh.js";
 import { clearUnsettled, isSettled, type Quorum, quorumOf } from "./quorum.js";
 import { unreachable } from "./transport.js";
 
-export interface ReplicationParts extends Omit<SessionParts, "onCaughtUp">, LagParts {
+export interface ReplicationParts extends Omit<SessionParts, "onCaughtUp" | "mesh">, LagParts {
   /** Which process holds the worker's lease, if a live one does. */
   worker(): "here" | "elsewhere" | undefined;
 }
@@ -48,16 +49,26 @@ interface PollOrder {
 
 /** When this node talks to its links, and how long a caller waits for it. No call here blocks without a bound. */
 export class Replication {
+  readonly mesh: Mesh;
   private readonly sessions = new Map<string, LinkSession>();
   private readonly listeners: ((workspaces: readonly Workspace[]) => void)[] = [];
   private isClosed = false;
 
-  constructor(private readonly parts: ReplicationParts) {}
+  constructor(private readonly parts: ReplicationParts) {
+    const { clock, links, store } = parts;
+    this.mesh = new Mesh(clock, {
+      peers: () => links.fingerprints(),
+      isInQuorum: () => quorumOf(store, []) !== undefined,
+    });
+  }
 
   session(address: string): LinkSession {
     let session = this.sessions.get(address);
     if (!session) {
-      session = new LinkSession({ ...this.parts, onCaughtUp: (workspaces) => this.caughtUp(workspaces) }, address);
+      session = new LinkSession(
+        { ...this.parts, mesh: this.mesh, onCaughtUp: (workspaces) => this.caughtUp(workspaces) },
+        address,
+      );
       this.sessions.set(address, session);
       if (this.isClosed) void session.close();
     }
@@ -175,6 +186,7 @@ export class Replication {
 
   async close(): Promise<void> {
     this.isClosed = true;
+    this.mesh.close();
     await Promise.all([...this.sessions.values()].map((session) => session.close()));
   }
 

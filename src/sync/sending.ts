@@ -95,7 +95,11 @@ export async function entriesToSend(
 export async function batchOf(side: Side, order: BatchOrder, allowance: Allowance): Promise<Batch | undefined> {
   if (allowance.isSpent()) return undefined;
   const lacks = new Set(order.lacks);
-  const wanted = order.entries.filter((entry) => lacks.has(entry.id) || !isProbablyHeld(side, order.peerLinks, entry));
+  const mesh = order.peerLinks.includes(side.self) ? side.mesh : undefined;
+  const sent = mesh?.sentUpTo(side.peer, order.after.logId) ?? 0;
+  const wanted = order.entries.filter(
+    (entry) => lacks.has(entry.id) || (entry.position > sent && !isProbablyHeld(side, order.peerLinks, entry)),
+  );
   const whole = new Set(wanted.map((entry) => entry.id));
   const ids = [...whole].slice(0, allowance.frames);
   const parcels = ids.length > 0 ? await side.log.parcels(order.workspace, ids, allowance.bytes) : [];
@@ -109,6 +113,7 @@ export async function batchOf(side: Side, order: BatchOrder, allowance: Allowanc
     if (parcel) allowance.spend(parcel);
     entries.push(parcel ? toWire(parcel) : id);
   }
+  mesh?.noteSent(side.peer, order.after.logId, order.after.position + entries.length);
   return entries.length > 0 ? { after: order.after, entries } : undefined;
 }
 
