@@ -74,13 +74,11 @@ async function race<Input>(
 
 function store(node: Node, memories: readonly Written[], first: number): void {
   for (let start = 0; start < memories.length; start += LIMITS.importBatchRecords) {
-    const batch = memories
-      .slice(start, start + LIMITS.importBatchRecords)
-      .map(({ session, ...memory }, place) => ({
-        ...memory,
-        author: { ...author, session },
-        key: String(first + start + place),
-      }));
+    const batch = memories.slice(start, start + LIMITS.importBatchRecords).map(({ session, ...memory }, place) => ({
+      ...memory,
+      author: { ...author, session },
+      key: String(first + start + place),
+    }));
     importMemories(node.parts, batch, node.parts.clock.now());
   }
 }

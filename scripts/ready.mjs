@@ -12,6 +12,14 @@ if (modifiedAt("node_modules/.package-lock.json") < modifiedAt("package-lock.jso
   run("npm ci --include=dev");
 }
 
+// The benchmarks have a package of their own, for the programs that fleetmem is compared with.
+if (
+  process.argv.includes("bench") &&
+  modifiedAt("bench/node_modules/.package-lock.json") < modifiedAt("bench/package-lock.json")
+) {
+  run("npm ci --prefix bench");
+}
+
 const sources = readdirSync("src", { recursive: true }).map((file) => join("src", file));
 if (Math.max(...[...sources, "package.json", "scripts/build.mjs"].map(modifiedAt)) > modifiedAt("dist/cli.cjs")) {
   run("node scripts/build.mjs");

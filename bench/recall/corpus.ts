@@ -20,11 +20,22 @@ export interface Asked {
   text: string;
 }
 
+export const holds = (results: readonly { text: string }[], { text }: Asked): boolean =>
+  results.some((result) => result.text === text);
+
+/** The share of questions whose memory a recall must find. Five common words can fit other memories as well. */
+export const FOUND_LEAST = 0.85;
+
 /** Made-up words with the frequencies of real ones: by Zipf's law the commonest is in about one memory in six. */
 export class Corpus {
   readonly memories: Written[] = [];
-  private readonly random = seeded(7);
+  private random = seeded(7);
   private readonly words = Array.from({ length: VOCABULARY }, (_, rank) => this.coin(rank));
+
+  /** Another seed gives other memories in the same words. */
+  constructor(seed?: number) {
+    if (seed) this.random = seeded(seed);
+  }
 
   /** Sessions have a topic, which gives a fifth of their words. */
   grow(count: number): Written[] {

@@ -18,12 +18,22 @@ export interface McpAgent {
 }
 
 /** The official SDK's client, on a `fleetmem mcp` process of its own. */
-export async function connectAgent(args: readonly string[], env: RunOptions["env"]): Promise<McpAgent> {
+export function connectAgent(args: readonly string[], env: RunOptions["env"]): Promise<McpAgent> {
+  return connectServer([CLI, "mcp", ...args], env);
+}
+
+/** The same, on any server that Node runs with these arguments. */
+export async function connectServer(
+  args: string[],
+  env: RunOptions["env"],
+  stderr: "inherit" | "ignore" = "inherit",
+): Promise<McpAgent> {
   const client = new Client({ name: "fleetmem-example", version: "1.0.0" });
   const transport = new StdioClientTransport({
     command: process.execPath,
-    args: [CLI, "mcp", ...args],
+    args,
     env: cleanEnv(env),
+    stderr,
   });
   await client.connect(transport);
   const call: McpAgent["call"] = async (name, toolArgs = {}) => {

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
-import { CliHome } from "./home.js";
+import { CliHome, type Defer } from "./home.js";
 import type { RunOptions } from "./processes.js";
 
 const POLL_MS = 100;
@@ -10,20 +10,22 @@ const POLL_MS = 100;
 export type NewHome = (name: string, env?: RunOptions["env"]) => CliHome;
 
 /** Gives `play` homes in a temporary folder. Their processes and the folder go when it ends, also on a signal. */
-export async function onStage<Result>(play: (newHome: NewHome) => Promise<Result>): Promise<Result> {
+export async function onStage<Result>(play: (newHome: NewHome, defer: Defer) => Promise<Result>): Promise<Result> {
   const folder = mkdtempSync(join(tmpdir(), "fleetmem-stage-"));
   const cleanUps: (() => Promise<unknown>)[] = [];
   const clear = async (): Promise<void> => {
     while (cleanUps.length > 0) await Promise.allSettled(cleanUps.splice(0).map((cleanUp) => cleanUp()));
     rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   };
-  for (const signal of ["SIGINT", "SIGTERM"] as const) {
-    process.once(signal, () => void clear().then(() => process.exit(128 + constants.signals[signal])));
-  }
+  const leave = (signal: NodeJS.Signals): void =>
+    void clear().then(() => process.exit(128 + constants.signals[signal]));
+  const defer: Defer = (cleanUp) => cleanUps.push(cleanUp);
+  process.once("SIGINT", leave).once("SIGTERM", leave);
   try {
-    return await play((name, env) => new CliHome(join(folder, name), env, (cleanUp) => cleanUps.push(cleanUp)));
+    return await play((name, env) => new CliHome(join(folder, name), env, defer), defer);
   } finally {
     await clear();
+    process.off("SIGINT", leave).off("SIGTERM", leave);
   }
 }
 

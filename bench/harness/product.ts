@@ -1,0 +1,21 @@
+import type { Fleetmem, Handle } from "../../src/index.js";
+import { Corpus, type Written } from "../recall/corpus.js";
+
+/** The built library, with the source's types. */
+const library: typeof import("../../src/index.js") = await import(new URL("../../dist/index.js", import.meta.url).href);
+
+export const IDENTITY = { agent: "builder", workspace: "bench", session: "live" };
+export const AGENT_FLAGS = ["--agent", IDENTITY.agent, "--workspace", IDENTITY.workspace];
+
+export type Opened = Handle & Pick<Fleetmem, "close">;
+
+/** A node in this process, as the benchmark's agent. Its worker would run in other contenders' turns, so it is off. */
+export async function openHome(home: string): Promise<Opened> {
+  const node = await library.open({ home, worker: false });
+  return { ...node.as(IDENTITY), close: node.close };
+}
+
+const unwritten = new Corpus(11);
+
+/** A memory that no store has yet, in the words of those that it has. */
+export const newMemory = (): Written => unwritten.grow(1)[0] as Written;

@@ -1,0 +1,53 @@
+import type { Timing } from "./race.js";
+
+export interface Target {
+  is: "≤" | "≥";
+  value: number;
+}
+
+export interface Row {
+  work: string;
+  /** Memories in the store. */
+  size: number;
+  /** Times are in milliseconds. */
+  ours?: Timing;
+  against?: string;
+  theirs?: Timing;
+  /** What the target is about: a ratio of medians, or an amount. */
+  result: number;
+  unit: string;
+  target: Target | null;
+  met: boolean | null;
+}
+
+type Subject = Pick<Row, "work" | "size" | "ours" | "against" | "theirs">;
+type Pair = Required<Subject>;
+
+function judged(subject: Subject, result: number, unit: string, is: Target["is"], value?: number): Row {
+  if (value === undefined) return { ...subject, result, unit, target: null, met: null };
+  return { ...subject, result, unit, target: { is, value }, met: is === "≤" ? result <= value : result >= value };
+}
+
+/** How many times the other's time ours takes. */
+export const cost = (pair: Pair, most?: number): Row =>
+  judged(pair, pair.ours.median / pair.theirs.median, "× the time", "≤", most);
+
+/** How many times the other's rate ours reaches. */
+export const speed = (pair: Pair, least?: number): Row =>
+  judged(pair, pair.theirs.median / pair.ours.median, "× the speed", "≥", least);
+
+export const amount = (subject: Subject, result: number, unit: string, most?: number): Row =>
+  judged(subject, result, unit, "≤", most);
+
+/** Peers' targets hold at this size, and growth is measured from it. */
+export const BASE_SIZE = 10_000;
+const GROWTH_MOST = 1.5;
+
+export const atBase = (size: number, target: number): number | undefined => (size === BASE_SIZE ? target : undefined);
+
+/** The largest size beside the base size, if the run has both. */
+export function growth(work: string, sizes: readonly number[], at: (size: number) => Timing): Row[] {
+  const size = Math.max(...sizes);
+  if (size <= BASE_SIZE || !sizes.includes(BASE_SIZE)) return [];
+  return [cost({ work, size, ours: at(size), against: "itself at 10,000", theirs: at(BASE_SIZE) }, GROWTH_MOST)];
+}

@@ -1,0 +1,93 @@
+// fleetmem beside its peers and floors. docs/performance.md has the method and the last recorded run.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Command, InvalidArgumentError } from "commander";
+import { onStage } from "../scripts/fleet/stage.js";
+import { Bench, type Group, type Plan } from "./harness/bench.js";
+import type { Row } from "./harness/row.js";
+import { Stock } from "./harness/stock.js";
+import { figure, table } from "./harness/table.js";
+import { catchUp, frames, importing } from "./rows/bulk.js";
+import { disk, idle, memory } from "./rows/footprint.js";
+import { quorum, relay, writers } from "./rows/http.js";
+import { mcp } from "./rows/mcp.js";
+import { recall } from "./rows/recall.js";
+import { start } from "./rows/start.js";
+import { waits } from "./rows/waits.js";
+import { write } from "./rows/write.js";
+
+const GROUPS: Record<string, Group> = {
+  write,
+  recall,
+  mcp,
+  start,
+  import: importing,
+  "catch-up": catchUp,
+  frames,
+  relay,
+  writers,
+  quorum,
+  waits,
+  memory,
+  idle,
+  disk,
+};
+const SHORT_EFFORT = 0.1;
+
+function count(typed: string): number {
+  if (!/^[1-9]\d*000$/.test(typed)) throw new InvalidArgumentError("Give whole thousands, such as 10000.");
+  return Number(typed);
+}
+
+function groupName(typed: string): string {
+  if (!Object.hasOwn(GROUPS, typed)) throw new InvalidArgumentError(`The groups are ${Object.keys(GROUPS)}.`);
+  return typed;
+}
+
+const options = new Command("npm run bench --")
+  .option("--sizes <counts>", "numbers of memories (default: 1000,10000,100000,1000000)", (typed) =>
+    typed.split(",").map(count),
+  )
+  .option("--only <groups>", `some of ${Object.keys(GROUPS)}`, (typed) => typed.split(",").map(groupName))
+  .option("--bulk-up-to <count>", "the largest size for import, catch-up and waits", count, 100_000)
+  .option("--keep <dir>", "keep the filled stores here, and reuse them")
+  .option("--short", "a tenth of the rounds, at 1,000 memories: shows that it works, and little else")
+  .option("--json", "print JSON instead of a table")
+  .parse()
+  .opts<{ sizes?: number[]; only?: string[]; bulkUpTo: number; keep?: string; short?: true; json?: true }>();
+
+// Loading extra certificates can triple the start of an empty process, which would flatter the ratios.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
+const stockDir = options.keep ?? mkdtempSync(join(tmpdir(), "fleetmem-stock-"));
+if (!options.keep) process.on("exit", () => rmSync(stockDir, { recursive: true, force: true }));
+const sizes = options.sizes?.toSorted((a, b) => a - b) ?? (options.short ? [1000] : [1e3, 1e4, 1e5, 1e6]);
+const plan: Plan = {
+  sizes,
+  bulkSizes: [...new Set(sizes.map((size) => Math.min(size, options.bulkUpTo)))],
+  effort: options.short ? SHORT_EFFORT : 1,
+  stock: new Stock(stockDir),
+};
+
+const measured: Record<string, Row[]> = {};
+for (const name of options.only ?? Object.keys(GROUPS)) {
+  const rows: Row[] = [];
+  const startMs = performance.now();
+  try {
+    await onStage(async (newHome, defer) => {
+      for await (const row of (GROUPS[name] as Group)(new Bench(plan, newHome, defer))) {
+        console.error(`  ${row.work}, at ${row.size}: ${figure(row.result)} ${row.unit}`);
+        rows.push(row);
+      }
+    });
+    console.error(`${name} took ${figure((performance.now() - startMs) / 1000)} s`);
+  } catch (error) {
+    // A wrong answer fails the run. A missed target does not, since a busy machine can cause one.
+    console.error(`${name} failed:`, error);
+    process.exitCode = 1;
+  }
+  measured[name] = rows;
+}
+
+console.log(options.json ? JSON.stringify(measured) : table(Object.values(measured).flat(), true));
