@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { setFlagsFromString } from "node:v8";
 import { FleetmemError, messageOf } from "../errors.js";
 import { startApi } from "../http/server.js";
 import { shortId } from "../names.js";
@@ -86,6 +87,13 @@ function announce({ out, flags }: Cli, node: Node, ready: Ready): void {
   out.note("Ctrl-C stops it.");
 }
 
+/** Under load V8 would grow its young generation by some 25 MB, and requests leave too little garbage to gain by it. */
+function keepHeapSmall(): void {
+  setFlagsFromString("--semi-space-growth-factor=1");
+  // The code cache is saved at exit, and is valid only under the flags with which a process starts.
+  process.prependOnceListener("exit", () => setFlagsFromString("--semi-space-growth-factor=2"));
+}
+
 /** Runs a node until a signal comes, then closes its ports and lets the calls under way finish. */
 export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promise<void> {
   if (cli.caller.local) throw new FleetmemError("invalid_input", "Serving needs the network.", "Drop --local.");
@@ -94,6 +102,7 @@ export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promis
   }
   const advertised = options.advertise === undefined ? undefined : parseAddress(options.advertise).url;
   const tls = readCertificate(options.tlsCert, options.tlsKey);
+  keepHeapSmall();
   const stopped = once(cli.stopSignal(), "abort");
   const node = openNode({ home: cli.home, onError: (error) => cli.out.note(`warning: ${messageOf(error)}`) });
   const ports: Port[] = [];
