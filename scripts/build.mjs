@@ -3,6 +3,7 @@ import { execSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { build } from "esbuild";
 import { buildCommand } from "./build-command.mjs";
+import { buildDashboard } from "./build-dashboard.mjs";
 import { writeNotices } from "./build-notices.mjs";
 
 const shared = {
@@ -35,6 +36,7 @@ const library = await build({
   },
 });
 const commandInputs = await buildCommand(shared);
+await buildDashboard();
 writeNotices([...Object.keys(library.metafile.inputs), ...commandInputs]);
 
 if (!process.argv.includes("--no-types")) {

@@ -233,6 +233,13 @@ export const LIMITS = {
   httpShutdownMs: 5 * SECOND_MS,
   streamsPerToken: 256,
   streamHeartbeatMs: 15 * SECOND_MS,
+
+  // Dashboard
+  signInLifeMs: 5 * MINUTE_MS,
+  dashboardSessionMs: 12 * 60 * MINUTE_MS,
+  /** An hour of lag and writes. */
+  trendSampleMs: 5 * SECOND_MS,
+  trendSamples: 720,
   changesPerPage: 1000,
   clientCallMs: MINUTE_MS,
 

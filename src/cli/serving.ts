@@ -81,7 +81,7 @@ function announce({ out, flags }: Cli, node: Node, ready: Ready): void {
     advertise
       ? ["Add a machine", `${run("invite")}   (it will dial ${advertise})`]
       : ["Add a machine", `restart as ${run("serve --listen 0.0.0.0:7441")}, then run ${run("invite")}`],
-    ["See how it is doing", run("status")],
+    ["See how it is doing", `${run("status")}   or   ${run("dashboard")}`],
   ];
   out.note(lines("", `Its data is in ${node.parts.home.dir}. Next, in another terminal:`, indent(table(steps)), ""));
   out.note("Ctrl-C stops it.");
@@ -116,6 +116,7 @@ export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promis
 
     // Settings are saved only once the ports are open, so a start that fails changes nothing.
     saveQuorum(node, options);
+    saveSetting(node.parts.store, "api", api.url);
     if (peers) {
       ready.listen = peers.url;
       ready.advertise = advertised ?? reachableUrl(peers.url);

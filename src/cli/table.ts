@@ -57,6 +57,7 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
   Fleet: {
     serve: async () => (await import("./commands/serve.js")).serve,
     status: async () => (await import("./commands/status.js")).status,
+    dashboard: async () => (await import("./commands/dashboard.js")).dashboard,
     sync: async () => (await import("./commands/sync.js")).sync,
     invite: async () => (await import("./commands/invite.js")).invite,
     join: async () => (await import("./commands/join.js")).join,

@@ -19,6 +19,8 @@ export interface TokenGrant {
   rate: number | null;
   createdAt: number;
   expiresAt: number | null;
+  /** Absent for an agent's token. `operator` is a dashboard session, and `sign-in` the code that becomes one. */
+  role?: "sign-in" | "operator";
 }
 
 export interface Token extends TokenGrant {
@@ -72,6 +74,11 @@ export function revokeToken(store: Store, typed: string): Token {
   });
 }
 
+export function findToken(store: Store, secret: string): Token | undefined {
+  const row = store.sql<TokenRow>("SELECT hash, access FROM tokens WHERE hash = ?").get(hashOf(secret));
+  return row && tokenOf(row);
+}
+
 /** Reads the table every time, so that a revocation by another process holds at once. */
 export function authenticate(store: Store, secret: string | undefined, nowMs: number): Token {
   const refused = (message: string): FleetmemError =>
@@ -82,9 +89,9 @@ export function authenticate(store: Store, secret: string | undefined, nowMs: nu
     );
   if (!secret) throw refused("The request has no bearer token.");
   if (!secret.startsWith(TOKEN_START)) throw refused(`That is not an API token: those start with ${TOKEN_START}.`);
-  const row = store.sql<TokenRow>("SELECT hash, access FROM tokens WHERE hash = ?").get(hashOf(secret));
-  if (!row) throw refused("The token was revoked, or is not one that this node made.");
-  const token = tokenOf(row);
+  const token = findToken(store, secret);
+  if (!token) throw refused("The token was revoked, or is not one that this node made.");
+  if (token.role === "sign-in") throw refused("That is the code of a sign-in link, not an API token.");
   if (token.expiresAt !== null && token.expiresAt <= nowMs) {
     throw refused(`The token expired at ${isoTime(token.expiresAt)}.`);
   }

@@ -4,6 +4,7 @@ import type { Node } from "../node.js";
 import { asStorageError } from "../store/failures.js";
 import { answerCall } from "./calls.js";
 import { type Api, type ApiEnv, type Exchange, failure, json } from "./context.js";
+import { addDashboard } from "./dashboard.js";
 import { EVENTS_PATH, EventStreams } from "./events.js";
 import { Gate } from "./gate.js";
 import type { McpSessions } from "./mcp.js";
@@ -43,6 +44,8 @@ export function createApp(node: Node, options: AppOptions, isLocal: boolean): { 
   }
   app.post("/v1/calls/:operation", (exchange) => answerCall(node, exchange, gate.admit(exchange)));
 
+  const stopSampling = addDashboard(app, gate, node.parts);
+
   const events = new EventStreams(node, gate);
   app.get(patternOf(EVENTS_PATH), (exchange) => {
     exchange.set("operation", "changes");
@@ -70,6 +73,7 @@ export function createApp(node: Node, options: AppOptions, isLocal: boolean): { 
     return failure(error);
   });
   const close = async (): Promise<void> => {
+    stopSampling();
     events.close();
     await (await sessions)?.close();
   };

@@ -7,6 +7,7 @@ import { parseInput } from "../operations/input.js";
 import { jsonOf, readBody } from "./body.js";
 import { type Exchange, failure, json } from "./context.js";
 import { callerOf } from "./gate.js";
+import { operatorCaller } from "./operator.js";
 
 const text = z.string().optional();
 const flag = z.boolean().optional();
@@ -42,7 +43,8 @@ export async function answerCall(backend: Backend, exchange: Exchange, token: To
   exchange.set("operation", name);
   const { input, caller = {} } = parseInput(callSchema, jsonOf(await readBody(exchange.env.incoming)));
   try {
-    return json(await backend.call(name, input, callerOf(token, caller)));
+    const who = token.role === "operator" ? operatorCaller(token, name, input, caller) : callerOf(token, caller);
+    return json(await backend.call(name, input, who));
   } catch (thrown) {
     const error = asFleetmemError(thrown);
     exchange.set("failure", error);

@@ -6,6 +6,10 @@ import type { Caller, Scope } from "../operations/call.js";
 import type { Parts } from "../operations/parts.js";
 import type { Exchange } from "./context.js";
 
+export function bearerOf({ env }: Exchange): string | undefined {
+  return /^bearer +(\S+)$/i.exec(env.incoming.headers.authorization ?? "")?.[1];
+}
+
 /** Lets requests in: a live token, within its rate. */
 export class Gate {
   private readonly buckets = new Map<string, { left: number; atMs: number }>();
@@ -20,9 +24,8 @@ export class Gate {
   }
 
   /** Throws once the token is revoked or expired, so a stream asks again before each thing that it sends. */
-  tokenOf({ env }: Exchange): Token {
-    const secret = /^bearer +(\S+)$/i.exec(env.incoming.headers.authorization ?? "")?.[1];
-    return authenticate(this.parts.store, secret, this.parts.clock.now());
+  tokenOf(exchange: Exchange): Token {
+    return authenticate(this.parts.store, bearerOf(exchange), this.parts.clock.now());
   }
 
   /** A bucket that holds one second's requests. */

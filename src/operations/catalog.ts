@@ -68,6 +68,7 @@ const CATALOG = {
   obligations,
   reconcile: obligations,
   preflight,
+  openLoops: () => import("./open-loops.js"),
   brief,
 
   invite: fleet,
@@ -89,6 +90,7 @@ const CATALOG = {
   tokenCreate: tokens,
   tokenList: tokens,
   tokenRevoke: tokens,
+  dashboardLink: () => import("./dashboard.js"),
 
   configGet: config,
   configSet: config,

@@ -18,6 +18,7 @@ function tokenReportSchema() {
     rate: z.number().describe("Requests a second"),
     createdAt: z.string(),
     expiresAt: z.string().nullable(),
+    role: z.enum(["sign-in", "operator"]).optional().describe("On a dashboard's link or session"),
   });
 }
 

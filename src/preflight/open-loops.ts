@@ -1,13 +1,13 @@
 import { ACTION, KIND } from "../log/header.js";
 import { type Agent, shortId } from "../names.js";
-import { listingOf } from "../records/record.js";
+import { listingOf, type RecordState } from "../records/record.js";
 import { stateLoops } from "../state/activity.js";
 import type { Shelf } from "../state/step.js";
 import { excerpt } from "./markers.js";
 import type { OpenLoop } from "./report.js";
 
-/** Memories that were edited in two places at once, where this agent wrote the memory or one of the edits. */
-function memoryConflicts({ store, records }: Shelf, log: number, agent: Agent): OpenLoop[] {
+/** Memories that were edited in two places at once, newest first. */
+export function conflictedMemories({ store, records }: Shelf, log: number): RecordState[] {
   return store
     .sql<{ ref: number }>(
       `SELECT r.ref FROM (SELECT ref FROM versions WHERE superseded = 0 AND action = ${ACTION.put}
@@ -16,14 +16,19 @@ function memoryConflicts({ store, records }: Shelf, log: number, agent: Agent): 
        ORDER BY r.at DESC, r.id`,
     )
     .all(log)
-    .flatMap(({ ref }): OpenLoop[] => {
-      const record = records.load(ref);
-      if (!record?.conflicts.length || ![record, ...record.puts].some((part) => part.agent === agent)) return [];
-      const id = shortId(record.id);
-      const summary = `The memory ${id}, about ${excerpt(listingOf(record)?.subject ?? "")}, has conflicting edits`;
-      const steps = { next: `fleetmem revise ${id} TEXT`, nextTool: `call recall with id ${id}, then revise` };
-      return [{ kind: "conflict", ref: record.id, summary, ...steps }];
-    });
+    .flatMap(({ ref }) => records.load(ref) ?? [])
+    .filter((record) => record.conflicts.length > 0);
+}
+
+/** Those where this agent wrote the memory or one of the edits. */
+function memoryConflicts(shelf: Shelf, log: number, agent: Agent): OpenLoop[] {
+  return conflictedMemories(shelf, log).flatMap((record): OpenLoop[] => {
+    if (![record, ...record.puts].some((part) => part.agent === agent)) return [];
+    const id = shortId(record.id);
+    const summary = `The memory ${id}, about ${excerpt(listingOf(record)?.subject ?? "")}, has conflicting edits`;
+    const steps = { next: `fleetmem revise ${id} TEXT`, nextTool: `call recall with id ${id}, then revise` };
+    return [{ kind: "conflict", ref: record.id, summary, ...steps }];
+  });
 }
 
 const STATE_TOOLS = {

@@ -32,24 +32,29 @@ export interface StateArtifact {
 const DOCUMENTS = `records r INDEXED BY records_by_kind JOIN versions v ON v.ref = r.ref`;
 const ARE_LIVE = `r.log = ? AND r.kind = ${KIND.document} AND r.kind <> ${KIND.memory} AND r.live = 1`;
 
-function conflictLoops(shelf: Shelf, agent: string): StateLoop[] {
-  const { store, records, workspace } = shelf;
-  const log = records.logOf(workspace);
-  if (!store.sql("SELECT 1 FROM tallies WHERE log = ? AND conflicts > 0").get(log)) return [];
-  const loops = store
+/** By path. */
+export function conflictedDocuments({ store, records, workspace }: Shelf): (DocumentRecord & { path: string })[] {
+  return store
     .sql<{ ref: number; path: string }>(
       `SELECT r.ref, r.subject AS path FROM ${DOCUMENTS}
        WHERE ${ARE_LIVE} AND v.superseded = 0 AND v.action <> ${ACTION.append}
        GROUP BY r.ref HAVING count(*) > 1 ORDER BY path`,
     )
-    .all(log)
-    .flatMap(({ ref, path }): StateLoop[] => {
-      const record = records.load(ref) as DocumentRecord;
-      if (!record.shown || record.conflicts.length === 0 || resolverOf(shelf, record) !== agent) return [];
-      const writers = new Set([record.shown, ...record.conflicts].map((version) => version.agent));
-      const summary = `${path} has ${record.conflicts.length + 1} versions, by ${[...writers].join(" and ")}`;
-      return [{ kind: "conflict", ref: path, summary, next: `fleetmem state read ${shellWord(path)}` }];
-    });
+    .all(records.logOf(workspace))
+    .map(({ ref, path }) => ({ ...(records.load(ref) as DocumentRecord), path }))
+    .filter((record) => record.conflicts.length > 0);
+}
+
+function conflictLoops(shelf: Shelf, agent: string): StateLoop[] {
+  const { store, records, workspace } = shelf;
+  if (!store.sql("SELECT 1 FROM tallies WHERE log = ? AND conflicts > 0").get(records.logOf(workspace))) return [];
+  const loops = conflictedDocuments(shelf).flatMap((record): StateLoop[] => {
+    const { path } = record;
+    if (!record.shown || resolverOf(shelf, record) !== agent) return [];
+    const writers = new Set([record.shown, ...record.conflicts].map((version) => version.agent));
+    const summary = `${path} has ${record.conflicts.length + 1} versions, by ${[...writers].join(" and ")}`;
+    return [{ kind: "conflict", ref: path, summary, next: `fleetmem state read ${shellWord(path)}` }];
+  });
   if (!settingsOf(shelf)?.conflicts.length || governanceOf(shelf).governor !== agent) return loops;
   const summary = `the governor or deciders of ${workspace} were set on two nodes at once`;
   const next = `fleetmem workspace set ${shellWord(workspace)} --governor ${shellWord(agent)}`;

@@ -19,6 +19,8 @@ export interface Settings {
   fleet: Fingerprint | null;
   /** Where peers last could reach this node, for invites. */
   served: { address: string; pinned: boolean } | null;
+  /** Where the HTTP API was last served, for sign-in links. */
+  api: string | null;
   lease: { holder: string; host: string; pid: number; renewedAt: number } | null;
   /** Since when this node may lack writes that it once confirmed. Until it catches up, no fresh read counts it. */
   unsettledSince: number | null;
@@ -50,6 +52,7 @@ export const DEFAULTS: Settings = {
   "embeddings.dir": null,
   fleet: null,
   served: null,
+  api: null,
   lease: null,
   unsettledSince: null,
   refillingSince: null,

@@ -2,8 +2,9 @@ import type { TokenReport } from "../../operations/tokens.js";
 import { calling } from "../command.js";
 import { moment, table } from "../layout.js";
 
-function accessOf({ readOnly, workspaces, about }: TokenReport): string {
-  const where = workspaces?.join(", ") ?? "all workspaces";
+function accessOf({ readOnly, workspaces, about, role }: TokenReport): string {
+  const dashboard = role && `the dashboard (${role === "operator" ? "a session" : "an unused link"})`;
+  const where = dashboard ?? workspaces?.join(", ") ?? "all workspaces";
   return `${readOnly ? "reads" : "reads and writes"} ${where}${about === null ? "" : `, about "${about}" only`}`;
 }
 

@@ -1,0 +1,41 @@
+import { type JSX, render } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { SIGNED_OUT, savedSession, signIn } from "./api.js";
+import { Command, Failure } from "./parts/notices.js";
+import { Shell } from "./shell.js";
+
+function SignedOut({ error }: { error: unknown }): JSX.Element {
+  return (
+    <main class="door">
+      <div class="card">
+        <img src="dashboard/icon.svg" alt="" width="40" height="40" />
+        <h1>Sign in to fleetmem</h1>
+        <Failure error={error} />
+        <p class="muted">Run this on the machine that serves this page. It gives you a link that works once.</p>
+        <Command text="fleetmem dashboard" />
+      </div>
+    </main>
+  );
+}
+
+function App(): JSX.Element | null {
+  const [state, setState] = useState<{ error?: unknown }>();
+  useEffect(() => {
+    const settle = (error?: unknown): void => setState({ error });
+    const enter = (): boolean => {
+      const code = /^#sign-in=([\w-]+)/.exec(location.hash)?.[1];
+      if (!code) return false;
+      history.replaceState(null, "", "#/fleet");
+      signIn(code).then(() => settle(), settle);
+      return true;
+    };
+    if (!enter()) settle();
+    addEventListener("hashchange", enter);
+    for (const name of [SIGNED_OUT, "storage"]) addEventListener(name, () => settle());
+  }, []);
+  if (!state) return null;
+  const session = savedSession();
+  return session ? <Shell key={session.token} session={session} /> : <SignedOut error={state.error} />;
+}
+
+render(<App />, document.body.appendChild(document.createElement("div")));

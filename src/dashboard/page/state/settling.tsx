@@ -1,0 +1,145 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Proposal } from "../../../state/proposals.js";
+import type { Document } from "../../../state/report.js";
+import { call } from "../api.js";
+import { useAction } from "../loading.js";
+import { Diff } from "../parts/diff.js";
+import { Editor } from "../parts/forms.js";
+import { Ago, Failure } from "../parts/notices.js";
+import type { ViewProps } from "../view.js";
+import { visible } from "../wording.js";
+
+// Only an owner or the governor may settle these, so the operator acts in that agent's name, and is told so.
+
+function OnBehalf({ agent, session }: ViewProps & { agent: string }): JSX.Element {
+  const words = session.readOnly
+    ? `It is for ${agent} to settle.`
+    : `You settle it as ${agent}. The audit trail names you in the session.`;
+  return <p class="muted">{visible(words)}</p>;
+}
+
+export function ConflictCard(
+  props: ViewProps & { document: Document; resolver: string; appends: string[] },
+): JSX.Element {
+  const { document, resolver: agent, workspace, session, wrote } = props;
+  const { path, version, conflicts } = document;
+  const [isMerging, setMerging] = useState(false);
+  const action = useAction();
+  const resolve = async (text: string | undefined, base: string | undefined): Promise<void> => {
+    if (text === undefined) await call("stateDelete", { path, base }, { workspace, agent });
+    else await call("stateResolve", { path, text, base }, { workspace, agent });
+    wrote(`Resolved the conflict in ${path}.`);
+  };
+  const keep = (text: string | undefined): JSX.Element | false =>
+    !session.readOnly && (
+      <button type="button" disabled={action.isBusy} onClick={() => action.run(() => resolve(text, version))}>
+        {text === undefined ? "Delete the document" : "Keep this version"}
+      </button>
+    );
+  return (
+    <section class="card flagged warn" aria-label={`Conflict in ${visible(path)}`}>
+      <h2>Conflict: {conflicts.length + 1} versions were written without seeing each other</h2>
+      {conflicts.map((other) => {
+        // Appends belong to every side, and a resolution replaces them too.
+        const text =
+          other.text === null
+            ? undefined
+            : props.appends.reduce((all, more) => all.replace(/[^\n]$/, "$&\n") + more, other.text);
+        const fate = other.deleted ? "Deleted" : text === undefined ? "Text not here yet," : "Written";
+        return (
+          <Diff
+            key={other.version}
+            left={{
+              title: (
+                <>
+                  Shown now, last changed by {visible(document.updatedBy)} <Ago at={document.updatedAt} />
+                </>
+              ),
+              text: document.text,
+              action: keep(document.text),
+            }}
+            right={{
+              title: (
+                <>
+                  {fate} by {visible(other.agent)} <Ago at={other.at} />
+                </>
+              ),
+              text: text ?? "",
+              action: (other.deleted || text !== undefined) && keep(text),
+            }}
+          />
+        );
+      })}
+      <Failure error={action.error} />
+      {isMerging && (
+        <Editor
+          label="Merged text"
+          verb="Resolve with this text"
+          text={document.text}
+          base={version}
+          save={resolve}
+          close={() => setMerging(false)}
+        />
+      )}
+      <div class="actions">
+        {!session.readOnly && !isMerging && (
+          <button type="button" onClick={() => setMerging(true)}>
+            Write a merged text
+          </button>
+        )}
+        <OnBehalf {...props} agent={agent} />
+      </div>
+    </section>
+  );
+}
+
+export function ProposalCard(props: ViewProps & { proposal: Proposal; document?: Document }): JSX.Element {
+  const { proposal, document, workspace, session, wrote } = props;
+  const { id, path, proposedBy } = proposal;
+  const agent = proposal.owner ?? session.agent;
+  const action = useAction();
+  const accept = async (): Promise<void> => {
+    // The diff is against this version, so the operator has seen what accepting undoes.
+    await call("stateAccept", { id, base: document?.version }, { workspace, agent });
+    wrote(`Accepted the proposal for ${path}.`);
+  };
+  const decline = async (): Promise<void> => {
+    await call("stateDecline", { id }, { workspace, agent });
+    wrote(`Declined the proposal for ${path}.`);
+  };
+  return (
+    <section class="card flagged busy">
+      <div class="title">
+        <h2>{visible(`${proposedBy} proposes a change to ${path}`)}</h2>
+        <span class="muted">
+          <Ago at={proposal.at} />
+        </span>
+      </div>
+      {proposal.reason && <p class="text">{visible(proposal.reason)}</p>}
+      {proposal.stale && (
+        <p class="notice warn">
+          {document ? "The document has changed since. Accepting undoes that change." : "The document is gone."}
+        </p>
+      )}
+      <Diff
+        left={{ title: "Current", text: document?.text ?? "" }}
+        right={{ title: "Proposed", text: proposal.text }}
+      />
+      <Failure error={action.error} />
+      <div class="actions">
+        {!session.readOnly && document && (
+          <button type="button" class="primary" disabled={action.isBusy} onClick={() => action.run(accept)}>
+            Accept
+          </button>
+        )}
+        {!session.readOnly && (
+          <button type="button" disabled={action.isBusy} onClick={() => action.run(decline)}>
+            Decline
+          </button>
+        )}
+        <OnBehalf {...props} agent={agent} />
+      </div>
+    </section>
+  );
+}

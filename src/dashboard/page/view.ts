@@ -1,0 +1,17 @@
+import type { Status } from "../../operations/status.js";
+import type { Session } from "./api.js";
+import type { Health } from "./fleet/health.js";
+import type { Params } from "./route.js";
+
+export interface ViewProps {
+  session: Session;
+  status: Status;
+  health: Health;
+  /** Empty while the node has no workspace. */
+  workspace: string;
+  params: Params;
+  /** Changes whenever the workspace's records do. */
+  revision: string;
+  /** To call after a write. It tells the user, and has the views read again. */
+  wrote(message: string): void;
+}

@@ -1,0 +1,184 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
+import { LIMITS } from "../../../limits.js";
+import { shortId } from "../../../names.js";
+import type { ObligationReport } from "../../../operations/obligations.js";
+import { call } from "../api.js";
+import { useLoad } from "../loading.js";
+import { Editor } from "../parts/forms.js";
+import { Ago, Await, Command, Empty } from "../parts/notices.js";
+import { recordHref } from "../route.js";
+import { ProposalCard } from "../state/settling.js";
+import type { ViewProps } from "../view.js";
+import { clip, plural, visible } from "../wording.js";
+
+const PAGE = 50;
+const CHANGES_NAMED = 5;
+
+function Group(props: {
+  title: string;
+  about: string;
+  total: number;
+  children: ComponentChildren[];
+}): JSX.Element | null {
+  const { title, about, total, children } = props;
+  if (total === 0) return null;
+  return (
+    <section class="card">
+      <div class="title">
+        <h2>
+          {title} <span class="badge idle">{total.toLocaleString("en")}</span>
+        </h2>
+        <span class="muted">{about}</span>
+      </div>
+      <ul class="items">{children}</ul>
+      {total > children.length && <p class="muted">And {(total - children.length).toLocaleString("en")} more.</p>}
+    </section>
+  );
+}
+
+function StaleRead({
+  obligation,
+  workspace,
+  session,
+  wrote,
+}: ViewProps & { obligation: ObligationReport }): JSX.Element {
+  const { id, purpose, agent, at, state, changes } = obligation;
+  const [isOpen, setOpen] = useState(false);
+  const reconcile = async (note: string): Promise<void> => {
+    await call("reconcile", { id, note }, { workspace, agent: agent ?? undefined });
+    wrote("Closed the obligation.");
+  };
+  return (
+    <li class="stack">
+      <p class="text">{visible(purpose)}</p>
+      <p class="meta">
+        <span class={`badge ${state === "diverged" ? "warn" : "idle"}`}>
+          {state === "diverged" ? "changed since" : "waits for a sync"}
+        </span>
+        {agent && <span>read by {visible(agent)}</span>}
+        <Ago at={at} />
+        {changes.slice(0, CHANGES_NAMED).map((change) => (
+          <a key={change.id} href={recordHref(change.workspace, change.kind ?? "", change.id, change.name)}>
+            {visible(`${change.name ?? shortId(change.id)} ${change.change}`)}
+          </a>
+        ))}
+        {changes.length > CHANGES_NAMED && `and ${plural(changes.length - CHANGES_NAMED, "other")}`}
+      </p>
+      {state !== "diverged" ? (
+        <Command text="fleetmem sync" />
+      ) : isOpen ? (
+        <Editor
+          label="What was checked or redone?"
+          verb="Close it"
+          text=""
+          save={reconcile}
+          close={() => setOpen(false)}
+        />
+      ) : (
+        !session.readOnly && (
+          <div class="actions">
+            <button type="button" onClick={() => setOpen(true)}>
+              Reconcile
+            </button>
+          </div>
+        )
+      )}
+    </li>
+  );
+}
+
+export function LoopsView(props: ViewProps): JSX.Element {
+  const { workspace, revision } = props;
+  const found = useLoad("loops", revision, () => call("openLoops", { limit: PAGE }, { workspace }));
+  // Obligations are this node's own, and change without a write.
+  const owed = useLoad("obligations", `${revision}/${Math.floor(Date.now() / LIMITS.trendSampleMs)}`, () =>
+    Promise.all(
+      (["diverged", "pending"] as const).map((state) => call("obligations", { state, limit: PAGE }, { workspace })),
+    ),
+  );
+  const data = found.data && owed.data && { ...found.data, stale: owed.data };
+  return (
+    <Await loaded={{ data, error: found.error ?? owed.error }}>
+      {({ conflicts, proposals, markers, totals, stale }) => {
+        const staleTotal = stale.reduce((sum, { total }) => sum + total, 0);
+        if (totals.conflicts + totals.proposals + totals.markers + staleTotal === 0) {
+          return (
+            <Empty title="Nothing is waiting">
+              Conflicts, proposals, stale reads and owed replies gather here until someone settles them.
+            </Empty>
+          );
+        }
+        return (
+          <>
+            <Group
+              title="Conflicts"
+              about="Edited in two places at once. Every version is kept."
+              total={totals.conflicts}
+            >
+              {conflicts.map(({ id, kind, subject, agents, text, command }) => (
+                <li key={id}>
+                  <a class="text" href={recordHref(workspace, kind, id, subject)}>
+                    {visible(clip(text ?? subject, 200))}
+                  </a>
+                  <p class="meta">
+                    <span class="badge warn">{kind}</span> {visible(`versions by ${agents.join(" and ")}`)}
+                  </p>
+                  {command && <Command text={command} />}
+                </li>
+              ))}
+            </Group>
+            <Group title="Proposals" about="Waiting for a document's owner." total={totals.proposals}>
+              {proposals.map(({ orphaned, ...proposal }) => (
+                <li key={proposal.id}>
+                  {orphaned ? (
+                    <ProposalCard {...props} proposal={proposal} />
+                  ) : (
+                    <>
+                      <a class="text" href={recordHref(workspace, "proposal", proposal.id, proposal.path)}>
+                        {visible(proposal.path)}
+                      </a>
+                      <p class="meta">
+                        <span>{visible(`from ${proposal.proposedBy} to ${proposal.owner}`)}</span>
+                        <Ago at={proposal.at} />
+                        {proposal.reason && <span>{visible(clip(proposal.reason, 200))}</span>}
+                      </p>
+                    </>
+                  )}
+                </li>
+              ))}
+            </Group>
+            <Group
+              title="Stale reads"
+              about="Answered from this node's copy while the fleet was out of reach."
+              total={staleTotal}
+            >
+              {stale
+                .flatMap(({ results }) => results)
+                .map((obligation) => (
+                  <StaleRead key={obligation.id} {...props} obligation={obligation} />
+                ))}
+            </Group>
+            <Group
+              title="Owed replies"
+              about="Marked in a record. Edit the marker out to close one."
+              total={totals.markers}
+            >
+              {markers.map(({ kind, source, line, text, at }) => (
+                <li key={`${source}:${line}`}>
+                  <a class="text" href={recordHref(workspace, kind, source, source)}>
+                    {visible(text)}
+                  </a>
+                  <p class="meta">
+                    <span>{visible(`${kind} ${kind === "memory" ? shortId(source) : source}`)}</span>
+                    <Ago at={at} />
+                  </p>
+                </li>
+              ))}
+            </Group>
+          </>
+        );
+      }}
+    </Await>
+  );
+}

@@ -1,0 +1,31 @@
+import { ASSETS, type AssetPath, answerAsset } from "../dashboard/assets.js";
+import { Trend } from "../dashboard/trend.js";
+import { FleetmemError } from "../errors.js";
+import { redeemSignIn } from "../fleet/sign-in.js";
+import { revokeToken, type Token } from "../fleet/tokens.js";
+import type { Parts } from "../operations/parts.js";
+import { type Api, type Exchange, json } from "./context.js";
+import { bearerOf, type Gate } from "./gate.js";
+
+/** Adds the page, its sessions and its plot's samples. Returns what stops the sampling. */
+export function addDashboard(app: Api, gate: Gate, parts: Parts): () => void {
+  const { store, clock, random } = parts;
+  const trend = new Trend(parts);
+  const operatorOf = (exchange: Exchange): Token => {
+    const token = gate.admit(exchange);
+    if (token.role === "operator") return token;
+    throw new FleetmemError("forbidden", "This is for a dashboard session.", "Sign in with `fleetmem dashboard`.");
+  };
+
+  for (const path of Object.keys(ASSETS) as AssetPath[]) app.get(path, ({ req }) => answerAsset(path, req.raw.headers));
+  app.post("/v1/session", (exchange) => {
+    const { secret, token } = redeemSignIn(store, random, bearerOf(exchange), clock.now());
+    return json({ token: secret, agent: token.agent, readOnly: token.readOnly }, 201);
+  });
+  app.delete("/v1/session", (exchange) => json({ id: revokeToken(store, operatorOf(exchange).id).id }));
+  app.get("/v1/trend", (exchange) => {
+    operatorOf(exchange);
+    return json({ points: trend.points });
+  });
+  return () => trend.stop();
+}

@@ -1,0 +1,32 @@
+import { FleetmemError } from "../errors.js";
+import type { Token } from "../fleet/tokens.js";
+import type { Caller } from "../operations/call.js";
+import type { OperationName } from "../operations/catalog.js";
+import { isJsonObject } from "../records/content.js";
+import { callerOf } from "./gate.js";
+
+/** The reads that a dashboard session makes as the node's owner, with the fields that it may give. None names a file. */
+const OWNER_READS: Partial<Record<string, readonly string[]>> = {
+  audit: ["workspace", "by", "about", "since", "until", "id", "limit", "after"],
+  verify: [],
+  openLoops: ["limit"],
+  obligations: ["state", "limit"],
+};
+
+/** What only one agent may settle. The operator does it in that agent's name, as --agent does on the command line. */
+const ON_BEHALF: readonly OperationName[] = ["stateResolve", "stateDelete", "stateAccept", "stateDecline", "reconcile"];
+
+/** Who a dashboard session calls as. Its writes name the operator in their session, whoever's name they bear. */
+export function operatorCaller(token: Token, name: OperationName, input: unknown, declared: Caller): Caller {
+  const fields = OWNER_READS[name];
+  const given = isJsonObject(input) ? Object.keys(input) : [];
+  const refused = given.find((field) => (fields ? !fields.includes(field) : field === "session"));
+  if (refused !== undefined) {
+    const message = `A dashboard session cannot give "${refused.slice(0, 40)}" to "${name}".`;
+    throw new FleetmemError("forbidden", message, "Run it with the fleetmem command on that machine.");
+  }
+  if (fields) return { workspace: declared.workspace };
+  const agent = (!token.readOnly && ON_BEHALF.includes(name) && declared.agent) || token.agent;
+  const caller = callerOf(token, agent === token.agent ? declared : { ...declared, agent: undefined });
+  return { ...caller, agent, session: `dashboard:${token.agent}` };
+}
