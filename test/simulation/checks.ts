@@ -83,7 +83,10 @@ async function checkDocuments(world: World, machine: Machine, documents) {
 }
 
 async function checkObligations(world: World, machine: Machine) {
-  const { results } = await machine.call("obligations", { limit: 1000 }, LOCAL);
+  const list = async () => (await machine.call("obligations", { limit: 1000 }, LOCAL)).results;
+  // Behind a quorum only a catch-up that reaches all of it counts, and the last one may have met a peer still healing.
+  if ((await list()).some(({ state }) => state === "pending")) await machine.call("sync");
+  const results = await list();
   for (const { id, state } of results) {
     if (state === "pending") world.violate(`the obligation ${id} was not run again on ${machine.name}`);
     else world.note(`obligation ${state}`);
