@@ -1,0 +1,7 @@
+"""Shared memory for fleets of AI agents: a client for the HTTP API of `fleetmem serve`."""
+
+from fleetmem.client import Fleetmem
+from fleetmem.errors import FleetmemError
+from fleetmem.shapes import Decision, Document, Memory, Recalled, Written
+
+__all__ = ["Decision", "Document", "Fleetmem", "FleetmemError", "Memory", "Recalled", "Written"]

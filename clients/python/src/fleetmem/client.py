@@ -1,0 +1,141 @@
+import copy
+import json
+import os
+from collections.abc import Sequence
+from datetime import datetime
+from ssl import SSLContext
+from typing import Any, Literal, Self, Unpack, cast
+
+import httpx
+
+from fleetmem import shapes
+from fleetmem.errors import FleetmemError
+from fleetmem.shapes import Filters, MemoryOptions, ReadOptions, WriteOptions
+
+
+def _iso(value: object) -> str:
+    if isinstance(value, datetime):
+        return value.astimezone().isoformat()
+    raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+class Fleetmem:
+    """A connection to one node. The token names the agent. Threads may share it."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        workspace: str | None = None,
+        session: str | None = None,
+        timeout: float = 120,
+        verify: SSLContext | bool = True,
+    ) -> None:
+        """What is left out comes from FLEETMEM_URL, FLEETMEM_TOKEN, FLEETMEM_WORKSPACE and FLEETMEM_SESSION."""
+        url = url or os.environ.get("FLEETMEM_URL") or "http://127.0.0.1:7440"
+        token = (token or os.environ.get("FLEETMEM_TOKEN", "")).strip()
+        if not token or not token.isascii() or not token.isprintable():
+            hint = "Pass one that `fleetmem token create` made, or set FLEETMEM_TOKEN."
+            raise FleetmemError("unauthenticated", "The API needs a token.", hint)
+        self.workspace = os.environ.get("FLEETMEM_WORKSPACE") if workspace is None else workspace
+        self.session = os.environ.get("FLEETMEM_SESSION") if session is None else session
+        headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
+        self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, verify=verify)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def using(self, *, workspace: str | None = None, session: str | None = None) -> Self:
+        """The same connection, in another workspace or session."""
+        other = copy.copy(self)
+        other.workspace = self.workspace if workspace is None else workspace
+        other.session = self.session if session is None else session
+        return other
+
+    def call(self, operation: str, /, **fields: Any) -> Any:
+        """Any operation by its library name, such as `writeBack`. It is not retried: give a write a `key` for that."""
+        caller = _given({"workspace": self.workspace, "session": self.session})
+        try:
+            body = json.dumps({"input": _given(fields), "caller": caller}, default=_iso, allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise FleetmemError("invalid_input", f"The input is not JSON: {error}.", "Pass plain data.") from error
+        try:
+            response = self._http.post(f"v1/calls/{operation}", content=body)
+            answer = response.json()
+            if response.is_success:
+                return answer
+            details = dict(answer["error"])
+            refusal = FleetmemError(details.pop("code"), details.pop("message"), details.pop("hint"), details)
+        except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
+            message = f"No fleetmem API answered at {self._http.base_url}: {error}."
+            raise FleetmemError("peer_unreachable", message, "Check that `fleetmem serve` runs there.") from error
+        raise refusal
+
+    def remember(self, text: str, *, subject: str | None = None, **options: Unpack[MemoryOptions]) -> shapes.Written:
+        return cast(shapes.Written, self.call("remember", text=text, subject=subject, **options))
+
+    def recall(
+        self,
+        query: str,
+        *,
+        limit: int | None = None,
+        budget: int | None = None,
+        mode: Literal["text", "semantic", "hybrid"] | None = None,
+        also: Sequence[str] | None = None,
+        **filters: Unpack[Filters],
+    ) -> shapes.Recall:
+        found = self.call("recall", query=query, limit=limit, budget=budget, mode=mode, also=also, **filters)
+        return cast(shapes.Recall, found)
+
+    def list(self, *, limit: int | None = None, after: str | None = None, **filters: Unpack[Filters]) -> shapes.Page:
+        """Newest first. Pass a page's `next` as `after` for the one that follows."""
+        return cast(shapes.Page, self.call("list", limit=limit, after=after, **filters))
+
+    def get(self, id: str, **options: Unpack[ReadOptions]) -> shapes.Memory:
+        return cast(shapes.Memory, self.call("get", id=id, **options))
+
+    def revise(
+        self, id: str, text: str | None = None, *, base: str | None = None, **options: Unpack[MemoryOptions]
+    ) -> shapes.Written:
+        return cast(shapes.Written, self.call("revise", id=id, text=text, base=base, **options))
+
+    def forget(self, id: str, *, purge: bool | None = None, key: str | None = None) -> shapes.Forgotten:
+        return cast(shapes.Forgotten, self.call("forget", id=id, purge=purge, key=key))
+
+    def state_read(self, *paths: str, **options: Unpack[ReadOptions]) -> shapes.Documents:
+        """A fresh read, unless `fresh=False`."""
+        return cast(shapes.Documents, self.call("stateRead", paths=paths, **options))
+
+    def state_write(
+        self, path: str, text: str, *, base: str | None = None, **options: Unpack[WriteOptions]
+    ) -> shapes.SavedDocument:
+        """A document that exists needs `base`: the version that was read."""
+        return cast(shapes.SavedDocument, self.call("stateWrite", path=path, text=text, base=base, **options))
+
+    def decide(
+        self,
+        decision: str,
+        *,
+        rationale: str,
+        alternatives: Sequence[str] | None = None,
+        supersedes: Sequence[str] | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> shapes.SavedDecision:
+        fields = {"rationale": rationale, "alternatives": alternatives, "supersedes": supersedes, **options}
+        return cast(shapes.SavedDecision, self.call("decide", decision=decision, **fields))
+
+    def decisions(
+        self, query: str | None = None, *, after: str | None = None, **options: Unpack[ReadOptions]
+    ) -> shapes.Decisions:
+        return cast(shapes.Decisions, self.call("decisions", query=query, after=after, **options))

@@ -1,0 +1,141 @@
+"""Inputs and results, with the field names of the API. A newer server may add fields."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Literal, NotRequired, TypedDict
+
+Kind = Literal["memory", "decision", "document"]
+
+
+class WriteOptions(TypedDict, total=False):
+    key: str
+    allowSecret: bool
+
+
+class MemoryOptions(WriteOptions, total=False):
+    tags: Sequence[str]
+    meta: dict[str, Any]
+    pin: bool
+    at: str | datetime
+    expires: str
+
+
+class ReadOptions(TypedDict, total=False):
+    fresh: bool
+    purpose: str
+
+
+class Filters(ReadOptions, total=False):
+    about: str
+    by: str
+    tag: str | Sequence[str]
+    kind: Kind
+    since: str | datetime
+    until: str | datetime
+    pinned: bool
+
+
+class Written(TypedDict):
+    id: str
+    version: str
+    created: bool
+    copies: int
+
+
+class Forgotten(TypedDict):
+    id: str
+
+
+class Conflict(TypedDict):
+    version: str
+    text: str | None
+    agent: str
+    session: str
+    at: str
+
+
+class Memory(TypedDict):
+    id: str
+    version: str
+    kind: Kind
+    text: str
+    subject: str
+    agent: str
+    workspace: str
+    session: str
+    tags: list[str]
+    meta: dict[str, Any]
+    at: str
+    pinned: bool
+    expiresAt: str | None
+    updatedBy: str
+    updatedAt: str
+    conflicts: list[Conflict]
+
+
+class Recalled(Memory):
+    score: float
+
+
+class Freshness(TypedDict):
+    lastSyncAt: str | None
+    stalenessSec: float | None
+    pending: int
+    needsReseed: bool
+
+
+class Read(TypedDict):
+    freshness: Freshness
+    notice: NotRequired[str]
+    guard: NotRequired[dict[str, Any]]
+
+
+class Recall(Read):
+    results: list[Recalled]
+
+
+class Page(Read):
+    results: list[Memory]
+    total: int
+    next: str | None
+
+
+class Document(TypedDict):
+    path: str
+    text: str
+    version: str
+    owner: str
+    updatedBy: str
+    conflicts: list[Conflict]
+
+
+class Documents(Read):
+    documents: list[Document]
+
+
+class SavedDocument(TypedDict):
+    path: str
+    version: str
+    copies: int
+
+
+class Decision(TypedDict):
+    id: str
+    label: str
+    date: str
+    decision: str
+    rationale: str
+    decidedBy: str
+    alternativesConsidered: list[str]
+    supersededBy: str | None
+
+
+class Decisions(Read):
+    results: list[Decision]
+    next: str | None
+
+
+class SavedDecision(TypedDict):
+    id: str
+    label: str
+    copies: int

@@ -1,0 +1,61 @@
+import socket
+from datetime import UTC, datetime
+
+import pytest
+
+from fleetmem import Fleetmem, FleetmemError, shapes
+
+
+def shaped(value, shape):
+    assert shape.__required_keys__ <= value.keys()
+    return value
+
+
+def refusal(call):
+    with pytest.raises(FleetmemError) as raised:
+        call()
+    return raised.value
+
+
+def test_a_memory_from_remember_to_forget(client):
+    options = {"subject": "staging", "tags": ["net"], "at": datetime(2026, 3, 14, tzinfo=UTC), "key": "k"}
+    saved = shaped(client.remember("Deploys need the VPN.", **options), shapes.Written)
+    assert client.remember("Deploys need the VPN.", **options) == {**saved, "created": False}
+
+    recall = shaped(client.recall("why did the deploy fail?", tag="net"), shapes.Recall)
+    shaped(recall["freshness"], shapes.Freshness)
+    found = shaped(recall["results"][0], shapes.Recalled)
+    assert (found["id"], found["agent"], found["at"]) == (saved["id"], "py", "2026-03-14T00:00:00.000Z")
+
+    client.using(session="run-2").revise(saved["id"], "Deploys need the proxy.", base=saved["version"])
+    assert shaped(client.get(saved["id"]), shapes.Memory)["text"] == "Deploys need the proxy."
+    stale = refusal(lambda: client.revise(saved["id"], "Other.", base=saved["version"]))
+    assert (stale.code, stale.details["text"]) == ("stale_base", "Deploys need the proxy.")
+
+    shaped(client.forget(saved["id"]), shapes.Forgotten)
+    assert shaped(client.list(), shapes.Page)["total"] == 0
+
+
+def test_documents_and_decisions(client):
+    client.call("stateInit", governor="py")
+    saved = shaped(client.state_write("plans/now.md", "Ship."), shapes.SavedDocument)
+    client.state_write("plans/now.md", "Test.", base=saved["version"])
+    [document] = shaped(client.state_read("plans/now.md"), shapes.Documents)["documents"]
+    assert shaped(document, shapes.Document)["text"] == "Test."
+
+    first = shaped(client.decide("Use SQLite", rationale="One file", alternatives=["Redis"]), shapes.SavedDecision)
+    second = client.decide("Use PostgreSQL", rationale="Many writers", supersedes=[first["id"]])
+    found = shaped(client.decisions("SQLite"), shapes.Decisions)["results"]
+    assert [shaped(one, shapes.Decision)["supersededBy"] for one in found if one["id"] == first["id"]] == [second["id"]]
+
+
+def test_each_failure_has_a_code(client, server):
+    assert refusal(lambda: client.remember("No subject.")).code == "identity_required"
+    assert refusal(lambda: client.remember("x", subject="y", meta={"n": float("nan")})).code == "invalid_input"
+    assert refusal(lambda: Fleetmem(server.url)).code == "unauthenticated"
+    with Fleetmem(server.url, "wrong", workspace="w") as stranger:
+        assert refusal(stranger.list).code == "unauthenticated"
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with Fleetmem(f"http://127.0.0.1:{closed.getsockname()[1]}", server.token) as lost:
+            assert refusal(lost.list).code == "peer_unreachable"
