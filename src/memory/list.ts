@@ -1,6 +1,7 @@
 import { FleetmemError } from "../errors.js";
+import { LIMITS } from "../limits.js";
 import type { Workspace } from "../names.js";
-import { conditionOf, type Filters } from "../records/filters.js";
+import { type Condition, conditionOf, type Filters } from "../records/filters.js";
 import type { Records } from "../records/records.js";
 import type { Store } from "../store/store.js";
 import { type Memory, memoryOf } from "./memory.js";
@@ -32,6 +33,19 @@ function decodePlace(cursor: string): Place {
   );
 }
 
+/** A rare tag leads to its records. Otherwise the records are walked in order, which stops at the end of the page. */
+function sourceOf(store: Store, log: number, filters: Filters, nowMs: number): Condition & { from: string } {
+  const { sql, values } = conditionOf(log, filters, nowMs);
+  const beyondOnePage = "SELECT 1 FROM tags WHERE log = ? AND tag = ? LIMIT 1 OFFSET ?";
+  const rare = filters.tags?.find((tag) => !store.sql(beyondOnePage).get(log, tag, LIMITS.listResults));
+  if (rare === undefined) return { from: "records r", sql, values };
+  return {
+    from: "tags g CROSS JOIN records r ON r.ref = g.ref",
+    sql: `g.log = ? AND g.tag = ? AND ${sql}`,
+    values: [log, rare, ...values],
+  };
+}
+
 /** Newest first. */
 export function listMemories(
   { store, records }: { store: Store; records: Records },
@@ -41,10 +55,10 @@ export function listMemories(
   const after = query.after === undefined ? [] : decodePlace(query.after);
   const log = records.logOf(query.workspace);
   if (log === undefined) return { results: [], total: 0, next: null };
-  const { sql, values } = conditionOf(log, query.filters, nowMs);
+  const { from, sql, values } = sourceOf(store, log, query.filters, nowMs);
   const rows = store
     .sql<{ ref: number; place: string }>(
-      `SELECT r.ref, r.at || '.' || r.born || '.' || lower(hex(r.id)) AS place FROM records r
+      `SELECT r.ref, r.at || '.' || r.born || '.' || lower(hex(r.id)) AS place FROM ${from}
        WHERE ${sql} ${after.length > 0 ? "AND (r.at, r.born, r.id) < (?, ?, unhex(?))" : ""}
        ORDER BY r.at DESC, r.born DESC, r.id DESC LIMIT ?`,
     )
@@ -54,7 +68,7 @@ export function listMemories(
   const { kind, ...others } = query.filters;
   const isAllMemories = kind === "memory" && Object.values(others).every((filter) => filter === undefined);
   const count = (): number =>
-    store.sql<{ count: number }>(`SELECT count(*) AS count FROM records r WHERE ${sql}`).get(values)?.count ?? 0;
+    store.sql<{ count: number }>(`SELECT count(*) AS count FROM ${from} WHERE ${sql}`).get(values)?.count ?? 0;
   return {
     results: page.flatMap(({ ref }) => {
       const record = records.load(ref);

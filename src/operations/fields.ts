@@ -45,7 +45,10 @@ export const flag = loose<boolean, z.ZodBoolean>(
 export const count = loose<number, z.ZodInt>(jsonOrText, z.int().min(0));
 
 /** How many results. Models send 0 for "no preference" and a million for "all". */
-export function limit(usual: number, most: number): z.ZodType<number, number | undefined> {
+export function limit(
+  usual: number,
+  most: number,
+): z.ZodPipe<z.ZodOptional<typeof count>, z.ZodTransform<number, number | undefined>> {
   return count.optional().transform((value) => Math.min(value || usual, most));
 }
 
