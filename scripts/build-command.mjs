@@ -14,16 +14,32 @@ const sqliteAddon = {
   },
 };
 
-/** Returns the files that went into it. */
-export async function buildCommand(shared) {
+/** Loading compiled code costs by the size of the script, so the commands that agents wait for get smaller ones. */
+const OWN_SCRIPTS = [
+  { commands: ["remember", "recall", "preflight", "brief"], files: ["remember", "recall", "preflight"] },
+  { commands: ["mcp"], files: ["mcp"] },
+];
+
+/** Leaves out every other command's file, and so all that only they import. */
+const onlyCommands = (files) => ({
+  name: "only-commands",
+  setup({ onResolve }) {
+    onResolve({ filter: /^\.\/commands\// }, ({ path, importer }) => {
+      const isLeftOut = basename(importer) === "table.ts" && !files.includes(basename(path, ".js"));
+      return isLeftOut ? { path, external: true } : undefined;
+    });
+  },
+});
+
+async function buildScript(shared, name, plugins) {
   const { outputFiles, metafile } = await build({
     ...shared,
     entryPoints: ["src/cli/main.ts"],
     outdir: "dist",
-    entryNames: "command-[hash]",
+    entryNames: `${name}-[hash]`,
     format: "cjs",
     external: [...shared.external, "*.node"],
-    plugins: [sqliteAddon],
+    plugins: [sqliteAddon, ...plugins],
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "__bundleUrl" },
     banner: { js: '(function (require, __bundleUrl) {"use strict";' },
@@ -36,13 +52,23 @@ export async function buildCommand(shared) {
   // esbuild leaves regular expressions unescaped. ASCII loads without decoding, and takes half the memory.
   const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   writeFileSync(path, text.replace(/[\u0080-\uffff]/g, escaped));
+  return { file: basename(path), inputs: Object.keys(metafile.inputs) };
+}
 
+/** Returns the files that went into it. */
+export async function buildCommand(shared) {
+  const whole = await buildScript(shared, "command", []);
+  const own = {};
+  for (const { commands, files } of OWN_SCRIPTS) {
+    const { file } = await buildScript(shared, "part", [onlyCommands(files)]);
+    for (const command of commands) own[command] = file;
+  }
   await build({
     ...shared,
     entryPoints: ["src/cli/launch.ts"],
     outfile: "dist/cli.cjs",
     format: "cjs",
-    define: { BUNDLE: JSON.stringify(basename(path)) },
+    define: { WHOLE_BUNDLE: JSON.stringify(whole.file), OWN_BUNDLES: JSON.stringify(own) },
   });
-  return Object.keys(metafile.inputs);
+  return whole.inputs;
 }

@@ -6,15 +6,17 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Script } from "node:vm";
 
-/** The bundle's file name, set by the build. It holds a hash of the code, since V8 compares only its length. */
-declare const BUNDLE: string;
+/** File names, set by the build. Each holds a hash of the code, since V8 compares only its length. */
+declare const WHOLE_BUNDLE: string;
+declare const OWN_BUNDLES: Record<string, string>;
 
 /** A cache holds the functions that had run when it was made, so the commands that agents wait for have their own. */
 const OWN_CACHE = ["remember", "recall", "mcp", "brief", "preflight", "serve"];
 
-const filename = join(__dirname, BUNDLE);
+const bundle = new Map(Object.entries(OWN_BUNDLES)).get(process.argv[2] ?? "") ?? WHOLE_BUNDLE;
+const filename = join(__dirname, bundle);
 const use = process.argv.slice(2).find((word) => OWN_CACHE.includes(word)) ?? "other";
-const cacheFile = join(__dirname, ".cache", `${BUNDLE}-${process.version}-${process.arch}-${use}`);
+const cacheFile = join(__dirname, ".cache", `${bundle}-${process.version}-${process.arch}-${use}`);
 
 function readCache(): Buffer | undefined {
   try {
@@ -36,7 +38,12 @@ function saveCache(script: Script): void {
   }
 }
 
+/** node:child_process loads all of Node's networking. Commander asks for it at once, and few commands use it. */
+function requireLazily(name: string): unknown {
+  return name === "node:child_process" ? new Proxy({}, { get: (_, key) => require(name)[key] }) : require(name);
+}
+
 const cachedData = readCache();
 const script = new Script(readFileSync(filename, "latin1"), { filename, cachedData });
 if (!cachedData || script.cachedDataRejected) process.once("exit", (code) => code === 0 && saveCache(script));
-script.runInThisContext()(require, pathToFileURL(filename).href);
+script.runInThisContext()(requireLazily, pathToFileURL(filename).href);

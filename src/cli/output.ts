@@ -1,8 +1,11 @@
+import { fstatSync, writeSync } from "node:fs";
 import { messageOf, systemCodeOf } from "../errors.js";
 import { printable, printableJson } from "./terminal.js";
 
-function hasColour(stream: NodeJS.WriteStream): boolean {
-  return stream.isTTY === true && stream.hasColors();
+const STDOUT = 1;
+
+function hasColour(stream: NodeJS.WriteStream | undefined): boolean {
+  return stream?.isTTY === true && stream.hasColors();
 }
 
 /** Standard output carries the result and nothing else. Notes, progress and logs go to standard error. */
@@ -12,14 +15,16 @@ export class Output {
   /** Set if output was lost for another reason than a reader that left. */
   hasFailed = false;
   private hasNotes = false;
+  /** Making the stream loads Node's networking, so a file or a pipe goes without one until it is full. */
+  private stream: NodeJS.WriteStream | undefined;
 
   constructor(readonly isJson: boolean) {
-    process.stdout.on("error", (error) => this.close(error));
+    if (fstatSync(STDOUT).isCharacterDevice()) this.openStream();
   }
 
   /** Text for people, with a line break added. Escape codes in it come out as text. */
   print(text: string): void {
-    if (text !== "") void this.write(`${printable(text.replace(/\n$/, ""), hasColour(process.stdout))}\n`);
+    if (text !== "") void this.write(`${printable(text.replace(/\n$/, ""), hasColour(this.stream))}\n`);
   }
 
   json(value: unknown): void {
@@ -30,7 +35,10 @@ export class Output {
   write(data: string | Uint8Array): Promise<void> {
     return new Promise((resolve) => {
       if (this.isClosed) return resolve();
-      process.stdout.write(data, (error) => resolve(error ? this.close(error) : undefined));
+      const rest = this.stream ? data : this.writeAtOnce(Buffer.from(data));
+      // A command that streams lets signals and timers in between its writes.
+      if (!this.stream && rest.length === 0) setImmediate(resolve);
+      else this.openStream().write(rest, (error) => resolve(error ? this.close(error) : undefined));
     });
   }
 
@@ -43,6 +51,22 @@ export class Output {
   async flush(): Promise<void> {
     await this.write("");
     if (this.hasNotes) await new Promise((resolve) => process.stderr.write("", resolve));
+  }
+
+  private openStream(): NodeJS.WriteStream {
+    this.stream ??= process.stdout.on("error", (error) => this.close(error));
+    return this.stream;
+  }
+
+  /** Gives what was not taken. */
+  private writeAtOnce(bytes: Buffer): Uint8Array {
+    try {
+      return bytes.length > 0 ? bytes.subarray(writeSync(STDOUT, bytes)) : bytes;
+    } catch (error) {
+      if (systemCodeOf(error) === "EAGAIN") return bytes;
+      this.close(error);
+      return Buffer.alloc(0);
+    }
   }
 
   private close(error: unknown): void {

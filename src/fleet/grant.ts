@@ -8,22 +8,27 @@ import { randomRecordId } from "../log/ids.js";
 import type { NodeKey } from "../log/keys.js";
 import type { Agent, Fingerprint, Workspace } from "../names.js";
 
-export const fingerprintSchema = z.string().regex(/^[0-9a-f]{64}$/) as unknown as z.ZodType<Fingerprint>;
+/** Built on first use: a node without a fleet never needs them. */
+export const rosterSchemas = z.util.cached(() => {
+  const fingerprint = z.string().regex(/^[0-9a-f]{64}$/) as unknown as z.ZodType<Fingerprint>;
 
-/** What a key may do. Null stands for all, present and future. */
-export const accessSchema = z.object({
-  workspaces: z.array(z.string()).nullable(),
-  write: z.boolean(),
-  agents: z.array(z.string()).nullable(),
-  admin: z.boolean(),
+  /** What a key may do. Null stands for all, present and future. */
+  const access = z.object({
+    workspaces: z.array(z.string()).nullable(),
+    write: z.boolean(),
+    agents: z.array(z.string()).nullable(),
+    admin: z.boolean(),
+  });
+  const grant = access.extend({ node: fingerprint, name: z.string() });
+  /** `keep` lists the nodes that `node` had let in and that may stay. */
+  const revocation = z.object({ node: fingerprint, keep: z.array(fingerprint) });
+
+  return { access, grant, revocation };
 });
-export const grantSchema = accessSchema.extend({ node: fingerprintSchema, name: z.string() });
-/** `keep` lists the nodes that `node` had let in and that may stay. */
-export const revocationSchema = z.object({ node: fingerprintSchema, keep: z.array(fingerprintSchema) });
 
-export type Access = z.infer<typeof accessSchema>;
-export type Grant = z.infer<typeof grantSchema>;
-export type Revocation = z.infer<typeof revocationSchema>;
+export type Access = z.infer<typeof rosterSchemas.value.access>;
+export type Grant = z.infer<typeof rosterSchemas.value.grant>;
+export type Revocation = z.infer<typeof rosterSchemas.value.revocation>;
 
 export const FULL_ACCESS: Access = { workspaces: null, write: true, agents: null, admin: true };
 

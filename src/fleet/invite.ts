@@ -5,7 +5,7 @@ import { ByteWriter, tryRead } from "../log/bytes.js";
 import { HASH_BYTES } from "../log/header.js";
 import type { Fingerprint } from "../names.js";
 import type { Store } from "../store/store.js";
-import { type Access, accessSchema } from "./grant.js";
+import { type Access, rosterSchemas } from "./grant.js";
 
 const TOKEN_START = "fmi1_";
 const SECRET_BYTES = 24;
@@ -89,7 +89,7 @@ export class SqliteInviteBook implements InviteBook {
           "SELECT access, expires_at AS expiresAt, used_by AS usedBy FROM invites WHERE secret_hash = ?",
         )
         .get(secretHash);
-      return row && { ...row, access: z.parse(accessSchema, JSON.parse(row.access)) };
+      return row && { ...row, access: z.parse(rosterSchemas.value.access, JSON.parse(row.access)) };
     });
   }
 }

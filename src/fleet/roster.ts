@@ -6,12 +6,11 @@ import {
   type Access,
   FULL_ACCESS,
   type Grant,
-  grantSchema,
   includesAccess,
   lists,
   type Revocation,
-  revocationSchema,
   rosterLogOf,
+  rosterSchemas,
 } from "./grant.js";
 
 interface IssuedGrant extends Grant {
@@ -61,8 +60,8 @@ export class Roster {
     for (const [index, { kind }] of header.changes.entries()) {
       const body = parcel.bodies[index];
       const content = body && decodeBody(body);
-      const grant = kind === KIND.grant && grantSchema.safeParse(content).data;
-      const revocation = kind === KIND.revocation && revocationSchema.safeParse(content).data;
+      const grant = kind === KIND.grant && rosterSchemas.value.grant.safeParse(content).data;
+      const revocation = kind === KIND.revocation && rosterSchemas.value.revocation.safeParse(content).data;
       if (grant) this.issued.push({ ...grant, issuer: signer, time: header.time, parcel });
       if (revocation) this.revocations.push(revocation);
     }

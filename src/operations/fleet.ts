@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { isoTime } from "../clock.js";
 import { FleetmemError } from "../errors.js";
-import { type Access, accessSchema, FULL_ACCESS } from "../fleet/grant.js";
+import { type Access, FULL_ACCESS, rosterSchemas } from "../fleet/grant.js";
 import { decodeInvite, encodeInvite, hashSecret, newSecret } from "../fleet/invite.js";
 import type { Member, Roster } from "../fleet/roster.js";
 import { ensureNodePolicy } from "../guard/policies.js";
@@ -207,7 +207,12 @@ export const members = operation({
   output: () =>
     z.object({
       results: z.array(
-        z.object({ fingerprint: z.string(), name: z.string(), admitted: z.boolean(), access: z.array(accessSchema) }),
+        z.object({
+          fingerprint: z.string(),
+          name: z.string(),
+          admitted: z.boolean(),
+          access: z.array(rosterSchemas.value.access),
+        }),
       ),
     }),
   run: ({ parts }) => ({

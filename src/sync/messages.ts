@@ -1,10 +1,9 @@
 import { Decoder, Encoder } from "@msgpack/msgpack";
 import * as z from "zod";
 import { type ErrorCode, FleetmemError, isErrorCode } from "../errors.js";
-import { fingerprintSchema } from "../fleet/grant.js";
 import { LIMITS } from "../limits.js";
 import { decodeFrame, type Parcel } from "../log/frame.js";
-import type { Chain, FrameId, LogId, Position, Workspace } from "../names.js";
+import type { Chain, Fingerprint, FrameId, LogId, Position, Workspace } from "../names.js";
 
 // The bodies of requests and responses between peers, as MessagePack. docs/protocol.md explains them.
 // Fields that a release does not know are ignored, so later releases may add some.
@@ -15,84 +14,97 @@ function hex<T>(bytes: number): z.ZodType<T> {
   return z.string().regex(new RegExp(`^[0-9a-f]{${bytes * 2}}$`)) as unknown as z.ZodType<T>;
 }
 
-const frameId = hex<FrameId>(32);
-const chain = hex<Chain>(32);
-const logId = hex<LogId>(16);
-const position = z.int().min(0) as unknown as z.ZodType<Position>;
-const workspace = z.string().min(1).max(LIMITS.nameChars) as unknown as z.ZodType<Workspace>;
-/** Decoding a Buffer yields views of it, which are Buffers too. */
-const bytes = z.custom<Buffer>((value) => Buffer.isBuffer(value));
-const perWorkspace = <T extends z.ZodType>(item: T): z.ZodArray<T> => z.array(item).max(LIMITS.workspacesPerMessage);
+/** Built on first use: a command on a node without links never needs them. */
+const schemas = z.util.cached(() => {
+  const frameId = hex<FrameId>(32);
+  const chain = hex<Chain>(32);
+  const logId = hex<LogId>(16);
+  const position = z.int().min(0) as unknown as z.ZodType<Position>;
+  const workspace = z.string().min(1).max(LIMITS.nameChars) as unknown as z.ZodType<Workspace>;
+  /** Decoding a Buffer yields views of it, which are Buffers too. */
+  const bytes = z.custom<Buffer>((value) => Buffer.isBuffer(value));
+  const perWorkspace = <T extends z.ZodType>(item: T): z.ZodArray<T> => z.array(item).max(LIMITS.workspacesPerMessage);
 
-const cursor = z.object({ logId, position, chain });
-const parcel = z.object({ frame: bytes, bodies: z.array(bytes.nullable()).max(MAX_CHANGES) });
-const bodyRef = z.object({ frame: frameId, index: z.int().min(0).max(MAX_CHANGES) });
-const fault = z.object({ code: z.string(), message: z.string(), hint: z.string() });
+  const cursor = z.object({ logId, position, chain });
+  const parcel = z.object({ frame: bytes, bodies: z.array(bytes.nullable()).max(MAX_CHANGES) });
+  const bodyRef = z.object({ frame: frameId, index: z.int().min(0).max(MAX_CHANGES) });
+  const fault = z.object({ code: z.string(), message: z.string(), hint: z.string() });
 
-/** What follows `after` in the sender's log. A frame that the receiver probably has is its id alone. */
-const batch = z.object({ after: cursor, entries: z.array(z.union([frameId, parcel])).max(LIMITS.batchEntries) });
+  /** What follows `after` in the sender's log. A frame that the receiver probably has is its id alone. */
+  const batch = z.object({ after: cursor, entries: z.array(z.union([frameId, parcel])).max(LIMITS.batchEntries) });
 
-/** What one side has to say about one workspace. Both directions use the same shape. */
-const part = z.object({
-  workspace,
-  head: cursor.optional(),
-  /** How far the sender has read the receiver's log, for the last few log ids. */
-  cursors: z.array(cursor).max(LIMITS.cursorsOffered),
-  batch: batch.optional(),
-  /** Ids from the last batch that must come whole. */
-  lacks: z.array(frameId).max(LIMITS.batchEntries).optional(),
-  wants: z.array(bodyRef).max(LIMITS.bodiesWanted).optional(),
-  bodies: z.array(bodyRef.extend({ bytes })).max(LIMITS.bodiesWanted).optional(),
-  fault: fault.optional(),
-});
+  /** What one side has to say about one workspace. Both directions use the same shape. */
+  const part = z.object({
+    workspace,
+    head: cursor.optional(),
+    /** How far the sender has read the receiver's log, for the last few log ids. */
+    cursors: z.array(cursor).max(LIMITS.cursorsOffered),
+    batch: batch.optional(),
+    /** Ids from the last batch that must come whole. */
+    lacks: z.array(frameId).max(LIMITS.batchEntries).optional(),
+    wants: z.array(bodyRef).max(LIMITS.bodiesWanted).optional(),
+    bodies: z.array(bodyRef.extend({ bytes })).max(LIMITS.bodiesWanted).optional(),
+    fault: fault.optional(),
+  });
 
-const links = z.array(fingerprintSchema).max(LIMITS.workspacesPerMessage);
-const mark = z.object({ workspace, logId, position });
+  const fingerprint = hex<Fingerprint>(32);
+  const links = z.array(fingerprint).max(LIMITS.workspacesPerMessage);
+  const mark = z.object({ workspace, logId, position });
 
-/** How a node stands: whom it dials, and the quorum that it believes in. */
-const standing = z.object({
-  links,
-  quorum: z.object({ writes: z.int(), size: z.int(), members: links }).nullable(),
-  /** False while it may lack writes that it once confirmed. */
-  settled: z.boolean(),
-});
-
-const request = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("join"), secret: z.string().max(256), name: z.string().max(LIMITS.nameChars) }),
-  z.object({ type: z.literal("introduce"), grants: z.array(parcel).max(LIMITS.grantChain) }),
-  z.object({ type: z.literal("exchange"), parts: perWorkspace(part), links, listAll: z.boolean(), fresh: z.boolean() }),
-  z.object({
-    type: z.literal("wait"),
-    seen: perWorkspace(mark.extend({ read: position })),
+  /** How a node stands: whom it dials, and the quorum that it believes in. */
+  const standing = z.object({
     links,
-    timeoutMs: z.int().min(0),
-  }),
-]);
+    quorum: z.object({ writes: z.int(), size: z.int(), members: links }).nullable(),
+    /** False while it may lack writes that it once confirmed. */
+    settled: z.boolean(),
+  });
 
-const RESPONSES = {
-  join: z.object({ fleet: fingerprintSchema, grants: z.array(parcel).max(2 * LIMITS.grantChain) }),
-  introduce: z.object({}),
-  exchange: z.object({
-    parts: perWorkspace(part),
-    /** With `listAll`: the shared workspaces that the request did not name. */
-    others: perWorkspace(mark),
-    standing,
-    /** With `fresh`: whether the sender first caught up with its own quorum. */
-    fresh: z.boolean(),
-    nowMs: z.number(),
-  }),
-  wait: z.object({ changed: perWorkspace(mark) }),
-};
+  const request = z.discriminatedUnion("type", [
+    z.object({ type: z.literal("join"), secret: z.string().max(256), name: z.string().max(LIMITS.nameChars) }),
+    z.object({ type: z.literal("introduce"), grants: z.array(parcel).max(LIMITS.grantChain) }),
+    z.object({
+      type: z.literal("exchange"),
+      parts: perWorkspace(part),
+      links,
+      listAll: z.boolean(),
+      fresh: z.boolean(),
+    }),
+    z.object({
+      type: z.literal("wait"),
+      seen: perWorkspace(mark.extend({ read: position })),
+      links,
+      timeoutMs: z.int().min(0),
+    }),
+  ]);
 
-export type WireParcel = z.infer<typeof parcel>;
-export type Batch = z.infer<typeof batch>;
-export type Part = z.infer<typeof part>;
-export type Fault = z.infer<typeof fault>;
-export type Mark = z.infer<typeof mark>;
-export type Standing = z.infer<typeof standing>;
-export type RequestType = keyof typeof RESPONSES;
-export type Request<T extends RequestType = RequestType> = Extract<z.infer<typeof request>, { type: T }>;
-export type Response<T extends RequestType = RequestType> = z.infer<(typeof RESPONSES)[T]>;
+  const responses = {
+    join: z.object({ fleet: fingerprint, grants: z.array(parcel).max(2 * LIMITS.grantChain) }),
+    introduce: z.object({}),
+    exchange: z.object({
+      parts: perWorkspace(part),
+      /** With `listAll`: the shared workspaces that the request did not name. */
+      others: perWorkspace(mark),
+      standing,
+      /** With `fresh`: whether the sender first caught up with its own quorum. */
+      fresh: z.boolean(),
+      nowMs: z.number(),
+    }),
+    wait: z.object({ changed: perWorkspace(mark) }),
+  };
+
+  return { parcel, batch, part, fault, mark, standing, request, responses };
+});
+
+type Schemas = typeof schemas.value;
+export type WireParcel = z.infer<Schemas["parcel"]>;
+export type Batch = z.infer<Schemas["batch"]>;
+export type Part = z.infer<Schemas["part"]>;
+export type Fault = z.infer<Schemas["fault"]>;
+export type Mark = z.infer<Schemas["mark"]>;
+export type Standing = z.infer<Schemas["standing"]>;
+export type RequestType = keyof Schemas["responses"];
+export type Request<T extends RequestType = RequestType> = Extract<z.infer<Schemas["request"]>, { type: T }>;
+export type Response<T extends RequestType = RequestType> = z.infer<Schemas["responses"][T]>;
 
 /** Refusals that the dialer mends by itself, so users never see them. */
 export const STALE_CHALLENGE = "stale_challenge";
@@ -129,13 +141,14 @@ function parse<T>(schema: z.ZodType<T>, value: unknown): T {
 }
 
 export function decodeRequest(body: Buffer): Request {
-  return parse(request, decode(body));
+  return parse(schemas.value.request, decode(body));
 }
 
 export function decodeResponse<T extends RequestType>(type: T, body: Buffer): Response<T> | { error: Fault } {
   const value = decode(body);
+  const { fault, responses } = schemas.value;
   const refusal = (value as { error?: unknown } | null)?.error;
-  return refusal ? { error: parse(fault, refusal) } : (parse<unknown>(RESPONSES[type], value) as Response<T>);
+  return refusal ? { error: parse(fault, refusal) } : (parse<unknown>(responses[type], value) as Response<T>);
 }
 
 export function isRefusal(response: object): response is { error: Fault } {
