@@ -10,7 +10,7 @@ const ROWS = [
   ["backend"],
   ["node", "client", "relay"],
   ["operations", "worker"],
-  ["preflight", "formats", "guard", "recovery", "audit"],
+  ["preflight", "doctor", "monitoring", "formats", "guard", "recovery", "audit"],
   ["memory", "recall", "state"],
   ["sync"],
   ["fleet", "records"],

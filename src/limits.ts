@@ -243,6 +243,17 @@ export const LIMITS = {
   changesPerPage: 1000,
   clientCallMs: MINUTE_MS,
 
+  // Doctor and logs
+  doctorLinkMs: 10 * SECOND_MS,
+  doctorSkewMs: MINUTE_MS,
+  /** Free space that a node should have, beyond room for one snapshot. */
+  doctorSpareBytes: 64 * MIB,
+  /** How long a write may go without being in a snapshot. */
+  doctorSnapshotMs: 7 * DAY_MS,
+  logWatchMs: 2 * SECOND_MS,
+  /** While this much waits for the log's reader, further lines are dropped. */
+  logBacklogBytes: MIB,
+
   // MCP
   /** The records of one result, as JSON. With their text form it stays under the 25,000 tokens that clients allow. */
   mcpResultBytes: 36 * KIB,

@@ -87,6 +87,9 @@ export function systemEnvironment(): Environment {
   };
 }
 
+/** Told when a call starts. What it returns is given the call's result or error. */
+export type CallWatcher = (name: OperationName) => (outcome: unknown) => void;
+
 /** An open home. This is the one place where the parts are wired. */
 export class Node implements Backend {
   readonly parts: Parts;
@@ -94,6 +97,7 @@ export class Node implements Backend {
   private readonly worker: Worker;
   private readonly upkeep: UpkeepJob;
   private readonly calls = new Set<Promise<unknown>>();
+  private watcher: CallWatcher | undefined;
   private closing: Promise<void> | undefined;
 
   constructor(
@@ -150,13 +154,19 @@ export class Node implements Backend {
   }
 
   call<Name extends OperationName>(name: Name, input: unknown, caller: Caller): Promise<OutputOf<Name>> {
+    const onEnd = this.watcher?.(name);
     const result = dispatch(this.parts, name, input, caller);
     const settled: Promise<unknown> = result.then(
       () => this.calls.delete(settled),
       () => this.calls.delete(settled),
     );
     this.calls.add(settled);
+    if (onEnd) result.then(onEnd, onEnd);
     return result;
+  }
+
+  watchCalls(watcher: CallWatcher): void {
+    this.watcher = watcher;
   }
 
   /** Offers this process as the worker. Calling it again makes the worker look at once for new links and due work. */

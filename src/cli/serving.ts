@@ -1,7 +1,11 @@
 import { once } from "node:events";
 import { setFlagsFromString } from "node:v8";
-import { FleetmemError, messageOf } from "../errors.js";
+import { FleetmemError } from "../errors.js";
+import { serveMetrics } from "../http/metrics.js";
+import { logRequests } from "../http/request-log.js";
 import { startApi } from "../http/server.js";
+import { describeError } from "../monitoring/log.js";
+import { logChanges } from "../monitoring/watch.js";
 import { shortId } from "../names.js";
 import { type Node, openNode } from "../node.js";
 import { configure } from "../operations/config.js";
@@ -9,10 +13,12 @@ import { asStorageError } from "../store/failures.js";
 import { saveSetting } from "../store/settings.js";
 import { parseAddress } from "../sync/address.js";
 import { PeerServer } from "../sync/peer-server.js";
+import type { Traffic } from "../sync/traffic.js";
 import { listenForPeers } from "../sync/transports/listen.js";
 import type { Cli } from "./cli.js";
 import { indent, lines, table } from "./layout.js";
 import { type Certificate, reachableUrl, readCertificate } from "./listening.js";
+import { serveLog } from "./serve-log.js";
 import { style } from "./terminal.js";
 
 export interface ServeOptions {
@@ -22,6 +28,7 @@ export interface ServeOptions {
   advertise?: string;
   quorumWrites?: string;
   quorumPeers?: string[];
+  logLevel?: string;
   tlsCert?: string;
   tlsKey?: string;
 }
@@ -51,14 +58,14 @@ async function openPeerPort(
   node: Node,
   address: string,
   tls: Certificate | undefined,
-): Promise<Port & { pinned: boolean }> {
+): Promise<Port & { pinned: boolean; traffic: Traffic }> {
   const server = new PeerServer(node.host());
   const listener = await listenForPeers(server.handle, { address, key: node.parts.key, tls });
   const close = (): Promise<void> => {
     server.close();
     return listener.close();
   };
-  return { ...listener, close };
+  return { ...listener, close, traffic: server.traffic };
 }
 
 function announce({ out, flags }: Cli, node: Node, ready: Ready): void {
@@ -102,15 +109,27 @@ export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promis
   }
   const advertised = options.advertise === undefined ? undefined : parseAddress(options.advertise).url;
   const tls = readCertificate(options.tlsCert, options.tlsKey);
+  const log = serveLog(options.logLevel);
   keepHeapSmall();
   const stopped = once(cli.stopSignal(), "abort");
-  const node = openNode({ home: cli.home, onError: (error) => cli.out.note(`warning: ${messageOf(error)}`) });
+  const node = openNode({
+    home: cli.home,
+    onError: (error) => log.error(describeError(error), "background work failed"),
+  });
   const ports: Port[] = [];
   try {
     const ready: Ready = { api: null, listen: null, fingerprint: node.parts.key.fingerprint, advertise: null };
     const peers = options.listen === undefined ? undefined : await openPeerPort(node, options.listen, tls);
     if (peers) ports.push(peers);
-    const api = await startApi(node, { address: options.api, hosts: options.allowHost, tls });
+    const api = await startApi(node, {
+      address: options.api,
+      hosts: options.allowHost,
+      tls,
+      extend(app, gate) {
+        logRequests(app, log);
+        serveMetrics(app, gate, node, peers?.traffic);
+      },
+    });
     ports.push(api);
     ready.api = api.url;
 
@@ -125,11 +144,16 @@ export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promis
     }
     node.startWorker();
     announce(cli, node, ready);
+    log.info(ready, "serving");
+    const stopLogging = logChanges(node.parts, log);
     await stopped;
+    stopLogging();
+    log.info("stopping");
   } catch (error) {
     throw asStorageError(error, node.parts.home.databaseFile);
   } finally {
     await Promise.all(ports.map((port) => port.close()));
     await node.close();
   }
+  log.info("stopped");
 }

@@ -58,6 +58,7 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
     serve: async () => (await import("./commands/serve.js")).serve,
     status: async () => (await import("./commands/status.js")).status,
     dashboard: async () => (await import("./commands/dashboard.js")).dashboard,
+    doctor: async () => (await import("./commands/doctor.js")).doctor,
     sync: async () => (await import("./commands/sync.js")).sync,
     invite: async () => (await import("./commands/invite.js")).invite,
     join: async () => (await import("./commands/join.js")).join,

@@ -4,6 +4,7 @@ import { LIMITS } from "../limits.js";
 import type { FrameLog } from "../log/port.js";
 import type { Agent, Workspace } from "../names.js";
 import type { Records } from "../records/records.js";
+import { countFailure } from "../store/counters.js";
 import { freshnessOf, type LagParts, linksFor } from "../sync/freshness.js";
 import type { CatchUp } from "../sync/replication.js";
 import { markLogs, seenIn } from "./difference.js";
@@ -112,6 +113,7 @@ export async function judge(
     obligation: null,
   };
   if (!error) return { guard: { ...ruling, cause: null, receipts } };
+  countFailure(store, ruling.verdict);
 
   // An impostor or a revocation is no outage: it will not pass by itself, so the directive names it.
   const alarm =

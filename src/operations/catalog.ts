@@ -81,6 +81,7 @@ const CATALOG = {
   linkMove: links,
   sync: links,
   status,
+  doctor: () => import("./doctor.js"),
 
   gc: snapshots,
   snapshotCreate: snapshots,

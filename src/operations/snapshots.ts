@@ -5,6 +5,7 @@ import { FleetmemError } from "../errors.js";
 import { collect, takeManagedSnapshot } from "../recovery/collect.js";
 import { type Merged, mergeDatabase } from "../recovery/merge.js";
 import { recordEvent } from "../store/events.js";
+import { saveSetting } from "../store/settings.js";
 import { managedSnapshots, openSnapshot, writeSnapshot } from "../store/snapshots.js";
 import * as fields from "./fields.js";
 import { operation } from "./operation.js";
@@ -50,7 +51,9 @@ export const snapshotCreate = operation({
         "Name a new file. A snapshot replaces nothing.",
       );
     }
+    const startedAt = parts.clock.now();
     await writeSnapshot(parts.store.file, file, parts.random);
+    saveSetting(parts.store, "snapshotAt", startedAt);
     return { file, bytes: statSync(file).size, managed: false, rotated: [] };
   },
 });

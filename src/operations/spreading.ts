@@ -1,5 +1,6 @@
 import { FleetmemError } from "../errors.js";
 import type { Committed } from "../records/writer.js";
+import { countFailure } from "../store/counters.js";
 import type { Call } from "./call.js";
 
 /**
@@ -14,6 +15,7 @@ export async function spread(
 ): Promise<number> {
   const { copies, required } = await parts.replication.afterWrite(workspace, position, caller.local ? "local" : mode);
   if (copies >= required) return copies;
+  countFailure(parts.store, "quorum_not_met");
   throw new FleetmemError(
     "quorum_not_met",
     `The write is saved, but unconfirmed: ${copies} of the ${required} nodes needed have it. It spreads when peers return.`,

@@ -29,6 +29,8 @@ export interface Settings {
   /** When a process last noted the time, and when the clock last jumped. */
   clock: { seenAt: number; jumpedAt: number | null } | null;
   collectedAt: number | null;
+  /** When the last snapshot was written outside the home. */
+  snapshotAt: number | null;
   /** Pending purges up to this number have left the database's pages, though perhaps not the WAL or the snapshots. */
   purgesRewritten: number;
   keyExportedAt: number | null;
@@ -58,6 +60,7 @@ export const DEFAULTS: Settings = {
   refillingSince: null,
   clock: null,
   collectedAt: null,
+  snapshotAt: null,
   purgesRewritten: 0,
   keyExportedAt: null,
   profileDigest: null,

@@ -1,3 +1,4 @@
+import { chmodSync, existsSync } from "node:fs";
 import Sqlite, { type Database, type Statement } from "better-sqlite3";
 import type { Clock } from "../clock.js";
 import { systemCodeOf } from "../errors.js";
@@ -29,7 +30,10 @@ function switchToWal(db: Database): void {
 function openDatabase(file: string): Database {
   let db: Database | undefined;
   try {
+    const isNew = !existsSync(file);
     db = new Sqlite(file, { timeout: LIMITS.busyTimeoutMs });
+    // The home may be a folder that others can enter. The WAL takes its mode from this file.
+    if (isNew && !db.memory) chmodSync(file, 0o600);
     switchToWal(db);
     db.exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY");
     migrate(db);

@@ -68,7 +68,9 @@ export const exportCommand = command<{ exported: number; path: string }>({
     if (path === undefined && cli.out.isJson) return void (await printAsOneValue(cli, pagesIn(cli, input)));
     if (path === undefined) {
       for await (const text of exportText(pagesIn(cli, input), format)) {
-        await cli.out.write(text);
+        // A file gets the exact text. A terminal would obey the escape codes in it.
+        if (process.stdout.isTTY) cli.out.print(text);
+        else await cli.out.write(text);
         if (cli.out.isClosed) break;
       }
       return undefined;

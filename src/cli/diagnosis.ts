@@ -1,0 +1,50 @@
+import { type Check, type Diagnosis, diagnosisOf, failed, failedWith, passed } from "../doctor/check.js";
+import { checkHome, findLostKey } from "../doctor/home.js";
+import { asFleetmemError } from "../errors.js";
+import { registeredClients } from "../setup/registered.js";
+import { locateHome } from "../store/home.js";
+import type { Cli } from "./cli.js";
+
+/** A node that will not open is when a doctor is needed most, so its files are then checked without it. */
+async function checkNode(cli: Cli): Promise<Check[]> {
+  const home = locateHome(cli.home);
+  const lostKey = findLostKey(home);
+  if (lostKey) return [...checkHome(home), lostKey];
+  try {
+    return (await cli.call("doctor")).checks;
+  } catch (error) {
+    const name = asFleetmemError(error).details.reason === "key" ? "key" : "database";
+    return [...checkHome(home), failedWith(name, error)];
+  }
+}
+
+/** A thin client has no node of its own: all that it can check is its way to the other one. */
+function checkApi(cli: Cli): Promise<Check> {
+  return cli.call("status").then(
+    ({ name }) => passed("api", `${name} answered, and took the token. Run \`fleetmem doctor\` there to check it.`),
+    (error) => failedWith("api", error),
+  );
+}
+
+function checkClients(home: string | undefined): Check[] {
+  try {
+    const checks = registeredClients(home).map(({ client, file, problem }) =>
+      problem === null
+        ? passed("client", `${client} is registered in ${file}.`)
+        : failed(
+            "client",
+            `${client}, in ${file}: ${problem}`,
+            `Correct that file, or run \`fleetmem setup ${client} --agent AGENT --workspace WORKSPACE\` again.`,
+          ),
+    );
+    return checks.length > 0 ? checks : [passed("client", "None is registered. `fleetmem setup CLIENT` adds one.")];
+  } catch (error) {
+    return [failedWith("client", error)];
+  }
+}
+
+export async function diagnose(cli: Cli): Promise<Diagnosis> {
+  const isThinClient = !cli.flags.home && Boolean(process.env.FLEETMEM_URL);
+  const checks = isThinClient ? [await checkApi(cli)] : await checkNode(cli);
+  return diagnosisOf([...checks, ...checkClients(cli.home)]);
+}
