@@ -4,7 +4,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command } from "commander";
 import { LIMITS } from "../src/limits.js";
-import { importMemories } from "../src/memory/import.js";
 import { agentName, workspaceName } from "../src/names.js";
 import { type Node, openNode } from "../src/node.js";
 import { checkedVectors } from "../src/recall/embeddings/embedder.js";
@@ -72,14 +71,13 @@ async function race<Input>(
   });
 }
 
-function store(node: Node, memories: readonly Written[], first: number): void {
+async function store(node: Node, memories: readonly Written[]): Promise<void> {
   for (let start = 0; start < memories.length; start += LIMITS.importBatchRecords) {
-    const batch = memories.slice(start, start + LIMITS.importBatchRecords).map(({ session, ...memory }, place) => ({
-      ...memory,
-      author: { ...author, session },
-      key: String(first + start + place),
-    }));
-    importMemories(node.parts, batch, node.parts.clock.now());
+    const records = memories
+      .slice(start, start + LIMITS.importBatchRecords)
+      .map((memory) => ({ ...memory, at: new Date(memory.at).toISOString() }));
+    const { imported } = await node.call("import", { records }, author);
+    if (imported !== records.length) throw new Error(`Only ${imported} of ${records.length} memories were imported.`);
   }
 }
 
@@ -142,7 +140,7 @@ async function raceQueue(dir: string, corpus: Corpus): Promise<void> {
   const [queued, plain] = ["queued", "plain"].map((name) => openNode({ home: join(dir, name) })) as [Node, Node];
   await queued.call("configSet", { key: "embeddings.provider", value: "local" }, {});
   queued.parts.embeddings.drain.followSettings();
-  for (const node of [queued, plain]) store(node, corpus.memories, 0);
+  for (const node of [queued, plain]) await store(node, corpus.memories);
   const write =
     (node: Node): Contender<Written> =>
     async ({ text, session, subject }) =>
@@ -170,9 +168,8 @@ try {
     holds((await node.call("recall", { query: asked.query }, author)).results, asked);
   const floor: Contender<Asked> = (asked) => holds(bare.search(asked.query), asked);
   for (const size of String(options.sizes).split(",").map(Number)) {
-    const first = corpus.memories.length;
-    const added = corpus.grow(size - first);
-    store(node, added, first);
+    const added = corpus.grow(size - corpus.memories.length);
+    await store(node, added);
     bare.add(added.map(({ text }) => text));
     await race("text recall / FTS5 BM25", size, () => corpus.question(), ours, floor);
     await race("the same, with a typo", size, () => corpus.question(true), ours, floor);

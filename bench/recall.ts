@@ -8,10 +8,15 @@ import { type Memory, memoryOf } from "../src/memory/memory.js";
 import { workspaceName } from "../src/names.js";
 import { type Node, openNode } from "../src/node.js";
 import type { Mode } from "../src/recall/embeddings/meaning.js";
+import { diversified } from "../src/recall/order.js";
+import { type Evidence, rank } from "../src/recall/rank.js";
 import { recallRecords } from "../src/recall/recall.js";
+import { Scope } from "../src/recall/scope.js";
+import { Search } from "../src/recall/search.js";
 import { WEIGHTS, type Weights } from "../src/recall/weights.js";
+import type { RecordState } from "../src/records/record.js";
 import { BareFts } from "./recall/bare.js";
-import { dealt, type Note, readLabelled } from "./recall/labelled.js";
+import { dealt, type Note, type Question, readLabelled } from "./recall/labelled.js";
 import { ask, byCategory, DEPTH, type Outcome, type Ranker, summary } from "./recall/scores.js";
 import { leaveOneOut } from "./recall/tuning.js";
 
@@ -71,6 +76,23 @@ function rankerWith({ parts }: Node, weights: Weights): Ranker {
   };
 }
 
+/** For fitting: each question's evidence is gathered once, and only ranked again. */
+function reranker({ parts }: Node, questions: readonly Question[]): (weights: Weights) => Ranker {
+  const { store, records, textIndex, clock } = parts;
+  const search = new Search(records, textIndex);
+  const gather = ({ workspace, query }: Question): Evidence => {
+    const scope = new Scope(store, [records.logOf(workspaceName(workspace)) ?? 0], {}, clock.now());
+    return search.gather({ text: query, scope, limit: DEPTH, nowMs: clock.now() });
+  };
+  const gathered = new Map(questions.map((question) => [question, gather(question)]));
+  const refs = store.sql<number>("SELECT ref FROM records").pluck().all();
+  const labels = new Map(refs.map((ref) => [ref, refOf(memoryOf(records.load(ref) as RecordState))]));
+  return (weights) => (question) =>
+    diversified(rank(gathered.get(question) as Evidence, weights), DEPTH, weights).map(({ candidate }) =>
+      String(labels.get(candidate.ref)),
+    );
+}
+
 async function embedAll(node: Node): Promise<void> {
   // The model's process is started from the sources too.
   process.env.NODE_OPTIONS = `--import ${import.meta.resolve("tsx")}`;
@@ -121,7 +143,7 @@ try {
     if (signal === "meaning" || signal === "superseded") continue;
     results[`text without ${signal}`] = await ask(questions, rankerWith(node, { ...WEIGHTS, [signal]: 0 }));
   }
-  const folds = options.tune ? await leaveOneOut(questions, (weights) => rankerWith(node, weights)) : [];
+  const folds = options.tune ? await leaveOneOut(questions, reranker(node, questions)) : [];
   if (options.tune) results["text, each workspace held out"] = folds.flatMap(({ outcomes }) => outcomes);
   if (options.embeddings) {
     await embedAll(node);

@@ -145,6 +145,7 @@ function relatedness(pool: readonly Member[], shared: SharedWords, matches: read
 /** Scores the members of the pool that match, or that borrow from a neighbour that does. In no order. */
 export function rank(evidence: Evidence, weights: Weights): Ranked[] {
   const { query, terms, meanLength, pool, closeness } = evidence;
+  if (pool.length === 0) return [];
   const marks = terms.map(({ term }) => markOf(term));
   const own = pool.map(({ ref }) => termScores(terms, ref, meanLength));
   const matches = own.map(sum);

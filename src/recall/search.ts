@@ -10,7 +10,7 @@ import { passageOf } from "./passage.js";
 import { poolOf } from "./pool.js";
 import { findPosting } from "./posting.js";
 import { flattened, parseQuery, type Query } from "./query.js";
-import { type Ranked, REPORTING_LAG_MS, rank, ZONE_LEAD_MS } from "./rank.js";
+import { type Evidence, type Ranked, REPORTING_LAG_MS, rank, ZONE_LEAD_MS } from "./rank.js";
 import type { Candidate, Scope } from "./scope.js";
 import { byId, shortlist } from "./shortlist.js";
 import { correctionsOf, mayBeTypo } from "./spelling.js";
@@ -78,7 +78,14 @@ export class Search {
     private readonly index: TextIndex,
   ) {}
 
-  find({ text, scope, limit, nowMs, closeness = new Map(), weights = WEIGHTS }: SearchRequest): Found[] {
+  find(request: SearchRequest): Found[] {
+    const { scope, limit, weights = WEIGHTS } = request;
+    const evidence = this.gather(request);
+    const ranked = diversified(rank(evidence, weights), limit, weights);
+    return this.results(ranked, scope, evidence.terms, weights).slice(0, limit);
+  }
+
+  gather({ text, scope, limit, nowMs, closeness = new Map(), weights = WEIGHTS }: SearchRequest): Evidence {
     const newestMs = (): number => Math.min(nowMs, Math.max(0, ...scope.newest(1).map(({ at }) => at)) || nowMs);
     const query = parseQuery(text, { nowMs, newestMs });
     const totals = this.index.totals(scope.logs);
@@ -92,13 +99,10 @@ export class Search {
       lists.flatMap((hits) => hits.slice(0, count * LEADING_SHARE)),
       scope,
     );
-    if (pool.length === 0) return [];
-
     const quotes = (ref: number): boolean => flattened(listingOf(this.load(ref))?.text ?? "").includes(query.phrase);
     const unknown = query.terms.length - terms.length;
     const fullMatch = terms.reduce((total, { weight }) => total + weight, unknown * rarity(0, totals));
-    const ranked = rank({ query, terms, meanLength, fullMatch, pool, closeness, quotes }, weights);
-    return this.results(diversified(ranked, limit, weights), scope, terms, weights).slice(0, limit);
+    return { query, terms, meanLength, fullMatch, pool, closeness, quotes };
   }
 
   /** By cosine alone. */

@@ -1,0 +1,12 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+
+test("on the operational notes, recall is never worse than stemmed BM25, in any kind of question", async () => {
+  const args = ["--import", "tsx", "bench/recall.ts", "--no-ablation", "--json"];
+  const [plain, ours] = JSON.parse((await promisify(execFile)(process.execPath, args)).stdout).rankers;
+  expect(ours.all["recall@10"]).toBeGreaterThan(0.78);
+  for (const [category, scores] of Object.entries(plain.categories)) {
+    expect(ours.categories[category]["recall@10"], category).toBeGreaterThanOrEqual(scores["recall@10"]);
+  }
+});
