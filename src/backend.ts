@@ -9,6 +9,8 @@ export interface BackendOptions {
   url?: string | undefined;
   /** Default: FLEETMEM_TOKEN. */
   token?: string | undefined;
+  /** The postgres:// URL of a hub to administer, whose key is in the home. Default: FLEETMEM_STORE. */
+  store?: string | undefined;
   /** Whether this process offers to sync in the background. */
   worker?: boolean | undefined;
 }
@@ -48,11 +50,16 @@ function withOwnRepository(backend: Backend): Backend {
 }
 
 /** What the CLI, the MCP server and the library send their calls to. */
-export async function openBackend({ home, url, token, worker }: BackendOptions): Promise<Backend> {
-  const api = url || (home ? undefined : process.env.FLEETMEM_URL);
+export async function openBackend({ home, url, token, store, worker }: BackendOptions): Promise<Backend> {
+  const api = url || (home || store ? undefined : process.env.FLEETMEM_URL);
   if (api) {
     const { Client } = await import("./client.js");
     return withOwnRepository(withAutoWorkspace(new Client(api, token || process.env.FLEETMEM_TOKEN)));
+  }
+  const database = store || process.env.FLEETMEM_STORE;
+  if (database) {
+    const { openRelay } = await import("./relay/relay.js");
+    return openRelay({ store: database, home: home || process.env.FLEETMEM_HOME });
   }
   const { openNode } = await import("./node.js");
   return withOwnRepository(withAutoWorkspace(openNode({ home: home || process.env.FLEETMEM_HOME, worker })));

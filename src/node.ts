@@ -90,6 +90,11 @@ export function systemEnvironment(): Environment {
 /** Told when a call starts. What it returns is given the call's result or error. */
 export type CallWatcher = (name: OperationName) => (outcome: unknown) => void;
 
+/** What a node is called until it is given a name. */
+export function hostNameOf({ host }: Machine): string {
+  return isPlaceholder(host) ? "node" : foldName(host).slice(0, LIMITS.nameChars / 2);
+}
+
 /** An open home. This is the one place where the parts are wired. */
 export class Node implements Backend {
   readonly parts: Parts;
@@ -121,7 +126,7 @@ export class Node implements Backend {
     this.lease = new Lease(store, clock, random, machine);
     const base = { clock, random, transport, key, store, frames, log, membership, links };
     const replication = new Replication({ ...base, worker: () => this.lease.worker() });
-    const hostName = isPlaceholder(machine.host) ? "node" : foldName(machine.host).slice(0, LIMITS.nameChars / 2);
+    const hostName = hostNameOf(machine);
     const invites = new SqliteInviteBook(store);
     const rechecks = new Rechecks(
       store,

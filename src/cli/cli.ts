@@ -12,6 +12,8 @@ const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** One run of one command: who is calling, the node that it calls, and where its output goes. */
 export class Cli {
   readonly home: string | undefined;
+  /** The URL of a hub's PostgreSQL database. */
+  readonly store: string | undefined;
   readonly caller: Caller;
   private opened: Promise<Backend> | undefined;
 
@@ -23,6 +25,7 @@ export class Cli {
   ) {
     const { env } = process;
     this.home = flags.home || env.FLEETMEM_HOME;
+    this.store = flags.store || env.FLEETMEM_STORE || undefined;
     this.caller = {
       agent: flags.agent ?? env.FLEETMEM_AGENT,
       workspace: flags.workspace ?? env.FLEETMEM_WORKSPACE,
@@ -34,7 +37,7 @@ export class Cli {
 
   /** Opened on first use, with that use's options, and closed when the command ends. */
   backend(options: BackendOptions = {}): Promise<Backend> {
-    this.opened ??= openBackend({ home: this.flags.home, ...options });
+    this.opened ??= openBackend({ home: this.flags.home, store: this.flags.store, ...options });
     return this.opened;
   }
 

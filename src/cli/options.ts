@@ -5,6 +5,7 @@ type Options = Record<string, string | Parameter>;
 /** Every command accepts these, so that a script can pass one set of flags to all. */
 export const GENERAL = {
   "--home <dir>": "The node's folder (FLEETMEM_HOME; default: ~/.fleetmem)",
+  "--store <url>": "The postgres:// database of a hub whose key is in the home (FLEETMEM_STORE)",
   "--local": "Stay off the network",
   "--json": "Print one JSON value, errors included",
 } satisfies Options;

@@ -9,6 +9,7 @@ import { COMMANDS, commandsUnder } from "./table.js";
 /** The shared options, as they were typed. */
 export interface Flags {
   home?: string;
+  store?: string;
   local?: boolean;
   json?: boolean;
   agent?: string;
@@ -90,7 +91,7 @@ export function parserOf(name: string, declaration: Declaration): Parser {
     parser.addOption(
       optionOf(usage, help)
         .helpGroup(isIdentity ? "Identity:" : "General:")
-        .hideHelp(isIdentity && isIdle),
+        .hideHelp(isIdentity ? isIdle : flagOf(usage) === "--store" && declaration.kind !== "node"),
     );
   }
   return parser;

@@ -111,6 +111,8 @@ export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promis
   const tls = readCertificate(options.tlsCert, options.tlsKey);
   const log = serveLog(options.logLevel);
   keepHeapSmall();
+  const { store } = cli;
+  if (store) return (await import("./serving-relay.js")).serveRelay(cli, options, { store, advertised, tls, log });
   const stopped = once(cli.stopSignal(), "abort");
   const node = openNode({
     home: cli.home,

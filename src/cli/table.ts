@@ -71,6 +71,7 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
     "embeddings on": async () => (await import("./commands/embeddings.js")).on,
     "embeddings off": async () => (await import("./commands/embeddings.js")).off,
     "embeddings run": async () => (await import("./commands/embeddings.js")).run,
+    "store copy": async () => (await import("./commands/store.js")).copy,
     "config list": async () => (await import("./commands/config.js")).list,
     "config get": async () => (await import("./commands/config.js")).get,
     "config set": async () => (await import("./commands/config.js")).set,

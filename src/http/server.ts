@@ -2,13 +2,14 @@ import { once } from "node:events";
 import { createServer, type Server, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
 import { getRequestListener } from "@hono/node-server";
+import type { Clock } from "../clock.js";
 import { ERROR_CODES, FleetmemError, messageOf, systemCodeOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import type { Node } from "../node.js";
 import { type Address, parseAddress } from "../sync/address.js";
 import { bind } from "../sync/transports/listen.js";
 import { type AppOptions, createApp } from "./app.js";
-import { failure } from "./context.js";
+import { type Api, failure } from "./context.js";
 import { isLoopback } from "./origin.js";
 
 export const API_PORT = 7440;
@@ -75,10 +76,19 @@ function refuseUnparsed(cause: Error, socket: Duplex): void {
   else socket.destroy();
 }
 
-export async function startApi(node: Node, options: ApiOptions = {}): Promise<RunningApi> {
+export function startApi(node: Node, options: ApiOptions = {}): Promise<RunningApi> {
+  return serveApp(node.parts.clock, options, (isLocal) => createApp(node, options, isLocal));
+}
+
+/** Opens the API port for an app. `isLocal` tells it that only this machine can connect. */
+export async function serveApp(
+  clock: Clock,
+  options: ApiOptions,
+  create: (isLocal: boolean) => { app: Pick<Api, "fetch">; close(): Promise<unknown> },
+): Promise<RunningApi> {
   const address = addressOf(options);
   const server = await serverFor(address, options.tls);
-  const { app, close: endStreams } = createApp(node, options, address.scheme === "unix" || isLoopback(address.host));
+  const { app, close: endStreams } = create(address.scheme === "unix" || isLoopback(address.host));
   const unreadable = new FleetmemError("invalid_input", "The URL or the Host header is malformed.", "Correct it.");
   const listener = getRequestListener(app.fetch, { hostname: "localhost", errorHandler: () => failure(unreadable) });
   server.keepAliveTimeout = LIMITS.httpKeepAliveMs;
@@ -94,7 +104,7 @@ export async function startApi(node: Node, options: ApiOptions = {}): Promise<Ru
   let closing: Promise<void> | undefined;
   const shutDown = async (): Promise<void> => {
     const closed = once(server.close(), "close");
-    const cancel = node.parts.clock.after(LIMITS.httpShutdownMs, () => server.closeAllConnections());
+    const cancel = clock.after(LIMITS.httpShutdownMs, () => server.closeAllConnections());
     await Promise.all([closed, endStreams()]).finally(cancel);
   };
   return { url, close: () => (closing ??= shutDown()) };

@@ -105,6 +105,8 @@ type OperationOf<Name extends OperationName> = Name extends keyof Module<Name> ?
 
 export type InputOf<Name extends OperationName> =
   OperationOf<Name> extends { input: infer Input } ? z.input<Input> : never;
+export type ParsedInputOf<Name extends OperationName> =
+  OperationOf<Name> extends { input: infer Input } ? z.output<Input> : never;
 export type OutputOf<Name extends OperationName> =
   OperationOf<Name> extends { output(): z.ZodType<infer Output> } ? Output : never;
 

@@ -101,10 +101,14 @@ function optionOf(key: string): Option<unknown> {
   );
 }
 
-function entryOf({ store }: Parts, key: string): ConfigEntry {
+/** A stored value as users see it. */
+export function configEntry(key: string, value: unknown): ConfigEntry {
   const { summary, show } = optionOf(key);
-  const value = setting(store, key as keyof Settings);
   return { key, value: show ? show(value) : value, summary };
+}
+
+function entryOf({ store }: Parts, key: string): ConfigEntry {
+  return configEntry(key, setting(store, key as keyof Settings));
 }
 
 /** What would be stored for what a user typed. */

@@ -1,13 +1,13 @@
 import * as z from "zod";
 import { isoTime } from "../clock.js";
 import { FleetmemError } from "../errors.js";
-import { type Access, FULL_ACCESS, rosterSchemas } from "../fleet/grant.js";
+import { type Access, FULL_ACCESS, type Grant, type Revocation, rosterSchemas } from "../fleet/grant.js";
 import { decodeInvite, encodeInvite, hashSecret, newSecret } from "../fleet/invite.js";
 import type { Member, Roster } from "../fleet/roster.js";
 import { ensureNodePolicy } from "../guard/policies.js";
 import { LIMITS } from "../limits.js";
 import { agentName, type Fingerprint, foldName, isSystemLog, nodeName, shortId, workspaceName } from "../names.js";
-import { setting } from "../store/settings.js";
+import { type Settings, setting } from "../store/settings.js";
 import { parseAddress } from "../sync/address.js";
 import { joinFleet } from "../sync/join.js";
 import type { Call } from "./call.js";
@@ -48,23 +48,32 @@ export function requireNetwork({ caller }: Call, what: string): void {
   if (caller.local) throw new FleetmemError("invalid_input", `${what} needs the network.`, "Drop --local.");
 }
 
-function requireAdmin({ membership, key }: Parts, what: string): Roster {
-  const roster = membership.roster();
+/** What letting nodes in and shutting them out needs of a node, whatever it stores its roster in. */
+export interface Steward extends Pick<Parts, "key" | "clock" | "random" | "hostName" | "invites"> {
+  roster(): Promise<Roster>;
+  /** Signs a grant or revocation into the roster. */
+  enter(content: Grant | Revocation): Promise<void>;
+  served(): Promise<Settings["served"]>;
+}
+
+function stewardOf(parts: Parts): Steward {
+  return {
+    ...parts,
+    roster: async () => parts.membership.roster(),
+    enter: async (content) => parts.membership.enter(content),
+    served: async () => setting(parts.store, "served"),
+  };
+}
+
+async function requireAdmin(steward: Steward, what: string): Promise<Roster> {
+  const { key } = steward;
+  const roster = await steward.roster();
   if (roster.isAdmin(key.fingerprint) && roster.isAdmitted(key.fingerprint)) return roster;
   throw new FleetmemError(
     "forbidden",
     `Only an admin node can ${what}.`,
     `Run it on an admin, such as the founder, ${roster.nameOf(roster.fleet)}.`,
   );
-}
-
-/** The founder needs no grant, but others should know it by name. */
-function nameFounder({ membership, key, hostName, store }: Parts): void {
-  store.write(() => {
-    const roster = membership.roster();
-    if (roster.fleet !== key.fingerprint || roster.chainOf(key.fingerprint).length > 0) return;
-    membership.enter({ ...FULL_ACCESS, node: key.fingerprint, name: hostName });
-  });
 }
 
 export const invite = operation({
@@ -79,40 +88,46 @@ export const invite = operation({
     expires: fields.duration.optional().describe("Default: 1d"),
   }),
   output: () => z.object({ token: z.string(), address: z.string(), expiresAt: z.string() }),
-  async run({ parts }, input) {
-    const { key, clock } = parts;
-    const access: Access = {
-      workspaces: input.workspaces?.map(workspaceName) ?? null,
-      write: !input.readOnly,
-      agents: input.agents?.map(agentName) ?? null,
-      admin: input.admin ?? false,
-    };
-    if (!requireAdmin(parts, "invite").mayGrant(key.fingerprint, access)) {
-      throw new FleetmemError(
-        "forbidden",
-        "An admin cannot grant more than its own grant allows.",
-        "Narrow the invite with --workspace, --agents or --read-only.",
-      );
-    }
-    const served =
-      input.address === undefined
-        ? setting(parts.store, "served")
-        : { address: parseAddress(input.address).url, pinned: false };
-    if (!served) {
-      throw new FleetmemError(
-        "invalid_input",
-        "This node has never listened for peers, so the invite has no address.",
-        "Start `fleetmem serve --listen 0.0.0.0:7441` first, or pass --address.",
-      );
-    }
-    nameFounder(parts);
-    const secret = newSecret(parts.random);
-    const expiresAt = clock.now() + (input.expires ?? LIMITS.inviteLifeMs);
-    await parts.invites.save(hashSecret(secret), access, expiresAt);
-    const token = encodeInvite({ ...served, fingerprint: key.fingerprint, secret, expiresAt });
-    return { token, address: served.address, expiresAt: isoTime(expiresAt) };
-  },
+  run: ({ parts }, input): Promise<Invited> => issueInvite(stewardOf(parts), input),
 });
+
+type Invited = Record<"token" | "address" | "expiresAt", string>;
+
+export async function issueInvite(steward: Steward, input: z.output<typeof invite.input>): Promise<Invited> {
+  const { key, clock } = steward;
+  const access: Access = {
+    workspaces: input.workspaces?.map(workspaceName) ?? null,
+    write: !input.readOnly,
+    agents: input.agents?.map(agentName) ?? null,
+    admin: input.admin ?? false,
+  };
+  const roster = await requireAdmin(steward, "invite");
+  if (!roster.mayGrant(key.fingerprint, access)) {
+    throw new FleetmemError(
+      "forbidden",
+      "An admin cannot grant more than its own grant allows.",
+      "Narrow the invite with --workspace, --agents or --read-only.",
+    );
+  }
+  const served =
+    input.address === undefined ? await steward.served() : { address: parseAddress(input.address).url, pinned: false };
+  if (!served) {
+    throw new FleetmemError(
+      "invalid_input",
+      "This node has never listened for peers, so the invite has no address.",
+      "Start `fleetmem serve --listen 0.0.0.0:7441` first, or pass --address.",
+    );
+  }
+  // The founder needs no grant, but others should know it by name.
+  if (roster.fleet === key.fingerprint && roster.chainOf(key.fingerprint).length === 0) {
+    await steward.enter({ ...FULL_ACCESS, node: key.fingerprint, name: steward.hostName });
+  }
+  const secret = newSecret(steward.random);
+  const expiresAt = clock.now() + (input.expires ?? LIMITS.inviteLifeMs);
+  await steward.invites.save(hashSecret(secret), access, expiresAt);
+  const token = encodeInvite({ ...served, fingerprint: key.fingerprint, secret, expiresAt });
+  return { token, address: served.address, expiresAt: isoTime(expiresAt) };
+}
 
 export const join = operation({
   summary: "Join a fleet with an invite, keeping this node's data",
@@ -178,27 +193,37 @@ export const revoke = operation({
     keep: nameList.optional().describe("Nodes that it let in and that may stay"),
   }),
   output: () => z.object({ fingerprint: z.string(), name: z.string(), cutOff: z.array(z.string()) }),
-  async run({ parts, caller }, input) {
-    const roster = requireAdmin(parts, "revoke");
-    const { fingerprint, name } = findMember(roster, input.node);
-    const keep: Fingerprint[] = (input.keep ?? []).map((kept) => findMember(roster, kept).fingerprint);
-    const self = parts.key.fingerprint;
-    if (fingerprint === self) {
-      throw new FleetmemError("invalid_input", "A node cannot revoke itself.", "Run this on another admin node.");
-    }
-    const before = roster.members().filter((member) => member.admitted);
-    // An admin that revokes the node which let it in means to stay.
-    if (!roster.isRevoked(fingerprint))
-      parts.membership.enter({ node: fingerprint, keep: [...new Set([...keep, self])] });
+  async run({ parts, caller }, input): Promise<Revoked> {
+    const revoked = await revokeMember(stewardOf(parts), input);
     if (!caller.local) await parts.replication.flush();
-    const after = parts.membership.roster();
-    return {
-      fingerprint: String(fingerprint),
-      name,
-      cutOff: before.filter((member) => !after.isAdmitted(member.fingerprint)).map((member) => member.name),
-    };
+    return revoked;
   },
 });
+
+interface Revoked {
+  fingerprint: string;
+  name: string;
+  cutOff: string[];
+}
+
+export async function revokeMember(steward: Steward, input: z.output<typeof revoke.input>): Promise<Revoked> {
+  const roster = await requireAdmin(steward, "revoke");
+  const { fingerprint, name } = findMember(roster, input.node);
+  const keep: Fingerprint[] = (input.keep ?? []).map((kept) => findMember(roster, kept).fingerprint);
+  const self = steward.key.fingerprint;
+  if (fingerprint === self) {
+    throw new FleetmemError("invalid_input", "A node cannot revoke itself.", "Run this on another admin node.");
+  }
+  const before = roster.members().filter((member) => member.admitted);
+  // An admin that revokes the node which let it in means to stay.
+  if (!roster.isRevoked(fingerprint)) await steward.enter({ node: fingerprint, keep: [...new Set([...keep, self])] });
+  const after = await steward.roster();
+  return {
+    fingerprint: String(fingerprint),
+    name,
+    cutOff: before.filter((member) => !after.isAdmitted(member.fingerprint)).map((member) => member.name),
+  };
+}
 
 export const members = operation({
   summary: "List the fleet's nodes and what each may do",
@@ -215,15 +240,15 @@ export const members = operation({
         }),
       ),
     }),
-  run: ({ parts }) => ({
-    results: parts.membership
-      .roster()
-      .members()
-      .map(({ fingerprint, name, admitted, access }) => ({
-        fingerprint: String(fingerprint),
-        name,
-        admitted,
-        access: access.map(({ workspaces, write, agents, admin }) => ({ workspaces, write, agents, admin })),
-      })),
-  }),
+  run: ({ parts }) => listMembers(parts.membership.roster()),
 });
+
+export function listMembers(roster: Roster): {
+  results: { fingerprint: string; name: string; admitted: boolean; access: Access[] }[];
+} {
+  const results = roster.members().map(({ access, ...member }) => ({
+    ...member,
+    access: access.map(({ workspaces, write, agents, admin }) => ({ workspaces, write, agents, admin })),
+  }));
+  return { results };
+}

@@ -1,5 +1,7 @@
 import * as z from "zod";
 import { isoTime } from "../clock.js";
+import type { Roster } from "../fleet/roster.js";
+import type { Fingerprint } from "../names.js";
 import { setting } from "../store/settings.js";
 import { logsSharedWith, pendingFor } from "../sync/freshness.js";
 import type { Link } from "../sync/links.js";
@@ -104,20 +106,36 @@ export function reportLinks(call: Call): LinkReport[] {
   });
 }
 
+interface EdgeFacts {
+  roster: Roster;
+  nowMs: number;
+  retentionMs: number;
+  behind(peer: Fingerprint): number;
+}
+
 export function reportEdges(call: Call): EdgeReport[] {
   const { parts } = call;
-  const roster = parts.membership.roster();
-  const retentionMs = setting(parts.store, "retention");
   const visible = logsSharedWith(parts, null).filter(({ workspace }) => call.maySee(workspace));
-  return parts.links
-    .visitors()
+  return edgeReportsOf(parts.links.visitors(), {
+    roster: parts.membership.roster(),
+    nowMs: parts.clock.now(),
+    retentionMs: setting(parts.store, "retention"),
+    behind: (peer) => pendingFor(parts, peer, visible),
+  });
+}
+
+export function edgeReportsOf(
+  visitors: readonly { peer: Fingerprint; lastSeenAt: number }[],
+  { roster, nowMs, retentionMs, behind }: EdgeFacts,
+): EdgeReport[] {
+  return visitors
     .filter(({ peer }) => roster.isAdmitted(peer))
     .map(({ peer, lastSeenAt }) => ({
       name: roster.nameOf(peer),
       fingerprint: peer,
       lastSeenAt: isoTime(lastSeenAt),
-      behind: pendingFor(parts, peer, visible),
-      needsReseed: parts.clock.now() - lastSeenAt > retentionMs,
+      behind: behind(peer),
+      needsReseed: nowMs - lastSeenAt > retentionMs,
     }))
     .sort((a, b) => a.name.localeCompare(b.name));
 }

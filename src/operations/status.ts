@@ -11,7 +11,7 @@ import { operation } from "./operation.js";
 import { embeddingsShape } from "./shapes.js";
 import { reportWorkspaces, workspaceReportSchema } from "./workspaces.js";
 
-const EVENTS_SHOWN = 20;
+export const EVENTS_SHOWN = 20;
 const MODES = ["standalone", "edge", "hub", "mesh"] as const;
 
 function statusSchema() {

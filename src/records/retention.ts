@@ -1,6 +1,6 @@
 import { LIMITS } from "../limits.js";
-import { recordEvent } from "../store/events.js";
-import { saveSetting, setting } from "../store/settings.js";
+import { type NodeEvent, recordEvent } from "../store/events.js";
+import { type Settings, saveSetting, setting } from "../store/settings.js";
 import { type Pacing, writeInSlices } from "../store/slices.js";
 import type { Store } from "../store/store.js";
 
@@ -41,23 +41,42 @@ export async function eraseExpired(
   return erased;
 }
 
+export interface ClockVerdict {
+  /** What to save in place of the last note, if anything. */
+  note: Settings["clock"];
+  event: NodeEvent | undefined;
+  pausedUntil: number | undefined;
+}
+
 /**
- * Notes the time, and returns until when collection is paused, if it is. A long gap since the last note counts as a
- * jump too: from inside, a machine that was off looks the same as a clock that leapt.
+ * Whether a jump of the clock pauses collection. A long gap since the last note counts as a jump too: from inside, a
+ * machine that was off looks the same as a clock that leapt.
  */
-export function watchClock({ store, clock }: Pacing): number | undefined {
-  const nowMs = clock.now();
-  const last = setting(store, "clock");
+export function judgeClock(last: Settings["clock"], nowMs: number, retentionMs: number): ClockVerdict {
   const gapMs = nowMs - (last?.seenAt ?? nowMs);
-  const longestMs = Math.min(Math.max(setting(store, "retention"), LIMITS.gcPauseMs), LIMITS.clockJumpMs);
+  const longestMs = Math.min(Math.max(retentionMs, LIMITS.gcPauseMs), LIMITS.clockJumpMs);
   const hasJumped = gapMs < -LIMITS.clockLeadMs || gapMs > longestMs;
   const jumpedAt = hasJumped ? nowMs : (last?.jumpedAt ?? null);
-  if (!last || hasJumped || gapMs > LIMITS.clockNoteMs) {
+  return {
+    note: !last || hasJumped || gapMs > LIMITS.clockNoteMs ? { seenAt: nowMs, jumpedAt } : null,
+    event: hasJumped ? { type: "clock_jumped", at: nowMs, detail: { bySec: Math.round(gapMs / 1000) } } : undefined,
+    pausedUntil: jumpedAt !== null && nowMs < jumpedAt + LIMITS.gcPauseMs ? jumpedAt + LIMITS.gcPauseMs : undefined,
+  };
+}
+
+/** Notes the time, and returns until when collection is paused, if it is. */
+export function watchClock({ store, clock }: Pacing): number | undefined {
+  const { note, event, pausedUntil } = judgeClock(setting(store, "clock"), clock.now(), setting(store, "retention"));
+  if (note) {
     store.writeLazily(() => {
-      saveSetting(store, "clock", { seenAt: nowMs, jumpedAt });
-      if (hasJumped)
-        recordEvent(store, { type: "clock_jumped", at: nowMs, detail: { bySec: Math.round(gapMs / 1000) } });
+      saveSetting(store, "clock", note);
+      if (event) recordEvent(store, event);
     });
   }
-  return jumpedAt !== null && nowMs < jumpedAt + LIMITS.gcPauseMs ? jumpedAt + LIMITS.gcPauseMs : undefined;
+  return pausedUntil;
+}
+
+/** There is one collection a day, or one a window where that is shorter. */
+export function collectionPeriodMs(retentionMs: number): number {
+  return Math.min(Math.max(retentionMs, LIMITS.gcEveryMinMs), LIMITS.gcEveryMs);
 }

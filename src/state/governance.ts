@@ -3,7 +3,7 @@ import type { Draft } from "../log/compose.js";
 import { ACTION, KIND } from "../log/header.js";
 import { derivedRecordId } from "../log/ids.js";
 import type { FrameId, Workspace } from "../names.js";
-import type { RecordState } from "../records/record.js";
+import type { RecordState, Version } from "../records/record.js";
 import { commonGround } from "./lineage.js";
 import { shellWord } from "./path.js";
 import type { Shelf, Writing } from "./step.js";
@@ -20,15 +20,23 @@ export interface GovernanceChange {
   deciders?: readonly string[] | undefined;
 }
 
-export function settingsOf({ records, workspace }: Shelf): RecordState<typeof KIND.settings> | undefined {
+type SettingsRecord = RecordState<typeof KIND.settings>;
+
+export function settingsOf({ records, workspace }: Shelf): SettingsRecord | undefined {
   return records.find(workspace, derivedRecordId(KIND.settings, workspace), KIND.settings);
 }
 
 export function governanceOf(shelf: Shelf): Governance {
-  const record = settingsOf(shelf);
+  return governanceFrom(settingsOf(shelf), (record) => shelf.records.history(record));
+}
+
+export function governanceFrom(
+  record: SettingsRecord | undefined,
+  historyOf: (record: SettingsRecord) => Version<typeof KIND.settings>[],
+): Governance {
   if (!record?.shown) return { governor: null, deciders: [] };
   const { shown, conflicts } = record;
-  const ruling = (conflicts.length > 0 && commonGround(shelf.records.history(record), [shown, ...conflicts])) || shown;
+  const ruling = (conflicts.length > 0 && commonGround(historyOf(record), [shown, ...conflicts])) || shown;
   return {
     governor: ruling.owner || ruling.content?.governor || null,
     deciders: (ruling.content ?? shown.content)?.deciders ?? [],

@@ -1,5 +1,5 @@
 import { LIMITS } from "../limits.js";
-import { watchClock } from "../records/retention.js";
+import { collectionPeriodMs, watchClock } from "../records/retention.js";
 import type { SnapshotParts } from "../recovery/collect.js";
 import type { PurgeParts } from "../recovery/purge.js";
 import { setting } from "../store/settings.js";
@@ -71,7 +71,7 @@ export class UpkeepJob implements Job {
   /** Each collection costs a snapshot, so there is one a day, or one a window where that is shorter. */
   private isCollectionDue(): boolean {
     const { store, clock } = this.parts;
-    const everyMs = Math.min(Math.max(setting(store, "retention"), LIMITS.gcEveryMinMs), LIMITS.gcEveryMs);
+    const everyMs = collectionPeriodMs(setting(store, "retention"));
     const isPast = (since: number | null | undefined, waitMs: number): boolean =>
       Math.abs(clock.now() - (since ?? -Infinity)) >= waitMs;
     return (

@@ -64,6 +64,7 @@ export class Notifications {
       try {
         await this.database.session(async (query, client) => {
           client.on("error", () => this.wake()).on("notification", ({ payload = "" }) => this.hear(payload));
+          await query("SET application_name = 'fleetmem listener'");
           await query(`LISTEN ${CHANNEL}`);
           // The sweep also proves the connection, and after a break it finds what was missed.
           while (this.listeners.size > 0) await this.sweep(query).then(() => this.rest(LIMITS.headSweepMs));

@@ -75,6 +75,7 @@ CREATE TABLE progress (
   workspace text COLLATE "C" NOT NULL,
   log_id bytea NOT NULL,
   position bigint NOT NULL,
+  noted_at bigint NOT NULL,
   PRIMARY KEY (peer, workspace)
 ) WITH (fillfactor = 70);
 
@@ -94,7 +95,8 @@ export const MIGRATIONS: readonly string[] = [FIRST];
 /** "fmem" */
 const MIGRATION_LOCK = 0x666d656d;
 
-async function versionOf(query: Query): Promise<number> {
+/** 0 for a database in which fleetmem has made no tables. */
+export async function versionOf(query: Query): Promise<number> {
   const found = await query("SELECT FROM pg_tables WHERE schemaname = 'fleetmem' AND tablename = 'migrations'");
   return found.length === 0 ? 0 : (await query("SELECT FROM migrations")).length;
 }

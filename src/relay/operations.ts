@@ -1,0 +1,67 @@
+import { FleetmemError } from "../errors.js";
+import { loadOperation, type OperationName, type OutputOf, type ParsedInputOf } from "../operations/catalog.js";
+import { configEntry, settingValue } from "../operations/config.js";
+import { issueInvite, listMembers, revokeMember } from "../operations/fleet.js";
+import { parseInput } from "../operations/input.js";
+import type { RelayParts } from "./parts.js";
+import { readSettings, saveSettings } from "./settings.js";
+import { reportStatus } from "./status.js";
+import { collect, finishPurges } from "./upkeep.js";
+
+async function retentionEntry({ database }: RelayParts): Promise<OutputOf<"configGet">> {
+  return configEntry("retention", (await readSettings(database.query)).retention);
+}
+
+function requireRetention(key: string): void {
+  if (key === "retention") return;
+  const message = `A hub on PostgreSQL has no setting "${key}". Its only one is retention.`;
+  throw new FleetmemError("invalid_input", message, "Set quorums and embeddings on edges.");
+}
+
+/** The operations that a relay has. Each takes and returns what it does on any node. */
+const OFFERED: {
+  [Name in OperationName]?: (parts: RelayParts, input: ParsedInputOf<Name>) => Promise<OutputOf<Name>>;
+} = {
+  invite: issueInvite,
+  revoke: revokeMember,
+  members: async (parts) => listMembers(await parts.roster()),
+  status: reportStatus,
+  workspaceList: async (parts) => ({ results: (await reportStatus(parts)).workspaces }),
+  async gc(parts, input) {
+    if (!input.dryRun) await finishPurges(parts);
+    return collect(parts, input);
+  },
+  configList: async (parts) => ({ results: [await retentionEntry(parts)] }),
+  configGet(parts, { key }) {
+    requireRetention(key);
+    return retentionEntry(parts);
+  },
+  async configSet(parts, { key, value }) {
+    requireRetention(key);
+    await saveSettings(parts.database.query, { retention: settingValue("retention", value) });
+    return retentionEntry(parts);
+  },
+};
+
+export function useAnEdge(what: string): FleetmemError {
+  return new FleetmemError(
+    "invalid_input",
+    `A hub on PostgreSQL only relays frames, so it cannot ${what}.`,
+    "Use an edge: run `fleetmem invite` here and `fleetmem join` in another home, without --store or FLEETMEM_STORE.",
+  );
+}
+
+export async function runOnRelay<Name extends OperationName>(
+  parts: RelayParts,
+  name: Name,
+  input: unknown,
+): Promise<OutputOf<Name>> {
+  const run = OFFERED[name] as ((parts: RelayParts, input: unknown) => Promise<OutputOf<Name>>) | undefined;
+  if (!run && name.startsWith("snapshot")) {
+    const hint = "Back it up with pg_dump and restore it with pg_restore, or take the snapshot on an edge.";
+    throw new FleetmemError("invalid_input", "A hub on PostgreSQL takes no snapshots of its own.", hint);
+  }
+  if (!run) throw useAnEdge(`run "${name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)}"`);
+  const operation = await loadOperation(name);
+  return run(parts, parseInput(operation.input, input, operation.keepsBlanks));
+}

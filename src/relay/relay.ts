@@ -1,0 +1,103 @@
+import { asFleetmemError, FleetmemError } from "../errors.js";
+import { composeRosterEntry, rosterLogOf } from "../fleet/grant.js";
+import { Database } from "../log/postgres/database.js";
+import { PostgresLog } from "../log/postgres/log.js";
+import { type Environment, hostNameOf, systemEnvironment } from "../node.js";
+import type { Caller } from "../operations/call.js";
+import type { OperationName, OutputOf } from "../operations/catalog.js";
+import type { Backend } from "../operations/dispatch.js";
+import { locateHome } from "../store/home.js";
+import type { Host } from "../sync/host.js";
+import { SharedChallenges } from "./challenges.js";
+import { relayFolder } from "./folder.js";
+import { identify } from "./identity.js";
+import { PostgresInviteBook } from "./invites.js";
+import { runOnRelay, useAnEdge } from "./operations.js";
+import type { RelayParts } from "./parts.js";
+import { rosterReader } from "./roster.js";
+import { readSettings } from "./settings.js";
+import { Upkeep } from "./upkeep.js";
+import { Visits } from "./visits.js";
+
+export interface RelayOptions extends Partial<Environment> {
+  /** A postgres:// URL. */
+  store: string;
+  /** Where the hub's key is. Default: ~/.fleetmem. */
+  home?: string | undefined;
+  /** A replica that will answer peers. It founds a hub in an empty database, and does the upkeep. */
+  serving?: boolean | undefined;
+}
+
+/** One replica of a hub on PostgreSQL. It holds the key and nothing else, so any replica can answer any request. */
+export class Relay implements Backend {
+  private readonly upkeep: Upkeep;
+  private closing: Promise<void> | undefined;
+
+  constructor(readonly parts: RelayParts) {
+    this.upkeep = new Upkeep(parts);
+  }
+
+  async call<Name extends OperationName>(name: Name, input: unknown, caller: Caller = {}): Promise<OutputOf<Name>> {
+    try {
+      if (this.closing) throw new FleetmemError("invalid_input", "This hub was closed.", "Open it again.");
+      if (caller.scope) throw useAnEdge("serve agents");
+      return await runOnRelay(this.parts, name, input);
+    } catch (error) {
+      throw asFleetmemError(error);
+    }
+  }
+
+  /** What a PeerServer needs. A relay dials nobody and is in no quorum. */
+  host(): Host {
+    const { key, clock, random, log, challenges, invites, roster, visits } = this.parts;
+    return {
+      ...{ key, clock, random, log, challenges, invites, roster },
+      standing: async () => ({ links: [], quorum: null, settled: true }),
+      catchUp: async () => true,
+      visited: async (peer, read) => visits.note(peer, read),
+    };
+  }
+
+  async startServing(): Promise<void> {
+    await this.parts.challenges.prepare();
+    this.upkeep.start();
+  }
+
+  close(): Promise<void> {
+    const { log, visits, database } = this.parts;
+    this.closing ??= Promise.all([this.upkeep.stop(), visits.save(), log.close()]).then(() => database.close());
+    return this.closing;
+  }
+}
+
+export async function openRelay({ store, home: given, serving = false, ...overrides }: RelayOptions): Promise<Relay> {
+  const { clock, random, machine, onError } = { ...systemEnvironment(), ...overrides };
+  const home = locateHome(given);
+  const database = new Database(store);
+  try {
+    const { key, fleet } = await identify({ database, home, clock, random }, serving);
+    const base = { database, key, clock, random, onError };
+    const log = new PostgresLog({ ...base, folder: relayFolder });
+    const relay = new Relay({
+      ...base,
+      home,
+      fleet,
+      log,
+      hostName: hostNameOf(machine),
+      challenges: new SharedChallenges(base),
+      invites: new PostgresInviteBook(database.query),
+      visits: new Visits(database.query, clock, onError),
+      roster: rosterReader(log, clock, fleet),
+      served: async () => (await readSettings(database.query)).served,
+      async enter(content) {
+        const parcel = composeRosterEntry({ key, fleet, random, nowMs: clock.now() }, content);
+        await log.append({ workspace: rosterLogOf(fleet), parcels: [parcel] });
+      },
+    });
+    if (serving) await relay.startServing();
+    return relay;
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+}

@@ -1,0 +1,108 @@
+import { isoTime } from "../clock.js";
+import type { Roster } from "../fleet/roster.js";
+import { bytea, type Query } from "../log/postgres/database.js";
+import { recentEvents } from "../log/postgres/events.js";
+import { withNames } from "../log/postgres/lookups.js";
+import { type Fingerprint, isSystemLog, type Workspace } from "../names.js";
+import { type EdgeReport, edgeReportsOf } from "../operations/link-report.js";
+import { EVENTS_SHOWN, type Status } from "../operations/status.js";
+import { digestOfSum } from "../records/digest.js";
+import type { Governance } from "../state/governance.js";
+import { governanceIn } from "./governance.js";
+import type { RelayParts } from "./parts.js";
+import { readSettings } from "./settings.js";
+
+interface LogRow {
+  log: number;
+  workspace: Workspace;
+  memories: number;
+  conflicts: number;
+  sum: string;
+}
+
+export interface Backlog {
+  /** In all logs. */
+  frames: number;
+  unread: number;
+  unavailable: number;
+  purges: number;
+}
+
+export async function backlogOf(query: Query): Promise<Backlog> {
+  const [backlog] = await query<Backlog>(
+    `SELECT (SELECT coalesce(sum(position), 0)::bigint FROM logs) AS frames, (SELECT count(*) FROM frames WHERE unread) AS unread,
+       (SELECT count(*) FROM changes WHERE missing) AS unavailable, (SELECT count(*) FROM pending_purges) AS purges`,
+  );
+  return backlog as Backlog;
+}
+
+async function reportEdges(
+  query: Query,
+  roster: Roster,
+  logs: readonly LogRow[],
+  nowMs: number,
+): Promise<EdgeReport[]> {
+  const visitors = await query<{ peer: Fingerprint; lastSeenAt: number }>(
+    `SELECT encode(peer, 'hex') AS peer, last_seen_at AS "lastSeenAt" FROM visitors`,
+  );
+  const shared = visitors.map(({ peer }) => ({
+    peer: bytea(peer),
+    logs: logs.filter(({ workspace }) => roster.mayRead(peer, workspace)).map(({ log }) => log),
+  }));
+  const counts = await query<{ peer: Fingerprint; behind: number }>(
+    `SELECT encode(t.peer, 'hex') AS peer, sum(unread.count)::bigint AS behind
+     FROM json_to_recordset($1) AS t(peer bytea, logs bigint[]) JOIN logs l ON l.id = ANY(t.logs)
+     LEFT JOIN progress p ON (p.peer, p.workspace, p.log_id) = (t.peer, l.workspace, l.log_id),
+     LATERAL (SELECT count(*) FROM frames f
+       WHERE f.log = l.id AND f.position > coalesce(p.position, 0) AND f.source IS DISTINCT FROM t.peer) unread
+     GROUP BY t.peer`,
+    JSON.stringify(shared),
+  );
+  const behind = new Map(counts.map((row) => [row.peer, row.behind]));
+  const { retention } = await readSettings(query);
+  return edgeReportsOf(visitors, { roster, nowMs, retentionMs: retention, behind: (peer) => behind.get(peer) ?? 0 });
+}
+
+/** The same report as a SQLite hub's, digests included, so that an edge's can be compared with it. */
+export async function reportStatus(parts: RelayParts): Promise<Status> {
+  const { database, key, clock } = parts;
+  const roster = await parts.roster();
+  const nowMs = clock.now();
+  const report = async (query: Query): Promise<Status> => {
+    await query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+    const rows = await query<LogRow>(
+      `SELECT id AS log, workspace, conflicts, sum,
+         memories - (SELECT count(*) FROM changes WHERE log = logs.id AND expires_at <= $1) AS memories
+       FROM logs ORDER BY workspace`,
+      nowMs,
+    );
+    const logs = withNames(rows).filter(({ workspace }) => !isSystemLog(workspace));
+    const { unread, unavailable, purges } = await backlogOf(query);
+    const governance = await governanceIn(query, logs);
+    return {
+      mode: "hub",
+      fingerprint: key.fingerprint,
+      name: roster.chainOf(key.fingerprint).length > 0 ? roster.nameOf(key.fingerprint) : parts.hostName,
+      fleet: roster.fleet,
+      pending: 0,
+      needsReseed: false,
+      quorum: null,
+      links: [],
+      edges: await reportEdges(query, roster, logs, nowMs),
+      workspaces: logs.map(({ workspace, memories, conflicts, sum }, n) => ({
+        name: workspace,
+        memories,
+        conflicts,
+        digest: digestOfSum(BigInt(sum)),
+        local: false,
+        ...(governance[n] as Governance),
+      })),
+      unread,
+      unavailable,
+      purges: { pending: purges },
+      embeddings: { provider: "none", model: null, pending: 0, failed: 0, error: null },
+      events: (await recentEvents(query, EVENTS_SHOWN)).map((event) => ({ ...event, at: isoTime(event.at) })),
+    };
+  };
+  return database.session(report, { isPatient: true });
+}

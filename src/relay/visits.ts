@@ -1,0 +1,68 @@
+import type { Cancel, Clock } from "../clock.js";
+import { LIMITS } from "../limits.js";
+import { bytea, escapeName, type Query } from "../log/postgres/database.js";
+import type { Fingerprint, Workspace } from "../names.js";
+import type { Mark } from "../sync/messages.js";
+
+export interface Visit {
+  at: number;
+  read: Map<Workspace, Mark>;
+}
+
+/** Replicas save in no fixed order, so the later note wins. Rows are locked in one order. */
+export async function saveVisits(query: Query, visits: ReadonlyMap<Fingerprint, Visit>): Promise<void> {
+  await query(
+    `INSERT INTO visitors AS v SELECT * FROM json_populate_recordset(NULL::visitors, $1) ORDER BY peer
+     ON CONFLICT (peer) DO UPDATE SET last_seen_at = greatest(v.last_seen_at, excluded.last_seen_at)`,
+    JSON.stringify([...visits].map(([peer, { at }]) => ({ peer: bytea(peer), last_seen_at: at }))),
+  );
+  const marks = [...visits].flatMap(([peer, { at, read }]) =>
+    [...read.values()].map(({ workspace, logId, position }) => ({
+      peer: bytea(peer),
+      workspace: escapeName(workspace),
+      log_id: bytea(logId),
+      position,
+      noted_at: at,
+    })),
+  );
+  await query(
+    `INSERT INTO progress AS p SELECT * FROM json_populate_recordset(NULL::progress, $1) t
+     WHERE (t.log_id || int8send(t.position)) IS DISTINCT FROM
+       (SELECT log_id || int8send(position) FROM progress WHERE (peer, workspace) = (t.peer, t.workspace))
+     ORDER BY peer, workspace
+     ON CONFLICT (peer, workspace) DO UPDATE SET log_id = excluded.log_id, position = excluded.position, noted_at = excluded.noted_at
+     WHERE p.noted_at <= excluded.noted_at`,
+    JSON.stringify(marks),
+  );
+}
+
+/** Who has called, and how far each had read. Only `status` depends on it, so no request waits for it to be saved. */
+export class Visits {
+  private unsaved = new Map<Fingerprint, Visit>();
+  private cancel: Cancel | undefined;
+  private saving: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly query: Query,
+    private readonly clock: Clock,
+    private readonly onError: (error: unknown) => void,
+  ) {}
+
+  note(peer: Fingerprint, marks: readonly Mark[]): void {
+    const read = this.unsaved.get(peer)?.read ?? new Map();
+    for (const mark of marks) read.set(mark.workspace, mark);
+    this.unsaved.set(peer, { at: this.clock.now(), read });
+    this.cancel ??= this.clock.after(LIMITS.visitsSaveMs, () => void this.save(), { background: true });
+  }
+
+  save(): Promise<void> {
+    this.saving = this.saving.then(async () => {
+      const visits = this.unsaved;
+      this.unsaved = new Map();
+      this.cancel?.();
+      this.cancel = undefined;
+      if (visits.size > 0) await saveVisits(this.query, visits).catch(this.onError);
+    });
+    return this.saving;
+  }
+}
