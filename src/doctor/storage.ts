@@ -48,7 +48,10 @@ function takenBy(file: string): number {
 
 /** An old snapshot of a node that has not changed is as good as a new one, so it is the age of the writes that counts. */
 export function checkSnapshot({ home, store, clock, key, membership, links }: StorageParts): Check {
-  const days = (sinceMs: number): string => `${Math.max(Math.floor((clock.now() - sinceMs) / DAY_MS), 0)}d`;
+  const days = (sinceMs: number): string => {
+    const count = Math.floor((clock.now() - sinceMs) / DAY_MS);
+    return count < 1 ? "under a day" : `${count}d`;
+  };
   const times = managedSnapshots(home).map(({ file }) => takenBy(file));
   const lastAt = Math.max(setting(store, "snapshotAt") ?? 0, ...times);
   const last = lastAt === 0 ? "There is no snapshot" : `The last snapshot is ${days(lastAt)} old`;
