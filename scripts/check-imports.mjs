@@ -7,7 +7,7 @@ const ROWS = [
   ["cli"],
   ["http", "mcp", "dashboard", "frameworks", "setup"],
   ["index"],
-  ["backend"],
+  ["backend", "rescue"],
   ["node", "client", "relay"],
   ["operations", "worker"],
   ["preflight", "doctor", "monitoring", "formats", "guard", "recovery", "audit"],
@@ -21,6 +21,7 @@ const ROWS = [
 ];
 
 const ALONG_A_ROW = {
+  "recovery -> audit": "a rebuild mends what the check of the views finds",
   "relay -> node": "a relay runs on the same clock, and is filled from a SQLite hub",
   "frameworks -> mcp": "the AI SDK gets the same tools as an MCP client",
   "http -> mcp": "the API port serves MCP at /mcp",

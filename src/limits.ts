@@ -151,6 +151,9 @@ export const LIMITS = {
   upkeepRestMaxMs: 10 * MINUTE_MS,
   auditEntries: 10_000,
   problemsListed: 100,
+  /** The largest message from a peer, in base64. */
+  bundleLineBytes: 33 * MIB,
+  keyBackupBytes: 64 * MIB,
 
   // A listener's fairness to its peers
   /** Requests that one peer may have open. Further ones are refused. */

@@ -22,7 +22,9 @@ import { RecordFolder } from "./records/folder.js";
 import { Records } from "./records/records.js";
 import type { RecordView } from "./records/view.js";
 import { Writer } from "./records/writer.js";
+import { resumeFromProfile } from "./recovery/profile.js";
 import { createHome, type Home, locateHome } from "./store/home.js";
+import { saveSetting, setting } from "./store/settings.js";
 import { Store } from "./store/store.js";
 import { MemoryChallenges } from "./sync/challenges.js";
 import type { Host } from "./sync/host.js";
@@ -160,7 +162,8 @@ export class Node implements Backend {
 
   call<Name extends OperationName>(name: Name, input: unknown, caller: Caller): Promise<OutputOf<Name>> {
     const onEnd = this.watcher?.(name);
-    const result = dispatch(this.parts, name, input, caller);
+    const run = (): Promise<OutputOf<Name>> => dispatch(this.parts, name, input, caller);
+    const result = this.upkeep.beforeCalls()?.then(run) ?? run();
     const settled: Promise<unknown> = result.then(
       () => this.calls.delete(settled),
       () => this.calls.delete(settled),
@@ -193,9 +196,10 @@ export class Node implements Backend {
       roster: async () => membership.roster(),
       standing: async () => standingOf(store, links.all(), key.fingerprint),
       catchUp: async (workspaces) => !quorumOf(store, links.all()) || (await replication.catchUp(workspaces)).reached,
-      visited: async (peer, read) => {
+      visited: async (peer, read, hasAll) => {
         try {
           links.visited(peer, read);
+          if (hasAll && setting(store, "refillingSince") !== null) saveSetting(store, "refillingSince", null);
           this.upkeep.nudge();
         } catch (error) {
           // A hub with a full disk can still be read from.
@@ -236,6 +240,7 @@ export function openNode({ home: given, worker = false, ...overrides }: NodeOpti
   const home = locateHome(given);
   createHome(home);
   const node = new Node(home, loadOrCreateKey(home.keyFile, environment.random), environment);
+  resumeFromProfile(node.parts);
   if (worker) node.startWorker();
   return node;
 }

@@ -9,7 +9,9 @@ import { logChanges } from "../monitoring/watch.js";
 import { shortId } from "../names.js";
 import { type Node, openNode } from "../node.js";
 import { configure } from "../operations/config.js";
+import { recoverIdentity } from "../recovery/key-backup.js";
 import { asStorageError } from "../store/failures.js";
+import { locateHome } from "../store/home.js";
 import { saveSetting } from "../store/settings.js";
 import { parseAddress } from "../sync/address.js";
 import { PeerServer } from "../sync/peer-server.js";
@@ -29,6 +31,7 @@ export interface ServeOptions {
   quorumWrites?: string;
   quorumPeers?: string[];
   logLevel?: string;
+  recover?: string;
   tlsCert?: string;
   tlsKey?: string;
 }
@@ -111,6 +114,7 @@ export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promis
   const tls = readCertificate(options.tlsCert, options.tlsKey);
   const log = serveLog(options.logLevel);
   keepHeapSmall();
+  if (options.recover !== undefined) recoverIdentity(locateHome(cli.home), options.recover);
   const { store } = cli;
   if (store) return (await import("./serving-relay.js")).serveRelay(cli, options, { store, advertised, tls, log });
   const stopped = once(cli.stopSignal(), "abort");

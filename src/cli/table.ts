@@ -76,7 +76,17 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
     "config get": async () => (await import("./commands/config.js")).get,
     "config set": async () => (await import("./commands/config.js")).set,
   },
-  "Upkeep and recovery": {},
+  "Upkeep and recovery": {
+    gc: async () => (await import("./commands/gc.js")).gc,
+    "snapshot create": async () => (await import("./commands/snapshot.js")).create,
+    "snapshot list": async () => (await import("./commands/snapshot.js")).list,
+    "snapshot restore": async () => (await import("./commands/snapshot.js")).restore,
+    reseed: async () => (await import("./commands/reseed.js")).reseed,
+    rebuild: async () => (await import("./commands/rebuild.js")).rebuild,
+    "key export": async () => (await import("./commands/key.js")).exportKey,
+    audit: async () => (await import("./commands/audit.js")).audit,
+    verify: async () => (await import("./commands/verify.js")).verify,
+  },
 };
 
 export const COMMANDS: ReadonlyMap<string, Loader> = new Map(Object.values(SECTIONS).flatMap(Object.entries));

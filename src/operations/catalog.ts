@@ -18,6 +18,8 @@ const preflight = () => import("./preflight.js");
 const brief = () => import("./brief.js");
 const fleet = () => import("./fleet.js");
 const links = () => import("./links.js");
+const recovery = () => import("./recovery.js");
+const audit = () => import("./audit.js");
 const snapshots = () => import("./snapshots.js");
 const status = () => import("./status.js");
 const tokens = () => import("./tokens.js");
@@ -87,6 +89,11 @@ const CATALOG = {
   snapshotCreate: snapshots,
   snapshotList: snapshots,
   snapshotRestore: snapshots,
+  rebuild: recovery,
+  reseed: recovery,
+  keyExport: recovery,
+  audit,
+  verify: audit,
 
   tokenCreate: tokens,
   tokenList: tokens,

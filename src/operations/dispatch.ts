@@ -1,5 +1,6 @@
 import { asFleetmemError, FleetmemError } from "../errors.js";
 import { isJsonObject } from "../records/content.js";
+import { keepProfile } from "../recovery/profile.js";
 import { asStorageError } from "../store/failures.js";
 import { Call, type Caller } from "./call.js";
 import { loadOperation, type OperationName, type OutputOf } from "./catalog.js";
@@ -47,6 +48,14 @@ function refuseSubjectOnRead(operation: Operation, input: unknown): void {
   });
 }
 
+function tryKeepProfile(parts: Parts): void {
+  try {
+    keepProfile(parts);
+  } catch {
+    // The call itself has succeeded. The worker, or the next process to close the node, tries again and reports it.
+  }
+}
+
 export async function dispatch<Name extends OperationName>(
   parts: Parts,
   name: Name,
@@ -58,10 +67,12 @@ export async function dispatch<Name extends OperationName>(
     const operation = await loadOperation(name);
     authorise(name, operation, caller);
     refuseSubjectOnRead(operation, input);
-    return (await operation.run(
+    const result = await operation.run(
       new Call(parts, caller, { request: { operation: name, input } }),
       parseInput(operation.input, input, operation.keepsBlanks),
-    )) as OutputOf<Name>;
+    );
+    if (operation.access === "admin") tryKeepProfile(parts);
+    return result as OutputOf<Name>;
   } catch (error) {
     throw asFleetmemError(asStorageError(error, parts.store.file));
   }

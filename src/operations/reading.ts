@@ -5,6 +5,7 @@ import { seenIn } from "../guard/difference.js";
 import { type FreshRead, type GuardReport, judge, type Witness, witness } from "../guard/guard.js";
 import { agentName, isSystemLog, type Workspace } from "../names.js";
 import type { Filters } from "../records/filters.js";
+import { setting } from "../store/settings.js";
 import { type Freshness, freshnessOf } from "../sync/freshness.js";
 import type { Call } from "./call.js";
 import type { FilterInput } from "./fields.js";
@@ -21,7 +22,7 @@ export interface FreshnessReport {
 /** What every read adds to its result. */
 export interface ReadReport {
   freshness: FreshnessReport;
-  /** Set when the workspace has no records at all, which usually means a mistyped name. */
+  /** Set when the workspace has no records at all, which usually means a mistyped name, and during a rebuild. */
   notice?: string | undefined;
   /** On a fresh read. */
   guard?: GuardReport | undefined;
@@ -45,8 +46,10 @@ export function reportFreshness({ lastSyncAt, stalenessSec, pending, needsReseed
   };
 }
 
-function emptyNotice(call: Call, workspace: Workspace): { notice?: string } {
-  const { frames } = call.parts;
+function noticeOf(call: Call, workspace: Workspace): { notice?: string } {
+  const { frames, store } = call.parts;
+  if (setting(store, "rebuilding"))
+    return { notice: "The index is being rebuilt, so recall may miss records for now." };
   if (frames.logOf(workspace)?.position) return {};
   const near = frames
     .logs()
@@ -115,7 +118,7 @@ export async function reading<Result extends object>(
     parts.store.read(() => ({
       ...read(replay?.atMs ?? parts.clock.now()),
       freshness: reportFreshness(freshnessOf(parts, workspaces)),
-      ...emptyNotice(call, workspaces[0]),
+      ...noticeOf(call, workspaces[0]),
     }));
   if (replay) {
     const result = answer();

@@ -1,12 +1,12 @@
-import { existsSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import * as z from "zod";
-import { FleetmemError } from "../errors.js";
 import { collect, takeManagedSnapshot } from "../recovery/collect.js";
 import { type Merged, mergeDatabase } from "../recovery/merge.js";
 import { recordEvent } from "../store/events.js";
 import { saveSetting } from "../store/settings.js";
 import { managedSnapshots, openSnapshot, writeSnapshot } from "../store/snapshots.js";
+import { asOutputError, requireNewFile } from "../store/whole-file.js";
 import * as fields from "./fields.js";
 import { operation } from "./operation.js";
 import { settlePurges } from "./purging.js";
@@ -43,16 +43,11 @@ export const snapshotCreate = operation({
       const { snapshot, rotated } = await takeManagedSnapshot(parts, "manual");
       return { file: snapshot, bytes: statSync(snapshot).size, managed: true, rotated };
     }
-    const file = resolve(input.file);
-    if (existsSync(file)) {
-      throw new FleetmemError(
-        "invalid_input",
-        `${file} exists already.`,
-        "Name a new file. A snapshot replaces nothing.",
-      );
-    }
+    const file = requireNewFile(input.file);
     const startedAt = parts.clock.now();
-    await writeSnapshot(parts.store.file, file, parts.random);
+    await writeSnapshot(parts.store.file, file, parts.random).catch((error) => {
+      throw asOutputError(error, file);
+    });
     saveSetting(parts.store, "snapshotAt", startedAt);
     return { file, bytes: statSync(file).size, managed: false, rotated: [] };
   },

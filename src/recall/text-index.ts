@@ -72,6 +72,17 @@ export class TextIndex implements RecordView {
       INSERT INTO text_index (text_index) VALUES ('optimize')`);
   }
 
+  /** Whether the entry's trace is there, and each of its rows by its first term. */
+  holds(entry: ViewEntry): boolean {
+    const terms = termsOf(entry.text);
+    const trace = this.store.sql("SELECT 1 FROM text_traces WHERE ref = ?");
+    const row = this.store.sql("SELECT 1 FROM text_index WHERE text_index MATCH ? AND rowid = ?");
+    return (
+      trace.get(entry.ref) !== undefined &&
+      rowsOf(entry, terms).every(([posting, words]) => row.get(`"${words.split(" ", 2)[1]}"`, BigInt(posting)))
+    );
+  }
+
   totals(logs: readonly number[]): Totals {
     return this.store
       .sql<Totals>(

@@ -2,6 +2,7 @@ import { invariant } from "../errors.js";
 import { ACTION, type Change, type Header, isUnderstood, KIND } from "../log/header.js";
 import { type Folder, type StoredFrame, slotOf } from "../log/sqlite-frames.js";
 import { isSystemLog } from "../names.js";
+import { setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import { isRecordKind, type RecordKind, readContent } from "./content.js";
 import { digestTerm, encodeSum } from "./digest.js";
@@ -23,13 +24,30 @@ function isRecordChange(change: Change): change is RecordChange {
   return isRecordKind(change.kind);
 }
 
-function isEarlier(version: Version, row: RecordRow): boolean {
+/** A header's changes, if this release can fold them all. */
+export function foldableChanges(header: Header | undefined): readonly RecordChange[] | undefined {
+  return isUnderstood(header) && header.changes.every(isRecordChange) ? header.changes : undefined;
+}
+
+/** True if this release cannot read a frame's header, or one of the bodies that it has. */
+export function isUnread({ frame, bodies }: StoredFrame): boolean {
+  const isMalformed = ({ kind }: RecordChange, index: number): boolean => {
+    const body = bodies[index];
+    return Boolean(body && !readContent(kind, body));
+  };
+  return foldableChanges(frame.header)?.some(isMalformed) ?? true;
+}
+
+export function isEarlier(version: Version, row: RecordRow): boolean {
   if (version.time !== row.born) return version.time < row.born;
   return `${version.agent}\n${version.session}` < `${row.agent}\n${row.session}`;
 }
 
 /** Applies each stored frame to the views. The rules are in fold.ts; this file only keeps the tables true to them. */
 export class RecordFolder implements Folder {
+  /** Records past this ref are left out of the further views: a rebuild has yet to reach them. */
+  private indexedTo = Infinity;
+
   constructor(
     private readonly store: Store,
     private readonly records: Records,
@@ -39,12 +57,14 @@ export class RecordFolder implements Folder {
   fold(stored: StoredFrame): void {
     const { header, workspace } = stored.frame;
     if (isSystemLog(workspace)) return;
-    if (!isUnderstood(header) || !header.changes.every(isRecordChange)) {
+    const changes = foldableChanges(header);
+    if (!header || !changes) {
       this.markUnread(stored);
       return;
     }
     const tally: TallyChange = { memories: 0, conflicts: 0, sum: 0n };
-    for (const [index, change] of header.changes.entries()) {
+    this.noteRebuild();
+    for (const [index, change] of changes.entries()) {
       this.apply(stored, change, this.versionOf(stored, header, change, index), tally);
     }
     this.saveTally(stored.log, tally);
@@ -55,6 +75,7 @@ export class RecordFolder implements Folder {
     const row = change && isRecordChange(change) && this.records.row(stored.log, change.record, change.kind);
     invariant(row, "a missing body belongs to a folded record");
     const tally: TallyChange = { memories: 0, conflicts: 0, sum: 0n };
+    this.noteRebuild();
     this.withdraw(this.records.state(row), tally);
     insert();
     const after = this.records.state(row);
@@ -62,6 +83,14 @@ export class RecordFolder implements Folder {
       this.markUnread(stored);
     this.publish(after, tally);
     this.saveTally(stored.log, tally);
+  }
+
+  private noteRebuild(): void {
+    this.indexedTo = setting(this.store, "rebuilding")?.indexedTo ?? Infinity;
+  }
+
+  private isInViews({ kind, ref }: RecordRow): boolean {
+    return listedKindOf(kind) !== undefined && ref <= this.indexedTo;
   }
 
   private versionOf(stored: StoredFrame, header: Header, change: RecordChange, index: number): Version {
@@ -163,19 +192,14 @@ export class RecordFolder implements Folder {
     for (const tag of listing.tags) {
       this.store.sql("DELETE FROM tags WHERE log = ? AND tag = ? AND ref = ?").run(record.log, tag, record.ref);
     }
-    if (listedKindOf(record.kind)) for (const view of this.views) view.remove(Object.assign(rowOf(record), listing));
+    if (this.isInViews(record)) for (const view of this.views) view.remove(Object.assign(rowOf(record), listing));
   }
 
   /** Writes a record's new state. A new record, whose `ref` is 0, gets its number here. */
   private publish(record: RecordState, tally: TallyChange): void {
     const listing = listingOf(record);
     count(record, listing, tally, 1);
-    const { born, agent, session } = record;
-    const checksum =
-      listing && record.kind === KIND.memory ? checksumOf(agent, session, listing.subject, listing.text) : null;
-    const values = listing
-      ? [born, agent, session, 1, listing.subject, listing.at, Number(listing.pinned), listing.expiresAt, checksum]
-      : [born, agent, session, 0, null, null, null, null, null];
+    const values = columnsOf(record, listing);
     if (record.ref === 0) {
       const insert = this.store.sql("INSERT INTO records VALUES (NULL, ?, unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
       record.ref = Number(insert.run(record.log, record.id, record.kind, values).lastInsertRowid);
@@ -191,10 +215,10 @@ export class RecordFolder implements Folder {
     for (const tag of listing.tags) {
       this.store.sql("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)").run(record.log, tag, record.ref);
     }
-    if (listedKindOf(record.kind)) for (const view of this.views) view.add(Object.assign(rowOf(record), listing));
+    if (this.isInViews(record)) for (const view of this.views) view.add(Object.assign(rowOf(record), listing));
   }
 
-  private saveTally(log: number, change: TallyChange): void {
+  saveTally(log: number, change: TallyChange): void {
     const saved = this.store.sql<{ sum: string }>("SELECT hex(sum) AS sum FROM tallies WHERE log = ?").get(log);
     this.store
       .sql(
@@ -207,6 +231,16 @@ export class RecordFolder implements Folder {
   private markUnread(stored: StoredFrame): void {
     this.store.sql("INSERT OR IGNORE INTO unread_frames VALUES (?)").run(stored.seq);
   }
+}
+
+/** What the records table holds of a record, from `born` on. */
+export function columnsOf(record: RecordState, listing: Listing | undefined): unknown[] {
+  const { born, agent, session } = record;
+  const checksum =
+    listing && record.kind === KIND.memory ? checksumOf(agent, session, listing.subject, listing.text) : null;
+  return listing
+    ? [born, agent, session, 1, listing.subject, listing.at, Number(listing.pinned), listing.expiresAt, checksum]
+    : [born, agent, session, 0, null, null, null, null, null];
 }
 
 function rowOf({ ref, log, workspace, id, kind, born, agent, session }: RecordRow): RecordRow {

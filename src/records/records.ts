@@ -57,6 +57,11 @@ export class Records {
     return row && this.state(row);
   }
 
+  /** Of all workspaces, by ascending ref. */
+  rowsAfter(ref: number, limit: number): RecordRow[] {
+    return this.store.sql<RecordRow>(`${SELECT_RECORD} WHERE r.ref > ? ORDER BY r.ref LIMIT ?`).all(ref, limit);
+  }
+
   load(ref: number): RecordState | undefined {
     const row = this.store.sql<RecordRow>(`${SELECT_RECORD} WHERE r.ref = ?`).get(ref);
     return row && this.state(row);

@@ -1,6 +1,7 @@
 import { isoTime, type Random } from "../clock.js";
 import { countExpired, eraseExpired, retentionCutoff, watchClock } from "../records/retention.js";
 import { recordEvent } from "../store/events.js";
+import { asStorageError } from "../store/failures.js";
 import type { Home } from "../store/home.js";
 import { saveSetting } from "../store/settings.js";
 import type { Pacing } from "../store/slices.js";
@@ -35,7 +36,9 @@ export async function takeManagedSnapshot(
   signal?: AbortSignal,
 ): Promise<{ snapshot: string; rotated: string[] }> {
   const snapshot = nextSnapshotFile(home, kind, clock.now());
-  await writeSnapshot(store.file, snapshot, random, signal);
+  await writeSnapshot(store.file, snapshot, random, signal).catch((error) => {
+    throw asStorageError(error, snapshot);
+  });
   return { snapshot, rotated: rotateSnapshots(home, kind) };
 }
 

@@ -31,11 +31,19 @@ export interface Merged {
   keptLocal: string[];
 }
 
+export interface MergeOptions {
+  /** Leaves out every frame that no grant covers, rather than making its workspace local. */
+  refusesForeign?: boolean;
+}
+
 class Merge {
   readonly merged: Merged = { frames: 0, bodies: 0, damaged: 0, refused: 0, keptLocal: [] };
   private readonly hadFrames: ReadonlySet<Workspace>;
 
-  constructor(private readonly parts: MergeParts) {
+  constructor(
+    private readonly parts: MergeParts,
+    private readonly options: MergeOptions,
+  ) {
     this.hadFrames = new Set(parts.frames.logs().flatMap((row) => (row.position > 0 ? row.workspace : [])));
   }
 
@@ -72,7 +80,8 @@ class Merge {
   private mayHold({ frame }: Parcel): boolean {
     const roster = this.parts.membership.roster();
     if (roster.covers(frame)) return true;
-    if (this.hadFrames.has(frame.workspace) && roster.members().length > 1) return false;
+    if (this.options.refusesForeign || (this.hadFrames.has(frame.workspace) && roster.members().length > 1))
+      return false;
     this.parts.frames.setLocal(frame.workspace, true);
     this.merged.keptLocal.push(frame.workspace);
     return true;
@@ -99,10 +108,10 @@ class Merge {
  * Adds the frames of another database to this node's logs, checked as a peer's would be. It is a union, so later
  * forgets, purges and revocations hold, and running it again after a crash finishes it.
  */
-export async function mergeDatabase(parts: MergeParts, source: Database): Promise<Merged> {
+export async function mergeDatabase(parts: MergeParts, source: Database, options: MergeOptions = {}): Promise<Merged> {
   const { store, clock, membership } = parts;
   const copy = new Copy(source);
-  const merge = new Merge(parts);
+  const merge = new Merge(parts, options);
   store.write(() => {
     markUnsettled(store, clock.now());
     merge.keepLocal(copy.localWorkspaces());

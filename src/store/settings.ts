@@ -36,8 +36,9 @@ export interface Settings {
   keyExportedAt: number | null;
   /** The digest of what was last written to node.json. Null in a database that has never been opened. */
   profileDigest: string | null;
-  /** While a rebuild refills the further views: they hold the records up to this ref, and no others. */
-  reindexedTo: number | null;
+  /** Set during a rebuild. Once `indexedTo` is set, the further views hold the records up to that ref, and no others. */
+  rebuilding: { indexedTo: number | null; activeAt: number } | null;
+  talliesMended: number;
   /** The release that last tried the unread frames, and the last of them that it tried. */
   unreadTried: { release: string; seq: number } | null;
 }
@@ -64,7 +65,8 @@ export const DEFAULTS: Settings = {
   purgesRewritten: 0,
   keyExportedAt: null,
   profileDigest: null,
-  reindexedTo: null,
+  rebuilding: null,
+  talliesMended: 0,
   unreadTried: null,
 };
 

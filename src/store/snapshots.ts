@@ -5,7 +5,6 @@ import Sqlite, { type Database } from "better-sqlite3";
 import { isoTime, type Random } from "../clock.js";
 import { FleetmemError, messageOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
-import { asStorageError } from "./failures.js";
 import type { Home } from "./home.js";
 import { APPLICATION_ID, MIGRATIONS } from "./schema.js";
 
@@ -35,9 +34,14 @@ export function managedSnapshots(home: Home): { file: string; number: number; ki
     .sort((a, b) => b.number - a.number);
 }
 
+/** A time for a file name. */
+export function stampOf(nowMs: number): string {
+  return isoTime(nowMs).replace(/[-:]|\.\d+/g, "");
+}
+
 export function nextSnapshotFile(home: Home, kind: SnapshotKind, nowMs: number): string {
   const number = String((managedSnapshots(home)[0]?.number ?? 0) + 1).padStart(6, "0");
-  return join(snapshotsDir(home), `${number}-${kind}-${isoTime(nowMs).replace(/[-:]|\.\d+/g, "")}.db`);
+  return join(snapshotsDir(home), `${number}-${kind}-${stampOf(nowMs)}.db`);
 }
 
 export function removeDatabase(file: string): void {
@@ -125,7 +129,7 @@ export async function writeSnapshot(
     await flushFolder(dirname(file));
   } catch (error) {
     if (existsSync(draft)) removeDatabase(draft);
-    throw asStorageError(error, file);
+    throw error;
   } finally {
     source.close();
   }

@@ -149,7 +149,10 @@ async function giveOut(
       part.batch = await batchOf(side, { after: from, entries, ...order }, allowance);
     }
   }
-  await visit.host.visited(peer, read);
+  const isRead = ({ workspace, head }: Part): boolean =>
+    !head?.position ||
+    (cursors.get(workspace) ?? []).some(({ logId, position }) => logId === head.logId && position >= head.position);
+  await visit.host.visited(peer, read, request.listAll && shared.every(isRead));
   return request.parts.map(({ workspace }) => answers.get(workspace) ?? notShared(workspace));
 }
 

@@ -27,6 +27,6 @@ export interface Host {
   standing(): Promise<Standing>;
   /** Catches up with this node's quorum, if it is in one. False if that failed. */
   catchUp(workspaces: readonly Workspace[]): Promise<boolean>;
-  /** A peer has called, and has read this far. Only `status` depends on it. */
-  visited(peer: Fingerprint, read: readonly Mark[]): Promise<void>;
+  /** A peer has called, and has read this far. `hasAll` says that this node now holds all that the peer shares. */
+  visited(peer: Fingerprint, read: readonly Mark[], hasAll?: boolean): Promise<void>;
 }

@@ -1,22 +1,27 @@
+import manifest from "../../package.json" with { type: "json" };
 import { LIMITS } from "../limits.js";
 import { collectionPeriodMs, watchClock } from "../records/retention.js";
 import type { SnapshotParts } from "../recovery/collect.js";
+import { keepProfile, type ProfileParts } from "../recovery/profile.js";
 import type { PurgeParts } from "../recovery/purge.js";
+import type { RebuildParts } from "../recovery/rebuild.js";
 import { setting } from "../store/settings.js";
 import type { Job } from "./worker.js";
 
-export type UpkeepParts = PurgeParts & SnapshotParts;
+export type UpkeepParts = PurgeParts & SnapshotParts & RebuildParts & ProfileParts;
 
 /** A chore rests this many times as long as it ran, so that purges which keep coming cannot take over the node. */
 const REST_FACTOR = 10;
 
-/** Finishes purges and collects. Its code is loaded only when something is due. */
+/** Finishes purges and rebuilds, folds what an upgrade made readable, and collects. Its code is loaded only when something is due. */
 export class UpkeepJob implements Job {
   private running: Promise<void> | undefined;
   /** Set while this process is the worker. */
   private working: AbortController | undefined;
   private rest = { since: 0, forMs: 0 };
   private lookedAt: number | undefined;
+  private hasOpened = false;
+  private opening: Promise<unknown> | undefined;
 
   constructor(
     private readonly parts: UpkeepParts,
@@ -26,6 +31,7 @@ export class UpkeepJob implements Job {
   tick(): void {
     this.working ??= new AbortController();
     watchClock(this.parts);
+    keepProfile(this.parts);
     this.nudge();
   }
 
@@ -34,7 +40,9 @@ export class UpkeepJob implements Job {
     const { clock } = this.parts;
     const signal = this.working?.signal;
     if (!signal || this.running || Math.abs(clock.now() - this.rest.since) < this.rest.forMs) return;
-    const chore = this.hasPurges() ? () => this.finishPurges() : this.isCollectionDue() && (() => this.collect(signal));
+    const chore = this.hasPurges()
+      ? () => this.finishPurges()
+      : (this.dueRebuild(signal) ?? (this.isCollectionDue() && (() => this.collect(signal))));
     if (!chore) return;
     const startedAt = clock.now();
     const end = (isDone: boolean): void => {
@@ -54,10 +62,42 @@ export class UpkeepJob implements Job {
     await this.running;
   }
 
+  /** A process that is not the worker brings the views up to date before its first answer. */
+  beforeCalls(): Promise<unknown> | undefined {
+    if (this.hasOpened) return this.opening;
+    this.hasOpened = true;
+    try {
+      this.opening = (this.working ? undefined : this.dueRebuild())?.()
+        .catch(this.onError)
+        .finally(() => (this.opening = undefined));
+    } catch (error) {
+      this.onError(error);
+    }
+    return this.opening;
+  }
+
   /** With no worker to leave it to, a process does before it ends what must not wait for one. */
   async beforeClose(): Promise<void> {
     watchClock(this.parts);
+    keepProfile(this.parts);
     if (this.hasPurges()) await this.finishPurges();
+  }
+
+  private dueRebuild(signal?: AbortSignal): (() => Promise<boolean>) | undefined {
+    const { parts } = this;
+    const { store, clock } = parts;
+    const marked = setting(store, "rebuilding");
+    if (marked) {
+      if (Math.abs(clock.now() - marked.activeAt) < LIMITS.leaseMs) return undefined;
+      return async () => Boolean(await (await import("../recovery/rebuild.js")).rebuildViews(parts, signal));
+    }
+    const tried = setting(store, "unreadTried");
+    const after = tried?.release === manifest.version ? tried.seq : 0;
+    if (!store.sql("SELECT 1 FROM unread_frames WHERE seq > ?").get(after)) return undefined;
+    return async () => {
+      await (await import("../recovery/rebuild.js")).foldUnread(parts, manifest.version, signal);
+      return true;
+    };
   }
 
   private hasPurges(): boolean {

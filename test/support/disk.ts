@@ -1,4 +1,6 @@
 import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import Sqlite from "better-sqlite3";
 
 // Closing a file drops the process's SQLite locks on it, so another process does the reading.
 const SEARCH = `
@@ -13,4 +15,21 @@ export function wordsIn(dir: string, words: readonly string[]): string[] {
   return JSON.parse(
     execFileSync(process.execPath, ["-e", SEARCH], { input: JSON.stringify({ dir, words }), encoding: "utf8" }),
   );
+}
+
+/** Edits a database as an operator with a sqlite3 shell would. */
+export function tamper(file: string, statements: string): void {
+  const db = new Sqlite(file);
+  try {
+    db.unsafeMode().exec(statements);
+  } finally {
+    db.close();
+  }
+}
+
+/** Overwrites part of a file that no node in this process has open. */
+export function overwrite(file: string, offset: number, bytes: Buffer): void {
+  const content = readFileSync(file);
+  bytes.copy(content, offset);
+  writeFileSync(file, content);
 }

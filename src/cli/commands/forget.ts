@@ -1,11 +1,52 @@
-import { calling } from "../command.js";
-import { RECORD_ID } from "../options.js";
-import { renderWritten } from "../written.js";
+import { FleetmemError } from "../../errors.js";
+import { shortId } from "../../names.js";
+import type { OutputOf } from "../../operations/catalog.js";
+import { command } from "../command.js";
+import { indent, lines, plural } from "../layout.js";
+import { style } from "../terminal.js";
+import { copiesNote, renderWritten } from "../written.js";
 
-export const forget = calling("forget", {
-  summary: "Forget a memory on every node",
+type Forgotten = OutputOf<"forget"> | OutputOf<"forgetAbout">;
+
+function summaryOf(result: Forgotten, isPurge: boolean, isDryRun: boolean): string {
+  if ("id" in result) {
+    return isPurge
+      ? renderWritten(result, "Purged", "Already purged:")
+      : renderWritten(result, "Forgot", "Already forgotten:");
+  }
+  const memories = plural(result.ids.length, "memory", "memories");
+  if (!isDryRun) return `${isPurge ? "Purged" : "Forgot"} ${memories}${copiesNote(result.copies)}.`;
+  return lines(
+    `Would ${isPurge ? "purge" : "forget"} ${memories}.`,
+    result.ids.map((id) => indent(shortId(id))),
+  );
+}
+
+export const forget = command<Forgotten>({
+  summary: "Forget a memory, or all about a subject, on every node",
   kind: "write",
-  args: RECORD_ID,
-  examples: ["forget 3f9c2a71"],
-  render: (result) => renderWritten(result, "Forgot", "Already forgotten:"),
+  args: { "[id]": "A record's id, or a unique start of it" },
+  options: {
+    "--about <subject>": "Every memory about this subject, instead of one",
+    "--purge": "Also erase the text for good, from snapshots too; works on documents and decisions",
+    "--dry-run": "With --about: only list what would go",
+  },
+  examples: ["forget 3f9c2a71", "forget 3f9c2a71 --purge", "forget --about customer-1042 --purge --dry-run"],
+  async run(cli, input) {
+    if ((input.id === undefined) === (input.about === undefined) || (input.dryRun && input.id !== undefined)) {
+      throw new FleetmemError(
+        "invalid_input",
+        "Give either an id, or --about with a subject. --dry-run goes with --about.",
+        "See `fleetmem forget --help`.",
+      );
+    }
+    return cli.call(input.id === undefined ? "forgetAbout" : "forget", input);
+  },
+  render: (result, { purge, dryRun }) =>
+    lines(
+      summaryOf(result, purge === true, dryRun === true),
+      "purgePending" in result &&
+        result.purgePending &&
+        style.yellow("This node's files may still hold the text. `fleetmem status` shows when it is gone."),
+    ),
 });

@@ -11,6 +11,7 @@ export const serve = command({
     "--quorum-writes <count>": "How many nodes, this one included, must have a write to confirm it (saved)",
     "--quorum-peers <urls>": { help: "The other members of the quorum, with commas (saved)", repeats: true },
     "--log-level <level>": "debug, info, warn, error or silent (FLEETMEM_LOG_LEVEL; default: info, warn at a terminal)",
+    "--recover <keyfile>": "Become the node that `key export` saved, in a new home; its peers refill it",
     "--tls-cert <file>": "A certificate chain from a CA, in PEM",
     "--tls-key <file>": "Its private key, in PEM",
   },

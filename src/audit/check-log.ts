@@ -1,0 +1,90 @@
+import { FleetmemError } from "../errors.js";
+import { Roster } from "../fleet/roster.js";
+import { EMPTY_CHAIN, nextChain } from "../log/ids.js";
+import type { LogRow, StoredFrame } from "../log/sqlite-frames.js";
+import { type Chain, type Fingerprint, type FrameId, shortId } from "../names.js";
+import { runOffThread } from "../store/off-thread.js";
+import { setting } from "../store/settings.js";
+import type { Store } from "../store/store.js";
+import { faultOfFrame } from "./frame-fault.js";
+import type { Moment } from "./moment.js";
+import type { Problems } from "./problems.js";
+
+interface Entry {
+  position: number;
+  id: FrameId;
+  chain: Chain;
+  signer: Fingerprint;
+}
+
+const NEXT_ENTRY = `SELECT position, lower(hex(id)) AS id, lower(hex(chain)) AS chain, lower(hex(signer)) AS signer
+  FROM frames WHERE log = ? AND position > ? ORDER BY position LIMIT 1`;
+
+export function isCorruption(error: unknown): error is FleetmemError {
+  return error instanceof FleetmemError && error.details.reason === "corrupt";
+}
+
+/** SQLite's own check of its pages and indexes. */
+export async function checkStorage(store: Store, problems: Problems): Promise<void> {
+  if (store.db.memory) return;
+  try {
+    for (const found of await runOffThread(store.file, "", "PRAGMA integrity_check(10)")) {
+      if (found !== "ok")
+        problems.add("storage", null, `The database is corrupt: ${String(found).replace(/\s+/g, " ").slice(0, 300)}.`);
+    }
+  } catch (error) {
+    if (!isCorruption(error)) throw error;
+    problems.add("storage", null, error.message);
+  }
+}
+
+function storedAt({ frames }: Moment, log: number, position: number): StoredFrame | undefined {
+  try {
+    return frames.after(log, position - 1, 1)[0];
+  } catch (error) {
+    if (isCorruption(error)) return undefined;
+    throw error;
+  }
+}
+
+async function checkLog(moment: Moment, head: LogRow, roster: Roster, problems: Problems): Promise<number> {
+  const { workspace, log } = head;
+  const report = (message: string): void => problems.add("log", workspace, message);
+  const next = moment.store.sql<Entry>(NEXT_ENTRY);
+  let last = { position: 0, chain: EMPTY_CHAIN };
+  let count = 0;
+  for (let entry = next.get(log, 0); entry; entry = next.get(log, entry.position)) {
+    const name = `Frame ${shortId(entry.id)}, at position ${entry.position},`;
+    if (entry.position !== last.position + 1)
+      report(`Positions ${last.position + 1} to ${entry.position - 1} were removed.`);
+    else if (entry.chain !== nextChain(last.chain, entry.id)) report(`${name} breaks the chain.`);
+    const stored = storedAt(moment, log, entry.position);
+    const isIntact = stored?.frame.id === entry.id && stored.frame.signer === entry.signer;
+    const fault = isIntact ? faultOfFrame(stored, { workspace, local: head.local === 1 }, roster) : "was altered";
+    if (fault) report(`${name} ${fault}.`);
+    last = entry;
+    count++;
+    await moment.pace();
+  }
+  if (last.position !== head.position) report(`The log ends at position ${last.position}, not ${head.position}.`);
+  else if (last.chain !== head.chain) report("The log's head is not on its chain.");
+  return count;
+}
+
+/** The roster's log first, since it says who may write the others. */
+export function logsInOrder({ frames }: Moment, roster: Roster): LogRow[] {
+  return frames.logs().sort((a, b) => Number(b.workspace === roster.log) - Number(a.workspace === roster.log));
+}
+
+/** Checks every frame's id, signature, grant, bodies and place in its chain. Returns how many there are. */
+export async function checkLogs(moment: Moment, self: Fingerprint, problems: Problems): Promise<number> {
+  const roster = new Roster(setting(moment.store, "fleet") ?? self);
+  let count = 0;
+  for (const head of logsInOrder(moment, roster)) count += await checkLog(moment, head, roster, problems);
+  const strays = moment.store
+    .sql("SELECT 1 FROM frames WHERE seq = (SELECT max(seq) FROM frames) AND seq > ?")
+    .get(count);
+  if (strays && problems.count === 0)
+    problems.add("log", null, "Frames were removed together with their log, or its head.");
+  return count;
+}

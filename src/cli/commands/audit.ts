@@ -1,0 +1,46 @@
+import { resolveWorkspace } from "../../memory/auto-workspace.js";
+import { shortId } from "../../names.js";
+import { command } from "../command.js";
+import { lines, moment, plural, table } from "../layout.js";
+
+const ROWS_SHOWN = "50";
+
+export const audit = command({
+  summary: "List who changed what and when, newest first",
+  kind: "node",
+  options: {
+    "--workspace <name>": "Only this workspace (default: all, and the roster)",
+    "--by <agent>": "Only what this agent changed",
+    "--about <name>": "Only this subject, path or decision label",
+    "--id <id>": "Only this record",
+    "--since <time>": "From this time, or this long ago (7d)",
+    "--until <time>": "Up to this time, or this long ago",
+    "--limit <count>": `How many (default: ${ROWS_SHOWN}; with --json, 1000)`,
+    "--after <cursor>": "Go on from the page before",
+    "--bundle <file>": "Write the whole signed history to a new file, which `verify` checks anywhere",
+  },
+  examples: ["audit --about active/priorities.md", "audit --by builder --since 7d", "audit --bundle audit-march.jsonl"],
+  run(cli, input) {
+    const workspace =
+      typeof input.workspace === "string" ? resolveWorkspace(input.workspace, process.cwd()) : undefined;
+    return cli.call("audit", { limit: cli.out.isJson ? undefined : ROWS_SHOWN, ...input, workspace });
+  },
+  render({ entries, next, bundle }) {
+    if (bundle)
+      return `Wrote ${plural(bundle.frames, "frame")} to ${bundle.file}. It holds names and times, and no text.`;
+    if (entries.length === 0) return "No changes found.";
+    const rows = entries.map(({ at, agent, node, action, kind, workspace, id, about }) => [
+      moment(at),
+      agent,
+      node,
+      workspace === null ? kind : `${action} ${kind}`,
+      workspace ?? "",
+      shortId(id),
+      about ?? "",
+    ]);
+    return lines(
+      table(rows, ["WHEN", "AGENT", "NODE", "CHANGE", "WORKSPACE", "RECORD", "ABOUT"]),
+      next !== null && `For earlier changes, add --after ${next}.`,
+    );
+  },
+});

@@ -1,0 +1,25 @@
+import { calling } from "../command.js";
+import { lines, moment, plural } from "../layout.js";
+
+export const gc = calling("gc", {
+  summary: "Take a snapshot, then erase old text that is past the retention window",
+  kind: "node",
+  options: { "--dry-run": "Only count", "--force": "Collect even though the clock has jumped" },
+  examples: ["gc", "gc --dry-run"],
+  render({ expired, erased, snapshot, rotated, pausedUntil }) {
+    if (expired === 0) return "Nothing is past the retention window.";
+    const due = `Past the retention window: ${plural(expired, "superseded or forgotten text")}.`;
+    if (pausedUntil) {
+      return lines(
+        due,
+        `The clock has jumped, or this node was unused for days, so collection is paused until ${moment(pausedUntil)}.`,
+        "If the date is right, run `fleetmem gc --force`.",
+      );
+    }
+    if (!snapshot) return due;
+    return lines(
+      `Erased ${plural(erased, "superseded or forgotten text")}, after a snapshot: ${snapshot}`,
+      rotated.length > 0 && `Removed ${plural(rotated.length, "older snapshot")}.`,
+    );
+  },
+});

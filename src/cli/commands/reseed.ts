@@ -1,0 +1,17 @@
+import { command } from "../command.js";
+import { lines, plural } from "../layout.js";
+import { afterRescue } from "../rescuing.js";
+import { style } from "../terminal.js";
+
+export const reseed = command({
+  summary: "Refill this node from its peers, keeping unsent writes; replaces a damaged database",
+  kind: "node",
+  examples: ["reseed"],
+  run(cli) {
+    const refill = () => cli.call("reseed");
+    // The operation refuses --local, and must do so before anything is moved.
+    return cli.caller.local ? refill() : afterRescue(cli, refill);
+  },
+  render: ({ pushed, pulled, reseeded, warnings }) =>
+    lines(warnings.map(style.yellow), reseeded && `Reseeded: received ${plural(pulled, "frame")} and sent ${pushed}.`),
+});

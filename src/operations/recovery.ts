@@ -1,0 +1,91 @@
+import * as z from "zod";
+import { checkLogs, checkStorage } from "../audit/check-log.js";
+import { atOneMoment } from "../audit/moment.js";
+import { Problems } from "../audit/problems.js";
+import { FleetmemError } from "../errors.js";
+import { encodeKeyBackup } from "../recovery/key-backup.js";
+import { profileOf } from "../recovery/profile.js";
+import { rebuildViews } from "../recovery/rebuild.js";
+import { saveSetting, setting } from "../store/settings.js";
+import { managedSnapshots } from "../store/snapshots.js";
+import { requireNewFile, writeOutput } from "../store/whole-file.js";
+import { requireNetwork } from "./fleet.js";
+import { exchangeAll } from "./links.js";
+import { operation } from "./operation.js";
+import type { Parts } from "./parts.js";
+import { settlePurges } from "./purging.js";
+
+/** Views built from an altered log would pass it off as true. */
+async function requireSoundLog(parts: Parts): Promise<number> {
+  const problems = new Problems();
+  await checkStorage(parts.store, problems);
+  const frames =
+    problems.count === 0 ? await atOneMoment(parts, (moment) => checkLogs(moment, parts.key.fingerprint, problems)) : 0;
+  const { problems: found, hint } = problems.verdict();
+  if (hint === null) return frames;
+  throw new FleetmemError(
+    "verify_failed",
+    `The log is damaged, so the views were left alone. ${found[0]?.message}`,
+    hint,
+  );
+}
+
+export const rebuild = operation({
+  summary: "Derive the tables and the text index from the log again",
+  access: "admin",
+  input: z.strictObject({}),
+  output: () => z.object({ frames: z.number(), mended: z.number(), indexed: z.number() }),
+  async run({ parts }) {
+    const frames = await requireSoundLog(parts);
+    const rebuilt = await rebuildViews(parts);
+    await settlePurges(parts);
+    return { frames, ...rebuilt };
+  },
+});
+
+/** A node that dials nobody cannot fetch anything. */
+function reseedUnlinked({ store, membership, home }: Parts): string {
+  if (
+    membership
+      .roster()
+      .members()
+      .filter(({ admitted }) => admitted).length > 1
+  ) {
+    // Each peer then finds that none of its log has been read, and offers it from the start.
+    store.write(() => store.sql("DELETE FROM cursors").run());
+    return "This node dials no other. Its peers refill it when they next sync, once it is serving.";
+  }
+  const [newest] = setting(store, "refillingSince") === null ? [] : managedSnapshots(home);
+  saveSetting(store, "refillingSince", null);
+  const advice = newest ? ` If anything is missing, run \`fleetmem snapshot restore ${newest.file}\`.` : "";
+  return `This node has no peers, so nothing can come back by sync.${advice}`;
+}
+
+export const reseed = operation({
+  summary: "Read every peer's log again from its start, keeping unsent writes",
+  access: "admin",
+  input: z.strictObject({}),
+  output: () =>
+    z.object({ pushed: z.number(), pulled: z.number(), reseeded: z.boolean(), warnings: z.array(z.string()) }),
+  async run(call) {
+    requireNetwork(call, "Reseeding");
+    if (call.parts.links.all().length > 0) return { ...(await exchangeAll(call, { reseed: true })), warnings: [] };
+    return { pushed: 0, pulled: 0, reseeded: false, warnings: [reseedUnlinked(call.parts)] };
+  },
+});
+
+export const keyExport = operation({
+  summary: "Save this node's key and setup, from which it can be brought back on another machine",
+  access: "admin",
+  input: z.strictObject({ file: z.string().min(1) }),
+  output: () => z.object({ file: z.string(), fingerprint: z.string(), fleet: z.string() }),
+  async run({ parts }, input) {
+    const { store, key, clock, membership } = parts;
+    const file = requireNewFile(input.file);
+    const profile = store.read(() => profileOf(parts));
+    const keyExportedAt = clock.now();
+    await writeOutput(file, encodeKeyBackup(key, { ...profile, settings: { ...profile.settings, keyExportedAt } }));
+    saveSetting(store, "keyExportedAt", keyExportedAt);
+    return { file, fingerprint: String(key.fingerprint), fleet: String(membership.fleet()) };
+  },
+});
