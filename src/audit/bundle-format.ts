@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { fingerprintSchema } from "../fleet/grant.js";
 import { LIMITS } from "../limits.js";
 import { ByteWriter } from "../log/bytes.js";
 
@@ -13,7 +12,7 @@ const hex = (bytes: number): z.ZodString => z.string().regex(new RegExp(`^[0-9a-
 export const startSchema = z.object({
   type: z.literal("fleetmem-bundle"),
   format: z.int(),
-  fleet: fingerprintSchema,
+  fleet: hex(32),
   publicKey: hex(32),
   createdAt: z.string().max(LIMITS.nameChars),
 });

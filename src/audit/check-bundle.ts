@@ -4,7 +4,7 @@ import { LIMITS } from "../limits.js";
 import { decodeFrame, type Frame } from "../log/frame.js";
 import { EMPTY_CHAIN, nextChain } from "../log/ids.js";
 import { fingerprintOf, isSignedBy } from "../log/keys.js";
-import { type Chain, isSystemLog, shortId, type Workspace } from "../names.js";
+import { type Chain, type Fingerprint, isSystemLog, shortId, type Workspace } from "../names.js";
 import { BUNDLE_FORMAT, type BundleLine, encodeLine, lineSchema, sealedMessage, startSchema } from "./bundle-format.js";
 import { type CheckedLog, faultOfFrame } from "./frame-fault.js";
 import type { Problems } from "./problems.js";
@@ -72,7 +72,7 @@ class BundleCheck {
     if (start.format !== BUNDLE_FORMAT)
       throw new Malformed(`names format ${start.format}, which needs a newer fleetmem`);
     this.publicKey = Buffer.from(start.publicKey, "hex");
-    this.roster = new Roster(start.fleet);
+    this.roster = new Roster(start.fleet as Fingerprint);
     this.origin = { fleet: start.fleet, node: fingerprintOf(this.publicKey), createdAt: start.createdAt, frames: 0 };
     this.digest.update(first);
   }

@@ -1,12 +1,11 @@
 import { type Clock, isoTime } from "../clock.js";
-import { grantSchema } from "../fleet/grant.js";
 import type { Roster } from "../fleet/roster.js";
 import { decodeBody } from "../log/body.js";
 import { ACTION, type Change, KIND } from "../log/header.js";
 import { epochMsOf } from "../log/hybrid-time.js";
 import { SLOTS_PER_FRAME, type SqliteFrames, type StoredFrame, slotOf } from "../log/sqlite-frames.js";
-import { type Agent, isSystemLog, type Workspace } from "../names.js";
-import { isRecordKind } from "../records/content.js";
+import { type Agent, type Fingerprint, isSystemLog, type Workspace } from "../names.js";
+import { isJsonObject, isRecordKind } from "../records/content.js";
 import { decisionLabel } from "../records/record.js";
 import type { Records } from "../records/records.js";
 import { pacer } from "../store/slices.js";
@@ -69,8 +68,8 @@ function aboutOf(
 ): string | null {
   const body = stored.bodies[index];
   if (isSystemLog(stored.frame.workspace)) {
-    const node = body && grantSchema.pick({ node: true }).safeParse(decodeBody(body)).data?.node;
-    return node ? roster.nameOf(node) : null;
+    const entry = body && decodeBody(body);
+    return isJsonObject(entry) && typeof entry.node === "string" ? roster.nameOf(entry.node as Fingerprint) : null;
   }
   const row = isRecordKind(change.kind) && records.row(stored.log, change.record, change.kind);
   const content = row && (records.state(row).shown ?? records.history(row).find((version) => version.content))?.content;

@@ -37,6 +37,8 @@ const NOT_KEPT: readonly (keyof Settings)[] = [
   "refillingSince",
   "clock",
   "collectedAt",
+  "snapshotAt",
+  "api",
   "purgesRewritten",
   "profileDigest",
   "rebuilding",

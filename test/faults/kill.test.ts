@@ -6,6 +6,8 @@ import { as, digests, joined, listen, testNode } from "../support/nodes.js";
 import { tempDir, testHome } from "../support/processes.js";
 import { fill, seeded, wordOf } from "./filled.js";
 
+// test/cli/durability.test.ts does the same during writes.
+
 const SEED = Number(process.env.SEED ?? 20_260_301);
 const COUNT = 300;
 
@@ -26,39 +28,6 @@ async function killMidway(dir: string, ...args: string[]) {
   expect(kills).toBeGreaterThan(0);
   return testNode({ home: dir });
 }
-
-test("during writes: every acknowledged one survives, once", async () => {
-  const node = testNode();
-  const { token } = await as(node).tokenCreate({ agent: "builder" });
-  await node.close();
-  const home = testHome({}, node.parts.home.dir);
-  const random = seeded(SEED);
-  const acknowledged = [];
-  for (let round = 0; round < 2; round++) {
-    const served = await home.serve();
-    const killAt = acknowledged.length + 10 + random(60);
-    const write = async (writer) => {
-      for (let n = 0; ; n++) {
-        const text = `round ${round} writer ${writer} fact ${n}`;
-        const response = await fetch(`${served.api}/v1/workspaces/ops/memories`, {
-          method: "POST",
-          headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
-          body: JSON.stringify({ text, subject: "staging", session: "run-1" }),
-        }).catch(() => undefined);
-        if (!response) return;
-        expect(response.status).toBe(201);
-        if (acknowledged.push(text) === killAt) served.child.kill("SIGKILL");
-      }
-    };
-    await Promise.all([0, 1, 2, 3].map(write));
-    await served.exited;
-  }
-  const reopened = as(testNode({ home: home.dir }));
-  const stored = (await reopened.list({ limit: 1000 })).results.map(({ text }) => text);
-  expect(stored).toEqual(expect.arrayContaining(acknowledged));
-  expect(new Set(stored).size).toBe(stored.length);
-  expect(await reopened.verify()).toMatchObject({ problems: [] });
-});
 
 test("during a sync: the next one converges", async () => {
   const hub = testNode();
