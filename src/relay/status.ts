@@ -40,7 +40,7 @@ async function reportEdges(
   query: Query,
   roster: Roster,
   logs: readonly LogRow[],
-  nowMs: number,
+  { nowMs, retentionMs }: { nowMs: number; retentionMs: number },
 ): Promise<EdgeReport[]> {
   const visitors = await query<{ peer: Fingerprint; lastSeenAt: number }>(
     `SELECT encode(peer, 'hex') AS peer, last_seen_at AS "lastSeenAt" FROM visitors`,
@@ -59,8 +59,7 @@ async function reportEdges(
     JSON.stringify(shared),
   );
   const behind = new Map(counts.map((row) => [row.peer, row.behind]));
-  const { retention } = await readSettings(query);
-  return edgeReportsOf(visitors, { roster, nowMs, retentionMs: retention, behind: (peer) => behind.get(peer) ?? 0 });
+  return edgeReportsOf(visitors, { roster, nowMs, retentionMs, behind: (peer) => behind.get(peer) ?? 0 });
 }
 
 /** The same report as a SQLite hub's, digests included, so that an edge's can be compared with it. */
@@ -78,6 +77,7 @@ export async function reportStatus(parts: RelayParts): Promise<Status> {
     );
     const logs = withNames(rows).filter(({ workspace }) => !isSystemLog(workspace));
     const { unread, unavailable, purges } = await backlogOf(query);
+    const { retention: retentionMs } = await readSettings(query);
     const governance = await governanceIn(query, logs);
     return {
       mode: "hub",
@@ -86,9 +86,10 @@ export async function reportStatus(parts: RelayParts): Promise<Status> {
       fleet: roster.fleet,
       pending: 0,
       needsReseed: false,
+      retentionSec: retentionMs / 1000,
       quorum: null,
       links: [],
-      edges: await reportEdges(query, roster, logs, nowMs),
+      edges: await reportEdges(query, roster, logs, { nowMs, retentionMs }),
       workspaces: logs.map(({ workspace, memories, conflicts, sum }, n) => ({
         name: workspace,
         memories,
