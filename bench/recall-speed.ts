@@ -18,12 +18,16 @@ const options = new Command("bench/recall-speed.ts")
   .option("--sizes <counts>", "numbers of memories, ascending", "10000,100000")
   .option("--vectors <count>", "the size at which vectors and the queue are measured too", "100000")
   .option("--rounds <count>", "timed calls for each row", "300")
+  .option("--cpu", "count CPU time, which a busy machine disturbs less than elapsed time")
+  .option("--no-queue", "skip the writes, which need two more homes")
   .option("--json", "print JSON instead of a table")
   .parse()
   .opts();
 
 const ROUNDS = Number(options.rounds);
 const DIMENSIONS = 384;
+const cpuMs = ({ user, system } = process.cpuUsage()): number => (user + system) / 1000;
+const nowMs = (): number => (options.cpu ? cpuMs() : performance.now());
 const author = { agent: agentName("builder"), workspace: workspaceName("bench") };
 
 /** Returns how right its answer was, from 0 to 1. */
@@ -42,10 +46,10 @@ async function race<Input>(
   for (let round = -ROUNDS / 2; round < ROUNDS; round++) {
     const input = next();
     for (const side of Math.abs(round) % 2 < 1 ? sides : sides.toReversed()) {
-      const start = performance.now();
+      const start = nowMs();
       const right = await side.run(input);
       if (round < 0) continue;
-      side.ms.push(performance.now() - start);
+      side.ms.push(nowMs() - start);
       side.right.push(right);
     }
   }
@@ -175,7 +179,7 @@ try {
     await race("the same, with a typo", size, () => corpus.question(true), ours, floor);
     if (size !== Number(options.vectors)) continue;
     await raceEmbeddings(node, corpus);
-    await raceQueue(dir, corpus);
+    if (options.queue) await raceQueue(dir, corpus);
   }
   if (options.json) console.log(JSON.stringify(rows));
   else console.table(rows);

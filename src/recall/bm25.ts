@@ -9,8 +9,8 @@ const LEAST_WORTH = 0.35;
 
 /** Records with a score each, in no order. */
 export interface Scores {
-  refs: number[];
-  values: number[];
+  refs: Int32Array;
+  values: Float64Array;
 }
 
 export interface MatchedTerm {
@@ -63,7 +63,10 @@ export function scoreAll(terms: readonly MatchedTerm[], meanLength: number): Sco
       sums[ref] = sum + scoreOf(posting, weight, meanLength);
     }
   }
-  const values = refs.map((ref) => sums[ref] as number);
-  for (const ref of refs) sums[ref] = 0;
-  return { refs, values };
+  const values = new Float64Array(refs.length);
+  refs.forEach((ref, place) => {
+    values[place] = sums[ref] as number;
+    sums[ref] = 0;
+  });
+  return { refs: new Int32Array(refs), values };
 }

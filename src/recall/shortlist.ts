@@ -8,13 +8,14 @@ const WIDENING = 4;
 const PATIENCE = 12;
 
 /** The `count`-th highest of the values under `ceiling`, or the lowest if there are fewer. */
-function threshold(values: readonly number[], count: number, ceiling: number): number | undefined {
+function threshold(values: Float64Array, count: number, ceiling: number): number | undefined {
   let kept: number[] = [];
   let floor = Number.NEGATIVE_INFINITY;
   const trim = (): void => {
     kept = Array.from(Float64Array.from(kept).sort().subarray(-count));
   };
-  for (const value of values) {
+  for (let place = 0; place < values.length; place++) {
+    const value = values[place] as number;
     if (value >= ceiling || value <= floor || kept.push(value) < 2 * count) continue;
     trim();
     floor = kept[0] as number;

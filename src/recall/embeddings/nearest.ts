@@ -2,11 +2,11 @@ import type { Store } from "../../store/store.js";
 import type { Scores } from "../bm25.js";
 import type { Scope } from "../scope.js";
 import { bestInScope } from "../shortlist.js";
-import { cosine, signBytes, signScorer } from "./vector.js";
+import { cosine, estimate, signSums } from "./vector.js";
 
 /** The signs of some rows of `vectors`, in the order that they were stored. */
 interface Block {
-  refs: number[];
+  refs: Int32Array;
   signs: Buffer;
 }
 
@@ -25,6 +25,20 @@ const NOMINEES_PER_RESULT = 10;
 const BLOCK_ROWS = 50_000;
 /** Each look at the table may add a small block, and rows since deleted stay in theirs. Past this many, all is read again. */
 const SMALL_BLOCKS = 2000;
+
+/** A record's chunks lie together. This keeps the best of them, in place. */
+function bestOfEachRun({ refs, values }: Scores): Scores {
+  let kept = 0;
+  for (let row = 0; row < refs.length; row++) {
+    if (kept > 0 && refs[row] === refs[kept - 1])
+      values[kept - 1] = Math.max(values[kept - 1] as number, values[row] as number);
+    else {
+      refs[kept] = refs[row] as number;
+      values[kept++] = values[row] as number;
+    }
+  }
+  return { refs: refs.subarray(0, kept), values: values.subarray(0, kept) };
+}
 
 /** Finds the closest vectors of one space. Up to a few hundred records the answer is exact. */
 export class NearestVectors {
@@ -57,21 +71,17 @@ export class NearestVectors {
   }
 
   private estimates(space: number, query: Float32Array, logs: readonly number[]): Scores {
-    const score = signScorer(query);
-    const width = signBytes(query.length);
-    const scores: Scores = { refs: [], values: [] };
-    let last = -1;
-    for (const { refs, signs } of logs.flatMap((log) => this.blocksOf(space, log))) {
-      for (let row = 0; row < refs.length; row++) {
-        const value = score(signs, row * width);
-        // A record's chunks lie together.
-        if (refs[row] !== scores.refs[last]) {
-          last = scores.refs.push(refs[row] as number) - 1;
-          scores.values.push(value);
-        } else if (value > (scores.values[last] as number)) scores.values[last] = value;
-      }
+    const sums = signSums(query);
+    const blocks = logs.flatMap((log) => this.blocksOf(space, log));
+    const refs = new Int32Array(blocks.reduce((rows, block) => rows + block.refs.length, 0));
+    const values = new Float64Array(refs.length);
+    let start = 0;
+    for (const block of blocks) {
+      refs.set(block.refs, start);
+      estimate(sums, block.signs, values.subarray(start));
+      start += block.refs.length;
     }
-    return scores;
+    return bestOfEachRun({ refs, values });
   }
 
   /** Reads what any process has stored since the last look. Ids are never used twice. */
@@ -86,7 +96,7 @@ export class NearestVectors {
        FROM (SELECT id, ref, signs FROM vectors WHERE space = ? AND log = ? AND id > ? ORDER BY id LIMIT ${BLOCK_ROWS})`,
     );
     for (let block = next.get(space, log, held.lastId); block?.lastId; block = next.get(space, log, held.lastId)) {
-      held.blocks.push({ refs: JSON.parse(block.refs), signs: block.signs });
+      held.blocks.push({ refs: new Int32Array(JSON.parse(block.refs)), signs: block.signs });
       held.lastId = block.lastId;
     }
     return held.blocks;

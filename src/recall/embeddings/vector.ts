@@ -31,8 +31,8 @@ export function cosine(query: Float32Array, stored: Buffer): number {
   return product / Math.sqrt(squares);
 }
 
-/** Estimates the query's likeness to the vector whose signs start at an offset, with one look-up for eight dimensions. */
-export function signScorer(query: Float32Array): (signs: Buffer, offset: number) => number {
+/** For each byte of a vector's signs, and each value of it: the sum of the query's dimensions whose bits are set. */
+export function signSums(query: Float32Array): Float32Array {
   const width = signBytes(query.length);
   const sums = new Float32Array(width * 256);
   for (let byte = 0; byte < width; byte++) {
@@ -41,13 +41,21 @@ export function signScorer(query: Float32Array): (signs: Buffer, offset: number)
       sums[byte * 256 + bits] = (sums[byte * 256 + bits - (1 << top)] as number) + (query[byte * 8 + top] ?? 0);
     }
   }
-  return (signs, offset) => {
-    let even = 0;
-    let odd = 0;
-    for (let byte = 0; byte < width; byte += 2) {
-      even += sums[(byte << 8) | (signs[offset + byte] as number)] as number;
-      odd += sums[((byte + 1) << 8) | (signs[offset + byte + 1] as number)] as number;
+  return sums;
+}
+
+/** Estimates the query's likeness to each vector in `signs`, with one look-up for eight dimensions. */
+export function estimate(sums: Float32Array, signs: Buffer, into: Float64Array): void {
+  const words = new DataView(signs.buffer, signs.byteOffset, signs.length);
+  const end = sums.length;
+  for (let row = 0, offset = 0; offset < signs.length; row++) {
+    let total = 0;
+    for (let table = 0; table < end; table += 4 * 256, offset += 4) {
+      const word = words.getInt32(offset, true);
+      const low = (sums[table | (word & 255)] as number) + (sums[table | 256 | ((word >> 8) & 255)] as number);
+      const high = (sums[table | 512 | ((word >> 16) & 255)] as number) + (sums[table | 768 | (word >>> 24)] as number);
+      total += low + high;
     }
-    return even + odd;
-  };
+    into[row] = total;
+  }
 }
