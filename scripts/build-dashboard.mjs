@@ -4,7 +4,7 @@ import { build } from "esbuild";
 const PAGE = "src/dashboard/page";
 
 export async function buildDashboard() {
-  await build({
+  const { metafile } = await build({
     entryPoints: [
       { in: `${PAGE}/main.tsx`, out: "page" },
       { in: `${PAGE}/styles/page.css`, out: "page" },
@@ -18,5 +18,7 @@ export async function buildDashboard() {
     format: "esm",
     target: ["chrome123", "firefox126", "safari18"],
     logLevel: "warning",
+    metafile: true,
   });
+  return Object.keys(metafile.inputs);
 }

@@ -110,7 +110,7 @@ export function StateView(props: ViewProps): JSX.Element {
           return (
             <Empty
               title="No documents yet"
-              command={`fleetmem state init --agent me --workspace ${shellWord(w)} --session s1`}
+              command={`fleetmem state init --governor me --template ops --agent me --workspace ${shellWord(w)} --session s1`}
             >
               Shared state is a set of Markdown documents, each with one owner. Start from a template.
             </Empty>
