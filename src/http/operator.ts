@@ -6,7 +6,7 @@ import { isJsonObject } from "../records/content.js";
 import { callerOf } from "./gate.js";
 
 /** The reads that a dashboard session makes as the node's owner, with the fields that it may give. None names a file. */
-const OWNER_READS: Partial<Record<string, readonly string[]>> = {
+const OWNER_READS: Partial<Record<OperationName, readonly string[]>> = {
   audit: ["workspace", "by", "about", "since", "until", "id", "limit", "after"],
   verify: [],
   openLoops: ["limit"],

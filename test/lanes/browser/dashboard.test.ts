@@ -63,7 +63,12 @@ async function inspect(page: Page, label: string, routes: string[]) {
       const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"] }));
       const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
       const where = `${label} ${route} ${name}`;
-      expect.soft(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`), where).toEqual([]);
+      expect
+        .soft(
+          serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+          where,
+        )
+        .toEqual([]);
       expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), where).toBeLessThanOrEqual(width);
       const folder = process.env.SCREENSHOTS;
       if (folder) await page.screenshot({ path: `${folder}/${label}-${name}-${index}.png`, fullPage: true });
@@ -93,7 +98,9 @@ test("a hub and two edges, watched and corrected from the page", { timeout: 300_
   await hub.as("builder").stateAppend({ path: PLAN, text: "Build 4.2.0 is green." });
   await show(page, "fleet");
   await sees(page, "The fleet is not caught up");
-  expect(await page.locator(".problems").innerText()).toMatch(/^ci-runner is behind.*Run on ci-runner\s+fleetmem sync/s);
+  expect(await page.locator(".problems").innerText()).toMatch(
+    /^ci-runner is behind.*Run on ci-runner\s+fleetmem sync/s,
+  );
   expect(await page.getByRole("row", { name: "laptop" }).innerText()).toContain("Caught up");
   await page.getByText(/[1-9] frames? at the last sample/).waitFor();
   await inspect(page, "full", [...VIEWS, `memories?q=staging+deploy&id=${id}`, "state?path=active/risks.md"]);
@@ -173,7 +180,11 @@ test("a link works once, empty views help, and signing out ends the session", as
   await inspect(page, "empty", ["memories", "state", "decisions", "loops"]);
 
   // The command that an empty view offers is one that works.
-  for (const [view, result] of [["memories", "need the VPN"], ["state", "Governed by"], ["decisions", "in force"]]) {
+  for (const [view, result] of [
+    ["memories", "need the VPN"],
+    ["state", "Governed by"],
+    ["decisions", "in force"],
+  ]) {
     await show(page, view);
     const words = (await page.locator(".command code").innerText()).match(/"[^"]*"|\S+/g) ?? [];
     await home.json(...words.slice(1).map((word) => word.replaceAll('"', "")));
@@ -206,7 +217,12 @@ test("hostile text stays text, and another site cannot make the page act", async
     `\u001b[2J\u001b]0;title\u0007 \u202eexe.txt ${"x".repeat(600)} ${"**a ".repeat(2000)}${"a** ".repeat(2000)}`,
   ].join("\n\n");
 
-  const home = testHome({ FLEETMEM_AGENT: name, FLEETMEM_WORKSPACE: name, FLEETMEM_SESSION: name, FLEETMEM_SUBJECT: name });
+  const home = testHome({
+    FLEETMEM_AGENT: name,
+    FLEETMEM_WORKSPACE: name,
+    FLEETMEM_SESSION: name,
+    FLEETMEM_SUBJECT: name,
+  });
   const { api } = await home.serve();
   const { id } = await home.json("remember", text, "--tag", name);
   await home.json("state", "write", `${name}.md`, text);
@@ -219,7 +235,9 @@ test("hostile text stays text, and another site cannot make the page act", async
     const shown = await page.locator("main").innerText();
     expect(shown, route).toContain(name);
     for (const char of ["\u001b", "\u0007", "\u202e"]) expect(shown, route).not.toContain(char);
-    expect(await page.locator('main :is(img, script, iframe, style, a[href]:not([href^="#/"]))').count(), route).toBe(0);
+    expect(await page.locator('main :is(img, script, iframe, style, a[href]:not([href^="#/"]))').count(), route).toBe(
+      0,
+    );
     expect(await page.evaluate(() => document.documentElement.scrollWidth), route).toBeLessThanOrEqual(375);
   }
   expect(await page.evaluate(() => window.ran)).toBeUndefined();
@@ -230,11 +248,14 @@ test("hostile text stays text, and another site cannot make the page act", async
   await page.goto(site);
   const answered = page.waitForResponse(`${api}/v1/calls/forget`);
   const body = JSON.stringify({ input: { id }, caller: { workspace: name, session: "s" } });
-  await page.evaluate(async ([api, body]) => {
-    await fetch(`${api}/v1/calls/forget`, { method: "POST", mode: "no-cors", credentials: "include", body });
-    const frame = Object.assign(document.createElement("iframe"), { src: api });
-    await new Promise((loaded) => document.body.appendChild(frame).addEventListener("load", loaded));
-  }, [api, body]);
+  await page.evaluate(
+    async ([api, body]) => {
+      await fetch(`${api}/v1/calls/forget`, { method: "POST", mode: "no-cors", credentials: "include", body });
+      const frame = Object.assign(document.createElement("iframe"), { src: api });
+      await new Promise((loaded) => document.body.appendChild(frame).addEventListener("load", loaded));
+    },
+    [api, body],
+  );
   expect((await answered).status()).toBe(401);
   expect(page.frames().map((frame) => frame.url())).not.toContain(`${api}/`);
   expect(await home.json("get", id)).toMatchObject({ id });

@@ -1,33 +1,43 @@
+import { systemEnvironment } from "../../../src/node.js";
 import { as, testNode } from "../../support/nodes.js";
 import { testHome } from "../../support/processes.js";
 
 /** A home with a `serve` process, and a second way in for the test's own calls. */
-function machine(hostName: string) {
+function machine(host: string) {
   const home = testHome({ FLEETMEM_AGENT: undefined });
-  const node = testNode({ home: home.dir, hostName, worker: false });
+  const node = testNode({ home: home.dir, machine: { ...systemEnvironment().machine, host }, worker: false });
   return { home, as: (agent: string, caller = {}) => as(node, { agent, ...caller }) };
 }
 
 export async function startFleet() {
   const [hub, laptop, runner] = [machine("hub"), machine("laptop"), machine("ci-runner")];
   const served = await hub.home.serve();
-  for (const [edge, name] of [[laptop, "laptop"], [runner, "ci-runner"]] as const) {
+  for (const [edge, name] of [
+    [laptop, "laptop"],
+    [runner, "ci-runner"],
+  ] as const) {
     await edge.as("lead").join({ token: (await hub.as("lead").invite({})).token, name });
   }
   const [laptopProcess, runnerProcess] = await Promise.all([laptop.home.serve(), runner.home.serve()]);
-  return { hub: { ...hub, served }, laptop: { ...laptop, served: laptopProcess }, runner: { ...runner, served: runnerProcess } };
+  return {
+    hub: { ...hub, served },
+    laptop: { ...laptop, served: laptopProcess },
+    runner: { ...runner, served: runnerProcess },
+  };
 }
 
 export type Fleet = Awaited<ReturnType<typeof startFleet>>;
 
 export const PLAN = "active/release.md";
 export const plan = (day: string) =>
-  `# Release 4.2\n\n**Ship on ${day}.**\n\n## Before\n\n- Freeze \`main\`\n- Migrate the orders table\n- Rehearse the rollback\n\n## Who\n\n| Step | Agent |\n|---|---|\n| Build | builder |\n| Approve | lead |\n`;
+  `# Release 4.2\n\n**Ship on ${day}.**\n\n## Before\n\n- Freeze \`main\`\n- Migrate the orders table\n- Rehearse the rollback\n\n## Who\n\n| Step | Agent |\n|---|---|\n| Build | builder |\n| Approve | lead |\n\n## Log\n\n`;
 
 /** Stops the runner, and has it and the hub edit one document and one memory apart. It then syncs once. */
 export async function diverge({ hub, runner }: Fleet) {
   await hub.as("lead").workspaceSet({ name: "ops", governor: "lead" });
-  const { version: base } = await hub.as("lead").stateWrite({ path: PLAN, text: plan("Monday"), owner: "pm", open: true });
+  const { version: base } = await hub
+    .as("lead")
+    .stateWrite({ path: PLAN, text: plan("Monday"), owner: "pm", open: true });
   const { id } = await hub.as("builder").remember({ text: "The staging database is Postgres 15." });
   await runner.served.stop();
   await runner.as("pm").sync({});

@@ -5,7 +5,7 @@ import { useWidth } from "../parts/placement.js";
 import { plural, span } from "../wording.js";
 
 const [LEFT, TOP, PLOT, AXIS] = [36, 8, 96, 20];
-const BARS = 60;
+const BARS = { least: 12, most: 60 };
 
 /** The next of 2, 4, 10, 20, 40…, so that the middle line is a whole number. */
 function ceiling(value: number): number {
@@ -16,7 +16,7 @@ function ceiling(value: number): number {
 /** The last minutes of writes as bars, or of lag as a line. The window widens as samples gather. */
 export function Plot({ points, of }: { points: readonly TrendPoint[]; of: "writes" | "lag" }): JSX.Element {
   const [box, width] = useWidth();
-  const each = Math.max(Math.ceil(points.length / BARS), 1);
+  const each = Math.max(Math.ceil(points.length / BARS.most), 1);
   const values = Array.from({ length: Math.ceil(points.length / each) }, (_, back) => {
     const end = points.length - back * each;
     const group = points.slice(Math.max(end - each, 0), end).map((point) => point[of]);
@@ -24,10 +24,11 @@ export function Plot({ points, of }: { points: readonly TrendPoint[]; of: "write
   });
   const peak = Math.max(0, ...values);
   const top = ceiling(peak);
-  const step = (width - LEFT) / BARS;
+  const bars = Math.max(Math.ceil(values.length / BARS.least), 1) * BARS.least;
+  const step = (width - LEFT) / bars;
   const x = (back: number): number => width - (back + 1) * step;
   const y = (value: number): number => TOP + PLOT * (1 - value / top);
-  const window = span(BARS * each * LIMITS.trendSampleMs);
+  const window = span(bars * each * LIMITS.trendSampleMs);
   const line = values.map((value, back) => `${back ? "V" : `M${width} `}${y(value)}H${x(back)}`).join("");
   const summary =
     of === "lag"

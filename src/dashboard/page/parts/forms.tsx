@@ -78,8 +78,13 @@ interface EditorProps {
 export function Editor(props: EditorProps): JSX.Element {
   const [text, setText] = useState(props.text);
   const [base, setBase] = useState(props.base);
-  const action = useAction(props.close);
   const area = useRef<HTMLTextAreaElement>(null);
+  const close = (): void => {
+    // Otherwise the keyboard would start again from the top of the page.
+    area.current?.closest<HTMLElement>("[tabindex]")?.focus({ preventScroll: true });
+    props.close();
+  };
+  const action = useAction(close);
   useEffect(() => area.current?.focus(), []);
   const submit = (event: Event): void => {
     event.preventDefault();
@@ -110,7 +115,7 @@ export function Editor(props: EditorProps): JSX.Element {
         <button type="submit" class="primary" disabled={action.isBusy || base !== props.base}>
           {props.verb}
         </button>
-        <button type="button" onClick={props.close}>
+        <button type="button" onClick={close}>
           Cancel
         </button>
       </div>

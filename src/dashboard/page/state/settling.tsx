@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import type { HistoryEntry } from "../../../memory/history.js";
 import type { Proposal } from "../../../state/proposals.js";
 import type { Document } from "../../../state/report.js";
 import { call } from "../api.js";
@@ -20,10 +21,14 @@ function OnBehalf({ agent, session }: ViewProps & { agent: string }): JSX.Elemen
 }
 
 export function ConflictCard(
-  props: ViewProps & { document: Document; resolver: string; appends: string[] },
+  props: ViewProps & { document: Document; resolver: string; heads: HistoryEntry[] },
 ): JSX.Element {
   const { document, resolver: agent, workspace, session, wrote } = props;
   const { path, version, conflicts } = document;
+  const appends = props.heads.flatMap(({ action, text }) => (action === "append" && text) || []);
+  const shown = props.heads.find(
+    (head) => head.action === "put" && !conflicts.some((other) => other.version === head.version),
+  );
   const [isMerging, setMerging] = useState(false);
   const action = useAction();
   const resolve = async (text: string | undefined, base: string | undefined): Promise<void> => {
@@ -45,7 +50,7 @@ export function ConflictCard(
         const text =
           other.text === null
             ? undefined
-            : props.appends.reduce((all, more) => all.replace(/[^\n]$/, "$&\n") + more, other.text);
+            : appends.reduce((all, more) => all.replace(/[^\n]$/, "$&\n") + more, other.text);
         const fate = other.deleted ? "Deleted" : text === undefined ? "Text not here yet," : "Written";
         return (
           <Diff
@@ -53,7 +58,8 @@ export function ConflictCard(
             left={{
               title: (
                 <>
-                  Shown now, last changed by {visible(document.updatedBy)} <Ago at={document.updatedAt} />
+                  Shown now, by {visible(shown?.agent ?? document.updatedBy)}{" "}
+                  <Ago at={shown?.at ?? document.updatedAt} />
                 </>
               ),
               text: document.text,

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
+import type { HistoryEntry } from "../../../memory/history.js";
 import type { OutputOf } from "../../../operations/catalog.js";
 import { shellWord } from "../../../state/path.js";
 import { ApiError, call } from "../api.js";
@@ -17,16 +18,16 @@ import { ConflictCard, ProposalCard } from "./settling.js";
 const PAGE = 100;
 
 /** This node's copy: the page must stay readable while the fleet is out of reach. Null if there is none. */
-async function read(workspace: string, path: string): Promise<(OutputOf<"stateRead"> & { appends: string[] }) | null> {
+async function read(
+  workspace: string,
+  path: string,
+): Promise<(OutputOf<"stateRead"> & { heads: HistoryEntry[] }) | null> {
   try {
     const found = await call("stateRead", { paths: [path], fresh: false }, { workspace });
     const history = found.documents[0]?.conflicts.length
       ? await call("stateHistory", { path }, { workspace })
       : undefined;
-    const appends = history?.versions.flatMap(
-      ({ action, current, text }) => (action === "append" && current && text) || [],
-    );
-    return { ...found, appends: appends ?? [] };
+    return { ...found, heads: history?.versions.filter(({ current }) => current) ?? [] };
   } catch (error) {
     if (error instanceof ApiError && error.body.code === "not_found") return null;
     throw error;
@@ -56,7 +57,7 @@ function DocumentPanel(props: ViewProps & { path: string }): JSX.Element {
                 <ConflictCard
                   {...props}
                   document={document}
-                  appends={found.appends}
+                  heads={found.heads}
                   resolver={found.governor ?? document.owner}
                 />
               )}

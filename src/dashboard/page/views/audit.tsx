@@ -46,7 +46,7 @@ function Verification(): JSX.Element {
               ? verdict.ok
                 ? `${plural(verdict.frames, "frame")} verified`
                 : `Verification found ${plural(verdict.problemCount, "problem")}`
-              : "Every change is signed and chained"}
+              : "Check that history is intact"}
           </h2>
           <p class="muted">
             {verdict ? (
@@ -54,7 +54,7 @@ function Verification(): JSX.Element {
                 Signatures, chains, grants, bodies, views and receipts were checked <Ago at={verdict.at} />.
               </>
             ) : (
-              "Not verified on this page yet. Verifying reads this node's whole log."
+              "Every change is signed and chained. Verifying reads this node's whole log."
             )}
           </p>
         </div>

@@ -31,7 +31,7 @@ function Group(props: {
         </h2>
         <span class="muted">{about}</span>
       </div>
-      <ul class="items">{children}</ul>
+      <ul class="items waiting">{children}</ul>
       {total > children.length && <p class="muted">And {(total - children.length).toLocaleString("en")} more.</p>}
     </section>
   );
