@@ -152,6 +152,8 @@ test("a hub and two edges, watched and corrected from the page", { timeout: 300_
   await sees(page, "The fleet's state is unknown");
   const edge = (await signIn(laptop.home)).page;
   await sees(edge, "The link to hub is unreachable");
+  await sees(edge, `fleetmem serve --listen ${hub.served.listen}`);
+  await inspect(edge, "edge", ["fleet"]);
 
   // What the edge read meanwhile changed under it, and the operator closes the obligation.
   await laptop.as("pm").policySet({ policy: "fallback", tolerance: "1h" });
@@ -160,6 +162,7 @@ test("a hub and two edges, watched and corrected from the page", { timeout: 300_
   await hub.home.serve("--listen", hub.served.listen, "--api", hub.served.api);
   await show(edge, "loops");
   await click(edge, "Reconcile");
+  await inspect(edge, "stale", ["loops"]);
   await edge.getByRole("textbox").fill("Held the announcement.");
   await click(edge, "Close it");
   await sees(edge, "Closed the obligation");

@@ -2,6 +2,7 @@ import { LIMITS } from "../../../limits.js";
 import { shortId } from "../../../names.js";
 import type { EdgeReport, LinkReport } from "../../../operations/link-report.js";
 import type { Status } from "../../../operations/status.js";
+import { shellWord } from "../../../state/path.js";
 import { plural, span } from "../wording.js";
 
 /** From worst to best. */
@@ -109,7 +110,7 @@ function linkPeer(link: LinkReport, windowMs: number, nowMs: number): Peer {
     const detail = error ? `${error.message} ${error.hint}` : "Nothing has passed over this link.";
     const command =
       link.state === "unreachable"
-        ? { command: "fleetmem serve --listen 0.0.0.0:7441", on: name }
+        ? { command: `fleetmem serve --listen ${shellWord(address)}`, on: name }
         : { command: "fleetmem sync" };
     problems.push({ tone, title: `The link to ${name} ${says}`, detail, ...command });
   }
@@ -177,17 +178,24 @@ function ownProblems({ needsReseed, quorum, unavailable, unread, purges, embeddi
   };
 }
 
-function verdictOf(peers: readonly Peer[], lag: readonly Problem[]): Omit<Health, "peers" | "problems"> {
+function verdictOf(
+  { mode }: Status,
+  peers: readonly Peer[],
+  lag: readonly Problem[],
+): Omit<Health, "peers" | "problems"> {
+  // An edge sees only its hub, and cannot speak for the other edges.
+  const subject = mode === "edge" ? "This node" : "The fleet";
+  const rest = mode === "edge" ? " The hub's dashboard shows the other edges." : "";
   const count = (...tones: Tone[]): number => peers.filter(({ tone }) => tones.includes(tone)).length;
   const [first] = lag;
   if (first) {
     const more = lag.length > 1 ? `, and ${plural(lag.length - 1, "more problem")}` : "";
-    const rest = peers.length > 0 ? ` ${count("good", "idle")} of ${plural(peers.length, "peer")} caught up.` : "";
+    const tally = peers.length > 1 ? ` ${count("good", "idle")} of ${plural(peers.length, "peer")} caught up.` : "";
     return {
       tone: first.tone,
       brief: "Not caught up",
-      title: "The fleet is not caught up",
-      detail: `${first.title}${more}.${rest}`,
+      title: `${subject} is not caught up`,
+      detail: `${first.title}${more}.${tally}`,
     };
   }
   if (peers.length === 0) {
@@ -202,7 +210,7 @@ function verdictOf(peers: readonly Peer[], lag: readonly Problem[]): Omit<Health
     return {
       tone: "busy",
       brief: "Catching up",
-      title: "The fleet is catching up",
+      title: `${subject} is catching up`,
       detail: `Frames are on their way to ${plural(count("busy"), "peer")}.`,
     };
   }
@@ -211,8 +219,8 @@ function verdictOf(peers: readonly Peer[], lag: readonly Problem[]): Omit<Health
   return {
     tone: "good",
     brief: "Caught up",
-    title: "The fleet is caught up",
-    detail: `Every peer has all that this node has.${quiet}`,
+    title: `${subject} is caught up`,
+    detail: `Every peer has all that this node has.${quiet}${rest}`,
   };
 }
 
@@ -230,5 +238,5 @@ export function healthOf(status: Status, stalls: Stalls, nowMs: number): Health 
   ];
   const own = ownProblems(status);
   const lag = [...peers.flatMap((peer) => peer.problems), ...own.lag].sort(worstFirst);
-  return { ...verdictOf(peers, lag), peers, problems: [...lag, ...own.upkeep] };
+  return { ...verdictOf(status, peers, lag), peers, problems: [...lag, ...own.upkeep] };
 }
