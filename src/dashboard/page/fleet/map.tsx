@@ -50,7 +50,7 @@ export function FleetMap({ status, peers }: { status: Status; peers: readonly Pe
   const rows = Math.ceil(drawn.length / sides);
   const height = Math.max(isNarrow ? rows + 1 : rows, 1) * ROW - (ROW - HEIGHT);
   const self = {
-    x: isNarrow ? 0 : sides === 2 || rows === 0 ? (width - size) / 2 : 0,
+    x: sides === 2 || rows === 0 ? (width - size) / 2 : 0,
     y: isNarrow ? 0 : (height - HEIGHT) / 2,
   };
 
