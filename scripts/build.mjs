@@ -36,8 +36,8 @@ const library = await build({
   },
 });
 const commandInputs = await buildCommand(shared);
-await buildDashboard();
-writeNotices([...Object.keys(library.metafile.inputs), ...commandInputs]);
+const pageInputs = await buildDashboard();
+writeNotices([...Object.keys(library.metafile.inputs), ...commandInputs, ...pageInputs]);
 
 if (!process.argv.includes("--no-types")) {
   execSync("npx tsc --project tsconfig.types.json", { stdio: "inherit" });
