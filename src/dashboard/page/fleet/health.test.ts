@@ -3,7 +3,15 @@ import { DAY_MS } from "../../../limits.js";
 import { healthOf, stallsOf } from "./health.js";
 
 const NOW = Date.parse("2026-03-14T09:30:00Z");
-const calm = { links: [], edges: [], retentionSec: 30 * 86_400, quorum: null, purges: {}, embeddings: {} };
+const calm = {
+  links: [],
+  edges: [],
+  retentionSec: 30 * 86_400,
+  unavailable: 0,
+  unread: 0,
+  purges: { pending: 0 },
+  embeddings: {},
+};
 const hub = (behind: number, awayMs: number) => {
   const lastSeenAt = new Date(NOW - awayMs).toISOString();
   return {
