@@ -29,7 +29,8 @@ export interface StoredFrame extends Parcel {
 
 /** Keeps the views in step with the log. It is called inside the transaction that changes the log. */
 export interface Folder {
-  fold(stored: StoredFrame): void;
+  /** Frames of one log, in its order. */
+  fold(...frames: StoredFrame[]): void;
   /** `insert` stores the body; the folder calls it between looking at the record as it was and as it is. */
   fill(stored: StoredFrame, index: number, insert: () => void): void;
 }
@@ -125,10 +126,10 @@ export class SqliteFrames {
       if (header) time = adoptTime(time, header.time + header.changes.length - 1, storedAt);
       const stored = { frame, bodies, log: head.log, seq: Number(added.lastInsertRowid), position, storedAt };
       for (const [index, body] of bodies.entries()) if (body) this.insertBody(stored, index, body);
-      this.folder.fold(stored);
       appended.push(stored);
     }
     if (appended.length > 0) {
+      this.folder.fold(...appended);
       this.store
         .sql("UPDATE logs SET position = ?, chain = unhex(?), time = ? WHERE id = ?")
         .run(position, chain, time, head.log);

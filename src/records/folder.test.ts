@@ -27,9 +27,10 @@ function version(kind, action, parents, time, text = `text ${time}`) {
   return composeParcel(key, randomBytes, stamp(time), [draft]);
 }
 
-async function folded(kind, parcels) {
+async function folded(kind, parcels, atOnce = parcels.length) {
   const node = new Node({ databaseFile: ":memory:" }, key, systemEnvironment());
-  await node.parts.log.append({ workspace: "ops", parcels });
+  for (let at = 0; at < parcels.length; at += atOnce)
+    await node.parts.log.append({ workspace: "ops", parcels: parcels.slice(at, at + atOnce) });
   const state = node.parts.records.find("ops", RECORD, kind);
   const bodies = node.parts.records
     .history(state)
@@ -39,6 +40,8 @@ async function folded(kind, parcels) {
     digest: await digests(node),
     list: (await as(node).list({ kind: kind === KIND.memory ? "memory" : "document" })).results,
     bodies,
+    retired: node.parts.store.sql("SELECT count(*) AS count FROM retired_bodies").get(),
+    found: (await as(node).recall({ query: "text" })).results.map((result) => result.text),
   };
   await node.close();
   return { state, seen };
@@ -50,7 +53,7 @@ const step = fc.record({
   time: fc.integer({ min: 1, max: 6 }),
 });
 
-test("the tables reach the pure fold's state, in any order of arrival", async () => {
+test("the tables reach the pure fold's state, in any order of arrival and any batches", async () => {
   const property = fc.asyncProperty(
     fc.constantFrom(KIND.memory, KIND.document),
     fc.array(step, { minLength: 1, maxLength: 8 }),
@@ -64,7 +67,7 @@ test("the tables reach the pure fold's state, in any order of arrival", async ()
         parcels.push(parcel);
       }
       const shuffled = parcels.toSorted((a, b) => order[parcels.indexOf(a)] - order[parcels.indexOf(b)]);
-      const [one, other] = [await folded(kind, parcels), await folded(kind, shuffled)];
+      const [one, other] = [await folded(kind, parcels, 1), await folded(kind, shuffled, 1 + (order[0] % 8))];
       const pure = fold(
         kind,
         parcels.map(({ frame }) => ({ id: frame.id, time: frame.header.time, ...frame.header.changes[0] })),

@@ -1,5 +1,5 @@
 import { invariant } from "../errors.js";
-import { ACTION, type Change, type Header, isUnderstood, KIND } from "../log/header.js";
+import { ACTION, type Change, carriesBody, type Header, isUnderstood, KIND } from "../log/header.js";
 import { type Folder, type StoredFrame, slotOf } from "../log/sqlite-frames.js";
 import { isSystemLog } from "../names.js";
 import { setting } from "../store/settings.js";
@@ -13,11 +13,22 @@ import { listedKindOf, type RecordView } from "./view.js";
 
 type RecordChange = Change & { kind: RecordKind };
 
-/** How one frame changes a workspace's counts and digest. */
+/** How some frames change a workspace's counts and digest. */
 interface TallyChange {
   memories: number;
   conflicts: number;
   sum: bigint;
+}
+
+/** The frames of one transaction. A record that many of them change is taken out of the views and put back once. */
+interface Run {
+  tally: TallyChange;
+  open: Map<string, { state: RecordState; standing: Version[] }>;
+}
+
+/** What `Records.standingVersions` would load, give or take a delete that no longer matters. */
+function isStanding({ superseded, action }: Version): boolean {
+  return !superseded || !carriesBody(action);
 }
 
 function isRecordChange(change: Change): change is RecordChange {
@@ -54,20 +65,21 @@ export class RecordFolder implements Folder {
     private readonly views: readonly RecordView[],
   ) {}
 
-  fold(stored: StoredFrame): void {
-    const { header, workspace } = stored.frame;
-    if (isSystemLog(workspace)) return;
-    const changes = foldableChanges(header);
-    if (!header || !changes) {
-      this.markUnread(stored);
-      return;
-    }
-    const tally: TallyChange = { memories: 0, conflicts: 0, sum: 0n };
+  fold(...frames: StoredFrame[]): void {
+    const [first] = frames;
+    if (!first || isSystemLog(first.frame.workspace)) return;
+    const run: Run = { tally: { memories: 0, conflicts: 0, sum: 0n }, open: new Map() };
     this.noteRebuild();
-    for (const [index, change] of changes.entries()) {
-      this.apply(stored, change, this.versionOf(stored, header, change, index), tally);
+    for (const stored of frames) {
+      const { header } = stored.frame;
+      const changes = foldableChanges(header);
+      if (!header || !changes) this.markUnread(stored);
+      else
+        for (const [index, change] of changes.entries())
+          this.apply(stored, change, this.versionOf(stored, header, change, index), run);
     }
-    this.saveTally(stored.log, tally);
+    for (const { state } of run.open.values()) this.publish(state, run.tally);
+    this.saveTally(first.log, run.tally);
   }
 
   fill(stored: StoredFrame, index: number, insert: () => void): void {
@@ -113,16 +125,16 @@ export class RecordFolder implements Folder {
     };
   }
 
-  private apply(stored: StoredFrame, change: RecordChange, version: Version, tally: TallyChange): void {
-    const known = this.records.row(stored.log, change.record, change.kind);
-    const standing = known ? this.records.standingVersions(known) : [];
-    if (known) {
-      this.withdraw(stateOf(known, standing), tally);
-      version.superseded = this.isNamedAsParent(known, version);
-    }
+  private apply(stored: StoredFrame, change: RecordChange, version: Version, { tally, open }: Run): void {
+    const name = change.record + change.kind;
+    const opened = open.get(name);
+    const known = opened?.state ?? this.records.row(stored.log, change.record, change.kind);
+    const standing = opened?.standing.filter(isStanding) ?? (known ? this.records.standingVersions(known) : []);
+    if (known && !opened) this.withdraw(stateOf(known, standing), tally);
+    if (known) version.superseded = this.isNamedAsParent(known, version);
     const row: RecordRow =
       known && !isEarlier(version, known)
-        ? known
+        ? rowOf(known)
         : {
             ref: known?.ref ?? 0,
             log: stored.log,
@@ -133,8 +145,14 @@ export class RecordFolder implements Folder {
             agent: version.agent,
             session: version.session,
           };
-    const after = stateOf(row, [...standing, version]);
-    this.publish(after, tally);
+    const versions = [...standing, version];
+    const after = stateOf(row, versions);
+    // A new record needs its ref, and a purge erases bodies that the versions at hand still hold.
+    if (known && after.purges.length === 0) open.set(name, { state: after, standing: versions });
+    else {
+      open.delete(name);
+      this.publish(after, tally);
+    }
 
     this.store
       .sql("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)")
@@ -148,6 +166,7 @@ export class RecordFolder implements Folder {
       );
     const parents = new Set(supersedes(version.action) ? version.parents : []);
     for (const parent of standing.filter(({ id }) => parents.has(id))) {
+      parent.superseded = true;
       this.store.sql("UPDATE versions SET superseded = 1 WHERE ref = ? AND slot = ?").run(after.ref, parent.slot);
     }
     this.settleBodies(stored, after, standing, version);
