@@ -1,0 +1,83 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { expect, onTestFinished, test } from "vitest";
+import { cleanEnv, tempDir } from "../../support/processes.js";
+
+// Follows the README word for word, as a new user with an empty home. It is a lane of its own because
+// `npm install --global` builds the checkout again, and `npm start` takes the default port.
+
+const CLONE = resolve(".");
+const README = readFileSync("README.md", "utf8");
+
+test("every command and snippet in the README does what it says", { timeout: 600_000 }, async () => {
+  const blocks = [...README.matchAll(/^```\w*\n(.*?)^```$/gms)].map((match) => match[1]);
+  const prefix = tempDir();
+  const machine = () =>
+    cleanEnv({ HOME: tempDir(), PATH: `${join(prefix, "bin")}:${process.env.PATH}`, npm_config_prefix: prefix });
+  const [first, second, project] = [machine(), machine(), tempDir()];
+  const sh = (script, env = first, cwd = project) =>
+    execFileSync("bash", ["-ec", script], { env, cwd, encoding: "utf8" });
+
+  /** Starts a command that keeps running, and returns its output once that has `ready` in it, with a way to stop it. */
+  async function serving(script, cwd, ready) {
+    const child = spawn("bash", ["-ec", script], { env: first, cwd, detached: true });
+    const closed = once(child, "close");
+    const stop = () =>
+      child.exitCode === null && child.signalCode === null && process.kill(-child.pid, "SIGINT") ? closed : undefined;
+    onTestFinished(stop);
+    let output = "";
+    const gather = (text) => {
+      output += text;
+    };
+    for (const stream of [child.stdout, child.stderr]) stream.on("data", gather);
+    await expect.poll(() => output, { timeout: 300_000 }).toContain(ready);
+    return stop;
+  }
+
+  const [start, tests] = blocks.shift().trim().split("\n");
+  await (await serving(start, CLONE, "Connect an agent"))();
+  // `.ci/run` has run this one already.
+  expect(tests).toMatch(/^npm test /);
+
+  sh(blocks.shift(), first, CLONE);
+  expect(sh(blocks.shift())).toContain("Staging deploys need the VPN.");
+  const { command, args } = JSON.parse(readFileSync(join(project, ".mcp.json"), "utf8")).mcpServers.fleetmem;
+  const client = new Client({ name: "readme", version: "1.0.0" });
+  await client.connect(new StdioClientTransport({ command, args, env: { HOME: tempDir() } }));
+  const recalled = await client.callTool({ name: "recall", arguments: { query: "what do deploys need?" } });
+  await client.close();
+  expect(recalled.structuredContent.results).toMatchObject([{ text: "Staging deploys need the VPN." }]);
+
+  // The one change to the text: tests stay on loopback.
+  const [serve, invite, joining, recall] = blocks.shift().replace("0.0.0.0:7441", "127.0.0.1:0").trim().split("\n");
+  const stopHub = await serving(serve, project, "is ready");
+  sh(joining.replace("TOKEN", sh(invite).trim()), second);
+  expect(sh(recall, second)).toContain("Staging deploys need the VPN.");
+  await stopHub();
+  sh(blocks.shift(), first, CLONE);
+
+  mkdirSync(join(project, "node_modules"));
+  symlinkSync(CLONE, join(project, "node_modules", "fleetmem"));
+  writeFileSync(join(project, "example.mjs"), blocks.shift());
+  expect(sh("node example.mjs")).toMatch(/^A deploy times out when the VPN is down\..*stalenessSec/s);
+
+  expect(sh(blocks.shift())).toMatch(
+    /Recorded DEC-001.*The gateway drops calls at 15 s.*Move checkout to the new gateway/s,
+  );
+  expect(blocks).toEqual([]);
+});
+
+test("every link between the docs leads to a file", () => {
+  const pages = execFileSync("git", ["ls-files", "README.md", "docs/*.md"], { encoding: "utf8" }).trim().split("\n");
+  const links = pages.flatMap((page) =>
+    [...readFileSync(page, "utf8").matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map((match) =>
+      join(dirname(page), match[1]),
+    ),
+  );
+  expect(links).toContain("docs/install.md");
+  expect(links.filter((link) => !existsSync(link))).toEqual([]);
+});
