@@ -2,18 +2,23 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Command, InvalidArgumentError } from "commander";
+import { fileURLToPath } from "node:url";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { onStage } from "../scripts/fleet/stage.js";
 import { Bench, type Group, type Plan } from "./harness/bench.js";
 import type { Row } from "./harness/row.js";
 import { Stock } from "./harness/stock.js";
 import { figure, table } from "./harness/table.js";
+import { record } from "./page/record.js";
 import { catchUp, frames, importing } from "./rows/bulk.js";
+import { fleetRecall } from "./rows/fleet-recall.js";
 import { disk, idle, memory } from "./rows/footprint.js";
 import { quorum, relay, writers } from "./rows/http.js";
 import { mcp } from "./rows/mcp.js";
+import { preflight } from "./rows/preflight.js";
 import { recall } from "./rows/recall.js";
 import { start } from "./rows/start.js";
+import { vectors } from "./rows/vectors.js";
 import { waits } from "./rows/waits.js";
 import { write } from "./rows/write.js";
 
@@ -22,18 +27,22 @@ const GROUPS: Record<string, Group> = {
   recall,
   mcp,
   start,
+  preflight,
   import: importing,
   "catch-up": catchUp,
   frames,
   relay,
+  "fleet-recall": fleetRecall,
   writers,
   quorum,
   waits,
   memory,
   idle,
   disk,
+  vectors,
 };
 const SHORT_EFFORT = 0.1;
+const NOTES = fileURLToPath(new URL("recall/notes", import.meta.url));
 
 function count(typed: string): number {
   if (!/^[1-9]\d*000$/.test(typed)) throw new InvalidArgumentError("Give whole thousands, such as 10000.");
@@ -53,9 +62,20 @@ const options = new Command("npm run bench --")
   .option("--bulk-up-to <count>", "the largest size for import, catch-up and waits", count, 100_000)
   .option("--keep <dir>", "keep the filled stores here, and reuse them")
   .option("--short", "a tenth of the rounds, at 1,000 memories: shows that it works, and little else")
+  .option("--data <dir>", "memories.jsonl and questions.jsonl for fleet-recall", NOTES)
+  .addOption(new Option("--record", "put the measured groups into docs/performance.md").conflicts("short"))
   .option("--json", "print JSON instead of a table")
   .parse()
-  .opts<{ sizes?: number[]; only?: string[]; bulkUpTo: number; keep?: string; short?: true; json?: true }>();
+  .opts<{
+    sizes?: number[];
+    only?: string[];
+    bulkUpTo: number;
+    keep?: string;
+    data: string;
+    record?: true;
+    short?: true;
+    json?: true;
+  }>();
 
 // Loading extra certificates can triple the start of an empty process, which would flatter the ratios.
 delete process.env.NODE_EXTRA_CA_CERTS;
@@ -68,6 +88,7 @@ const plan: Plan = {
   bulkSizes: [...new Set(sizes.map((size) => Math.min(size, options.bulkUpTo)))],
   effort: options.short ? SHORT_EFFORT : 1,
   stock: new Stock(stockDir),
+  data: options.data,
 };
 
 const measured: Record<string, Row[]> = {};
@@ -81,6 +102,7 @@ for (const name of options.only ?? Object.keys(GROUPS)) {
         rows.push(row);
       }
     });
+    if (options.record) record(name, rows, Object.keys(GROUPS));
     console.error(`${name} took ${figure((performance.now() - startMs) / 1000)} s`);
   } catch (error) {
     // A wrong answer fails the run. A missed target does not, since a busy machine can cause one.

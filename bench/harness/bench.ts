@@ -14,6 +14,8 @@ export interface Plan {
   /** The share of the full number of rounds. */
   effort: number;
   stock: Stock;
+  /** A folder of labelled questions, with their memories. */
+  data: string;
 }
 
 /** Measures one group of rows. */

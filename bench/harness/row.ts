@@ -39,6 +39,9 @@ export const speed = (pair: Pair, least?: number): Row =>
 export const amount = (subject: Subject, result: number, unit: string, most?: number): Row =>
   judged(subject, result, unit, "≤", most);
 
+export const score = (subject: Subject, result: number, unit: string, least: number): Row =>
+  judged(subject, result, unit, "≥", least);
+
 /** Peers' targets hold at this size, and growth is measured from it. */
 export const BASE_SIZE = 10_000;
 const GROWTH_MOST = 1.5;

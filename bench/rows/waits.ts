@@ -61,5 +61,5 @@ export async function* waits(bench: Bench): AsyncIterable<Row> {
     await hub.json("config", "set", "retention", "1s");
     return (await hub.json("gc")).erased >= forgotten;
   });
-  yield await during("rebuild", size, api, async () => (await hub.json("rebuild")).records >= size - forgotten);
+  yield await during("rebuild", size, api, async () => (await hub.json("rebuild")).indexed >= size - forgotten);
 }
