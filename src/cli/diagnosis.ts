@@ -26,6 +26,14 @@ function checkApi(cli: Cli): Promise<Check> {
   );
 }
 
+/** A hub on PostgreSQL has no links, embedder or snapshots, and its disk is the database server's. */
+function checkRelay(cli: Cli): Promise<Check> {
+  return cli.call("status").then(
+    ({ name }) => passed("database", `PostgreSQL answered, and holds the hub ${name}.`),
+    (error) => failedWith("database", error),
+  );
+}
+
 function checkClients(home: string | undefined): Check[] {
   try {
     const checks = registeredClients(home).map(({ client, file, problem }) =>
@@ -44,7 +52,7 @@ function checkClients(home: string | undefined): Check[] {
 }
 
 export async function diagnose(cli: Cli): Promise<Diagnosis> {
-  const isThinClient = !cli.flags.home && Boolean(process.env.FLEETMEM_URL);
-  const checks = isThinClient ? [await checkApi(cli)] : await checkNode(cli);
+  const isThinClient = !cli.flags.home && !cli.flags.store && Boolean(process.env.FLEETMEM_URL);
+  const checks = isThinClient ? [await checkApi(cli)] : cli.store ? [await checkRelay(cli)] : await checkNode(cli);
   return diagnosisOf([...checks, ...checkClients(cli.home)]);
 }

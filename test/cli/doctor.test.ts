@@ -51,3 +51,8 @@ test("in a thin client, doctor checks the API and the token", async () => {
   await hub.json("token", "revoke", token);
   expect(await failures(thin)).toMatchObject([{ name: "api" }]);
 });
+
+test("for a hub on PostgreSQL, doctor reports a database that does not answer", async () => {
+  const home = testHome({ FLEETMEM_STORE: `postgres:///hub?host=${tempDir()}` });
+  expect(await failures(home)).toMatchObject([{ name: "database", message: expect.stringContaining("ENOENT") }]);
+});
