@@ -7,7 +7,11 @@ const modifiedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs 
 // Progress goes to stderr: stdout belongs to the command that follows.
 const run = (command) => execSync(command, { stdio: ["ignore", 2, 2] });
 
-if (modifiedAt("node_modules/.package-lock.json") < modifiedAt("package-lock.json")) {
+// npm calls this with "build" in the middle of its own install.
+if (
+  !process.argv.includes("build") &&
+  modifiedAt("node_modules/.package-lock.json") < modifiedAt("package-lock.json")
+) {
   console.error("Installing dependencies. SQLite may compile, which takes about two minutes.");
   run("npm ci --include=dev");
 }
@@ -20,7 +24,12 @@ if (
   run("npm ci --prefix bench");
 }
 
-const sources = readdirSync("src", { recursive: true }).map((file) => join("src", file));
-if (Math.max(...[...sources, "package.json", "scripts/build.mjs"].map(modifiedAt)) > modifiedAt("dist/cli.cjs")) {
+const inputs = ["src", "scripts"].flatMap((dir) =>
+  readdirSync(dir, { recursive: true }).map((file) => join(dir, file)),
+);
+// The types are written last, so they show a build that ran to its end.
+if (
+  Math.max(...[...inputs, "package.json", "package-lock.json"].map(modifiedAt)) > modifiedAt("dist/types/index.d.ts")
+) {
   run("node scripts/build.mjs");
 }
