@@ -1,6 +1,7 @@
 // Bundles the library and the command. Bundling halves start-up, and splitting loads code only when it is needed.
 import { execSync } from "node:child_process";
 import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { build } from "esbuild";
 import { buildCommand } from "./build-command.mjs";
 import { buildDashboard } from "./build-dashboard.mjs";
@@ -40,5 +41,6 @@ const pageInputs = await buildDashboard();
 writeNotices([...Object.keys(library.metafile.inputs), ...commandInputs, ...pageInputs]);
 
 if (!process.argv.includes("--no-types")) {
-  execSync("npx tsc --project tsconfig.types.json", { stdio: "inherit" });
+  // Not npx: under `npm install --global .` it looks among the global packages.
+  execSync(`${join("node_modules", ".bin", "tsc")} --project tsconfig.types.json`, { stdio: "inherit" });
 }

@@ -35,6 +35,10 @@ new_app() {
   mkdir "$work/$1" && cd "$work/$1" && echo '{"private": true}' >package.json
 }
 
+echo "-- the clone, linked globally"
+npm install --global --prefix "$work/linked" .
+check_command "$work/linked/bin/fleetmem"
+
 echo "-- a tarball, globally"
 npm pack --pack-destination "$work" >/dev/null
 tarball=$(echo "$work"/fleetmem-*.tgz)
