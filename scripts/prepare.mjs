@@ -8,4 +8,5 @@ if (!existsSync("node_modules/esbuild")) {
   npm ci && npm install --global "./$(npm pack --silent)"    (in a clone)`);
   process.exit(1);
 }
-await import("./build.mjs");
+// Only what is out of date, so that packing or linking a clone does not take dist/ from under a running node.
+await import("./ready.mjs");

@@ -7,9 +7,9 @@ const modifiedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs 
 // Progress goes to stderr: stdout belongs to the command that follows.
 const run = (command) => execSync(command, { stdio: ["ignore", 2, 2] });
 
-// npm calls this with "build" in the middle of its own install.
+// In "prepare", npm is in the middle of an install of its own.
 if (
-  !process.argv.includes("build") &&
+  process.env.npm_lifecycle_event !== "prepare" &&
   modifiedAt("node_modules/.package-lock.json") < modifiedAt("package-lock.json")
 ) {
   console.error("Installing dependencies. SQLite may compile, which takes about two minutes.");

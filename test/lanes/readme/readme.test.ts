@@ -8,7 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { cleanEnv, tempDir } from "../../support/processes.js";
 
 // Follows the README word for word, as a new user with an empty home. It is a lane of its own because
-// `npm install --global` builds the checkout again, and `npm start` takes the default port.
+// `npm start` takes the default port.
 
 const CLONE = resolve(".");
 const README = readFileSync("README.md", "utf8");
