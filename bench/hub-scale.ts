@@ -40,6 +40,8 @@ type Figures = Record<string, number>;
 const secondsSince = (startedAt: number): number => (performance.now() - startedAt) / 1000;
 const framesOf = (edge: Edge, count: number): Parcel[] => Array.from({ length: count }, () => edge.compose());
 
+const progress = (phase: string): void => console.error(`${process.uptime().toFixed(0)} s: ${phase}`);
+
 class HubProcess {
   constructor(private readonly pid: number) {}
 
@@ -158,6 +160,7 @@ async function measure(store: string | undefined): Promise<Figures> {
   const bare = store ? new BareInserts(store) : undefined;
   const edges: Edge[] = [];
   try {
+    progress("inviting");
     const admin = await openBackend({ home, store });
     for (let n = 0; n < EDGES + WORKSPACES; n++) {
       const workspace = workspaceName(`team-${n % WORKSPACES}`);
@@ -165,8 +168,10 @@ async function measure(store: string | undefined): Promise<Figures> {
       edges.push(new Edge(own, (await admin.call("invite", { workspaces: [own] }, {})).token));
     }
     await admin.close();
+    progress("joining");
     await pLimit(16).map(edges, (edge, n) => edge.join(`edge-${n}`));
     await edges[0]?.readRoster(rosterLogOf(served.fingerprint as Fingerprint));
+    progress("connecting");
     const connected = edges.slice(0, EDGES);
     await pLimit(16).map(connected, (edge, n) => edge.sync(n < WORKSPACES ? framesOf(edge, 1) : []));
     const following = Promise.all(connected.map((edge) => edge.follow()));
@@ -180,11 +185,15 @@ async function measure(store: string | undefined): Promise<Figures> {
       "idle: memory, MB": hub.megabytes("VmRSS"),
     };
     const [startedAt, cpuMs] = [performance.now(), hub.cpuMs()];
+    progress("steady writes");
     const delaysMs = await steadyDelays(connected, Number(options.seconds));
     figures["steady: delivery p50, ms"] = percentile(delaysMs, 0.5);
     figures["steady: delivery p99, ms"] = percentile(delaysMs, 0.99);
     figures["steady: hub CPU, % of a core"] = (hub.cpuMs() - cpuMs) / secondsSince(startedAt) / 10;
-    Object.assign(figures, await burst(connected), await ingest(edges.slice(EDGES), hub, bare));
+    progress("a burst");
+    Object.assign(figures, await burst(connected));
+    progress("ingest");
+    Object.assign(figures, await ingest(edges.slice(EDGES), hub, bare));
     figures["peak memory, MB"] = hub.megabytes("VmHWM");
     if (store) {
       const sizes =
