@@ -1,16 +1,18 @@
 import { FleetmemError } from "../errors.js";
 import { Roster } from "../fleet/roster.js";
+import type { Parcel } from "../log/frame.js";
 import { EMPTY_CHAIN, nextChain } from "../log/ids.js";
+import type { LogHead } from "../log/port.js";
 import type { LogRow, StoredFrame } from "../log/sqlite-frames.js";
 import { type Chain, type Fingerprint, type FrameId, shortId } from "../names.js";
 import { runOffThread } from "../store/off-thread.js";
 import { setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
-import { faultOfFrame } from "./frame-fault.js";
+import { type CheckedLog, faultOfFrame } from "./frame-fault.js";
 import type { Moment } from "./moment.js";
 import type { Problems } from "./problems.js";
 
-interface Entry {
+export interface LoggedEntry {
   position: number;
   id: FrameId;
   chain: Chain;
@@ -47,27 +49,51 @@ function storedAt({ frames }: Moment, log: number, position: number): StoredFram
   }
 }
 
-async function checkLog(moment: Moment, head: LogRow, roster: Roster, problems: Problems): Promise<number> {
-  const { workspace, log } = head;
-  const report = (message: string): void => problems.add("log", workspace, message);
-  const next = moment.store.sql<Entry>(NEXT_ENTRY);
-  let last = { position: 0, chain: EMPTY_CHAIN };
-  let count = 0;
-  for (let entry = next.get(log, 0); entry; entry = next.get(log, entry.position)) {
+/** Checks one log, from whichever store. Give it the entries in order, then end it. */
+export class LogCheck {
+  private last = { position: 0, chain: EMPTY_CHAIN };
+
+  constructor(
+    private readonly head: LogHead & CheckedLog,
+    private readonly roster: Roster,
+    private readonly problems: Problems,
+  ) {}
+
+  /** `stored` is undefined where the frame cannot be decoded. */
+  next(entry: LoggedEntry, stored: Parcel | undefined): void {
+    const { last } = this;
     const name = `Frame ${shortId(entry.id)}, at position ${entry.position},`;
     if (entry.position !== last.position + 1)
-      report(`Positions ${last.position + 1} to ${entry.position - 1} were removed.`);
-    else if (entry.chain !== nextChain(last.chain, entry.id)) report(`${name} breaks the chain.`);
-    const stored = storedAt(moment, log, entry.position);
+      this.report(`Positions ${last.position + 1} to ${entry.position - 1} were removed.`);
+    else if (entry.chain !== nextChain(last.chain, entry.id)) this.report(`${name} breaks the chain.`);
     const isIntact = stored?.frame.id === entry.id && stored.frame.signer === entry.signer;
-    const fault = isIntact ? faultOfFrame(stored, { workspace, local: head.local === 1 }, roster) : "was altered";
-    if (fault) report(`${name} ${fault}.`);
-    last = entry;
+    const fault = isIntact ? faultOfFrame(stored, this.head, this.roster) : "was altered";
+    if (fault) this.report(`${name} ${fault}.`);
+    this.last = entry;
+  }
+
+  end(): void {
+    const { last, head } = this;
+    if (last.position !== head.position)
+      this.report(`The log ends at position ${last.position}, not ${head.position}.`);
+    else if (last.chain !== head.chain) this.report("The log's head is not on its chain.");
+  }
+
+  private report(message: string): void {
+    this.problems.add("log", this.head.workspace, message);
+  }
+}
+
+async function checkLog(moment: Moment, head: LogRow, roster: Roster, problems: Problems): Promise<number> {
+  const check = new LogCheck({ ...head, local: head.local === 1 }, roster, problems);
+  const next = moment.store.sql<LoggedEntry>(NEXT_ENTRY);
+  let count = 0;
+  for (let entry = next.get(head.log, 0); entry; entry = next.get(head.log, entry.position)) {
+    check.next(entry, storedAt(moment, head.log, entry.position));
     count++;
     await moment.pace();
   }
-  if (last.position !== head.position) report(`The log ends at position ${last.position}, not ${head.position}.`);
-  else if (last.chain !== head.chain) report("The log's head is not on its chain.");
+  check.end();
   return count;
 }
 

@@ -16,8 +16,8 @@ export async function afterRescue<Result extends { warnings: string[] }>(
   cli: Cli,
   refill: () => Promise<Result>,
 ): Promise<Result & Rescued> {
-  const isThinClient = !cli.flags.home && Boolean(process.env.FLEETMEM_URL);
-  const rescue = isThinClient ? undefined : await (await import("../rescue.js")).rescueHome(locateHome(cli.home));
+  const isElsewhere = cli.store !== undefined || (!cli.flags.home && Boolean(process.env.FLEETMEM_URL));
+  const rescue = isElsewhere ? undefined : await (await import("../rescue.js")).rescueHome(locateHome(cli.home));
   if (!rescue) return { ...(await refill()), movedAside: null, salvaged: 0 };
 
   const { movedAside, salvaged, cause } = rescue;

@@ -6,7 +6,7 @@ import { FleetmemError } from "../errors.js";
 import { rosterLogOf } from "../fleet/grant.js";
 import type { Membership } from "../fleet/membership.js";
 import { sha256Hex } from "../log/bytes.js";
-import { decodeFrame } from "../log/frame.js";
+import { decodeFrame, type Parcel } from "../log/frame.js";
 import type { NodeKey } from "../log/keys.js";
 import type { SqliteFrames } from "../log/sqlite-frames.js";
 import { isSystemLog, type Workspace } from "../names.js";
@@ -87,13 +87,19 @@ function setupOf({ store, key }: ProfileParts): Profile {
   };
 }
 
+export function toProfileEntry({ frame, bodies }: Parcel): Profile["roster"][number] {
+  return { frame: frame.bytes.toString("base64"), bodies: bodies.map((body) => body?.toString("base64") ?? null) };
+}
+
+export function fromProfileEntry(entry: Profile["roster"][number]): Parcel | undefined {
+  const frame = decodeFrame(Buffer.from(entry.frame, "base64"));
+  return frame && { frame, bodies: entry.bodies.map((body) => (body ? Buffer.from(body, "base64") : null)) };
+}
+
 export function profileOf(parts: ProfileParts): Profile {
   const { frames, membership } = parts;
   const head = frames.logOf(rosterLogOf(membership.fleet()));
-  const roster = (head ? frames.after(head.log, 0, head.position) : []).map(({ frame, bodies }) => ({
-    frame: frame.bytes.toString("base64"),
-    bodies: bodies.map((body) => body?.toString("base64") ?? null),
-  }));
+  const roster = (head ? frames.after(head.log, 0, head.position) : []).map(toProfileEntry);
   return { ...setupOf(parts), roster };
 }
 
@@ -138,13 +144,12 @@ function applyProfile({ store, frames, membership }: ProfileParts, profile: Prof
   for (const workspace of profile.local) frames.setLocal(workspace as Workspace, true);
   for (const entry of profile.roster) {
     const roster = membership.roster();
-    const frame = decodeFrame(Buffer.from(entry.frame, "base64"));
-    const parcel = frame && { frame, bodies: entry.bodies.map((body) => (body ? Buffer.from(body, "base64") : null)) };
+    const parcel = fromProfileEntry(entry);
     if (parcel && !objectionTo(parcel, roster.log, roster)) frames.append(roster.log, [parcel], null);
   }
 }
 
-function readProfile(home: Home): Profile | undefined {
+export function readProfile(home: Home): Profile | undefined {
   const file = profileFile(home);
   if (!existsSync(file)) return undefined;
   const profile = parseProfile(readFileSync(file, "utf8"));

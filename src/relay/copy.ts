@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { atOneMoment, type Moment } from "../audit/moment.js";
 import type { Random } from "../clock.js";
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
@@ -17,8 +18,6 @@ import { locateHome } from "../store/home.js";
 import { setting } from "../store/settings.js";
 import { relayFolder } from "./folder.js";
 import { claim, RELAY_SETTINGS, saveSettings } from "./settings.js";
-
-type Moment = Pick<Parts, "store" | "frames">;
 
 export interface Copied {
   store: string;
@@ -129,9 +128,8 @@ export async function copyHub({ home: given, store }: { home: string | undefined
       );
     }
     await migrate(database);
-    // One read transaction, on a connection that nothing else uses. Closing the node ends it.
-    parts.store.db.exec("BEGIN");
-    const copy = (query: Query): Promise<Copied> => copyAll(query, parts, parts, database.label);
+    const copy = (query: Query): Promise<Copied> =>
+      atOneMoment(parts, (moment) => copyAll(query, parts, moment, database.label));
     return await database.session(copy, { isPatient: true });
   } finally {
     await Promise.all([node.close(), database.close()]);

@@ -1,13 +1,22 @@
 import { existsSync } from "node:fs";
 import type { Clock, Random } from "../clock.js";
 import { FleetmemError } from "../errors.js";
+import { Roster } from "../fleet/roster.js";
 import { loadOrCreateKey, readKeyFile } from "../log/key-file.js";
 import type { NodeKey } from "../log/keys.js";
 import type { Database } from "../log/postgres/database.js";
+import { appendFrames } from "../log/postgres/frames.js";
 import { migrate, versionOf } from "../log/postgres/schema.js";
 import { type Fingerprint, shortId } from "../names.js";
+import { encodeKeyBackup } from "../recovery/key-backup.js";
+import { emptyProfile, fromProfileEntry, readProfile, toProfileEntry } from "../recovery/profile.js";
 import { createHome, type Home } from "../store/home.js";
-import { claim, readSettings } from "./settings.js";
+import { requireNewFile, writeOutput } from "../store/whole-file.js";
+import { objectionTo } from "../sync/admission.js";
+import { relayFolder } from "./folder.js";
+import type { RelayParts } from "./parts.js";
+import { parcelsBetween } from "./roster.js";
+import { claim, type RelaySettings, readSettings, saveSettings } from "./settings.js";
 
 // A relay's identity is the key in each replica's home. The database holds only its fingerprint, so whoever reads the
 // database or a dump cannot pose as the hub.
@@ -19,8 +28,8 @@ interface Place {
   random: Random;
 }
 
-/** Claims an empty database. */
-async function found({ database, home, random }: Place): Promise<void> {
+/** Claims an empty database. A home that was recovered from an exported key brings its fleet and its roster. */
+async function found({ database, home, clock, random }: Place): Promise<void> {
   if (existsSync(home.databaseFile)) {
     throw new FleetmemError(
       "invalid_input",
@@ -29,7 +38,21 @@ async function found({ database, home, random }: Place): Promise<void> {
     );
   }
   createHome(home);
-  await claim(database.query, loadOrCreateKey(home.keyFile, random).fingerprint);
+  const key = loadOrCreateKey(home.keyFile, random);
+  const saved = readProfile(home);
+  const profile = saved?.node === key.fingerprint ? saved : emptyProfile(key);
+  const { fleet, retention, served } = profile.settings as Partial<RelaySettings>;
+  const roster = new Roster(fleet ?? key.fingerprint);
+  const arrivals = profile.roster.map(fromProfileEntry).flatMap((parcel) => {
+    if (!parcel || objectionTo(parcel, roster.log, roster)) return [];
+    roster.add(parcel);
+    return { ...parcel, source: null, storedAt: clock.now() };
+  });
+  await database.transaction(async (query) => {
+    if (!(await claim(query, key.fingerprint))) return;
+    await saveSettings(query, { fleet, retention, served });
+    await appendFrames(query, { folder: relayFolder, random }, arrivals);
+  });
 }
 
 /** Opens the hub that a database holds, if this home has its key. Only `mayFound` puts a hub into an empty one. */
@@ -50,6 +73,23 @@ export async function identify(place: Place, mayFound: boolean): Promise<{ key: 
   throw new FleetmemError(
     "peer_identity_mismatch",
     `${database.label} belongs to the hub ${shortId(node)}, and ${home.dir} has ${key ? `the key ${shortId(key.fingerprint)}` : "no key"}.`,
-    "Copy node.key from the home of a replica into a new folder, and name that with --home.",
+    "Run `fleetmem key export FILE` on a replica, then `fleetmem serve --recover FILE` here with a new --home.",
   );
+}
+
+export async function exportKey(
+  parts: RelayParts,
+  typed: string,
+): Promise<{ file: string; fingerprint: string; fleet: string }> {
+  const { key, log, fleet } = parts;
+  const file = requireNewFile(typed);
+  const { retention, served } = await readSettings(parts.database.query);
+  const workspace = (await parts.roster()).log;
+  const [head] = await log.heads([workspace]);
+  const roster = (await parcelsBetween(log, workspace, 0, head?.position ?? 0)).map(toProfileEntry);
+  await writeOutput(
+    file,
+    encodeKeyBackup(key, { ...emptyProfile(key), settings: { fleet, retention, served }, roster }),
+  );
+  return { file, fingerprint: key.fingerprint, fleet };
 }

@@ -3,10 +3,12 @@ import { loadOperation, type OperationName, type OutputOf, type ParsedInputOf } 
 import { configEntry, settingValue } from "../operations/config.js";
 import { issueInvite, listMembers, revokeMember } from "../operations/fleet.js";
 import { parseInput } from "../operations/input.js";
+import { exportKey } from "./identity.js";
 import type { RelayParts } from "./parts.js";
 import { readSettings, saveSettings } from "./settings.js";
 import { reportStatus } from "./status.js";
 import { collect, finishPurges } from "./upkeep.js";
+import { verifyRelay } from "./verify.js";
 
 async function retentionEntry({ database }: RelayParts): Promise<OutputOf<"configGet">> {
   return configEntry("retention", (await readSettings(database.query)).retention);
@@ -27,6 +29,8 @@ const OFFERED: {
   members: async (parts) => listMembers(await parts.roster()),
   status: reportStatus,
   workspaceList: async (parts) => ({ results: (await reportStatus(parts)).workspaces }),
+  verify: verifyRelay,
+  keyExport: (parts, { file }) => exportKey(parts, file),
   async gc(parts, input) {
     if (!input.dryRun) await finishPurges(parts);
     return collect(parts, input);

@@ -16,9 +16,9 @@ export const gc = calling("gc", {
         "If the date is right, run `fleetmem gc --force`.",
       );
     }
-    if (!snapshot) return due;
+    if (!snapshot && erased === 0) return due;
     return lines(
-      `Erased ${plural(erased, "superseded or forgotten text")}, after a snapshot: ${snapshot}`,
+      `Erased ${plural(erased, "superseded or forgotten text")}${snapshot ? `, after a snapshot: ${snapshot}` : "."}`,
       rotated.length > 0 && `Removed ${plural(rotated.length, "older snapshot")}.`,
     );
   },

@@ -94,4 +94,5 @@ test("edges that write throughout lose and double nothing, whatever befalls the 
       expect(held.sort()).toEqual(ids.sort());
     }
   }
+  expect(await hub.json("verify")).toMatchObject({ ok: true });
 });

@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
@@ -6,7 +6,7 @@ import { freePort, runProgram, sql } from "../../../scripts/postgres/server.js";
 import { DAY_MS, LIMITS } from "../../../src/limits.js";
 import { systemClock } from "../../../src/node.js";
 import { copyHub } from "../../../src/relay/copy.js";
-import { as, digests, joined, listen, movableClock, testNode } from "../../support/nodes.js";
+import { as, digests, joined, listen, movableClock, tempDir, testNode } from "../../support/nodes.js";
 import { testHome } from "../../support/processes.js";
 import { listenInTurn, replicas, testRelay, usePostgres } from "./relays.js";
 
@@ -89,6 +89,7 @@ test("old text is collected after the window, unless the clock has jumped", asyn
   expect(await as(b).gc({ force: true })).toMatchObject({ erased: 1 });
   expect([await holds(store, "The port is 8080."), await holds(store, "The port is 9090.")]).toEqual([false, true]);
   expect(await digests(a)).toEqual(await digests(edge));
+  expect(await as(a).verify()).toMatchObject({ ok: true });
 });
 
 test("a purge erases its text on arrival, and is pending while an older transaction can still see it", async () => {
@@ -110,6 +111,25 @@ test("a purge erases its text on arrival, and is pending while an older transact
   expect(await pendingAfterGc()).toBe(1);
   await backup.query("COMMIT");
   await expect.poll(pendingAfterGc).toBe(0);
+});
+
+test.each([
+  ["UPDATE changes SET body = body || 'x' WHERE record IS NOT NULL AND position = 2", "has a body that fails its hash"],
+  ["UPDATE frames SET bytes = set_byte(bytes, 60, 255 - get_byte(bytes, 60)) WHERE position = 3", "was altered"],
+  ["UPDATE frames SET bytes = 'x' WHERE position = 3", "was altered"],
+  ["DELETE FROM frames WHERE position = 3", "ends at position 2"],
+])("verify finds %s", async (damage, problem) => {
+  const { a } = await replicas(postgres);
+  await listenInTurn([a]);
+  const edge = await joined(a, "edge");
+  for (const text of ["one", "two", "three"]) await as(edge).remember({ text });
+  await as(edge).sync();
+  expect(await as(a).verify()).toMatchObject({ ok: true, frames: 5 });
+  await a.parts.database.query(damage);
+  expect(await as(a).verify()).toMatchObject({
+    ok: false,
+    problems: [{ workspace: "ops", message: expect.stringContaining(problem) }],
+  });
 });
 
 test("after a SQLite hub is copied, its edges carry on without joining or reading again", async () => {
@@ -148,6 +168,7 @@ test("after a SQLite hub is copied, its edges carry on without joining or readin
     expect((await as(node).status()).events).not.toContainEqual(expect.objectContaining({ type: "history_changed" }));
   await expect(as(gone).sync()).rejects.toMatchObject({ code: "forbidden" });
   await as(testNode()).join({ token, name: "late" });
+  expect(await as(relay).verify()).toMatchObject({ ok: true });
 });
 
 test("the command administers a relay, and says what to do about the rest", async () => {
@@ -167,9 +188,9 @@ test("the command administers a relay, and says what to do about the rest", asyn
     fingerprint,
     workspaces: (await edge.json("status")).workspaces,
   });
-  for (const words of [["status"], ["members"], ["config", "list"]])
+  for (const words of [["status"], ["verify"], ["gc"], ["members"], ["config", "list"]])
     expect(await hub.run(words)).toMatchObject({ code: 0 });
-  for (const words of [["recall", "vpn"], ["remember", "x"], ["sync"]]) {
+  for (const words of [["recall", "vpn"], ["remember", "x"], ["sync"], ["reseed"]]) {
     expect(await hub.error(...words)).toMatchObject({ exit: 2, hint: expect.stringContaining("Use an edge") });
   }
   expect(readdirSync(hub.dir)).toEqual(["node.key"]);
@@ -187,8 +208,26 @@ test("the command administers a relay, and says what to do about the rest", asyn
     code: "peer_identity_mismatch",
   });
   expect(existsSync(join(second.dir, "node.key"))).toBe(false);
-  copyFileSync(join(hub.dir, "node.key"), join(second.dir, "node.key"));
-  expect(await second.serve("--store", store)).toMatchObject({ fingerprint });
+  const file = join(tempDir(), "hub.key");
+  await hub.json("key", "export", file);
+  expect(await second.serve("--store", store, "--recover", file)).toMatchObject({ fingerprint });
+});
+
+test("a hub whose database is lost comes back from its exported key and an edge, with its revocations", async () => {
+  const { a } = await replicas(postgres);
+  await listenInTurn([a]);
+  const [edge, gone] = [await joined(a, "edge"), await joined(a, "gone")];
+  await as(edge).remember({ text: "Staging deploys need the VPN." });
+  await as(edge).sync();
+  await as(a).revoke({ node: "gone" });
+  const { file } = await as(a).keyExport({ file: join(tempDir(), "hub.key") });
+
+  const reborn = testHome({ FLEETMEM_STORE: await postgres.createDatabase() });
+  const { listen: url } = await reborn.serve("--recover", file);
+  for (const node of [gone, edge]) await as(node).linkMove({ node: a.parts.key.fingerprint, url });
+  await expect(as(gone).sync()).rejects.toMatchObject({ code: "forbidden" });
+  await as(edge).sync();
+  expect((await reborn.json("status")).workspaces).toEqual((await as(edge).status()).workspaces);
 });
 
 test("a store that cannot be used is named without its password", async () => {
