@@ -66,13 +66,13 @@ function failures(): Part {
 }
 
 async function describe(route: Route): Promise<Part & { responses: Part; parameters: Part[] }> {
-  const { summary, input, output, access } = await loadOperation(route.operation);
+  const { summary, input, output } = await loadOperation(route.operation);
   const { properties = {}, required = [], ...whole } = schemaOf(input, "input");
   const fields = properties as Record<string, Schema>;
   if (fields.session) fields.session.minLength = 1;
   const inPath = [...route.path.matchAll(/\{(\w+)\}/g)].map(([, name = ""]) => name);
   const rest = Object.entries(fields).filter(([name]) => !inPath.includes(name) && name !== route.adapter?.replaces);
-  const needed = [...required, ...(access === "write" ? ["session"] : [])].filter(
+  const needed = [...required, ...(route.needsSession ? ["session"] : [])].filter(
     (name) => !inPath.includes(name) && name in fields,
   );
   const hasBody = route.method !== "GET" && route.method !== "DELETE";

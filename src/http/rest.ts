@@ -1,3 +1,4 @@
+import type * as z from "zod";
 import { FleetmemError } from "../errors.js";
 import type { Token } from "../fleet/tokens.js";
 import { foldName } from "../names.js";
@@ -14,6 +15,21 @@ import type { Fields, Route } from "./routes.js";
 export function queryOf({ req }: Exchange): Fields {
   if (!req.url.includes("?")) return {};
   return Object.fromEntries(Object.entries(req.queries()).map(([name, all]) => [name, all.length > 1 ? all : all[0]]));
+}
+
+/** `?dryRun` alone turns the flag on. Read as a blank, it would be dropped, and the call would do the real thing. */
+function bareFlagsOf({ req }: Exchange, shape: Record<string, z.ZodType>): Fields {
+  const isFlag = (name: string): boolean =>
+    name === "local" || (Object.hasOwn(shape, name) && shape[name]?.safeParse(true).data === true);
+  const parameters = req.url.split("?")[1]?.split("&") ?? [];
+  return Object.fromEntries(parameters.filter(isFlag).map((name) => [name, true]));
+}
+
+/** The operation's hint names flags and variables, which a request does not have. */
+function withRequestHint(error: unknown): never {
+  if (!(error instanceof FleetmemError) || !Array.isArray(error.details.missing)) throw error;
+  const fields = error.details.missing.map((field) => `"${field}"`).join(" and ");
+  throw new FleetmemError(error.code, error.message, `Send ${fields} in the body or the query string.`, error.details);
 }
 
 async function bodyOf({ env }: Exchange, route: Route): Promise<Fields> {
@@ -55,7 +71,7 @@ function isUnchanged(result: Fields, known: string | undefined): boolean {
 export async function answerRoute(backend: Backend, route: Route, exchange: Exchange, token: Token): Promise<Response> {
   const { req } = exchange;
   const { shape } = (await loadOperation(route.operation)).input;
-  const input = { ...queryOf(exchange), ...(await bodyOf(exchange, route)) };
+  const input = { ...queryOf(exchange), ...bareFlagsOf(exchange, shape), ...(await bodyOf(exchange, route)) };
   const { workspace: inPath, ...params } = req.param() as Record<string, string>;
   for (const [field, value] of Object.entries(params)) merge(input, field, value, "the path");
   if ("key" in shape) merge(input, "key", unquoted(req.header("idempotency-key") ?? ""), "Idempotency-Key");
@@ -75,12 +91,14 @@ export async function answerRoute(backend: Backend, route: Route, exchange: Exch
   const caller = callerOf(token, {
     agent: optionalText("agent", take("agent")),
     workspace: inPath ?? workspace,
-    session: optionalText("session", take("session")),
+    session: optionalText("session", take("session")) ?? (route.needsSession ? undefined : `token:${token.id}`),
     local: /^true$/i.test(String(take("local"))),
   });
 
   const { adapter } = route;
-  const answer = (await backend.call(route.operation, adapter?.input(input) ?? input, caller)) as Fields;
+  const answer = (await backend
+    .call(route.operation, adapter?.input(input) ?? input, caller)
+    .catch(withRequestHint)) as Fields;
   const result = adapter?.result(answer) ?? answer;
   const isNew = route.creates && result.created !== false && !(route.method === "PUT" && input.base);
   const headers = route.versioned && { etag: `"${result.version}"` };

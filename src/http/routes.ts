@@ -27,6 +27,8 @@ export interface Route {
   creates?: true;
   /** The result's `version` is its ETag. A write takes If-Match as its `base`, and a read takes If-None-Match. */
   versioned?: true;
+  /** It can make memories, which never get a session by default. Other writes fall back on the token's own. */
+  needsSession?: true;
   adapter?: Adapter;
 }
 
@@ -35,16 +37,22 @@ export const WORKSPACE = "/v1/workspaces/{workspace}";
 const DOCUMENT = `${WORKSPACE}/documents/{path}`;
 
 export const ROUTES: readonly Route[] = [
-  { method: "POST", path: `${WORKSPACE}/memories`, operation: "remember", creates: true },
+  { method: "POST", path: `${WORKSPACE}/memories`, operation: "remember", creates: true, needsSession: true },
   { method: "GET", path: `${WORKSPACE}/memories`, operation: "list" },
   { method: "DELETE", path: `${WORKSPACE}/memories`, operation: "forgetAbout" },
   { method: "GET", path: `${WORKSPACE}/memories/{id}`, operation: "get", versioned: true },
   { method: "PATCH", path: `${WORKSPACE}/memories/{id}`, operation: "revise", versioned: true },
   { method: "DELETE", path: `${WORKSPACE}/memories/{id}`, operation: "forget" },
   { method: "GET", path: `${WORKSPACE}/memories/{id}/history`, operation: "history" },
-  { method: "POST", path: `${WORKSPACE}/memories/{id}/restore`, operation: "restore", creates: true },
+  {
+    method: "POST",
+    path: `${WORKSPACE}/memories/{id}/restore`,
+    operation: "restore",
+    creates: true,
+    needsSession: true,
+  },
   { method: "POST", path: `${WORKSPACE}/recall`, operation: "recall" },
-  { method: "POST", path: `${WORKSPACE}/import`, operation: "import" },
+  { method: "POST", path: `${WORKSPACE}/import`, operation: "import", needsSession: true },
   { method: "GET", path: `${WORKSPACE}/export`, operation: "export" },
 
   // A path has slashes, so nothing can follow it: the other things to do with a document have prefixes of their own.
@@ -62,7 +70,7 @@ export const ROUTES: readonly Route[] = [
   { method: "POST", path: `${WORKSPACE}/init`, operation: "stateInit", creates: true },
   { method: "GET", path: `${WORKSPACE}/decisions`, operation: "decisions" },
   { method: "POST", path: `${WORKSPACE}/decisions`, operation: "decide", creates: true },
-  { method: "POST", path: `${WORKSPACE}/write-backs`, operation: "writeBack", creates: true },
+  { method: "POST", path: `${WORKSPACE}/write-backs`, operation: "writeBack", creates: true, needsSession: true },
 
   { method: "GET", path: `${WORKSPACE}/preflight`, operation: "preflight" },
   { method: "GET", path: `${WORKSPACE}/brief`, operation: "brief" },

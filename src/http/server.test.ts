@@ -39,6 +39,32 @@ describe("memories", () => {
     expect((await send("GET", `${OPS}/memories`)).body.total).toBe(1);
   });
 
+  test("a write that makes no memory falls back on the token's session, and one that does is told what to send", async () => {
+    const { send } = await (await testApi()).bearer();
+    const at = `${OPS}/memories/${(await send("POST", `${OPS}/memories`, MEMORY)).body.id}`;
+    expect((await send("PATCH", at, { text: "Use the bastion." })).status).toBe(200);
+    expect((await send("PATCH", at, { text: "Use a tunnel.", session: "default" })).status).toBe(400);
+    expect((await send("GET", at)).body.session).toBe("run-1");
+    expect((await send("DELETE", at)).status).toBe(200);
+    const sessions = (await send("GET", `${at}/history`)).body.versions.map(({ session }) => session);
+    expect(sessions).toEqual(["run-1", expect.stringMatching(/^token:\w+$/), sessions[1]]);
+    expect((await send("PUT", `${OPS}/documents/now.md`, { text: "One." })).status).toBe(201);
+    expect((await send("POST", `${OPS}/decisions`, { decision: "Ship", rationale: "Ready" })).status).toBe(201);
+
+    const refused = { code: "identity_required", hint: 'Send "session" in the body or the query string.' };
+    const memories = [{ text: "Shipped.", subject: "release" }];
+    expect((await send("POST", `${at}/restore`)).body.error).toMatchObject(refused);
+    expect((await send("POST", `${OPS}/write-backs`, { memories })).body.error).toMatchObject(refused);
+  });
+
+  test("a flag with no value is on, so ?dryRun forgets nothing", async () => {
+    const { send } = await (await testApi()).bearer();
+    await send("POST", `${OPS}/memories`, MEMORY);
+    expect((await send("DELETE", `${OPS}/memories?about=staging&dryRun`)).body.ids).toHaveLength(1);
+    expect((await send("GET", `${OPS}/memories?about&tag&pinned=`)).body.total).toBe(1);
+    expect((await send("GET", `${OPS}/memories?pinned`)).body.total).toBe(0);
+  });
+
   test("Idempotency-Key gives one memory, however many requests race", async () => {
     const { send } = await (await testApi()).bearer();
     const post = (body, key = "k1") => send("POST", `${OPS}/memories`, body, { "idempotency-key": key });
