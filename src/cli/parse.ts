@@ -105,10 +105,12 @@ function usageError(name: string, declaration: Declaration, error: CommanderErro
       : suggestion
         ? `${suggestion.slice(1, -1)} `
         : "";
+  const mayBeText = error.code === "commander.unknownOption" && declaration.args;
+  const asText = mayBeText ? "If it is text, put it last, after `--`. " : "";
   return new FleetmemError(
     "invalid_input",
     `${cause.charAt(0).toUpperCase()}${cause.slice(1).replace(/\.$/, "")}.`,
-    `${advice}See \`fleetmem ${name} --help\`.`,
+    `${advice}${asText}See \`fleetmem ${name} --help\`.`,
   );
 }
 

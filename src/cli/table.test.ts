@@ -37,3 +37,9 @@ test("text that starts with a dash is text, and anything is after --", async () 
     flags: { local: true },
   });
 });
+
+test("text that has the form of an option is refused with the way to pass it", async () => {
+  await expect(parse("recall", await COMMANDS.get("recall")(), ["--no-verify"])).rejects.toMatchObject({
+    hint: expect.stringContaining("after `--`"),
+  });
+});

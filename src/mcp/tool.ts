@@ -59,10 +59,14 @@ export function unwrapped(value: unknown): unknown {
   }
 }
 
+export function fieldsHint(tool: Tool, seat: Seat): string {
+  return `The fields of ${tool.name} are: ${Object.keys(tool.fields(seat)).join(", ") || "none"}.`;
+}
+
 /** The arguments that say something. Their values are the operation's to check. */
 export function argumentsOf(tool: Tool, seat: Seat, sent: unknown): Arguments {
   const listed = Object.keys(tool.fields(seat));
-  const hint = `The fields of ${tool.name} are: ${listed.join(", ") || "none"}.`;
+  const hint = fieldsHint(tool, seat);
   const given = unwrapped(sent || {});
   if (typeof given !== "object" || given === null || Array.isArray(given)) {
     throw new FleetmemError("invalid_input", "The arguments must be an object.", hint);

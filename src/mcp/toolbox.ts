@@ -1,9 +1,10 @@
 import type { CallToolResult, Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js";
 import { asFleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
+import { isFieldList } from "../operations/input.js";
 import type { Connection, Seat } from "./connection.js";
 import { lines, paged } from "./render.js";
-import { argumentsOf, objectOf, type Tool } from "./tool.js";
+import { argumentsOf, fieldsHint, objectOf, type Tool } from "./tool.js";
 import { decide, writeBack } from "./tools/decisions.js";
 import { forget, recall, remember, revise } from "./tools/memories.js";
 import { preflight, reconcile } from "./tools/preflight.js";
@@ -67,9 +68,9 @@ export function instructionsFor(seat: Seat): string {
   );
 }
 
-function failure(thrown: unknown): CallToolResult {
+function failure(thrown: unknown, ownFields: string): CallToolResult {
   const error = asFleetmemError(thrown);
-  const body = { ...error.toJSON(), hint: error.toolHint };
+  const body = { ...error.toJSON(), hint: isFieldList(error.toolHint) ? ownFields : error.toolHint };
   const { id, version, text, diff } = error.details;
   const change =
     typeof diff === "string" ? { diff: paged({ text: diff }, 0, LIMITS.mcpTextBytes / 8).text } : undefined;
@@ -94,6 +95,6 @@ export async function callTool(connection: Connection, tool: Tool, sent: unknown
     const { text, data } = await tool.run(connection, argumentsOf(tool, connection.seat, sent));
     return { content: [{ type: "text", text }], structuredContent: data as Record<string, unknown> };
   } catch (error) {
-    return failure(error);
+    return failure(error, fieldsHint(tool, connection.seat));
   }
 }

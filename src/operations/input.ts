@@ -5,6 +5,12 @@ import { isJsonObject } from "../records/content.js";
 type Issue = z.core.$ZodIssue;
 
 const ISSUES_SHOWN = 5;
+const FIELD_LIST = "The fields are:";
+
+/** Whether a hint only lists an operation's fields, which is no help where the caller sees other names. */
+export function isFieldList(hint: string): boolean {
+  return hint.startsWith(FIELD_LIST);
+}
 
 function isTooLarge(issue: Issue): boolean {
   return (
@@ -47,7 +53,7 @@ export function parseInput<Schema extends z.ZodObject>(
   input: unknown,
   keepsBlanks = false,
 ): z.output<Schema> {
-  const fields = (): string => `The fields are: ${Object.keys(schema.shape).join(", ") || "none"}.`;
+  const fields = (): string => `${FIELD_LIST} ${Object.keys(schema.shape).join(", ") || "none"}.`;
   if (input !== undefined && input !== null && !isJsonObject(input)) {
     throw new FleetmemError("invalid_input", "The input must be an object.", fields());
   }

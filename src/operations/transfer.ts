@@ -10,6 +10,7 @@ import type { Author, Workspace } from "../names.js";
 import { Call } from "./call.js";
 import * as fields from "./fields.js";
 import { type Incoming, Intake } from "./incoming.js";
+import { isFieldList } from "./input.js";
 import { operation } from "./operation.js";
 import type { Parts } from "./parts.js";
 import { filtersOf, reading } from "./reading.js";
@@ -131,7 +132,7 @@ const importRecords = operation({
     const result: BatchResult = { imported: 0, unchanged: 0, skipped: [], workspaces: [] };
     const skip = (line: number, { code, message, hint, details }: FleetmemError): void => {
       const missing = details.missing as string[] | undefined;
-      const advice = hint.startsWith("The fields are") ? "" : hint;
+      const advice = isFieldList(hint) ? "" : hint;
       result.skipped.push({ line, reason: `${message} ${advice}`.trim(), code, ...(missing && { missing }) });
     };
 
