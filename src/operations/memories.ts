@@ -10,6 +10,7 @@ import { revise as reviseMemory } from "../memory/revise.js";
 import type { Workspace } from "../names.js";
 import { similarRecords } from "../recall/similar.js";
 import type { RecordState } from "../records/record.js";
+import { findByLabel } from "../state/decisions.js";
 import type { Call } from "./call.js";
 import * as fields from "./fields.js";
 import { operation } from "./operation.js";
@@ -30,8 +31,11 @@ export async function written(call: Call, write: MemoryWrite): Promise<Written> 
 }
 
 function requireRecord(call: Call, workspaces: readonly [Workspace, ...Workspace[]], id: string): RecordState {
+  const { store, records } = call.parts;
   for (const workspace of workspaces) {
-    const record = findRecord(call.parts.records, { workspace, id, about: call.about });
+    const record =
+      findRecord(records, { workspace, id, about: call.about }) ??
+      (call.about === undefined ? findByLabel({ store, records, workspace }, id) : undefined);
     if (record) return record;
   }
   throw noSuchRecord({ workspace: workspaces[0], id });

@@ -73,3 +73,13 @@ it("does not use a purged decision's number again, and lists in pages", async ()
   const { next } = await builder.decisions({ limit: 1 });
   expect(await builder.decisions({ limit: 1, after: next })).toMatchObject({ results: [SLOW], next: null });
 });
+
+it("is read by its label as by its id, except by a caller confined to a subject", async () => {
+  const node = testNode();
+  const { id, label } = await as(node).decide(SLOW);
+  expect(await as(node).get({ id: label })).toMatchObject({ id, kind: "decision" });
+  expect((await as(node).history({ id: "dec-1" })).versions).toHaveLength(1);
+  expect(await refusal(as(node).get({ id: "DEC-002" }))).toMatchObject({ code: "not_found" });
+  const confined = { workspace: "ops", scope: { workspaces: null, about: label } };
+  expect(await refusal(node.call("get", { id: label }, confined))).toMatchObject({ code: "not_found" });
+});

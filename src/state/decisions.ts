@@ -84,13 +84,16 @@ export function labelled(shelf: Shelf, typed: string): DecisionRecord[] {
     .map(({ ref }) => shelf.records.load(ref) as DecisionRecord);
 }
 
+/** The one decision that a label names. Undefined if there is none, or if it is no label. */
+export function findByLabel(shelf: Shelf, typed: string): DecisionRecord | undefined {
+  const found = isLabel(typed) ? labelled(shelf, typed) : [];
+  if (found.length <= 1) return found[0];
+  const labels = found.map(({ id, shown }) => labelOf(shelf, id, shown?.content?.number ?? 0));
+  throw new FleetmemError("invalid_input", `Several decisions are ${typed}.`, `Use one of ${labels.join(", ")}.`);
+}
+
 function requireDecision(shelf: Shelf, typed: string): RecordId {
-  const found = isLabel(typed) ? labelled(shelf, typed) : [shelf.records.findByPrefix(shelf.workspace, typed)];
-  const [first] = found;
-  if (found.length > 1) {
-    const labels = (found as DecisionRecord[]).map(({ id, shown }) => labelOf(shelf, id, shown?.content?.number ?? 0));
-    throw new FleetmemError("invalid_input", `Several decisions are ${typed}.`, `Use one of ${labels.join(", ")}.`);
-  }
+  const first = findByLabel(shelf, typed) ?? shelf.records.findByPrefix(shelf.workspace, typed);
   if (first?.kind === KIND.decision) return first.id;
   throw new FleetmemError("not_found", `The workspace "${shelf.workspace}" has no decision "${typed}".`, {
     text: "`fleetmem decisions` lists them with their labels.",
