@@ -151,6 +151,7 @@ test("a hub and two edges, watched and corrected from the page", { timeout: 300_
   await hub.served.stop();
   await sees(page, "The fleet's state is unknown");
   const edge = (await signIn(laptop.home)).page;
+  await sees(edge, "This node is not caught up");
   await sees(edge, "The link to hub is unreachable");
   await sees(edge, `fleetmem serve --listen ${hub.served.listen}`);
   await inspect(edge, "edge", ["fleet"]);

@@ -179,13 +179,14 @@ function ownProblems({ needsReseed, quorum, unavailable, unread, purges, embeddi
 }
 
 function verdictOf(
-  { mode }: Status,
+  { edges, quorum }: Status,
   peers: readonly Peer[],
   lag: readonly Problem[],
 ): Omit<Health, "peers" | "problems"> {
   // An edge sees only its hub, and cannot speak for the other edges.
-  const subject = mode === "edge" ? "This node" : "The fleet";
-  const rest = mode === "edge" ? " The hub's dashboard shows the other edges." : "";
+  const isEdge = edges.length === 0 && !quorum;
+  const subject = isEdge ? "This node" : "The fleet";
+  const rest = isEdge ? " The hub's dashboard shows the other edges." : "";
   const count = (...tones: Tone[]): number => peers.filter(({ tone }) => tones.includes(tone)).length;
   const [first] = lag;
   if (first) {
