@@ -140,14 +140,17 @@ export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promis
     ready.api = api.url;
 
     // Settings are saved only once the ports are open, so a start that fails changes nothing.
-    saveQuorum(node, options);
-    saveSetting(node.parts.store, "api", api.url);
-    if (peers) {
-      ready.listen = peers.url;
-      ready.advertise = advertised ?? reachableUrl(peers.url);
-      // Behind an advertised address may stand a proxy that ends TLS, so the joining node finds out for itself.
-      saveSetting(node.parts.store, "served", { address: ready.advertise, pinned: peers.pinned && !advertised });
-    }
+    const { store: own } = node.parts;
+    own.write(() => {
+      saveSetting(own, "api", api.url);
+      if (peers) {
+        ready.listen = peers.url;
+        ready.advertise = advertised ?? reachableUrl(peers.url);
+        // Behind an advertised address may stand a proxy that ends TLS, so the joining node finds out for itself.
+        saveSetting(own, "served", { address: ready.advertise, pinned: peers.pinned && !advertised });
+      }
+      saveQuorum(node, options);
+    });
     node.startWorker();
     announce(cli, node, ready);
     log.info(ready, "serving");

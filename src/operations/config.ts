@@ -49,7 +49,9 @@ const OPTIONS: { [Key in keyof Settings]?: Option<Settings[Key]> } = {
     schema: fields
       .names(LIMITS.quorumPeers, LIMITS.keyChars)
       .transform((peers) => [...new Set(peers.map((peer) => parseAddress(peer).url))]),
-    save: (parts, peers) => parts.links.setQuorumPeers(peers),
+    // Scripts give every member the same list. Counted twice, this node would wait for a peer that cannot answer.
+    save: ({ links, store }, peers) =>
+      links.setQuorumPeers(peers.filter((peer) => peer !== setting(store, "served")?.address)),
   },
   "preflight.folders": {
     summary: "The folders of a repository in which the preflight looks for commits and markers",

@@ -20,7 +20,9 @@ export async function spread(
     "quorum_not_met",
     `The write is saved, but unconfirmed: ${copies} of the ${required} nodes needed have it. It spreads when peers return.`,
     {
-      text: "To wait for it again, repeat the same call. `fleetmem status` shows which peers are down.",
+      text: caller.local
+        ? "No peer was asked, because of --local. To wait for them, repeat the same call without it."
+        : "To wait for it again, repeat the same call. `fleetmem status` shows which peers are down.",
       tool: "Do not write it another way. Repeat the same call to wait for it again, or call status.",
     },
     { ...saved, copies, required },

@@ -52,6 +52,19 @@ test("a start that fails says why and saves nothing; one that works saves its qu
   expect((await home.json("invite")).address).toBe("https://localhost:8443");
 });
 
+test("a node's own address among its quorum peers is not counted, and --local says why a write is unconfirmed", async () => {
+  const home = testHome();
+  const [own, other] = ["a", "b"].map((name) => `unix:${join(tempDir(), name)}`);
+  const served = await home.serve("--listen", own, "--quorum-writes", "2", "--quorum-peers", `${own},${other}`);
+  await served.stop();
+  expect((await home.json("status")).quorum).toMatchObject({ writes: 2, size: 2 });
+  expect((await home.json("config", "set", "quorum.peers", `${other},${served.listen}`)).value).toHaveLength(1);
+  expect(await home.error("remember", "x", "--local")).toMatchObject({
+    exit: 6,
+    hint: expect.stringContaining("--local"),
+  });
+});
+
 test("with a certificate from a CA, peers join over it", async () => {
   const [dir, pems] = [tempDir(), await testCertificates()];
   for (const [name, pem] of Object.entries(pems)) writeFileSync(join(dir, name), pem);
