@@ -45,6 +45,7 @@ async function buildScript(shared, name, plugins) {
     banner: { js: '(function (require, __bundleUrl) {"use strict";' },
     footer: { js: "})" },
     minifyWhitespace: true,
+    minifySyntax: true,
     lineLimit: 200,
     write: false,
   });

@@ -1,3 +1,4 @@
+import { config } from "zod";
 import type { OperationName, OutputOf } from "../operations/catalog.js";
 import type { Cli } from "./cli.js";
 
@@ -46,7 +47,12 @@ export function calling<Name extends OperationName>(
   operation: Name,
   declaration: Declaration & Outcome<OutputOf<Name>>,
 ): Command<OutputOf<Name>> {
-  return { ...declaration, run: (cli, input) => cli.call(operation, input) };
+  const run = (cli: Cli, input: Input): Promise<OutputOf<Name>> => {
+    // Compiling a schema pays only over many calls.
+    config({ jitless: true });
+    return cli.call(operation, input);
+  };
+  return { ...declaration, run };
 }
 
 /** A command that does more than that. */
