@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { hang, testEmbedder, toyVector } from "../../test/support/embedder.js";
 import { as, movableClock, tempDir, testNode } from "../../test/support/nodes.js";
 import { LIMITS } from "../limits.js";
@@ -149,6 +149,10 @@ describe("an embedder that misbehaves", () => {
     ["empty vectors", each(() => []), "a list of"],
     ["an endless answer", () => ({ body: "0".repeat(LIMITS.embedderAnswerBytes + 1) }), "longer than"],
   ])("%s blames no text, and recall says that it used text alone", async (_, answer, reason) => {
+    // The notice must give this cause, so on a busy machine the deadline may not come first.
+    const usual = LIMITS.queryEmbeddingMs;
+    LIMITS.queryEmbeddingMs = LIMITS.embedderRequestMs;
+    onTestFinished(() => void Object.assign(LIMITS, { queryEmbeddingMs: usual }));
     const { agent, embedder, step, backlog } = await embedded();
     embedder.answer = answer;
     await agent.remember({ text: "Invoices go out monthly." });
