@@ -39,6 +39,13 @@ function statusSchema() {
 
 export type Status = z.infer<ReturnType<typeof statusSchema>>;
 
+/** By who dials whom. An open port alone makes a hub only of a node that dials nobody. */
+function modeOf(links: Status["links"], edges: Status["edges"], hasListened: boolean): Status["mode"] {
+  if (edges.some((edge) => links.some((link) => link.fingerprint === edge.fingerprint))) return "mesh";
+  if (edges.length > 0) return "hub";
+  return links.length > 0 ? "edge" : hasListened ? "hub" : "standalone";
+}
+
 function reportStatus(call: Call): Status {
   const { parts } = call;
   const { store, key } = parts;
@@ -53,10 +60,8 @@ function reportStatus(call: Call): Status {
     .map((row) => row.workspace)
     .filter((name) => !isSystemLog(name) && call.maySee(name));
   const { pending, needsReseed } = freshnessOf(parts, [roster.log, ...names]);
-  const isDialled = edges.length > 0 || setting(store, "served") !== null;
   return {
-    mode:
-      quorum || (isDialled && links.length > 0) ? "mesh" : isDialled ? "hub" : links.length > 0 ? "edge" : "standalone",
+    mode: quorum ? "mesh" : modeOf(links, edges, setting(store, "served") !== null),
     fingerprint: key.fingerprint,
     name: roster.chainOf(key.fingerprint).length > 0 ? roster.nameOf(key.fingerprint) : parts.hostName,
     fleet: roster.fleet,

@@ -25,6 +25,19 @@ test("a memory written on one edge is read on another through the hub", async ()
   ]);
 });
 
+test("a node's mode says who dials whom, not which ports are open", async () => {
+  const hub = testNode();
+  const modes = (...nodes) => Promise.all(nodes.map(async (node) => (await as(node).status()).mode));
+  expect(await modes(hub)).toEqual(["standalone"]);
+  await listen(hub);
+  const edge = await joined(hub, "edge");
+  const { url } = await listen(edge);
+  expect(await modes(hub, edge)).toEqual(["hub", "edge"]);
+  await as(hub).linkAdd({ url });
+  await as(hub).sync();
+  expect(await modes(hub, edge)).toEqual(["mesh", "mesh"]);
+});
+
 test("workers deliver a write without being asked", async () => {
   const hub = testNode();
   await listen(hub);
