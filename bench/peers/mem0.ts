@@ -7,7 +7,7 @@ import { copyFolder } from "../harness/stock.js";
 import { type Asked, holds } from "../recall/corpus.js";
 
 /** A search reads every row. At 100,000 it takes seconds. */
-export const MEM0_LARGEST = 100_000;
+export const MEM0_LARGEST = 10_000;
 const DIMENSIONS = 384;
 const USER = "bench";
 

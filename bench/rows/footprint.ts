@@ -10,6 +10,8 @@ import { FOUND_LEAST } from "../recall/corpus.js";
 
 const MB = 1e6;
 const IDLE_MS = 20_000;
+/** A process has one burst of work about 15 s after its start, which says nothing of its idle cost. */
+const SETTLE_MS = 35_000;
 /** Linux counts a process's CPU time in hundredths of a second. */
 const TICK_MS = 10;
 
@@ -50,7 +52,7 @@ export async function* idle(bench: Bench): AsyncIterable<Row> {
   await edge.json("sync");
   nodes.push(await edge.serve());
   const idleMs = bench.rounds(IDLE_MS);
-  await pause(idleMs / 2);
+  await pause(bench.rounds(SETTLE_MS));
   const before = nodes.map(cpuMs);
   await pause(idleMs);
   const usedMs = Math.max(...nodes.map((node, place) => cpuMs(node) - (before[place] as number)));
