@@ -5,7 +5,8 @@ import { PLANTED_BUGS } from "./planted-bugs.js";
 // npm run simulate -- --seed SEED                 one history, with its trace
 // npm run simulate -- --planted                   checks that each planted bug is caught
 
-const HISTORIES_PER_BUG = 1000;
+/** A bug that needs a restore and a partition to meet shows in about one history of several hundred. */
+const HISTORIES_PER_BUG = 5000;
 const args = process.argv.slice(2);
 
 async function firstFailure(seeds: string[], bug?: PlantedBug) {
