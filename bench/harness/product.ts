@@ -5,7 +5,6 @@ import { Corpus, type Written } from "../recall/corpus.js";
 const library: typeof import("../../src/index.js") = await import(new URL("../../dist/index.js", import.meta.url).href);
 
 export const IDENTITY = { agent: "builder", workspace: "bench", session: "live" };
-export const AGENT_FLAGS = ["--agent", IDENTITY.agent, "--workspace", IDENTITY.workspace];
 
 export type Opened = Handle & Pick<Fleetmem, "close">;
 
