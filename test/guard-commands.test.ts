@@ -56,5 +56,6 @@ test("`guard evaluate` takes a case's input from a file, and refuses what is no 
   writeFileSync(file, JSON.stringify(input));
   expect(await home.json("guard", "evaluate", file)).toMatchObject(expected);
   writeFileSync(file, "null");
-  for (const bad of [file, `${file}.gone`, home.dir]) expect((await home.error("guard", "evaluate", bad)).exit).toBe(2);
+  for (const bad of [file, home.dir]) expect((await home.error("guard", "evaluate", bad)).exit).toBe(2);
+  expect(await home.error("guard", "evaluate", `${file}.gone`)).toMatchObject({ code: "not_found", exit: 3 });
 });

@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { FleetmemError, messageOf } from "../../errors.js";
+import { FleetmemError, messageOf, systemCodeOf } from "../../errors.js";
 import { command } from "../command.js";
 import { table } from "../layout.js";
 import { readStdin, readText } from "../stdin.js";
@@ -9,6 +9,9 @@ async function readSituation(file: string): Promise<object> {
     return JSON.parse(await (file === "-" ? readStdin() : readText(createReadStream(file), file)));
   } catch (error) {
     if (error instanceof FleetmemError) throw error;
+    if (systemCodeOf(error) === "ENOENT") {
+      throw new FleetmemError("not_found", `There is no file at ${file}.`, "Check the path.");
+    }
     throw new FleetmemError(
       "invalid_input",
       `${file === "-" ? "Standard input" : file} cannot be read as JSON: ${messageOf(error)}.`,
