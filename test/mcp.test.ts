@@ -76,3 +76,12 @@ test("with FLEETMEM_URL the command and the MCP server are thin clients, and kee
   await hub.json("token", "revoke", id);
   expect(await sandbox.error("list")).toMatchObject({ code: "unauthenticated", exit: 4 });
 });
+
+test("--store is obeyed as FLEETMEM_STORE is, so no SQLite node appears in a PostgreSQL hub's home", async () => {
+  const home = testHome();
+  const { stdout } = await home.run(["mcp", "--store", `postgres:///hub?host=${tempDir()}`], {
+    input: request(1, "One."),
+  });
+  expect(JSON.parse(stdout).result.isError).toBe(true);
+  expect(existsSync(join(home.dir, "fleetmem.db"))).toBe(false);
+});

@@ -19,7 +19,8 @@ export const mcp = command({
       import("../../backend.js"),
     ]);
     const seat = seatOf(cli, input);
-    await serveStdio(() => openBackend({ home: cli.flags.home, worker: !seat.local }), seat, {
+    const { home, store } = cli.flags;
+    await serveStdio(() => openBackend({ home, store, worker: !seat.local }), seat, {
       input: process.stdin,
       output: process.stdout,
       stop: cli.stopSignal(),
