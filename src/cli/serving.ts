@@ -10,6 +10,7 @@ import { shortId } from "../names.js";
 import { type Node, openNode } from "../node.js";
 import { configure } from "../operations/config.js";
 import { recoverIdentity } from "../recovery/key-backup.js";
+import { shellWord } from "../state/path.js";
 import { asStorageError } from "../store/failures.js";
 import { locateHome } from "../store/home.js";
 import { saveSetting } from "../store/settings.js";
@@ -42,7 +43,7 @@ interface Port {
 }
 
 interface Ready {
-  api: string | null;
+  api: string;
   listen: string | null;
   fingerprint: string;
   /** The address that invites carry. */
@@ -73,14 +74,16 @@ async function openPeerPort(
 
 function announce({ out, flags }: Cli, node: Node, ready: Ready): void {
   const { api, listen, fingerprint, advertise } = ready;
-  const ports = [api && `API on ${api}`, listen && `peers on ${listen}`, `node ${shortId(fingerprint)}`];
-  if (out.isJson) out.json(ready);
-  else out.print(`${style.green("fleetmem is ready:")} ${ports.filter(Boolean).join(", ")}`);
-  if (out.isJson) return;
+  const ports = [`API on ${api}`, listen && `peers on ${listen}`, `node ${shortId(fingerprint)}`];
+  if (out.isJson) {
+    out.json(ready);
+    return;
+  }
+  out.print(`${style.green("fleetmem is ready:")} ${ports.filter(Boolean).join(", ")}`);
 
   // `npm start` runs in a clone, where the command is not on the PATH.
   const program = process.env.npm_lifecycle_event ? "npx fleetmem" : "fleetmem";
-  const run = (words: string): string => `${program} ${words}${flags.home ? ` --home ${flags.home}` : ""}`;
+  const run = (words: string): string => `${program} ${words}${flags.home ? ` --home ${shellWord(flags.home)}` : ""}`;
   const steps = [
     ["Connect an agent", run("setup claude-code --agent builder --workspace ops")],
     [
@@ -124,7 +127,6 @@ export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promis
   });
   const ports: Port[] = [];
   try {
-    const ready: Ready = { api: null, listen: null, fingerprint: node.parts.key.fingerprint, advertise: null };
     const peers = options.listen === undefined ? undefined : await openPeerPort(node, options.listen, tls);
     if (peers) ports.push(peers);
     const api = await startApi(node, {
@@ -137,7 +139,7 @@ export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promis
       },
     });
     ports.push(api);
-    ready.api = api.url;
+    const ready: Ready = { api: api.url, listen: null, fingerprint: node.parts.key.fingerprint, advertise: null };
 
     // Settings are saved only once the ports are open, so a start that fails changes nothing.
     const { store: own } = node.parts;

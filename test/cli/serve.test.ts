@@ -19,9 +19,10 @@ async function hangAt(url: string) {
 }
 
 test("serve prints one line, says what to do next, and stops cleanly on a signal", async () => {
-  const home = testHome();
-  const served = home.start(["serve", "--api", "127.0.0.1:0"]);
+  const dir = join(tempDir(), "my home");
+  const served = testHome().start(["serve", "--api", "127.0.0.1:0", "--home", dir]);
   await expect.poll(() => served.output.stderr).toContain("fleetmem setup");
+  expect(served.output.stderr).toContain(`fleetmem status --home '${dir}'`);
   const api = /http:\S+\d/.exec(served.output.stdout)?.[0];
   expect((await fetch(`${api}/healthz`)).status).toBe(200);
   expect(await served.stop("SIGINT")).toMatchObject({
