@@ -25,11 +25,15 @@ function bareFlagsOf({ req }: Exchange, shape: Record<string, z.ZodType>): Field
   return Object.fromEntries(parameters.filter(isFlag).map((name) => [name, true]));
 }
 
-/** The operation's hint names flags and variables, which a request does not have. */
-function withRequestHint(error: unknown): never {
-  if (!(error instanceof FleetmemError) || !Array.isArray(error.details.missing)) throw error;
-  const fields = error.details.missing.map((field) => `"${field}"`).join(" and ");
-  throw new FleetmemError(error.code, error.message, `Send ${fields} in the body or the query string.`, error.details);
+/** The operation's hint names flags and variables, which a request does not have. A command in backticks keeps its own. */
+function requestHint({ hint, details: { missing } }: FleetmemError, shape: object): string {
+  if (Array.isArray(missing)) {
+    return `Send ${missing.map((field) => `"${field}"`).join(" and ")} in the body or the query string.`;
+  }
+  return hint.replace(/`[^`]*`|--([a-z-]+)/g, (whole, flag = "") => {
+    const field = flag.replace(/-(.)/g, (_: string, letter: string) => letter.toUpperCase());
+    return field === "local" || Object.hasOwn(shape, field) ? `"${field}"` : whole;
+  });
 }
 
 async function bodyOf({ env }: Exchange, route: Route): Promise<Fields> {
@@ -96,9 +100,11 @@ export async function answerRoute(backend: Backend, route: Route, exchange: Exch
   });
 
   const { adapter } = route;
-  const answer = (await backend
-    .call(route.operation, adapter?.input(input) ?? input, caller)
-    .catch(withRequestHint)) as Fields;
+  const answer = (await backend.call(route.operation, adapter?.input(input) ?? input, caller).catch((error) => {
+    if (!(error instanceof FleetmemError)) throw error;
+    const { code, message, details, cause } = error;
+    throw Object.assign(new FleetmemError(code, message, requestHint(error, shape), details), { cause });
+  })) as Fields;
   const result = adapter?.result(answer) ?? answer;
   const isNew = route.creates && result.created !== false && !(route.method === "PUT" && input.base);
   const headers = route.versioned && { etag: `"${result.version}"` };

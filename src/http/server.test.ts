@@ -213,6 +213,16 @@ describe("bad requests", () => {
     expect((await send("POST", `${OPS}/memories`, MEMORY)).status).toBe(201);
   });
 
+  test("a hint names the request's fields, not the command's flags", async () => {
+    const { send } = await (await testApi()).bearer();
+    const hintOf = async (...request) => (await send(...request)).body.error.hint;
+    const secret = { ...MEMORY, text: `ghp_${"aB3x".repeat(9)}` };
+    expect(await hintOf("POST", `${OPS}/memories`, secret)).toContain('pass "allowSecret".');
+    expect(await hintOf("GET", `${OPS}/memories?fresh&local`)).toBe('Drop "fresh" or "local".');
+    await send("PUT", `${OPS}/documents/now.md`, { text: "One." });
+    expect(await hintOf("PUT", `${OPS}/documents/now.md`, { text: "Two." })).toMatch(/with "base" \w+\.$/);
+  });
+
   test("brackets in text and a byte-order mark are ordinary", async () => {
     const { send } = await (await testApi()).bearer();
     const body = JSON.stringify({ ...MEMORY, text: `\\"${"[".repeat(500)}` });
@@ -244,9 +254,6 @@ describe("the server", () => {
     );
     expect([url.slice(0, 6), status]).toEqual(["https:", 200]);
     await expect(startApi(node, { address: "https://127.0.0.1:0" })).rejects.toThrow(/needs a certificate/);
-    await expect(startApi(node, { address: "127.0.0.1:0", tls: { ...tls, key: "x" } })).rejects.toThrow(
-      /cannot be used/,
-    );
     await expect(startApi(node, { address: new URL(url).host })).rejects.toThrow(/already in use/);
   });
 

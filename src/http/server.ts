@@ -3,7 +3,7 @@ import { createServer, type Server, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
 import { getRequestListener } from "@hono/node-server";
 import type { Clock } from "../clock.js";
-import { ERROR_CODES, FleetmemError, messageOf, systemCodeOf } from "../errors.js";
+import { ERROR_CODES, FleetmemError, systemCodeOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import type { Node } from "../node.js";
 import { type Address, parseAddress } from "../sync/address.js";
@@ -12,7 +12,7 @@ import { type AppOptions, createApp } from "./app.js";
 import { type Api, failure } from "./context.js";
 import { isLoopback } from "./origin.js";
 
-export const API_PORT = 7440;
+const API_PORT = 7440;
 
 export interface ApiOptions extends AppOptions {
   /** HOST:PORT or a URL. Default: 127.0.0.1:7440. */
@@ -47,15 +47,7 @@ function addressOf({ address = `127.0.0.1:${API_PORT}`, tls }: ApiOptions): Addr
 async function serverFor({ scheme }: Address, tls: ApiOptions["tls"]): Promise<Server> {
   const maxHeaderSize = LIMITS.httpHeadBytes;
   if (scheme !== "https") return createServer({ maxHeaderSize });
-  try {
-    return (await import("node:https")).createServer({ ...tls, maxHeaderSize });
-  } catch (error) {
-    throw new FleetmemError(
-      "invalid_input",
-      `The TLS certificate or key cannot be used: ${messageOf(error)}.`,
-      "Give --tls-cert and --tls-key a certificate and its own key, in PEM.",
-    );
-  }
+  return (await import("node:https")).createServer({ ...tls, maxHeaderSize });
 }
 
 /** Node would answer these itself, with no body. */
