@@ -3,6 +3,7 @@ import { LIMITS } from "../limits.js";
 import type { Memory } from "../memory/memory.js";
 import { shortId } from "../names.js";
 import type { ReadReport } from "../operations/reading.js";
+import type { Recalled } from "../operations/recall.js";
 import type { Seat } from "./connection.js";
 
 type Line = string | false | null | undefined;
@@ -23,8 +24,8 @@ export function excerpt(text: string, maxChars = EXCERPT_CHARS): string {
   return text.length > maxChars ? `${text.slice(0, maxChars).replace(/[\ud800-\udbff]$/, "")}…` : text;
 }
 
-export function memoryLine(memory: Memory, seat: Seat): string {
-  const { id, kind, subject, agent, at, workspace, pinned, tags, text, conflicts } = memory;
+export function memoryLine(memory: Memory & Pick<Recalled, "passage">, seat: Seat): string {
+  const { id, kind, subject, agent, at, workspace, pinned, tags, text, conflicts, passage } = memory;
   const marks = [
     kind !== "memory" && kind,
     agent,
@@ -36,6 +37,8 @@ export function memoryLine(memory: Memory, seat: Seat): string {
   ];
   return lines(
     hanging(`[${shortId(id)}] ${subject} (${marks.filter(Boolean).join(", ")}): ${text}`),
+    // A text that was cut short may have lost the part that answers the query.
+    passage && !text.includes(passage) && hanging(`  best match, further on: ${passage}`),
     conflicts.map((other) => hanging(`  conflicting version by ${other.agent}: ${excerpt(other.text ?? "(no text)")}`)),
   );
 }

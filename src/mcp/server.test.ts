@@ -129,6 +129,13 @@ describe("memories", () => {
     }
     expect(read).toBe(text);
   });
+
+  test("a text that is cut short still shows the part that matches", async () => {
+    const { call, node } = await connect();
+    await as(node).stateWrite({ path: "long.md", text: `${"Filler.\n".repeat(5000)}Promote the replica.` });
+    expect((await call("recall", { query: "replica" })).text).toContain("best match, further on: Promote the replica.");
+    expect((await call("recall", { query: "filler" })).text).not.toContain("best match");
+  });
 });
 
 describe("shared state", () => {
@@ -161,6 +168,23 @@ describe("shared state", () => {
     await write({ action: "transfer", owner: "helper" });
     expect((await write({ action: "delete" }, other.call)).text).toBe("Deleted now.md.");
     expect((await call("status")).text).toContain("ops: 1 memories");
+  });
+
+  test.each([
+    ["many", 300, 10],
+    ["large", 10, LIMITS.documentTextBytes],
+  ])("a list of %s documents says where it goes on, in its text and its data", async (_, count, chars) => {
+    const { call, node } = await connect();
+    const paths = Array.from({ length: count }, (_, n) => `${1000 + n}.md`);
+    await Promise.all(paths.map((path) => as(node).stateWrite({ path, text: "word ".repeat(chars).slice(0, chars) })));
+    const listed = [];
+    for (let after = ""; after !== null; ) {
+      const { text, data } = await call("state_read", { after });
+      listed.push(...data.documents.map(({ path }) => path));
+      after = data.next;
+      expect(/Pass after: "(.*)"/.exec(text)?.[1] ?? null).toBe(after);
+    }
+    expect(listed).toEqual(paths);
   });
 
   test("an offline read says so, and its obligation is reconciled", async () => {

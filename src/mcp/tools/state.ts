@@ -44,7 +44,7 @@ function proposalLine({ id, path, proposedBy, owner, reason, stale, diff }: Prop
   );
 }
 
-function answer(state: State, show: "list" | "whole", offset: number): Answer {
+function answer(state: State & { next?: string | null }, show: "list" | "whole", offset: number): Answer {
   const share = Math.floor(LIMITS.mcpResultBytes / 2 / Math.max(state.documents.length, 1));
   const cut = (document: Document): Document => ({
     ...(show === "list" ? paged(document, 0, share) : paged(document, offset)),
@@ -53,19 +53,21 @@ function answer(state: State, show: "list" | "whole", offset: number): Answer {
   const documents = fitting(state.documents.map(cut));
   const proposals = fitting(state.proposals.map(clipped), LIMITS.mcpResultBytes / 4);
   const left = state.documents.slice(documents.length);
+  // A list goes on from the last document shown, whether this result or the operation's page ended it.
+  const next = show === "list" && (left.length > 0 || state.next) ? documents.at(-1)?.path : undefined;
   const text = lines(
     documents.length === 0 && "There are no documents. state_write with the action write makes one.",
     documents.map(show === "list" ? heading : whole),
-    left.length > 0 &&
-      (show === "list"
-        ? `${left.length} more did not fit. Pass after: "${documents.at(-1)?.path}".`
-        : `These did not fit; read them next: ${left.map(({ path }) => path).join(", ")}.`),
+    next && `More did not fit. Pass after: "${next}".`,
+    show === "whole" &&
+      left.length > 0 &&
+      `These did not fit; read them next: ${left.map(({ path }) => path).join(", ")}.`,
     proposals.map((proposal) => proposalLine(proposal, show === "whole")),
     proposals.length < state.proposals.length && `${state.proposals.length - proposals.length} more proposals wait.`,
     state.governor && `Governor: ${state.governor}.`,
     caveats(state),
   );
-  return { text, data: { ...state, documents, proposals, omitted: left.length } };
+  return { text, data: { ...state, documents, proposals, omitted: left.length, ...(next && { next }) } };
 }
 
 export const stateRead: Tool = {
