@@ -1,6 +1,8 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
 import { generateText, stepCountIs } from "ai";
 import { MockLanguageModelV3 } from "ai/test";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { tempDir } from "../../test/support/nodes.js";
 import { open } from "../index.js";
 import { fleetmemInstructions, fleetmemTools } from "./ai.js";
@@ -54,4 +56,13 @@ test("about and readOnly confine the tools", async () => {
   expect((await converse(tools, ["recall", { query: "tea" }]))[0].value).toContain("Nothing found");
   expect(fleetmemInstructions(options)).not.toContain("- remember");
   expect(() => fleetmemTools(node, { ...SEAT, agent: "" })).toThrow(/Missing identity: agent/);
+});
+
+test('the workspace "auto" is named after the repository, as in the library', async () => {
+  const [node, repository] = [await opened(), join(tempDir(), "shop")];
+  execFileSync("git", ["init", "-q", repository]);
+  const cwd = vi.spyOn(process, "cwd").mockReturnValue(repository);
+  onTestFinished(() => cwd.mockRestore());
+  await converse(fleetmemTools(node, { ...SEAT, workspace: "auto" }), ["remember", { text: "Tea.", subject: "Dana" }]);
+  expect((await node.as({ workspace: "shop" }).list()).total).toBe(1);
 });

@@ -2,6 +2,7 @@ import { type JSONSchema7, jsonSchema, type Tool, tool } from "ai";
 import type { Handle } from "../index.js";
 import { Connection, type Seat } from "../mcp/connection.js";
 import { callTool, instructionsFor, listTools, TOOLS } from "../mcp/toolbox.js";
+import { resolveWorkspace } from "../memory/auto-workspace.js";
 import { agentName, sessionName, workspaceName } from "../names.js";
 import { requireIdentity } from "../operations/call.js";
 import type { Backend } from "../operations/dispatch.js";
@@ -22,8 +23,9 @@ export interface ToolOptions {
 
 function seatOf({ also = [], ...options }: ToolOptions): Seat {
   const { agent, workspace, session } = requireIdentity(options, "agent", "workspace", "session");
-  const names = { agent: agentName(agent), workspace: workspaceName(workspace), session: sessionName(session) };
-  return { ...options, ...names, also: also.map(workspaceName) };
+  const named = (name: string): string => workspaceName(resolveWorkspace(name, process.cwd()));
+  const names = { agent: agentName(agent), workspace: named(workspace), session: sessionName(session) };
+  return { ...options, ...names, also: also.map(named) };
 }
 
 /** The MCP server's tools, for the Vercel AI SDK's `generateText`, `streamText` and agents. */
