@@ -44,3 +44,7 @@ test("a mesh peer counts once, and upkeep does not change the verdict", () => {
   const health = healthOf({ ...hub(0, 0), links, purges: { pending: 1 } }, new Map(), NOW);
   expect(health).toMatchObject({ brief: "Caught up", peers: [{}], problems: [{ command: "fleetmem gc" }] });
 });
+
+test("an upgrade is not fetched from the npm registry, where fleetmem is not published", () => {
+  expect(healthOf({ ...calm, unread: 2 }, new Map(), NOW).problems).toMatchObject([{ command: "git pull && npm ci" }]);
+});

@@ -157,8 +157,8 @@ function ownProblems({ needsReseed, quorum, unavailable, unread, purges, embeddi
       ...when(
         unread,
         `${plural(unread, "frame")} cannot be read by this release`,
-        "A newer node wrote them. They are stored and forwarded.",
-        "npm install --global fleetmem@latest",
+        "A newer node wrote them. They are stored and forwarded. Upgrade fleetmem: if it runs from a clone, do this there.",
+        "git pull && npm ci",
       ),
     ],
     upkeep: [
