@@ -1,10 +1,12 @@
 import { chmodSync, readFileSync, statfsSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
 import { testEmbedder } from "../../test/support/embedder.js";
 import { as, joined, listen, movableClock, tempDir, testNode } from "../../test/support/nodes.js";
 import { DAY_MS } from "../limits.js";
 import { type Node, systemClock } from "../node.js";
+import { saveSetting } from "../store/settings.js";
 
 async function failures(node: Node, caller = {}) {
   const { ok, checks } = await as(node, caller).doctor();
@@ -70,6 +72,16 @@ test("database: a damaged page that opening does not touch", async () => {
   expect(await failures(node)).toMatchObject([failing("database", /corrupt/, /fleetmem reseed/)]);
 });
 
+test("database: one that another process keeps locked", async () => {
+  const node = testNode();
+  const { db, file } = node.parts.store;
+  db.pragma("busy_timeout = 0");
+  const other = new Sqlite(file).exec("BEGIN IMMEDIATE");
+  const found = await failures(node).finally(() => other.close());
+  expect(found).toMatchObject([failing("database", /locked/, /sqlite3 shell/)]);
+  expect(await failures(node)).toEqual([]);
+});
+
 test("clock: one that differs from a peer's, and one that ran backwards", async () => {
   const clock = movableClock(systemClock);
   const { edge } = await fleet({ clock });
@@ -102,7 +114,7 @@ test("link: a node that was revoked", async () => {
   expect(await failures(edge)).toMatchObject([failing("link", /revoked/, /./)]);
 });
 
-test("quorum: settings that differ, and too few members", async () => {
+test("quorum: settings that differ, a member that has yet to catch up, and too few members", async () => {
   const { hub, port, edge } = await fleet();
   const { url } = await listen(edge);
   const set = (node: Node, key: string, value: string) => as(node).configSet({ key, value });
@@ -114,6 +126,11 @@ test("quorum: settings that differ, and too few members", async () => {
   expect(await failures(edge)).toMatchObject([failing("quorum", /needs 2 of 2 nodes/, /--quorum-writes/)]);
   await set(edge, "quorum.writes", "2");
   expect(await failures(edge)).toEqual([]);
+  const { store } = edge.parts;
+  store.write(() => saveSetting(store, "unsettledSince", Date.now()));
+  expect(await failures(edge, { local: true })).toMatchObject([failing("quorum", /may lack writes/, /fleetmem sync/)]);
+  await as(edge).sync();
+  expect(await failures(edge, { local: true })).toEqual([]);
   await port.stop();
   expect(await failures(edge)).toMatchObject([{ name: "link" }, failing("quorum", /1 of 2 members/, /serve/)]);
 });

@@ -1,10 +1,10 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { type TestHome, tempDir, testHome } from "../support/processes.js";
 
-async function failures(home: TestHome) {
-  const { code, json } = await home.run(["doctor", "--json"], { cwd: tempDir() });
+async function failures(home: TestHome, through: string[] = []) {
+  const { code, json } = await home.run(["doctor", "--json"], { cwd: tempDir(), through });
   expect([code, json.ok]).toEqual(json.checks.every(({ ok }) => ok) ? [0, true] : [1, false]);
   return json.checks.filter(({ ok }) => !ok);
 }
@@ -19,6 +19,16 @@ test("doctor reports on a database that will not open, and leaves it as it is", 
   expect(code).toBe(1);
   expect(stdout).toMatch(/^ok +disk .*^FAIL +database .*corrupt.*fix: Run `fleetmem reseed`.*1 check failed/ms);
   expect(readFileSync(file, "utf8")).toBe(garbage);
+});
+
+test("doctor reports a home that this user cannot write", async () => {
+  const home = testHome();
+  await home.json("remember", "Deploys need the VPN.");
+  chmodSync(home.dir, 0o500);
+  // Permission bits bind root only once it gives up the right to override them.
+  const through = process.getuid?.() === 0 ? ["setpriv", "--bounding-set=-dac_override"] : [];
+  const found = await failures(home, through).finally(() => chmodSync(home.dir, 0o700));
+  expect(found[0]).toMatchObject({ name: "permissions", fix: expect.stringContaining("chmod -R u+rwX") });
 });
 
 test("doctor reports a key that is damaged or gone, and makes no new one", async () => {
