@@ -14,6 +14,8 @@ export class Cli {
   readonly home: string | undefined;
   /** The URL of a hub's PostgreSQL database. */
   readonly store: string | undefined;
+  /** Whether calls go to another node's API, as `openBackend` decides it. */
+  readonly isThinClient: boolean;
   readonly caller: Caller;
   private opened: Promise<Backend> | undefined;
 
@@ -26,6 +28,7 @@ export class Cli {
     const { env } = process;
     this.home = flags.home || env.FLEETMEM_HOME;
     this.store = flags.store || env.FLEETMEM_STORE || undefined;
+    this.isThinClient = !flags.home && !flags.store && Boolean(env.FLEETMEM_URL);
     this.caller = {
       agent: flags.agent ?? env.FLEETMEM_AGENT,
       workspace: flags.workspace ?? env.FLEETMEM_WORKSPACE,

@@ -52,7 +52,6 @@ function checkClients(home: string | undefined): Check[] {
 }
 
 export async function diagnose(cli: Cli): Promise<Diagnosis> {
-  const isThinClient = !cli.flags.home && !cli.flags.store && Boolean(process.env.FLEETMEM_URL);
-  const checks = isThinClient ? [await checkApi(cli)] : cli.store ? [await checkRelay(cli)] : await checkNode(cli);
+  const checks = cli.isThinClient ? [await checkApi(cli)] : cli.store ? [await checkRelay(cli)] : await checkNode(cli);
   return diagnosisOf([...checks, ...checkClients(cli.home)]);
 }

@@ -12,9 +12,9 @@ async function listed(names: readonly string[]): Promise<string> {
 }
 
 async function overview(): Promise<string> {
-  const sections = Object.entries(SECTIONS)
-    .filter(([, commands]) => Object.keys(commands).length > 0)
-    .map(async ([heading, commands]) => lines(style.bold(heading), await listed(Object.keys(commands)), ""));
+  const sections = Object.entries(SECTIONS).map(async ([heading, commands]) =>
+    lines(style.bold(heading), await listed(Object.keys(commands)), ""),
+  );
   return lines(
     "fleetmem: shared memory for fleets of AI agents",
     "",

@@ -10,8 +10,8 @@ export function lines(...all: (Line | Line[])[]): string {
     .join("\n");
 }
 
-export function indent(text: string, by = "  "): string {
-  return text.replace(/^(?=[^\n])/gm, by);
+export function indent(text: string): string {
+  return text.replace(/^(?=[^\n])/gm, "  ");
 }
 
 export function oneLine(text: string): string {

@@ -32,7 +32,7 @@ export class Output {
   }
 
   /** Data, exactly as given. Resolves when it has left the process. */
-  write(data: string | Uint8Array): Promise<void> {
+  write(data: string): Promise<void> {
     return new Promise((resolve) => {
       if (this.isClosed) return resolve();
       const rest = this.stream ? data : this.writeAtOnce(Buffer.from(data));

@@ -16,7 +16,7 @@ export async function afterRescue<Result extends { warnings: string[] }>(
   cli: Cli,
   refill: () => Promise<Result>,
 ): Promise<Result & Rescued> {
-  const isElsewhere = cli.store !== undefined || (!cli.flags.home && Boolean(process.env.FLEETMEM_URL));
+  const isElsewhere = cli.store !== undefined || cli.isThinClient;
   const rescue = isElsewhere ? undefined : await (await import("../rescue.js")).rescueHome(locateHome(cli.home));
   if (!rescue) return { ...(await refill()), movedAside: null, salvaged: 0 };
 

@@ -16,7 +16,7 @@ async function runCommand(out: Output, name: string, command: Command, argv: rea
     if (result === undefined) return 0;
     if (out.isJson) out.json(result);
     else {
-      out.print(command.render?.(result, input, cli) ?? JSON.stringify(result, null, 2));
+      out.print(command.render?.(result, input, cli) ?? "");
       for (const notice of noticesOf(result)) out.note(style.yellow(notice));
     }
     return command.exitCode?.(result, input) ?? 0;

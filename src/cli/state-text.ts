@@ -7,7 +7,7 @@ import { indent, lines, moment, oneLine, plural } from "./layout.js";
 import { style } from "./terminal.js";
 import { copiesNote } from "./written.js";
 
-export function renderDiff(diff: string): string {
+function renderDiff(diff: string): string {
   const colours = { "+": style.green, "-": style.red, "@": style.cyan };
   return diff.trimEnd().replace(/^[-+@].*$/gm, (line) => colours[line[0] as keyof typeof colours](line));
 }

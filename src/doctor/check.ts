@@ -45,8 +45,3 @@ export function failedWith(name: CheckName, thrown: unknown): Check {
 export function diagnosisOf(checks: Check[]): Diagnosis {
   return { ok: checks.every(({ ok }) => ok), checks };
 }
-
-/** A path as one word of a shell command, since fixes get pasted. */
-export function shellWord(path: string): string {
-  return /^[\w@%+=:,./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
-}

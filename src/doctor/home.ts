@@ -1,8 +1,9 @@
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { LIMITS } from "../limits.js";
+import { shellWord } from "../state/path.js";
 import { asStorageError } from "../store/failures.js";
 import type { Home } from "../store/home.js";
-import { type Check, failed, failedWith, passed, shellWord } from "./check.js";
+import { type Check, failed, failedWith, passed } from "./check.js";
 
 const sizeOf = (file: string): number => statSync(file, { throwIfNoEntry: false })?.size ?? 0;
 const megabytes = (bytes: number): string => `${Math.ceil(bytes / 1e6).toLocaleString("en-US")} MB`;

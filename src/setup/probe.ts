@@ -9,7 +9,7 @@ const MESSAGES = [
   { id: 2, method: "tools/call", params: { name: "status", arguments: {} } },
 ];
 
-function callStatus([command = "", ...args]: readonly string[], cwd: string): string {
+function callStatus([command = "", ...args]: readonly string[], cwd: string): void {
   const { stdout, stderr, error } = spawnSync(command, args, {
     cwd,
     env: {},
@@ -20,14 +20,14 @@ function callStatus([command = "", ...args]: readonly string[], cwd: string): st
   const answers = (stdout ?? "").split("\n").flatMap((line) => (line ? [JSON.parse(line)] : []));
   const answer = answers.find(({ id }) => id === 2);
   const text = answer?.result?.content?.[0]?.text;
-  if (text && !answer.result.isError) return text;
+  if (text && !answer.result.isError) return;
   throw new Error(text || answer?.error?.message || stderr?.trim() || error?.message || "It gave no answer.");
 }
 
-/** Starts a server with no environment, as the strictest client would, and returns what its `status` tool says. */
-export function probe(argv: readonly string[], cwd: string): string {
+/** Starts a server with no environment, as the strictest client would, and throws unless its `status` tool answers. */
+export function probe(argv: readonly string[], cwd: string): void {
   try {
-    return callStatus(argv, cwd);
+    callStatus(argv, cwd);
   } catch (error) {
     throw new FleetmemError(
       "verify_failed",

@@ -10,31 +10,27 @@ import { SettingsFile } from "./settings-file.js";
 export interface Registered {
   client: string;
   file: string;
-  command: string[];
-  /** Whether the command's program and script still exist. */
-  ok: boolean;
+  /** Null if the file parses, and the command's program and script still exist. */
   problem: string | null;
 }
 
 function inspect(client: Client, file: string, isExpected: boolean): Registered[] {
-  const found = (command: string[], problem: string | null): Registered[] => [
-    { client: client.name, file, command, ok: problem === null, problem },
-  ];
+  const found = (problem: string | null): Registered[] => [{ client: client.name, file, problem }];
   try {
     const command = registeredCommand(client, new SettingsFile(file));
     const gone = command?.slice(0, 2).find((word) => isAbsolute(word) && !existsSync(word));
-    return command ? found(command, gone ? `${gone} no longer exists.` : null) : [];
+    return command ? found(gone ? `${gone} no longer exists.` : null) : [];
   } catch (error) {
-    return isExpected ? found([], messageOf(error)) : [];
+    return isExpected ? found(messageOf(error)) : [];
   }
 }
 
-/** The clients that start fleetmem: in the user's settings, in `dir`, and in each project set up for this home. */
-export function registeredClients(home: string | undefined, dir: string = process.cwd()): Registered[] {
+/** The clients that start fleetmem: in the user's settings, in this folder, and in each project set up for this home. */
+export function registeredClients(home: string | undefined): Registered[] {
   const ledger = new Ledger(locateHome(home).dir).all();
   return CLIENTS.flatMap((client) => {
     const noted = ledger.filter((one) => one.client === client.name).map((one) => serverFileOf(client, one.project));
-    const files = new Set([serverFileOf(client, null), serverFileOf(client, dir), ...noted]);
+    const files = new Set([serverFileOf(client, null), serverFileOf(client, process.cwd()), ...noted]);
     return [...files].flatMap((file) => inspect(client, file, noted.includes(file)));
   });
 }

@@ -144,7 +144,7 @@ test("set up from npx's cache, the server outlives the cache, and a command that
   expect(await recall(read("project/.vscode/mcp.json").servers.fleetmem, "anything")).toMatch(/no /i);
 
   const listed = () => registeredClients(at("user/.fleetmem")).filter(({ file }) => file.startsWith(at("")));
-  expect(listed()).toMatchObject([{ client: "vscode", ok: true }]);
+  expect(listed()).toMatchObject([{ client: "vscode", problem: null }]);
   fs.rmSync(at("user/.fleetmem/program"), { recursive: true });
-  expect(listed()).toMatchObject([{ ok: false, problem: expect.stringContaining("cli.cjs no longer exists") }]);
+  expect(listed()).toMatchObject([{ problem: expect.stringContaining("cli.cjs no longer exists") }]);
 });
