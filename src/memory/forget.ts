@@ -2,8 +2,9 @@ import { FleetmemError } from "../errors.js";
 import type { Draft } from "../log/compose.js";
 import { ACTION, KIND } from "../log/header.js";
 import { derivedRecordId } from "../log/ids.js";
-import { type Author, type FrameId, type RecordId, shortId } from "../names.js";
-import { type MemoryRecord, requireMemory } from "./memory.js";
+import { type Author, type FrameId, type RecordId, shortId, type Workspace } from "../names.js";
+import { isExpired, type MemoryRecord, requireMemory } from "./memory.js";
+import { writeRecord } from "./record-write.js";
 import { type Keyed, type MemoryParts, type MemoryWrite, putMemory } from "./remember.js";
 
 export function forgetDraft(record: MemoryRecord): Draft {
@@ -11,53 +12,30 @@ export function forgetDraft(record: MemoryRecord): Draft {
 }
 
 /** Final for the id. Forgetting again answers with the first forget. */
-export async function forget(
-  parts: MemoryParts,
-  author: Author,
-  prefix: string,
-  { key, scope }: Keyed,
-): Promise<MemoryWrite> {
-  const { records, writer } = parts;
-  const lookup = { workspace: author.workspace, id: prefix, about: scope };
-  const { id } = requireMemory(records, lookup);
-  const committed = await writer.commit({
-    author,
-    idempotency:
-      key === undefined
-        ? undefined
-        : {
-            key,
-            scope,
-            request: ["forget", id],
-            recognises: ([change]) => change?.record === id && change.action === ACTION.forget,
-          },
-    plan: () => {
-      const record = requireMemory(records, { ...lookup, id });
-      const earlier = record.forgotten && records.history(record).findLast((version) => version.action !== ACTION.put);
+export function forget(parts: MemoryParts, author: Author, prefix: string, keyed: Keyed): Promise<MemoryWrite> {
+  return writeRecord(parts, author, prefix, keyed, {
+    find: requireMemory,
+    request: (id) => ["forget", id],
+    recognises: ({ record, action }, id) => record === id && action === ACTION.forget,
+    plan(record) {
+      const earlier = record.forgotten && parts.records.history(record).findLast(({ action }) => action !== ACTION.put);
       return earlier ? earlier.id : [forgetDraft(record)];
     },
   });
-  return { ...committed, id };
 }
 
 /** Derived from the forgotten id, so that restoring twice, or on two nodes, makes one memory. */
-export function restoredId({ workspace, id }: Pick<MemoryRecord, "workspace" | "id">): RecordId {
+function restoredId(workspace: Workspace, id: RecordId): RecordId {
   return derivedRecordId(KIND.memory, workspace, "", "restored", id);
 }
 
 /** Makes a new memory from the last text of a forgotten one, while that is still retained. */
-export async function restore(
-  parts: MemoryParts,
-  author: Author,
-  prefix: string,
-  { key, scope }: Keyed,
-): Promise<MemoryWrite> {
-  const { records, writer } = parts;
-  const lookup = { workspace: author.workspace, id: prefix, about: scope };
-  const forgotten = requireMemory(records, lookup);
+export async function restore(parts: MemoryParts, author: Author, prefix: string, keyed: Keyed): Promise<MemoryWrite> {
+  const { records } = parts;
+  const { workspace } = author;
   let repeated: RecordId | undefined;
-  const plan = (nowMs: number): Draft[] | FrameId => {
-    let record = requireMemory(records, { ...lookup, id: forgotten.id });
+  const plan = (forgotten: MemoryRecord, nowMs: number): Draft[] | FrameId => {
+    let record = forgotten;
     if (!record.forgotten) {
       throw new FleetmemError(
         "invalid_input",
@@ -67,7 +45,7 @@ export async function restore(
     }
     // Its restored copy may have been forgotten in turn.
     const copyOf = (original: MemoryRecord): MemoryRecord | undefined =>
-      records.find(author.workspace, restoredId(original), KIND.memory);
+      records.find(workspace, restoredId(workspace, original.id), KIND.memory);
     for (let copy = copyOf(record); copy; copy = copyOf(record)) {
       record = copy;
       repeated = copy.id;
@@ -84,10 +62,13 @@ export async function restore(
     }
     repeated = undefined;
     const { expiresAt, ...lasting } = content;
-    return [putMemory(restoredId(record), expiresAt !== undefined && expiresAt <= nowMs ? lasting : content)];
+    return [putMemory(restoredId(workspace, record.id), isExpired(content, nowMs) ? lasting : content)];
   };
-  const recognises = ([change]: readonly { record: RecordId }[]): boolean => change?.record === restoredId(forgotten);
-  const idempotency = key === undefined ? undefined : { key, scope, request: ["restore", forgotten.id], recognises };
-  const committed = await writer.commit({ author, idempotency, plan });
-  return { ...committed, id: repeated ?? committed.changes[0]?.record ?? restoredId(forgotten) };
+  const write = await writeRecord(parts, author, prefix, keyed, {
+    find: requireMemory,
+    request: (id) => ["restore", id],
+    recognises: ({ record }, id) => record === restoredId(workspace, id),
+    plan,
+  });
+  return { ...write, id: repeated ?? write.changes[0]?.record ?? restoredId(workspace, write.id) };
 }

@@ -6,6 +6,7 @@ import { type Author, type FrameId, shortId } from "../names.js";
 import type { RecordState } from "../records/record.js";
 import type { Records } from "../records/records.js";
 import { findRecord, type Lookup, noSuchRecord } from "./memory.js";
+import { writeRecord } from "./record-write.js";
 import type { Keyed, MemoryParts, MemoryWrite } from "./remember.js";
 
 /** Who asks for a purge. An admin is whoever owns the home of an admin node. */
@@ -63,31 +64,16 @@ function requirePurgeable(records: Records, lookup: Lookup): RecordState {
 }
 
 /** Erases every text that a record has had, on each node that hears of it. Purging again answers with that purge. */
-export async function purge(
-  { records, writer }: MemoryParts,
-  purger: Purger,
-  prefix: string,
-  { key, scope }: Keyed,
-): Promise<MemoryWrite> {
-  const lookup = { workspace: purger.workspace, id: prefix, about: scope };
-  const { id } = requirePurgeable(records, lookup);
-  const committed = await writer.commit({
-    author: purger,
-    idempotency:
-      key === undefined
-        ? undefined
-        : {
-            key,
-            scope,
-            request: ["purge", id],
-            recognises: ([change]) => change?.record === id && change.action === ACTION.purge,
-          },
-    plan: () => {
-      const record = requirePurgeable(records, { ...lookup, id });
+export function purge(parts: MemoryParts, purger: Purger, prefix: string, keyed: Keyed): Promise<MemoryWrite> {
+  const { records } = parts;
+  return writeRecord(parts, purger, prefix, keyed, {
+    find: requirePurgeable,
+    request: (id) => ["purge", id],
+    recognises: ({ record, action }, id) => record === id && action === ACTION.purge,
+    plan(record) {
       requireMayPurge(records, purger, record);
       const targets = (): RecordState[] => [record, ...proposalsFor(records, record)].slice(0, LIMITS.frameChanges);
       return lastPurgeOf(record) ?? targets().map((target) => purgeDraft(records, target));
     },
   });
-  return { ...committed, id };
 }

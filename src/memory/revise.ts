@@ -4,6 +4,7 @@ import { ACTION } from "../log/header.js";
 import { type Author, shortId } from "../names.js";
 import { canonicalJson, isSameContent, type MemoryContent } from "../records/content.js";
 import { type MemoryRecord, notReadable, requireMemory } from "./memory.js";
+import { writeRecord } from "./record-write.js";
 import { contentOf, type Keyed, type MemoryParts, type MemoryWrite, type NewMemory, putMemory } from "./remember.js";
 
 /** What is not given stays as it is. */
@@ -39,28 +40,12 @@ function staleBase(record: MemoryRecord, shown: Head): FleetmemError {
  * Without a base, a revision replaces every head, which resolves a conflict. With one, it replaces that head and its
  * equals alone, so that an edit which the caller has not seen is kept.
  */
-export async function revise(
-  parts: MemoryParts,
-  author: Author,
-  revision: Revision,
-  { key, scope }: Keyed,
-): Promise<MemoryWrite> {
-  const lookup = { workspace: author.workspace, id: revision.id, about: scope };
-  const { id } = requireMemory(parts.records, lookup);
-  const committed = await parts.writer.commit({
-    author,
-    idempotency:
-      key === undefined
-        ? undefined
-        : {
-            key,
-            scope,
-            request: ["revise", { ...revision, id }],
-            recognises: ([change]) =>
-              change?.record === id && change.action === ACTION.put && change.parents.length > 0,
-          },
-    plan: (nowMs) => {
-      const record = requireMemory(parts.records, { ...lookup, id });
+export function revise(parts: MemoryParts, author: Author, revision: Revision, keyed: Keyed): Promise<MemoryWrite> {
+  return writeRecord(parts, author, revision.id, keyed, {
+    find: requireMemory,
+    request: (id) => ["revise", { ...revision, id }],
+    recognises: ({ record, action, parents }, id) => record === id && action === ACTION.put && parents.length > 0,
+    plan(record, nowMs) {
       const { shown, heads } = record;
       const prefix = revision.base?.toLowerCase();
       const base =
@@ -77,14 +62,8 @@ export async function revise(
       if (!base) throw staleBase(record, shown);
       const isReplaced = (head: Head): boolean =>
         prefix === undefined || (head.content !== undefined && isSameContent(head.content, current));
-      return [
-        putMemory(
-          id,
-          content,
-          heads.filter(isReplaced).map((head) => head.id),
-        ),
-      ];
+      const parents = heads.filter(isReplaced).map((head) => head.id);
+      return [putMemory(record.id, content, parents)];
     },
   });
-  return { ...committed, id };
 }
