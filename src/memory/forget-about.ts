@@ -80,7 +80,7 @@ export async function stillToForget(
   for (const id of new Set(candidates)) {
     const record = records.find(purger.workspace, id, KIND.memory);
     if (!record || isDone(record, purge)) continue;
-    if (purge) requireMayPurge(records, purger, record);
+    if (purge) requireMayPurge(purger, record);
     ids.push(id);
     await pace();
   }
@@ -104,7 +104,7 @@ export async function forgetAll(
     const drafts: Draft[] = [];
     while (next < ids.length && drafts.length < LIMITS.forgetsPerFrame) {
       const record = find(ids[next++] as RecordId);
-      if (record && !isDone(record, purge)) drafts.push(purge ? purgeDraft(records, record) : forgetDraft(record));
+      if (record && !isDone(record, purge)) drafts.push(purge ? purgeDraft(record) : forgetDraft(record));
     }
     if (drafts.length === 0) throw NOTHING_LEFT;
     return drafts;

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { wordsIn } from "../../test/support/disk.js";
 import { as, joined, listen, movableClock, testNode } from "../../test/support/nodes.js";
+import { offline, opsNode, pairOf, refusal, rewrite } from "../../test/support/state.js";
 import { DAY_MS, LIMITS } from "../limits.js";
 import { systemClock } from "../node.js";
 import { openPinned } from "../store/snapshots.js";
@@ -50,6 +51,36 @@ test("only the author or an admin can purge", async () => {
   const token = { agent: "other", scope: { workspaces: null } };
   await expect(as(hub, token).forget({ id, purge: true })).rejects.toMatchObject(refused);
   expect(await as(hub, { agent: "other" }).forget({ id, purge: true })).toMatchObject({ created: true });
+});
+
+test("a decision is purged by its label, except by a caller confined to a subject", async () => {
+  const node = testNode();
+  const { id, label } = await as(node).decide({ decision: "Use quokkafloss", rationale: "It is cheap" });
+  const confined = as(node, { scope: { workspaces: null, about: label } });
+  expect(await refusal(confined.forget({ id: label, purge: true }))).toMatchObject({ code: "not_found" });
+  expect(await as(node).forget({ id: label, purge: true })).toMatchObject({ id, created: true });
+  expect(wordsIn(node.parts.home.dir, ["quokkaflos"])).toEqual([]);
+});
+
+test("the owner that one side of a conflict names cannot purge the document", async () => {
+  const { hub, edge, meet } = await pairOf(await opsNode());
+  const { id } = await rewrite(hub, "pm", "active/now.md", "From the hub.");
+  await rewrite(edge, "pm", "active/now.md", "From the edge.", { owner: "usurper" });
+  await meet();
+  expect(await refusal(offline(edge, "usurper").forget({ id, purge: true }))).toMatchObject({ code: "forbidden" });
+  expect(await offline(edge, "pm").forget({ id, purge: true })).toMatchObject({ created: true });
+});
+
+test("purging a document erases its proposals, also once its own text is collected", async () => {
+  const clock = movableClock(systemClock);
+  const node = testNode({ clock });
+  const { id } = await as(node).stateWrite({ path: "a.md", text: "quokkafloss" });
+  await offline(node, "other").statePropose({ path: "a.md", text: "quokkafloss, and more" });
+  await as(node).stateDelete({ path: "a.md" });
+  clock.move(31 * DAY_MS);
+  expect(await as(node).gc({ force: true })).toMatchObject({ erased: 1 });
+  await as(node).forget({ id, purge: true });
+  expect(wordsIn(node.parts.home.dir, ["quokkaflos"])).toEqual([]);
 });
 
 test("forgetting a subject spans frames, and a repeated key leaves later memories alone", async () => {

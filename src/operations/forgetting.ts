@@ -1,17 +1,24 @@
 import * as z from "zod";
+import { LIMITS } from "../limits.js";
+import { ACTION, KIND } from "../log/header.js";
 import { forget as forgetMemory, restore as restoreMemory } from "../memory/forget.js";
 import { forgetAll, liveAbout, retainedAbout, stillToForget } from "../memory/forget-about.js";
-import { type Purger, purge } from "../memory/purge.js";
+import { lastPurgeOf, type Purger, purgeDraft, requireMayPurge, requirePurgeable } from "../memory/purge.js";
+import { writeRecord } from "../memory/record-write.js";
+import type { Keyed, MemoryWrite } from "../memory/remember.js";
 import type { RecordId, Workspace } from "../names.js";
+import { isRecordOf } from "../records/record.js";
+import { lastOwnerOf, proposalsFor } from "../state/purge.js";
 import { managedSnapshots, openSnapshot } from "../store/snapshots.js";
 import type { Call } from "./call.js";
 import * as fields from "./fields.js";
-import { written } from "./memories.js";
+import { requireRecord, written } from "./memories.js";
 import { operation } from "./operation.js";
 import type { Parts } from "./parts.js";
 import { settlePurges } from "./purging.js";
 import { writtenShape } from "./shapes.js";
 import { spread } from "./spreading.js";
+import { shelfOf } from "./state-frame.js";
 
 const purgeField = fields.flag.optional().describe("Also erase the text for good, on every node and in its snapshots");
 const purgePending = (): z.ZodType<boolean | undefined> =>
@@ -20,6 +27,25 @@ const purgePending = (): z.ZodType<boolean | undefined> =>
 function purgerOf(call: Call, input: { session?: string | undefined }): Purger {
   const { membership, key } = call.parts;
   return { ...call.author(input), isAdmin: !call.caller.scope && membership.roster().isAdmin(key.fingerprint) };
+}
+
+/** Erases every text that a record has had, on each node that hears of it. Purging again answers with that purge. */
+function purge(call: Call, purger: Purger, typed: string, keyed: Keyed): Promise<MemoryWrite> {
+  const shelf = shelfOf(call, purger.workspace);
+  return writeRecord(call.parts, purger, typed, keyed, {
+    find: (_, { id }) => requirePurgeable(requireRecord(call, [purger.workspace], id)),
+    request: (id) => ["purge", id],
+    recognises: ({ record, action }, id) => record === id && action === ACTION.purge,
+    plan(record) {
+      const document = isRecordOf(record, KIND.document) ? record : undefined;
+      const owner = document && lastOwnerOf(shelf, document);
+      requireMayPurge(purger, record, owner);
+      const earlier = lastPurgeOf(record);
+      if (earlier) return earlier;
+      const proposals = document ? proposalsFor(shelf, document).slice(0, LIMITS.frameChanges - 1) : [];
+      return [purgeDraft(record, owner), ...proposals.map((proposal) => purgeDraft(proposal))];
+    },
+  });
 }
 
 /** A memory that was forgotten and collected names its subject only in the snapshots. */
@@ -47,7 +73,7 @@ export const forget = operation({
     const { parts } = call;
     const keyed = { key: input.key, scope: call.about };
     if (!input.purge) return written(call, await forgetMemory(parts, call.author(input), input.id, keyed));
-    const write = await purge(parts, purgerOf(call, input), input.id, keyed);
+    const write = await purge(call, purgerOf(call, input), input.id, keyed);
     const saved = { id: String(write.id), version: String(write.version), created: write.created };
     const isFinished = await settlePurges(parts);
     return { ...saved, copies: await spread(call, write, saved, "push"), purgePending: !isFinished };

@@ -30,7 +30,8 @@ export async function written(call: Call, write: MemoryWrite): Promise<Written> 
   return { ...saved, copies: await spread(call, write, saved) };
 }
 
-function requireRecord(call: Call, workspaces: readonly [Workspace, ...Workspace[]], id: string): RecordState {
+/** The record that an id, a prefix or a decision's label names, live or not. */
+export function requireRecord(call: Call, workspaces: readonly [Workspace, ...Workspace[]], id: string): RecordState {
   const { store, records } = call.parts;
   for (const workspace of workspaces) {
     const record =
