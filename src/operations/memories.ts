@@ -1,15 +1,16 @@
 import * as z from "zod";
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
-import { ACTION } from "../log/header.js";
+import { ACTION, KIND } from "../log/header.js";
 import { type ActionName, type HistoryEntry, historyOf } from "../memory/history.js";
 import { listMemories } from "../memory/list.js";
 import { findRecord, type Memory, memoryOf, noSuchRecord, notReadable } from "../memory/memory.js";
 import { type MemoryWrite, remember as rememberMemory } from "../memory/remember.js";
 import { revise as reviseMemory } from "../memory/revise.js";
-import type { Workspace } from "../names.js";
+import { shortId, type Workspace } from "../names.js";
 import { similarRecords } from "../recall/similar.js";
 import type { RecordState } from "../records/record.js";
+import { listedKindOf } from "../records/view.js";
 import { findByLabel } from "../state/decisions.js";
 import type { Call } from "./call.js";
 import * as fields from "./fields.js";
@@ -40,6 +41,14 @@ export function requireRecord(call: Call, workspaces: readonly [Workspace, ...Wo
     if (record) return record;
   }
   throw noSuchRecord({ workspace: workspaces[0], id });
+}
+
+function notListed({ id, kind }: RecordState): FleetmemError {
+  const what = kind === KIND.proposal ? "a proposal" : "the workspace's settings";
+  return new FleetmemError("not_found", `${shortId(id)} is ${what}, not a memory, a decision or a document.`, {
+    text: "`fleetmem state list` shows the open proposals, and `fleetmem workspace list` the settings.",
+    tool: "Call state_read without paths to see the open proposals and the governor.",
+  });
 }
 
 function similarMemories({ parts, about }: Call, workspace: Workspace, text: string, except: string): Memory[] {
@@ -116,6 +125,7 @@ export const get = operation({
     const workspaces = call.workspaces(input.also);
     return reading(call, workspaces, input, (nowMs) => {
       const record = requireRecord(call, workspaces, input.id);
+      if (!listedKindOf(record.kind)) throw notListed(record);
       const memory = memoryOf(record);
       if (!memory) throw notReadable(record);
       if (memory.expiresAt !== null && Date.parse(memory.expiresAt) <= nowMs) throw notReadable(record, true);

@@ -61,3 +61,11 @@ it("stays listed after its document is deleted, until it is declined", async () 
   await owner.stateDecline({ id });
   expect(await open()).toEqual([]);
 });
+
+it("is not taken for a memory whose text is missing when it is read by its id", async () => {
+  const { node, id } = await proposed();
+  expect(await refusal(as(node).get({ id }))).toMatchObject({
+    code: "not_found",
+    hint: expect.stringContaining("state list"),
+  });
+});
