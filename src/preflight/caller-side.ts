@@ -26,7 +26,9 @@ function optionalText(field: string, value: unknown): string | undefined {
 function withoutNode(name: string, input: Record<string, unknown>, error: unknown): NodeFindings {
   if (!(error instanceof FleetmemError && error.code === "peer_unreachable")) throw error;
   const warnings = [`The workspace was not read. ${error.message}`];
-  const findings = { ...NO_FINDINGS, warnings, folders: DEFAULTS["preflight.folders"], limit: LIMITS.preflightListed };
+  const asked = Math.trunc(Number(input.limit));
+  const limit = asked > 0 ? Math.min(asked, LIMITS.listResults) : LIMITS.preflightListed;
+  const findings = { ...NO_FINDINGS, warnings, folders: DEFAULTS["preflight.folders"], limit };
   if (name === "preflight") return findings;
   const brief: Brief = {
     ...findings,

@@ -3,10 +3,12 @@ import { mkdirSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { as, BUILDER, failure, joined, listen, movableClock, tempDir, testNode } from "../../test/support/nodes.js";
+import { FleetmemError } from "../errors.js";
 import { open } from "../index.js";
 import { LIMITS } from "../limits.js";
 import { systemClock, systemEnvironment } from "../node.js";
 import { tokensOf } from "../recall/budget.js";
+import { withRepository } from "./caller-side.js";
 
 beforeEach(() => {
   vi.stubEnv("GIT_CONFIG_GLOBAL", join(tempDir(), "none"));
@@ -117,6 +119,16 @@ describe("the repository", () => {
     expect(text).toMatch(/Markers\n(- .*\n){5}- … and 596 more$/);
     expect(text).toContain("NEED TO RESPOND to the audit");
     expect((await node.preflight({ dir, limit: 1000 })).text.split("\n").length).toBeGreaterThan(601);
+  });
+
+  test("a thin client whose server is down keeps to the limit that it was given", async () => {
+    const { dir, write } = folder();
+    write("tasks/a.md", "PENDING REPLY\n".repeat(60));
+    const down = () => Promise.reject(new FleetmemError("peer_unreachable", "It is down.", ""));
+    const rest = async (limit?: number) => (await withRepository("preflight", { dir, limit }, undefined, down)).text;
+    expect(await rest()).toContain("and 55 more");
+    expect(await rest(2)).toContain("and 58 more");
+    expect(await rest(59)).toContain("and 1 more");
   });
 
   test("a node refuses to scan a folder, so no remote caller can name one", async () => {
