@@ -23,7 +23,7 @@ export async function* pagesOf(fetchPage: FetchPage): AsyncGenerator<Fields[]> {
 }
 
 /** Escapes what JSON allows bare but terminals obey, or other programs take for a line end. */
-export function jsonLine(record: Fields): string {
+function jsonLine(record: Fields): string {
   const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return JSON.stringify(record).replace(/[\x7f-\x9f\u2028\u2029]/g, escaped);
 }

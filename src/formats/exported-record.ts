@@ -1,10 +1,10 @@
 import { isoTime } from "../clock.js";
 import { ACTION, KIND } from "../log/header.js";
 import type { Content, RecordKind } from "../records/content.js";
-import { documentText, documentVersion, listingOf, type RecordState, type Version } from "../records/record.js";
+import { documentText, listingOf, type RecordState, type Version } from "../records/record.js";
 import { type DocumentRecord, findDocument, ownerOf } from "../state/document.js";
 import { governanceOf } from "../state/governance.js";
-import type { ProposalRecord } from "../state/proposals.js";
+import { isStale, type ProposalRecord } from "../state/proposals.js";
 import type { Shelf } from "../state/step.js";
 import { type Fields, present } from "./entry.js";
 
@@ -48,8 +48,7 @@ function derivedFields(shelf: Shelf, record: RecordState): Fields {
   }
   if (record.kind !== KIND.proposal) return {};
   const { path = "", base } = (record as ProposalRecord).shown?.content ?? {};
-  const document = findDocument(shelf, path);
-  return !document || (base !== undefined && base !== documentVersion(document)) ? { stale: true } : {};
+  return isStale(findDocument(shelf, path), base) ? { stale: true } : {};
 }
 
 function rivalFields(kind: RecordKind, { action, content, owner, agent, session }: Version): Fields[] {

@@ -274,7 +274,7 @@ describe("obligations", () => {
     await as(edge).recall(READ);
     await as(edge).list({ fresh: true });
     const { store } = edge.parts;
-    expect(checkStoredReceipts(edge.parts)).toEqual({ checked: 2, problems: [] });
+    expect(checkStoredReceipts(edge.parts)).toEqual([]);
     const original = store.sql<{ receipts: string }>("SELECT receipts FROM obligations WHERE seq = 1").get()?.receipts;
     for (const [altered, problem] of [
       ["json_set(@original, '$.staleness.stalenessSec', 0)", "staleness receipt fails its signature"],
@@ -284,9 +284,7 @@ describe("obligations", () => {
       ["substr(@original, 2)", "unreadable"],
     ]) {
       store.sql(`UPDATE obligations SET receipts = ${altered} WHERE seq = 1`).run({ original });
-      expect(checkStoredReceipts(edge.parts).problems).toMatchObject([
-        { message: expect.stringContaining(String(problem)) },
-      ]);
+      expect(checkStoredReceipts(edge.parts)).toMatchObject([{ message: expect.stringContaining(String(problem)) }]);
     }
   });
 });

@@ -52,7 +52,7 @@ export interface ObligationFilter {
 }
 
 const ID_BYTES = 16;
-export const OVERFLOW_PURPOSE = "further reads made offline";
+const OVERFLOW_PURPOSE = "further reads made offline";
 
 type Row = Omit<Obligation, "request" | "receipts" | "changes"> & {
   request: string | null;
@@ -172,20 +172,19 @@ export function settle(store: Store, { id, reads }: Obligation, changes: readonl
   });
 }
 
-export interface ReceiptCheck {
-  /** How many obligations were looked at. Each has four receipts. */
-  checked: number;
-  problems: { obligation: string; workspace: string; message: string }[];
+export interface ReceiptProblem {
+  workspace: string;
+  message: string;
 }
 
 /** Checks every stored receipt against the key of this node. It needs no network. */
-export function checkStoredReceipts({ store, key }: { store: Store; key: { fingerprint: string } }): ReceiptCheck {
+export function checkStoredReceipts({ store, key }: { store: Store; key: { fingerprint: string } }): ReceiptProblem[] {
   const rows = store
     .sql<{ id: string; agent: string; workspace: string; receipts: string }>(
       "SELECT id, agent, workspace, iif(json_valid(receipts), receipts, 'null') AS receipts FROM obligations",
     )
     .all();
-  const problems = rows.flatMap(({ id, agent, workspace, receipts: json }) => {
+  return rows.flatMap(({ id, agent, workspace, receipts: json }) => {
     const receipts: Receipts = JSON.parse(json);
     const faults = faultsOfReceipts(receipts, key.fingerprint);
     if (faults.length === 0) {
@@ -193,7 +192,6 @@ export function checkStoredReceipts({ store, key }: { store: Store; key: { finge
       const isOwn = signed?.id === id && (signed.agent ?? "") === agent && signed.logs[0]?.workspace === workspace;
       if (!isOwn) faults.push("its receipts were signed for another obligation");
     }
-    return faults.map((fault) => ({ obligation: id, workspace, message: `Obligation ${id}: ${fault}.` }));
+    return faults.map((fault) => ({ workspace, message: `Obligation ${id}: ${fault}.` }));
   });
-  return { checked: rows.length, problems };
 }

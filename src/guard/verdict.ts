@@ -3,6 +3,7 @@ import { sha256Hex } from "../log/bytes.js";
 export const VERDICTS = ["PEER_AVAILABLE", "WAIT_FOR_PEER", "USE_STALE_FALLBACK", "DEFER_DECISION"] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
+export const POLICIES = ["WAIT", "FALLBACK", "DEFER"] as const;
 export type Policy =
   { policy: "WAIT"; maxWaitSec: number } | { policy: "FALLBACK"; toleranceSec: number } | { policy: "DEFER" };
 

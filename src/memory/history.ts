@@ -23,7 +23,7 @@ export interface HistoryEntry {
   current: boolean;
 }
 
-export function actionName(action: Action): ActionName {
+function actionName(action: Action): ActionName {
   return (Object.keys(ACTION) as ActionName[]).find((name) => ACTION[name] === action) ?? "put";
 }
 

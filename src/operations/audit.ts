@@ -108,7 +108,7 @@ async function checkNode(
     if (mismatch) problems.add("view", mismatch.workspace, mismatch.message);
     await moment.pace();
   }
-  for (const { workspace, message } of checkStoredReceipts({ store: moment.store, key }).problems) {
+  for (const { workspace, message } of checkStoredReceipts({ store: moment.store, key })) {
     problems.add("receipt", workspace, message);
   }
   const holds = moment.store.sql("SELECT 1 FROM frames WHERE id = unhex(?)");

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { GuardReport } from "../guard/guard.js";
 import type { HeldPolicy } from "../guard/policies.js";
 import type { Receipts } from "../guard/receipts.js";
-import { type Ruling, VERDICTS } from "../guard/verdict.js";
+import { POLICIES, type Ruling, VERDICTS } from "../guard/verdict.js";
 
 export function rulingShape(): { [Field in keyof Ruling]: z.ZodType<Ruling[Field]> } {
   return {
@@ -15,7 +15,7 @@ export function rulingShape(): { [Field in keyof Ruling]: z.ZodType<Ruling[Field
 
 export function policySchema(): z.ZodType<HeldPolicy> {
   return z.object({
-    policy: z.enum(["WAIT", "FALLBACK", "DEFER"]),
+    policy: z.enum(POLICIES),
     maxWaitSec: z.number().optional(),
     toleranceSec: z.number().optional(),
     agent: z.string().nullable(),

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { FleetmemError } from "../errors.js";
 import { allPolicies, type HeldPolicy, policyFor, savePolicy } from "../guard/policies.js";
-import { evaluate, type Policy, stalenessOf } from "../guard/verdict.js";
+import { evaluate, POLICIES, type Policy, stalenessOf } from "../guard/verdict.js";
 import { LIMITS } from "../limits.js";
 import { type Agent, agentName } from "../names.js";
 import type { Call } from "./call.js";
@@ -9,7 +9,6 @@ import * as fields from "./fields.js";
 import { policySchema, rulingShape } from "./guard-shapes.js";
 import { operation } from "./operation.js";
 
-const POLICIES = ["WAIT", "FALLBACK", "DEFER"] as const;
 type PolicyName = (typeof POLICIES)[number];
 
 const policyName = z.preprocess(

@@ -36,7 +36,7 @@ export function memoryShape(): Shape<Memory> {
   };
 }
 
-export function freshnessSchema(): z.ZodType<FreshnessReport> {
+function freshnessSchema(): z.ZodType<FreshnessReport> {
   return z.object({
     lastSyncAt: z.string().nullable(),
     stalenessSec: z.number().nullable(),

@@ -46,14 +46,7 @@ function editDocument(
 
 const output = (): z.ZodType<Edited> => z.object({ ...state.savedDocumentShape(), ...state.spreadShape() });
 
-const wholeText = z.strictObject({
-  path: state.path,
-  text: state.text,
-  base: state.base,
-  owner: state.owner,
-  open: state.open,
-  ...state.textWrite,
-});
+const wholeText = z.strictObject({ ...state.edit, ...state.textWrite });
 
 export const stateWrite = operation({
   summary: "Make a document, or replace the version that you read",

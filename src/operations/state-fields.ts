@@ -13,6 +13,7 @@ export const text = fields.text(LIMITS.documentTextBytes).describe("The whole te
 export const base = z.string().trim().max(LIMITS.nameChars).optional().describe("The version that you read");
 export const owner = z.string().optional().describe("The agent that owns it; default for a new one: its writer");
 export const open = fields.flag.optional().describe("Let anyone append to it");
+export const edit = { path, text, base, owner, open };
 export const agents = fields.names(LIMITS.namesInGrant, LIMITS.nameChars);
 export const textWrite = { allowSecret: fields.allowSecret, ...fields.writeFields };
 

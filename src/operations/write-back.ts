@@ -20,11 +20,7 @@ import * as state from "./state-fields.js";
 import { recordOf, savedDocument, writeState } from "./state-frame.js";
 
 const document = state.entry({
-  path: state.path,
-  text: state.text,
-  base: state.base,
-  owner: state.owner,
-  open: state.open,
+  ...state.edit,
   append: fields.flag.optional().describe("Add the text to the document instead of replacing it"),
 });
 

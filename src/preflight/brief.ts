@@ -13,7 +13,7 @@ export interface BriefItem {
   at: string;
 }
 
-export const BRIEF_LISTS = ["documents", "decisions", "pinned", "memories"] as const;
+const BRIEF_LISTS = ["documents", "decisions", "pinned", "memories"] as const;
 type BriefList = (typeof BRIEF_LISTS)[number];
 type List = BriefList | keyof Findings["more"];
 

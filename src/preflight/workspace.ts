@@ -37,7 +37,7 @@ export function recordMarkers(
 
 /** The agent's latest decisions and document writes. */
 export function recordArtifacts(shelf: Shelf, agent: Agent): Artifact[] {
-  return stateArtifacts(shelf, agent, LIMITS.preflightArtifacts).latest.map(({ ref, summary, kind, atMs }) => ({
+  return stateArtifacts(shelf, agent, LIMITS.preflightArtifacts).map(({ ref, summary, kind, atMs }) => ({
     ref,
     summary: excerpt(summary),
     kind,

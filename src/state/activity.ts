@@ -72,8 +72,8 @@ export function stateLoops(shelf: Shelf, agent: string): StateLoop[] {
   return [...conflictLoops(shelf, agent), ...proposals];
 }
 
-/** The agent's latest decisions and document writes, newest first, and how many there are in all. */
-export function stateArtifacts(shelf: Shelf, agent: string, limit: number): { latest: StateArtifact[]; total: number } {
+/** The agent's latest decisions and document writes, newest first. */
+export function stateArtifacts(shelf: Shelf, agent: string, limit: number): StateArtifact[] {
   const { store, records, workspace } = shelf;
   const writes = store
     .sql<{ path: string; time: number; action: number }>(
@@ -96,5 +96,5 @@ export function stateArtifacts(shelf: Shelf, agent: string, limit: number): { la
       return { kind: "document", ref: path, summary, atMs: epochMsOf(time) };
     }),
   ];
-  return { latest: latest.sort((a, b) => b.atMs - a.atMs).slice(0, limit), total: writes.length + decisions.length };
+  return latest.sort((a, b) => b.atMs - a.atMs).slice(0, limit);
 }

@@ -246,7 +246,7 @@ describe("transfer, delete and history", () => {
       "forget pm",
       "put builder",
     ]);
-    expect(stateArtifacts(shelf(node), "builder", 5)).toMatchObject({ latest: [{ ref: INBOX }], total: 1 });
+    expect(stateArtifacts(shelf(node), "builder", 5)).toMatchObject([{ ref: INBOX }]);
   });
 
   it("keeps what is written after a purge", async () => {

@@ -67,11 +67,15 @@ function diffOf(document: DocumentRecord | undefined, { path, text }: ProposalCo
   );
 }
 
+export function isStale(document: DocumentRecord | undefined, base: string | undefined): boolean {
+  return !document || (base !== undefined && base !== documentVersion(document));
+}
+
 export function reportProposal(shelf: Shelf, { id, shown, agent }: ProposalRecord): Proposal[] {
   if (!shown?.content) return [];
   const { path, text, base = null, reason = null } = shown.content;
   const document = findDocument(shelf, path);
-  const stale = !document || (base !== null && base !== documentVersion(document));
+  const stale = isStale(document, shown.content.base);
   const at = isoTime(epochMsOf(shown.time));
   const diff = diffOf(document, shown.content, agent);
   return [{ id, path, text, reason, base, stale, proposedBy: agent, owner: addresseeOf(shelf, document), at, diff }];

@@ -8,7 +8,7 @@ import type { Shelf, Writing } from "./step.js";
 
 // Who may change a document, and on which base. Each refusal names the call that would succeed.
 
-export function isEntitled(writing: Writing, record: DocumentRecord): boolean {
+function isEntitled(writing: Writing, record: DocumentRecord): boolean {
   const { agent } = writing.author;
   return agent === ownerOf(writing, record) || agent === governanceOf(writing).governor;
 }
