@@ -1,9 +1,10 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { tamper } from "../../test/support/disk.js";
 import { as, digests, testNode } from "../../test/support/nodes.js";
 import { LIMITS } from "../limits.js";
 import { systemClock } from "../node.js";
-import { saveSetting } from "../store/settings.js";
+import { saveSetting, setting } from "../store/settings.js";
+import { rebuildViews } from "./rebuild.js";
 
 const FORGET_INDEX =
   "INSERT INTO text_index (text_index) VALUES ('delete-all'); DELETE FROM text_traces; DELETE FROM text_totals";
@@ -96,6 +97,24 @@ test("the next process finishes a rebuild that was killed", async () => {
   saveSetting(old.parts.store, "rebuilding", { indexedTo: 0, activeAt: Date.now() - LIMITS.leaseMs });
   await old.close();
   expect(await answers(testNode({ home: old.parts.home.dir }))).toEqual(before);
+});
+
+test("a takeover that fails at its first write leaves the rebuild to the next process", async () => {
+  const { parts } = await filledNode();
+  const abandoned = { indexedTo: 0, activeAt: Date.now() - LIMITS.leaseMs };
+  saveSetting(parts.store, "rebuilding", abandoned);
+  const timers = new Set<() => void>();
+  const after = (_delayMs, task) => {
+    timers.add(task);
+    return () => timers.delete(task);
+  };
+  vi.spyOn(parts.store, "write").mockImplementationOnce(() => {
+    throw new Error("the disk is full");
+  });
+
+  await expect(rebuildViews({ ...parts, clock: { ...systemClock, after } })).rejects.toThrow("the disk is full");
+  for (const task of [...timers]) task();
+  expect(setting(parts.store, "rebuilding")).toEqual(abandoned);
 });
 
 test("views are not built from an altered log", async () => {

@@ -89,23 +89,25 @@ async function reindex(parts: RebuildParts, signal: AbortSignal | undefined): Pr
 
 /** Marks the rebuild as under way until it is cancelled. A mark that goes stale tells the next process to take over. */
 function keepMarked({ store, clock }: RebuildParts): Cancel {
-  let cancel: Cancel;
   const mark = (isFirst: boolean): void => {
-    cancel = clock.after(LIMITS.leaseRenewMs, renew, { background: true });
     store.write(() => {
       const marked = setting(store, "rebuilding");
       if (marked || isFirst)
         saveSetting(store, "rebuilding", { indexedTo: marked?.indexedTo ?? null, activeAt: clock.now() });
     });
   };
+  const renewLater = (): Cancel => clock.after(LIMITS.leaseRenewMs, renew, { background: true });
   const renew = (): void => {
+    cancel = renewLater();
     try {
       mark(false);
     } catch {
       // The rebuild's own next write reports the fault.
     }
   };
+  // The timer comes second: if this write fails, nobody is left to cancel it.
   mark(true);
+  let cancel = renewLater();
   return () => cancel();
 }
 
