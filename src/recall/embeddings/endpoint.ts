@@ -12,7 +12,7 @@ const Refusal = z.object({
 const REASON_CHARS = 300;
 
 /** Takes a server's address, its API base or the full route. */
-export function embeddingsRoute(address: string): URL {
+function embeddingsRoute(address: string): URL {
   const url = new URL(address);
   const path = url.pathname.replace(/\/+$/, "") || "/v1";
   url.pathname = path.endsWith("/embeddings") ? path : `${path}/embeddings`;
@@ -57,6 +57,8 @@ export class EndpointEmbedder implements Embedder {
   async embed(texts: readonly string[], signal: AbortSignal): Promise<unknown[]> {
     const { model, keyFile } = this.options;
     const key = (keyFile ? readFileSync(keyFile, "utf8") : process.env.FLEETMEM_EMBEDDINGS_KEY)?.trim();
+    // An error is stored and shown by `status`, and may quote the key.
+    const withoutKey = (text: string): string => (key ? text.replaceAll(key, "…") : text);
     let response: Response;
     let body: unknown;
     try {
@@ -71,10 +73,10 @@ export class EndpointEmbedder implements Embedder {
       body = await jsonOf(response);
     } catch (error) {
       const cause = messageOf((error as Error).cause ?? error);
-      throw new Error(`${this.route.origin} did not answer: ${key ? cause.replaceAll(key, "…") : cause}.`);
+      throw new Error(`${this.route.origin} did not answer: ${withoutKey(cause)}.`);
     }
     if (!response.ok) {
-      const reason = Refusal.safeParse(body).data?.error.slice(0, REASON_CHARS) ?? response.statusText;
+      const reason = withoutKey(Refusal.safeParse(body).data?.error ?? response.statusText).slice(0, REASON_CHARS);
       const message = `${this.route.origin} answered ${response.status}: ${reason}`;
       if (response.status !== 429) throw new Error(message);
       throw new EmbedderBusy(message, 1000 * Number(response.headers.get("retry-after")) || 0);
