@@ -2,10 +2,7 @@
 import type { CliHome } from "../scripts/fleet/home.js";
 import type { McpAgent, ToolResult } from "../scripts/fleet/mcp-client.js";
 import type { Json } from "../scripts/fleet/processes.js";
-import { eventually } from "../scripts/fleet/stage.js";
 import { shellWord } from "../src/state/path.js";
-
-const PATIENCE_MS = 60_000;
 
 let steps = 0;
 
@@ -16,10 +13,6 @@ export function step(title: string): void {
 function show(call: string, reply: string): void {
   console.log(`\n   ${call.replace(/\b([0-9a-f]{12})[0-9a-f]{20,}/g, "$1")}`);
   console.log(reply.trimEnd().replace(/^(?=.)/gm, "     "));
-}
-
-export async function waitFor(what: string, holds: () => Promise<boolean>): Promise<void> {
-  if (!(await eventually(PATIENCE_MS, holds))) throw new Error(`Gave up waiting for ${what}.`);
 }
 
 export async function shell(name: string, home: CliHome, args: string[]): Promise<void> {

@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import type { CliHome } from "../scripts/fleet/home.js";
 import type { Json } from "../scripts/fleet/processes.js";
-import { type NewHome, onStage } from "../scripts/fleet/stage.js";
-import { Agent, shell, step, waitFor } from "./narration.js";
+import { type NewHome, onStage, waitFor } from "../scripts/fleet/stage.js";
+import { Agent, shell, step } from "./narration.js";
 
 const INBOX = "active/inbox.md";
 const NOW = "active/now.md";

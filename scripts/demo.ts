@@ -1,19 +1,14 @@
 // A hub, two machines and an agent on each, as real processes and real MCP clients in a temporary folder.
 import type { CliHome } from "./fleet/home.js";
 import type { McpAgent } from "./fleet/mcp-client.js";
-import { eventually, type NewHome, onStage } from "./fleet/stage.js";
+import { type NewHome, onStage, waitFor } from "./fleet/stage.js";
 
-const PATIENCE_MS = 60_000;
 const VPN = "Staging deploys time out unless the VPN is up.";
 const MIGRATION = "Run the orders migration before restarting the workers, or they crash on the old schema.";
 
 let steps = 0;
 const step = (title: string): void => console.log(`\n${++steps}. ${title}`);
 const show = (text: string): void => console.log(text.trimEnd().replace(/^(?=.)/gm, "   "));
-
-async function waitFor(what: string, holds: () => Promise<boolean>): Promise<void> {
-  if (!(await eventually(PATIENCE_MS, holds))) throw new Error(`Gave up waiting for ${what}.`);
-}
 
 async function remember(name: string, agent: McpAgent, text: string, subject: string): Promise<void> {
   const saved = await agent.call("remember", { text, subject });

@@ -6,6 +6,7 @@ import { CliHome, type Defer } from "./home.js";
 import type { RunOptions } from "./processes.js";
 
 const POLL_MS = 100;
+const PATIENCE_MS = 60_000;
 
 export type NewHome = (name: string, env?: RunOptions["env"]) => CliHome;
 
@@ -37,4 +38,8 @@ export async function eventually(timeoutMs: number, holds: () => Promise<boolean
     await pause(POLL_MS);
   }
   return true;
+}
+
+export async function waitFor(what: string, holds: () => Promise<boolean>): Promise<void> {
+  if (!(await eventually(PATIENCE_MS, holds))) throw new Error(`Gave up waiting for ${what}.`);
 }

@@ -10,7 +10,7 @@ const CHECKS = [
   "response_schema_conformance",
 ];
 
-const [schemathesis, ...more] = process.argv.slice(2);
+const [schemathesis] = process.argv.slice(2);
 
 await withServer(async ({ api, token, dir, memory, proposal }) => {
   // Made-up names seldom find a record, so half of the run is pointed at real ones.
@@ -37,7 +37,7 @@ parameters = { "path.id" = "${proposal}" }
       "--exclude-operation-id",
       "events",
     ];
-    return succeeds(schemathesis, ["run", ...target, ...fixed, ...more], dir);
+    return succeeds(schemathesis, ["run", ...target, ...fixed], dir);
   };
   return [await run(real, "fuzzing"), await run("", "coverage,fuzzing")].every(Boolean);
 });

@@ -1,27 +1,24 @@
 // Has promtool check the example configuration, its alerts, and what a real hub and edge serve.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { CliHome } from "../../../scripts/fleet/home.js";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { onStage } from "../../../scripts/fleet/stage.js";
 import { scrape } from "../../support/metrics.js";
 
 const [program = "promtool"] = process.argv.slice(2);
 const promtool = (args: string[], input = "") =>
   execFileSync(program, args, { input, stdio: ["pipe", "inherit", "inherit"] });
 
-const dir = mkdtempSync(join(tmpdir(), "fleetmem-metrics-"));
-const cleanUps: (() => Promise<unknown>)[] = [];
-const env = { HOME: dir, FLEETMEM_AGENT: "prometheus", FLEETMEM_WORKSPACE: "ops", FLEETMEM_SESSION: "run-1" };
-const home = (name: string) => new CliHome(join(dir, name), env, (cleanUp) => cleanUps.push(cleanUp));
-try {
+const env = { FLEETMEM_AGENT: "prometheus", FLEETMEM_WORKSPACE: "ops", FLEETMEM_SESSION: "run-1" };
+await onStage(async (newHome) => {
+  const [hub, edge] = [newHome("hub", env), newHome("edge", env)];
+  const dir = dirname(hub.dir);
   cpSync("deploy/prometheus", dir, { recursive: true });
   writeFileSync(join(dir, "fleetmem.token"), "token");
   promtool(["check", "config", join(dir, "prometheus.yml")]);
   promtool(["test", "rules", "test/lanes/metrics/alerts.test.yml"]);
 
-  const [hub, edge] = [home("hub"), home("edge")];
   const { api } = await hub.serve();
   await edge.join(hub, 'an "edge" \\');
   await edge.json("remember", "Deploys need the VPN.", "--subject", "staging");
@@ -43,7 +40,4 @@ try {
     assert.ok(manual.includes(`\`${name}\``), `docs/monitoring.md lacks ${name}`);
   }
   console.log("The metrics are well formed and documented, and the alerts use only those that are served.");
-} finally {
-  await Promise.all(cleanUps.map((cleanUp) => cleanUp()));
-  rmSync(dir, { recursive: true, force: true });
-}
+});
