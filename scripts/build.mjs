@@ -12,7 +12,7 @@ const shared = {
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
-  external: ["pg", "@huggingface/transformers", "ai", "@langchain/*"],
+  external: ["pg", "ai", "@langchain/*"],
   logLevel: "warning",
   metafile: true,
 };

@@ -97,6 +97,11 @@ async function checkLog(moment: Moment, head: LogRow, roster: Roster, problems: 
   return count;
 }
 
+/** The roster of the node's fleet, before any of its entries is read. */
+export function emptyRoster({ store }: Moment, self: Fingerprint): Roster {
+  return new Roster(setting(store, "fleet") ?? self);
+}
+
 /** The roster's log first, since it says who may write the others. */
 export function logsInOrder({ frames }: Moment, roster: Roster): LogRow[] {
   return frames.logs().sort((a, b) => Number(b.workspace === roster.log) - Number(a.workspace === roster.log));
@@ -104,7 +109,7 @@ export function logsInOrder({ frames }: Moment, roster: Roster): LogRow[] {
 
 /** Checks every frame's id, signature, grant, bodies and place in its chain. Returns how many there are. */
 export async function checkLogs(moment: Moment, self: Fingerprint, problems: Problems): Promise<number> {
-  const roster = new Roster(setting(moment.store, "fleet") ?? self);
+  const roster = emptyRoster(moment, self);
   let count = 0;
   for (const head of logsInOrder(moment, roster)) count += await checkLog(moment, head, roster, problems);
   const strays = moment.store

@@ -1,12 +1,10 @@
 import { createHash } from "node:crypto";
 import { isoTime } from "../clock.js";
-import { Roster } from "../fleet/roster.js";
 import type { NodeKey } from "../log/keys.js";
 import type { LogRow } from "../log/sqlite-frames.js";
 import { isSystemLog, type Workspace } from "../names.js";
-import { setting } from "../store/settings.js";
 import { BUNDLE_FORMAT, type BundleLine, type BundleStart, encodeLine, sealedMessage } from "./bundle-format.js";
-import { logsInOrder } from "./check-log.js";
+import { emptyRoster, logsInOrder } from "./check-log.js";
 import type { Moment } from "./moment.js";
 
 export interface BundleOrder {
@@ -18,12 +16,8 @@ export interface BundleOrder {
 
 const CHUNK_CHARS = 256 * 1024;
 
-function rosterOf({ store }: Moment, key: NodeKey): Roster {
-  return new Roster(setting(store, "fleet") ?? key.fingerprint);
-}
-
 export function logsToBundle(moment: Moment, { key, workspace: wanted }: BundleOrder): LogRow[] {
-  const roster = rosterOf(moment, key);
+  const roster = emptyRoster(moment, key.fingerprint);
   return logsInOrder(moment, roster).filter(({ workspace, local }) =>
     isSystemLog(workspace) ? workspace === roster.log : wanted ? workspace === wanted : !local,
   );
@@ -31,7 +25,7 @@ export function logsToBundle(moment: Moment, { key, workspace: wanted }: BundleO
 
 function* linesOf(moment: Moment, order: BundleOrder): Generator<BundleStart | BundleLine> {
   const { key, nowMs } = order;
-  const { fleet } = rosterOf(moment, key);
+  const { fleet } = emptyRoster(moment, key.fingerprint);
   yield {
     type: "fleetmem-bundle",
     format: BUNDLE_FORMAT,

@@ -62,7 +62,7 @@ function profileSchema() {
 
 export type Profile = z.infer<ReturnType<typeof profileSchema>>;
 
-export function profileFile(home: Home): string {
+function profileFile(home: Home): string {
   return join(home.dir, "node.json");
 }
 

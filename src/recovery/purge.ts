@@ -17,7 +17,7 @@ export interface PurgeParts extends Pacing {
 }
 
 /** The number of the latest purge that is not finished, or 0. */
-export function lastPendingPurge(store: Store): number {
+function lastPendingPurge(store: Store): number {
   return store.sql<{ id: number | null }>("SELECT max(id) AS id FROM pending_purges").get()?.id ?? 0;
 }
 

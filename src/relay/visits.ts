@@ -4,13 +4,13 @@ import { bytea, escapeName, type Query } from "../log/postgres/database.js";
 import type { Fingerprint, Workspace } from "../names.js";
 import type { Mark } from "../sync/messages.js";
 
-export interface Visit {
+interface Visit {
   at: number;
   read: Map<Workspace, Mark>;
 }
 
 /** Replicas save in no fixed order, so the later note wins. Rows are locked in one order. */
-export async function saveVisits(query: Query, visits: ReadonlyMap<Fingerprint, Visit>): Promise<void> {
+async function saveVisits(query: Query, visits: ReadonlyMap<Fingerprint, Visit>): Promise<void> {
   await query(
     `INSERT INTO visitors AS v SELECT * FROM json_populate_recordset(NULL::visitors, $1) ORDER BY peer
      ON CONFLICT (peer) DO UPDATE SET last_seen_at = greatest(v.last_seen_at, excluded.last_seen_at)`,

@@ -4,7 +4,7 @@ import { Node } from "../../src/node.js";
 import { PeerServer } from "../../src/sync/peer-server.js";
 import type { World } from "./world.js";
 
-export const EPOCH_MS = Date.UTC(2026, 0, 1);
+const EPOCH_MS = Date.UTC(2026, 0, 1);
 
 export class Crashed extends Error {}
 

@@ -52,6 +52,6 @@ export class Model {
 
   /** The writes that some disk must still have. */
   surviving(...kinds: string[]) {
-    return this.promised.filter((write) => write.copies > 0 && (kinds.length === 0 || kinds.includes(write.kind)));
+    return this.promised.filter((write) => write.copies > 0 && kinds.includes(write.kind));
   }
 }

@@ -7,7 +7,7 @@ export function bytesOf(vector: Float32Array): Buffer {
   return Buffer.from(Int8Array.from(vector, (value) => Math.round((127 * value) / largest)).buffer);
 }
 
-export function signBytes(dimensions: number): number {
+function signBytes(dimensions: number): number {
   return 4 * Math.ceil(dimensions / 32);
 }
 

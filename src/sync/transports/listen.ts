@@ -10,9 +10,6 @@ import { type Address, parseAddress } from "../address.js";
 import type { PeerHandler } from "../transport.js";
 import { PEER_CONTENT_TYPE, PEER_PATH, readBounded } from "./framing.js";
 
-/** Longer than a proxy's usual minute, so that the other side always closes an idle connection first. */
-const KEEP_ALIVE_MS = 75_000;
-
 export interface ListenOptions {
   address: string;
   key: NodeKey;
@@ -83,7 +80,7 @@ export async function listenForPeers(handler: PeerHandler, options: ListenOption
   const pinned = address.scheme === "https" && !options.tls;
   const tls = pinned ? await (await import("./certificate.js")).selfSignedCertificate(options.key) : options.tls;
   const server = address.scheme === "https" ? createHttpsServer({ ...tls }) : createHttpServer();
-  server.keepAliveTimeout = KEEP_ALIVE_MS;
+  server.keepAliveTimeout = LIMITS.httpKeepAliveMs;
   server.on("request", (request, response) => void answer(handler, request, response));
   const url = await bind(server, address);
   const close = async (): Promise<void> => {
