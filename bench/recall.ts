@@ -13,6 +13,7 @@ import { type Evidence, rank } from "../src/recall/rank.js";
 import { recallRecords } from "../src/recall/recall.js";
 import { Scope } from "../src/recall/scope.js";
 import { Search } from "../src/recall/search.js";
+import { TermLookup } from "../src/recall/term-lookup.js";
 import { WEIGHTS, type Weights } from "../src/recall/weights.js";
 import type { RecordState } from "../src/records/record.js";
 import { BareFts } from "./recall/bare.js";
@@ -78,11 +79,15 @@ function rankerWith({ parts }: Node, weights: Weights): Ranker {
 
 /** For fitting: each question's evidence is gathered once, and only ranked again. */
 function reranker({ parts }: Node, questions: readonly Question[]): (weights: Weights) => Ranker {
-  const { store, records, textIndex, clock } = parts;
-  const search = new Search(records, textIndex);
+  const { store, records, clock } = parts;
   const gather = ({ workspace, query }: Question): Evidence => {
     const scope = new Scope(store, [records.logOf(workspaceName(workspace)) ?? 0], {}, clock.now());
-    return search.gather({ text: query, scope, limit: DEPTH, nowMs: clock.now() });
+    return new Search(records, new TermLookup(store, scope.logs)).gather({
+      text: query,
+      scope,
+      limit: DEPTH,
+      nowMs: clock.now(),
+    });
   };
   const gathered = new Map(questions.map((question) => [question, gather(question)]));
   const refs = store.sql<number>("SELECT ref FROM records").pluck().all();

@@ -76,6 +76,13 @@ export const LIMITS = {
 
   // Store
   busyTimeoutMs: 15 * SECOND_MS,
+  /** How often a writer looks for the lock while another process holds it. */
+  lockPollMs: 2,
+  /** The most work of one bulk transaction, in short memories, and how long it should hold the write lock. */
+  bulkCost: 2000,
+  bulkHoldMs: 60,
+  /** Frames from a peer that are less work than this share a commit with other writes. */
+  lightCost: 100,
   eventsKept: 200,
 
   // Import
@@ -89,9 +96,6 @@ export const LIMITS = {
   importPageLines: 100_000,
   /** How many records may wait for a date that shows whether the day or the month comes first. */
   importLookaheadRecords: 10_000,
-  /** The work of one transaction, in short memories, and how long it should hold the write lock. */
-  importSliceCost: 600,
-  importHoldMs: 70,
   importRivals: 64,
   importCountsInMemory: 100_000,
   importSkipsListed: 10_000,
@@ -100,9 +104,11 @@ export const LIMITS = {
   // Sync
   batchEntries: 4096,
   /** A message takes no further whole frame once it holds this many frames, bytes or changes. */
-  batchFrames: 256,
+  batchFrames: 1024,
   batchBytes: 1 * MIB,
-  batchChanges: 1000,
+  batchChanges: 4000,
+  /** A receiver stores this many frames while the signatures of the next are being checked. */
+  framesPerPiece: 128,
   peerMessageBytes: 24 * MIB,
   workspacesPerMessage: 10_000,
   cursorsOffered: 4,

@@ -2,11 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import { KIND } from "../log/header.js";
 import { type LogRow, type StoredFrame, slotOf } from "../log/sqlite-frames.js";
 import { isSystemLog, shortId } from "../names.js";
+import { TermLookup } from "../recall/term-lookup.js";
 import { TextIndex } from "../recall/text-index.js";
 import { digestTerm, encodeSum } from "../records/digest.js";
 import { foldableChanges, isUnread } from "../records/folder.js";
 import { listingOf, type RecordRow } from "../records/record.js";
-import { listedKindOf } from "../records/view.js";
+import { listedKindOf, viewEntryOf } from "../records/view.js";
 import { setting } from "../store/settings.js";
 import type { Moment } from "./moment.js";
 import { Refolder } from "./record-rows.js";
@@ -100,7 +101,7 @@ function* checkRecords(moment: Moment, logs: readonly LogRow[]): Generator<Misma
           row,
           message: `The record ${shortId(row.id)} is not what its frames make it.`,
         };
-      } else if (isIndexed && isListed && !index.holds({ ...row, ...listing })) {
+      } else if (isIndexed && isListed && !index.holds(viewEntryOf(row, listing))) {
         yield { of: "index", workspace, message: `The text index is wrong about the record ${shortId(row.id)}.` };
       } else yield undefined;
 
@@ -127,7 +128,7 @@ function* checkRecords(moment: Moment, logs: readonly LogRow[]): Generator<Misma
     };
     if (gap.memories || gap.conflicts || gap.sum)
       yield { of: "tally", workspace, gap, message: "The counts or the digest are wrong." };
-    if (isIndexed && index.totals([log]).records !== counts.listed) {
+    if (isIndexed && new TermLookup(store, [log]).totals().records !== counts.listed) {
       yield { of: "index", workspace, message: "The text index counts the wrong number of records." };
     }
     if (

@@ -73,7 +73,7 @@ class ImportRun {
   private readonly progress: ImportProgress;
   private readonly names: Set<string | undefined>;
   /** Skips wait here too, so that they are reported in the order of the file. */
-  private batch: ({ line: number; file: string | undefined } & ({ record: Fields } | { reason: string }))[] = [];
+  private batch: ({ line: number; file?: string | undefined } & ({ record: Fields } | { reason: string }))[] = [];
   private batchBytes = 0;
   private unconfirmed: FleetmemError | undefined;
 
@@ -96,7 +96,7 @@ class ImportRun {
         const isFull =
           this.batch.length >= LIMITS.importBatchRecords || this.batchBytes + bytes > LIMITS.importBatchBytes;
         if (isFull) await this.flush();
-        this.batch.push({ file: name, ...held });
+        this.batch.push(name === undefined ? held : { file: name, ...held });
         this.batchBytes += bytes;
       }
     }

@@ -8,7 +8,7 @@ export const SALT_BYTES = 16;
 export function encodeBody(salt: Buffer, content: object): Buffer {
   const json = JSON.stringify(content);
   const body = Buffer.allocUnsafe(SALT_BYTES + Buffer.byteLength(json));
-  salt.copy(body, 0, 0, SALT_BYTES);
+  body.set(salt.subarray(0, SALT_BYTES));
   body.write(json, SALT_BYTES);
   return body;
 }

@@ -18,6 +18,8 @@ export function sha256Hex(data: Uint8Array | string): string {
   return hash("sha256", data, "hex");
 }
 
+const prefixes: Partial<Record<Purpose, Buffer>> = {};
+
 /** Writes big-endian integers and length-prefixed fields. */
 export class ByteWriter {
   private buffer = Buffer.allocUnsafe(256);
@@ -25,9 +27,8 @@ export class ByteWriter {
 
   /** Starts with "fleetmem/<purpose>" and a zero byte. */
   static for(purpose: Purpose): ByteWriter {
-    const writer = new ByteWriter();
-    writer.length = writer.buffer.write(`fleetmem/${purpose}\0`, "latin1");
-    return writer;
+    prefixes[purpose] ??= Buffer.from(`fleetmem/${purpose}\0`);
+    return new ByteWriter().raw(prefixes[purpose]);
   }
 
   /** An unsigned integer of 1 to 6 bytes. */

@@ -43,7 +43,8 @@ export function signEnvelope(
 }
 
 export function signFrame(key: NodeKey, workspace: Workspace, header: Header): Frame {
-  return { ...signEnvelope(key, workspace, FRAME_FORMAT, encodeHeader(header)), header };
+  const { id, format, signerKey, signer, bytes } = signEnvelope(key, workspace, FRAME_FORMAT, encodeHeader(header));
+  return { id, format, workspace, signerKey, signer, header, bytes };
 }
 
 /** Undefined if the envelope is malformed. It does not check the signature. */
@@ -86,14 +87,14 @@ export function isWellSigned(frame: Frame): boolean {
 /** A few signatures are checked sooner in place than by another thread. */
 const CHECKED_IN_PLACE = 4;
 
-/** Whether each frame is well signed. */
-export async function checkSignatures(frames: readonly Frame[]): Promise<boolean[]> {
-  if (frames.length <= CHECKED_IN_PLACE) return frames.map(isWellSigned);
-  return Promise.all(
+export async function wellSignedAmong(frames: readonly Frame[]): Promise<Set<Frame>> {
+  if (frames.length <= CHECKED_IN_PLACE) return new Set(frames.filter(isWellSigned));
+  const verdicts = await Promise.all(
     frames.map(({ signerKey, id, bytes }) =>
       checkSignature(signerKey, signedMessage(id), bytes.subarray(-SIGNATURE_BYTES)),
     ),
   );
+  return new Set(frames.filter((_, index) => verdicts[index]));
 }
 
 export function parcelBytes({ frame, bodies }: Parcel): number {

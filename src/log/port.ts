@@ -41,7 +41,7 @@ export interface Delivery {
    * The sending peer, and where its log has now been read to. The cursor never moves backwards. It stays put if it has
    * fallen behind `was`, where the receiver found it: a restore or a reseed came in between.
    */
-  from?: { peer: Fingerprint; cursor: Cursor; was?: Position };
+  from?: { peer: Fingerprint; cursor: Cursor; was?: Position } | undefined;
 }
 
 /**
@@ -62,7 +62,7 @@ export interface FrameLog {
   /** Those of `ids` that the log does not hold. */
   lacking(workspace: Workspace, ids: readonly FrameId[]): Promise<FrameId[]>;
 
-  /** Stores the frames and moves the cursor in one durable transaction. Returns how many frames were new. */
+  /** Stores the frames durably, and moves the cursor in the same transaction as the last. Returns how many were new. */
   append(delivery: Delivery): Promise<number>;
   /** For the named workspaces or all; within a workspace, the log id that was seen last comes first. */
   cursors(peer: Fingerprint, workspaces?: readonly Workspace[]): Promise<PeerCursor[]>;

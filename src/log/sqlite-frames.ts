@@ -1,5 +1,5 @@
 import type { Clock, Random } from "../clock.js";
-import type { Fingerprint, FrameId, Position, Workspace } from "../names.js";
+import type { Chain, Fingerprint, FrameId, LogId, Position, Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
 import { decodeStored, type Parcel } from "./frame.js";
 import { adoptTime } from "./hybrid-time.js";
@@ -35,11 +35,19 @@ export interface Folder {
   fill(stored: StoredFrame, index: number, insert: () => void): void;
 }
 
-const LOG_COLUMNS =
-  "id AS log, workspace, lower(hex(log_id)) AS logId, position, lower(hex(chain)) AS chain, time, local";
-const FRAME_COLUMNS = "seq, log, position, stored_at AS storedAt, bytes";
+const LOGS = "SELECT id, workspace, lower(hex(log_id)), position, lower(hex(chain)), time, local FROM logs";
+const LOG_BY_NAME = `${LOGS} WHERE workspace = ?`;
+const FRAMES = "SELECT seq, log, position, stored_at, bytes FROM frames";
+const FRAME_BY_ID = `${FRAMES} WHERE id = unhex(?) AND log = ?`;
+const FRAME_BY_KEY = `${FRAMES} INDEXED BY frames_by_key WHERE key_hash = unhex(?) AND log = ? ORDER BY time, id`;
+const FRAMES_AFTER = `${FRAMES} WHERE log = ? AND position > ? ORDER BY position LIMIT ?`;
 
-type FrameRow = Omit<StoredFrame, "frame" | "bodies"> & { bytes: Buffer };
+type LogValues = [number, Workspace, LogId, Position, Chain, number, 0 | 1];
+type FrameValues = [seq: number, log: number, position: Position, storedAt: number, bytes: Buffer];
+
+function logRowOf([log, workspace, logId, position, chain, time, local]: LogValues): LogRow {
+  return { log, workspace, logId, position, chain, time, local };
+}
 
 /** The log tables of a home, for use inside transactions. sqlite-log.ts offers them to sync. */
 export class SqliteFrames {
@@ -54,11 +62,12 @@ export class SqliteFrames {
   ) {}
 
   logOf(workspace: Workspace): LogRow | undefined {
-    return this.store.sql<LogRow>(`SELECT ${LOG_COLUMNS} FROM logs WHERE workspace = ?`).get(workspace);
+    const values = this.store.values<LogValues>(LOG_BY_NAME).get(workspace);
+    return values && logRowOf(values);
   }
 
   logs(): LogRow[] {
-    return this.store.sql<LogRow>(`SELECT ${LOG_COLUMNS} FROM logs ORDER BY workspace`).all();
+    return this.store.values<LogValues>(`${LOGS} ORDER BY workspace`).all().map(logRowOf);
   }
 
   ensureLog(workspace: Workspace): LogRow {
@@ -74,30 +83,20 @@ export class SqliteFrames {
     this.store.sql("UPDATE logs SET local = ? WHERE id = ?").run(Number(local), this.ensureLog(workspace).log);
   }
 
-  /** Where a frame stands in the log, if it is there. */
-  positionOf(log: number, id: FrameId): Position | undefined {
-    return this.store
-      .sql<{ position: Position }>("SELECT position FROM frames WHERE id = unhex(?) AND log = ?")
-      .get(id, log)?.position;
-  }
-
   byId(log: number, id: FrameId): StoredFrame | undefined {
-    const query = `SELECT ${FRAME_COLUMNS} FROM frames WHERE id = unhex(?) AND log = ?`;
-    const row = this.store.sql<FrameRow>(query).get(id, log);
+    const row = this.store.values<FrameValues>(FRAME_BY_ID).get(id, log);
     return row && this.withBodies(row);
   }
 
   /** If two nodes used one key offline, every node answers with the earlier frame. */
   byKeyHash(log: number, keyHash: string): StoredFrame | undefined {
-    const query = `SELECT ${FRAME_COLUMNS} FROM frames INDEXED BY frames_by_key WHERE key_hash = unhex(?) AND log = ? ORDER BY time, id`;
-    const row = this.store.sql<FrameRow>(query).get(keyHash, log);
+    const row = this.store.values<FrameValues>(FRAME_BY_KEY).get(keyHash, log);
     return row && this.withBodies(row);
   }
 
   after(log: number, position: number, limit: number): StoredFrame[] {
-    const query = `SELECT ${FRAME_COLUMNS} FROM frames WHERE log = ? AND position > ? ORDER BY position LIMIT ?`;
     return this.store
-      .sql<FrameRow>(query)
+      .values<FrameValues>(FRAMES_AFTER)
       .all(log, position, limit)
       .map((row) => this.withBodies(row));
   }
@@ -125,7 +124,9 @@ export class SqliteFrames {
       chain = entryChain;
       if (header) time = adoptTime(time, header.time + header.changes.length - 1, storedAt);
       const stored = { frame, bodies, log: head.log, seq: Number(added.lastInsertRowid), position, storedAt };
-      for (const [index, body] of bodies.entries()) if (body) this.insertBody(stored, index, body);
+      bodies.forEach((body, index) => {
+        if (body) this.insertBody(stored, index, body);
+      });
       appended.push(stored);
     }
     if (appended.length > 0) {
@@ -150,15 +151,15 @@ export class SqliteFrames {
     this.store.sql("INSERT INTO bodies VALUES (?, ?)").run(slotOf(stored.seq, index), body);
   }
 
-  private withBodies({ bytes, ...row }: FrameRow): StoredFrame {
+  private withBodies([seq, log, position, storedAt, bytes]: FrameValues): StoredFrame {
     const frame = decodeStored(bytes);
-    const first = slotOf(row.seq, 0);
+    const first = slotOf(seq, 0);
     const bodies: (Buffer | null)[] = new Array(frame.header?.changes.length ?? 0).fill(null);
     const query = "SELECT slot, bytes FROM bodies WHERE slot >= ? AND slot < ? ORDER BY slot";
-    for (const body of this.store.sql<{ slot: number; bytes: Buffer }>(query).all(first, first + SLOTS_PER_FRAME)) {
-      while (bodies.length < body.slot - first) bodies.push(null);
-      bodies[body.slot - first] = body.bytes;
+    for (const [slot, body] of this.store.values<[number, Buffer]>(query).all(first, first + SLOTS_PER_FRAME)) {
+      while (bodies.length < slot - first) bodies.push(null);
+      bodies[slot - first] = body;
     }
-    return { ...row, frame, bodies };
+    return { frame, bodies, log, seq, position, storedAt };
   }
 }

@@ -2,6 +2,7 @@ import type { Cancel, Clock, Random } from "../clock.js";
 import { LIMITS } from "../limits.js";
 import type { Chain, Fingerprint, FrameId, LogId, Position, Workspace } from "../names.js";
 import { recordEvent } from "../store/events.js";
+import { costOf, paceOf } from "../store/pace.js";
 import { markUnsettled } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import { isBodyOf } from "./body.js";
@@ -47,11 +48,12 @@ export class SqliteLog implements FrameLog {
 
   async entries(workspace: Workspace, after: Position, limit: number): Promise<LogEntry[]> {
     return this.store
-      .sql<LogEntry>(
-        `SELECT position, lower(hex(id)) AS id, lower(hex(signer)) AS signer, nullif(lower(hex(source)), '') AS source
+      .values<[Position, FrameId, Fingerprint, Fingerprint | null]>(
+        `SELECT position, lower(hex(id)), lower(hex(signer)), nullif(lower(hex(source)), '')
          FROM frames WHERE log = ? AND position > ? ORDER BY position LIMIT ?`,
       )
-      .all(this.shared(workspace)?.log, after, limit);
+      .all(this.shared(workspace)?.log, after, limit)
+      .map(([position, id, signer, source]) => ({ position, id, signer, source }));
   }
 
   async parcels(workspace: Workspace, ids: readonly FrameId[], maxBytes: number): Promise<Parcel[]> {
@@ -71,27 +73,29 @@ export class SqliteLog implements FrameLog {
   }
 
   async lacking(workspace: Workspace, ids: readonly FrameId[]): Promise<FrameId[]> {
-    const head = this.shared(workspace);
-    return ids.filter((id) => !head || this.frames.positionOf(head.log, id) === undefined);
+    const query = `SELECT json_group_array(value) FROM json_each(?)
+      WHERE NOT EXISTS (SELECT 1 FROM frames WHERE id = unhex(value) AND log = ?)`;
+    return ids.length > 0 ? this.store.json(query, JSON.stringify(ids), this.shared(workspace)?.log) : [];
   }
 
-  async append({ workspace, parcels, from }: Delivery): Promise<number> {
-    const work = (): number => {
-      if (this.frames.logOf(workspace)?.local) return 0;
-      if (from && (from.was ?? 0) <= this.cursorPosition(from.peer, workspace, from.cursor.logId)) {
-        this.store
-          .sql(
-            `INSERT INTO cursors VALUES (@peer, @workspace, @logId, @position, @chain,
-               (SELECT coalesce(max(used), 0) + 1 FROM cursors WHERE peer = @peer AND workspace = @workspace))
-             ON CONFLICT DO UPDATE SET used = excluded.used, position = max(position, excluded.position),
-               chain = iif(excluded.position > position, excluded.chain, chain)`,
-          )
-          .run({ peer: from.peer, workspace, ...from.cursor });
-      }
-      return parcels.length > 0 ? this.frames.append(workspace, parcels, from?.peer ?? null).length : 0;
-    };
+  async append(delivery: Delivery): Promise<number> {
+    const { workspace, parcels, from } = delivery;
+    const costs = parcels.map((parcel) => costOf(1, parcel.bodies.length, parcelBytes(parcel)));
     // A cursor that moves over frames already on disk can be lost safely: they are offered again.
-    return parcels.length > 0 ? this.store.writeGrouped(work) : this.store.writeLazily(work);
+    if (parcels.length === 0) return this.store.writeLazily(() => this.take(delivery));
+    if (costs.reduce((sum, cost) => sum + cost) <= LIMITS.lightCost)
+      return this.store.writeGrouped(() => this.take(delivery));
+
+    const pace = paceOf(this.store, this.clock);
+    let stored = 0;
+    for (let start = 0, end = 0; start < parcels.length; start = end) {
+      let cost = costs[end++] as number;
+      while (end < parcels.length && cost + (costs[end] as number) <= pace.cost) cost += costs[end++] as number;
+      const slice = { workspace, parcels: parcels.slice(start, end), from };
+      const isLast = end === parcels.length;
+      stored += await pace.run(cost, () => this.store.write(() => this.take(slice, isLast)));
+    }
+    return stored;
   }
 
   async cursors(peer: Fingerprint, workspaces?: readonly Workspace[]): Promise<PeerCursor[]> {
@@ -150,6 +154,21 @@ export class SqliteLog implements FrameLog {
       this.listeners.delete(listener);
       if (this.listeners.size === 0) this.stopPolling();
     };
+  }
+
+  private take({ workspace, parcels, from }: Delivery, movesCursor = true): number {
+    if (this.frames.logOf(workspace)?.local) return 0;
+    if (movesCursor && from && (from.was ?? 0) <= this.cursorPosition(from.peer, workspace, from.cursor.logId)) {
+      this.store
+        .sql(
+          `INSERT INTO cursors VALUES (@peer, @workspace, @logId, @position, @chain,
+             (SELECT coalesce(max(used), 0) + 1 FROM cursors WHERE peer = @peer AND workspace = @workspace))
+           ON CONFLICT DO UPDATE SET used = excluded.used, position = max(position, excluded.position),
+             chain = iif(excluded.position > position, excluded.chain, chain)`,
+        )
+        .run({ peer: from.peer, workspace, ...from.cursor });
+    }
+    return parcels.length > 0 ? this.frames.append(workspace, parcels, from?.peer ?? null).length : 0;
   }
 
   private cursorPosition(peer: Fingerprint, workspace: Workspace, logId: LogId): number {

@@ -6,7 +6,8 @@ import type { Records } from "../records/records.js";
 import type { MemoryRecord } from "./memory.js";
 import { contentOf, firstVersionLike, type MemoryParts, type NewMemory, putMemory } from "./remember.js";
 
-export interface ImportedMemory extends NewMemory {
+export interface ImportedMemory {
+  memory: NewMemory;
   author: Author;
   id: RecordId;
   /** True if its id comes from a key that a user chose, which promises the same memory in every detail. */
@@ -22,9 +23,9 @@ export interface ImportPlan {
   frames: { author: Author; drafts: Draft[] }[];
 }
 
-function isKnown(records: Records, record: MemoryRecord, memory: ImportedMemory): boolean {
+function isKnown(records: Records, record: MemoryRecord, { memory, isKeyed }: ImportedMemory): boolean {
   if (record.forgotten) return true;
-  if (memory.isKeyed) return firstVersionLike(records, record, memory) !== undefined;
+  if (isKeyed) return firstVersionLike(records, record, memory) !== undefined;
   const words = (text: string): string => text.replace(/\s+/g, " ");
   return records.history(record).some(({ content }) => !content || words(content.text) === words(memory.text));
 }
@@ -39,14 +40,14 @@ export function planImport({ records }: MemoryParts, memories: readonly Imported
   const added = new Map<string, MemoryContent>();
   const logs = new Map<string, number | undefined>();
 
-  const outcomes = memories.map((memory): ImportOutcome => {
-    const { author, id } = memory;
+  const outcomes = memories.map((imported): ImportOutcome => {
+    const { author, id, memory } = imported;
     const content = contentOf(memory, nowMs);
     const twin = added.get(id + author.workspace);
     if (twin) return isSameContent(twin, content) ? "unchanged" : "differs";
     if (!logs.has(author.workspace)) logs.set(author.workspace, records.logOf(author.workspace));
     const row = records.row(logs.get(author.workspace), id, KIND.memory);
-    if (row) return isKnown(records, records.state(row), memory) ? "unchanged" : "differs";
+    if (row) return isKnown(records, records.state(row), imported) ? "unchanged" : "differs";
 
     added.set(id + author.workspace, content);
     const session = `${author.workspace}\n${author.session}`;

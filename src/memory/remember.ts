@@ -39,15 +39,12 @@ export interface Keyed {
 /** Empty fields are left out, so that equal memories have equal content however they were typed. */
 export function contentOf(memory: NewMemory, nowMs: number): MemoryContent {
   const { text, subject, tags, meta, pin, at = nowMs, expiresInMs } = memory;
-  return {
-    text,
-    subject,
-    at,
-    ...(tags?.length ? { tags } : {}),
-    ...(meta && Object.keys(meta).length > 0 ? { meta } : {}),
-    ...(pin ? { pin } : {}),
-    ...(expiresInMs === undefined ? {} : { expiresAt: nowMs + expiresInMs }),
-  };
+  const content: MemoryContent = { text, subject, at };
+  if (tags?.length) content.tags = tags;
+  if (meta && Object.keys(meta).length > 0) content.meta = meta;
+  if (pin) content.pin = pin;
+  if (expiresInMs !== undefined) content.expiresAt = nowMs + expiresInMs;
+  return content;
 }
 
 export function putMemory(record: RecordId, content: MemoryContent, parents: readonly FrameId[] = []): Draft {
@@ -100,7 +97,7 @@ export async function remember(
       id = repeat?.id ?? id;
       return repeat?.shown?.id ?? [putMemory(id, contentOf(memory, nowMs))];
     };
-    return { ...(await writer.commit({ author, plan })), id };
+    return Object.assign(await writer.commit({ author, plan }), { id });
   }
 
   const id = keyedMemoryId(author, memory.subject, key);

@@ -7,7 +7,7 @@ import { parseDuration, parseMoment, parseTime } from "./times.js";
 // spell a value, and shows as one plain type in a JSON schema.
 
 /** Marks an issue as `too_large` rather than `invalid_input`. */
-export const TOO_LARGE = { tooLarge: true };
+const TOO_LARGE = { tooLarge: true };
 
 /** A field that accepts more than its schema shows: `loosen` turns the other spellings into `Typed`. */
 function loose<Typed, Schema extends z.ZodType>(

@@ -15,7 +15,7 @@ import * as fields from "./fields.js";
 import { incomingState, name, recordId } from "./incoming-state.js";
 import { parseInput } from "./input.js";
 
-export type Incoming = { memory: ImportedMemory } | { recreation: Recreation };
+export type Incoming = ImportedMemory | { recreation: Recreation };
 
 const memoryContent = {
   text: fields.prose(LIMITS.memoryTextBytes),
@@ -42,7 +42,8 @@ const memorySchema = z.object({
 export class Intake {
   private readonly keys = new ContentKeys();
   /** Checking names costs more than the rest of a record, and a file has few. */
-  private readonly authors = new Map<string, { author: Author; subject: string } | FleetmemError>();
+  private readonly authors = new Map<string, Author>();
+  private readonly subjects = new Map<string | undefined, string>();
 
   constructor(
     private readonly call: Call,
@@ -89,7 +90,7 @@ export class Intake {
     const key = input.key ?? input.id ?? this.keys.next(essenceOf(given));
     const id = ownId ?? keyedMemoryId(author, subject, key);
     if (!input.rivals?.length && input.updatedBy === undefined) {
-      return { memory: { author, id, isKeyed: input.id === undefined && !isContentKey(key), ...memory } };
+      return { author, id, isKeyed: input.id === undefined && !isContentKey(key), memory };
     }
     const rivals = (input.rivals ?? []).map((rival): Head => {
       const head = this.memoryAuthor({ ...input, ...rival });
@@ -108,16 +109,13 @@ export class Intake {
   }
 
   private memoryAuthor({ agent, workspace, session, subject }: Identity): { author: Author; subject: string } {
-    const names = JSON.stringify([agent, workspace, session, subject]);
-    let found = this.authors.get(names);
-    try {
-      found ??= this.callFor({ agent, workspace, session, subject }).memoryAuthor({ subject });
-    } catch (error) {
-      if (!(error instanceof FleetmemError)) throw error;
-      found = error;
-    }
-    this.authors.set(names, found);
-    if (found instanceof FleetmemError) throw found;
+    const names = JSON.stringify([agent, workspace, session]);
+    const author = this.authors.get(names);
+    const known = this.subjects.get(subject);
+    if (author && known !== undefined) return { author, subject: known };
+    const found = this.callFor({ agent, workspace, session, subject }).memoryAuthor({ subject });
+    this.authors.set(names, found.author);
+    this.subjects.set(subject, found.subject);
     return found;
   }
 
@@ -134,7 +132,7 @@ export class Intake {
       throw new FleetmemError("forbidden", message, "Import it on the node's own machine, or leave the agent out.");
     }
     const { agent = caller.agent, workspace = caller.workspace, session = caller.session } = own;
-    return new Call(parts, { ...caller, agent, workspace, session });
+    return new Call(parts, Object.assign({}, caller, { agent, workspace, session }));
   }
 }
 

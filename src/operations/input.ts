@@ -44,6 +44,7 @@ function withoutBlanks(schema: z.ZodObject, input: Record<string, unknown>): Rec
     value === null ||
     value === undefined ||
     (value === "" && schema.shape[name]?.safeParse(undefined).success !== false);
+  if (!Object.keys(input).some((name) => isBlank(name, input[name]))) return input;
   return Object.fromEntries(Object.entries(input).filter(([name, value]) => !isBlank(name, value)));
 }
 

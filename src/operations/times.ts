@@ -24,14 +24,18 @@ export function formatDuration(ms: number): string {
 
 /** An ISO 8601 time with any offset; with none it is UTC. A date alone is its first or its last millisecond. */
 export function parseTime(typed: string, edge: "start" | "end" = "start"): number | undefined {
-  const [, date, time, zone = "Z"] = ISO_TIME.exec(typed.trim()) ?? [];
-  const midnight = Date.parse(`${date}T00:00:00Z`);
+  const match = ISO_TIME.exec(typed.trim());
+  if (!match) return undefined;
+  const date = match[1] as string;
+  const time = match[2];
+  const zone = match[3] ?? "Z";
   // JavaScript would turn 30 February into 2 March.
-  if (Number.isNaN(midnight) || new Date(midnight).toISOString().slice(0, 10) !== date) return undefined;
-  if (time === undefined) return edge === "start" ? midnight : midnight + DAY_MS - 1;
+  const day = Number(date.slice(8));
+  if (day > 28 && new Date(`${date}T00:00:00Z`).getUTCDate() !== day) return undefined;
   const offset = /^[+-]/.test(zone) ? `${zone.slice(0, 3)}:${zone.slice(3).replace(":", "") || "00"}` : "Z";
-  const epochMs = Date.parse(`${date}T${time}${offset}`);
-  return Number.isNaN(epochMs) ? undefined : epochMs;
+  const epochMs = Date.parse(`${date}T${time ?? "00:00"}${offset}`);
+  if (Number.isNaN(epochMs)) return undefined;
+  return time === undefined && edge === "end" ? epochMs + DAY_MS - 1 : epochMs;
 }
 
 /** A time, or a duration that means so long ago. */

@@ -2,11 +2,11 @@ import * as z from "zod";
 import { ERROR_CODES, type ErrorCode, FleetmemError } from "../errors.js";
 import { exportPage } from "../formats/export-page.js";
 import type { BatchResult } from "../formats/import.js";
-import { type Pace, paceOf } from "../formats/pace.js";
 import { Recreator } from "../formats/recreate.js";
 import { LIMITS } from "../limits.js";
 import { type ImportOutcome, planImport } from "../memory/import.js";
 import type { Author, Workspace } from "../names.js";
+import { costOf, type Pace, paceOf } from "../store/pace.js";
 import { Call } from "./call.js";
 import * as fields from "./fields.js";
 import { type Incoming, Intake } from "./incoming.js";
@@ -17,13 +17,13 @@ import { filtersOf, reading } from "./reading.js";
 import { readShape } from "./shapes.js";
 import { spread } from "./spreading.js";
 
-/** Signing and storing a frame costs about as much as this many memories in it. */
-const FRAME_COST = 4;
+/** A version that is made again is planned, signed and folded alone, which takes as long as this many frames. */
+const RECREATION_FRAMES = 4;
 
 type Numbered = Incoming & { line: number };
 
 function authorsOf(incoming: Incoming): [Author, ...Author[]] {
-  if ("memory" in incoming) return [incoming.memory.author];
+  if ("memory" in incoming) return [incoming.author];
   const { author, updatedBy = author.agent, rivals } = incoming.recreation;
   return [author, { ...author, agent: updatedBy }, ...rivals.map((rival) => rival.author)];
 }
@@ -41,11 +41,11 @@ function* slicesOf(batch: readonly Numbered[], pace: Pace): Generator<[slice: Nu
     }
     slice.push(incoming);
     if ("memory" in incoming) {
-      const { author, text } = incoming.memory;
+      const { author, memory } = incoming;
       const session = `${author.workspace}\n${author.session}`;
-      cost += 1 + text.length / 500 + (agents.get(session) === author.agent ? 0 : FRAME_COST);
+      cost += costOf(agents.get(session) === author.agent ? 0 : 1, 1, memory.text.length);
       agents.set(session, author.agent);
-    } else cost += FRAME_COST * 2 * authorsOf(incoming).length;
+    } else cost += authorsOf(incoming).length * costOf(RECREATION_FRAMES, 1, 0);
   }
   if (slice.length > 0) yield [slice, cost];
 }
@@ -62,9 +62,9 @@ function writeSlice(
     const recreator = new Recreator(parts, { nowMs, isDry, ownsHome: !caller.scope });
     if (recreations.length > 0) return recreations.map((recreation) => recreator.take(recreation));
 
-    const memories = slice.flatMap((incoming) => ("memory" in incoming ? [incoming.memory] : []));
+    const memories = slice.flatMap((incoming) => ("memory" in incoming ? [incoming] : []));
     const { outcomes, frames } = planImport(parts, memories, nowMs);
-    if (!isDry) for (const { author, drafts } of frames) writer.commitNow({ author, plan: () => drafts });
+    if (!isDry) writer.commitAll(frames);
     return outcomes;
   };
   return isDry ? store.read(work) : store.write(work);
@@ -84,7 +84,7 @@ function keepLocal({ store, frames }: Parts, workspace: Workspace, isDry: boolea
 
 function differs(incoming: Incoming): FleetmemError {
   const [what, hint] =
-    "memory" in incoming && incoming.memory.isKeyed
+    "memory" in incoming && incoming.isKeyed
       ? ["Its key already names a different memory.", "Give it a new key, or change that memory with `revise`."]
       : ["It is here already, with other content.", "An import never overwrites: edit the one that is here."];
   return new FleetmemError("key_reused", what, hint);
@@ -137,7 +137,7 @@ const importRecords = operation({
     };
 
     const intake = new Intake(call, input.allowSecret, nowMs);
-    const authorised = new Set<string>();
+    const authorised = new Set<Author>();
     const batch = input.records.flatMap((record, index): Numbered[] => {
       try {
         const incoming = intake.take(record);
@@ -146,13 +146,12 @@ const importRecords = operation({
           return [];
         }
         for (const author of authorsOf(incoming)) {
-          const names = `${author.workspace}\n${author.agent}`;
-          if (authorised.has(names)) continue;
+          if (authorised.has(author)) continue;
           // Authorising may create a local workspace, which a dry run must not.
           if (!input.dryRun || parts.frames.logOf(author.workspace)) parts.membership.authorise(author);
-          authorised.add(names);
+          authorised.add(author);
         }
-        return [{ line: index + 1, ...incoming }];
+        return [Object.assign(incoming, { line: index + 1 })];
       } catch (error) {
         if (!(error instanceof FleetmemError) || error.code === "storage_failed") throw error;
         skip(index + 1, error);

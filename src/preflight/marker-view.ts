@@ -6,9 +6,11 @@ import { firstMarkers, KEYWORD } from "./markers.js";
 export class MarkerView implements RecordView {
   constructor(private readonly store: Store) {}
 
-  add({ log, ref, text }: ViewEntry): void {
-    const count = KEYWORD.test(text) ? firstMarkers(text, 0).count : 0;
-    if (count > 0) this.store.sql("INSERT OR REPLACE INTO markers VALUES (?, ?, ?)").run(log, ref, count);
+  add(entries: readonly ViewEntry[]): void {
+    for (const { log, ref, text } of entries) {
+      const count = KEYWORD.test(text) ? firstMarkers(text, 0).count : 0;
+      if (count > 0) this.store.sql("INSERT OR REPLACE INTO markers VALUES (?, ?, ?)").run(log, ref, count);
+    }
   }
 
   remove({ log, ref, text }: ViewEntry): void {

@@ -1,5 +1,5 @@
 import { countIn, findPosting, lengthIn, type Posting, refIn } from "./posting.js";
-import type { Totals } from "./text-index.js";
+import type { Totals } from "./term-lookup.js";
 
 // The usual values, as in Lucene and FTS5.
 const K1 = 1.2;

@@ -6,13 +6,12 @@ import type { QueryVector } from "./embeddings/meaning.js";
 import type { Neighbour } from "./embeddings/nearest.js";
 import { Scope } from "./scope.js";
 import { type Found, hitsFor, Search } from "./search.js";
-import type { TextIndex } from "./text-index.js";
+import { TermLookup } from "./term-lookup.js";
 import type { Weights } from "./weights.js";
 
 export interface RecallParts {
   store: Store;
   records: Records;
-  textIndex: TextIndex;
   embeddings: Embeddings;
 }
 
@@ -38,12 +37,12 @@ function closenessOf(nearest: readonly Neighbour[]): Map<number, number> {
 }
 
 /** The best records for a query, best first. Call it inside one `store.read`. */
-export function recallRecords({ store, records, textIndex, embeddings }: RecallParts, request: RecallRequest): Found[] {
+export function recallRecords({ store, records, embeddings }: RecallParts, request: RecallRequest): Found[] {
   const { logs, meaning, limit } = request;
   if (logs.length === 0) return [];
   const scope = new Scope(store, logs, request.filters, request.nowMs);
   const nearest = meaning ? embeddings.nearest.find(meaning.space, meaning.vector, scope, hitsFor(limit)) : [];
-  const search = new Search(records, textIndex);
+  const search = new Search(records, new TermLookup(store, logs));
   if (!meaning || !request.isSemantic) return search.find({ ...request, scope, closeness: closenessOf(nearest) });
   return search.byMeaning(scope, nearest, limit);
 }

@@ -82,11 +82,11 @@ export class Scope {
     const row =
       "json_array(r.ref, r.log, lower(hex(r.id)), r.kind, r.session, r.subject, r.at, t.length, t.marks, t.asked)";
     const query = `SELECT json_group_array(${row}) ${this.among("CROSS JOIN text_traces t ON t.ref = r.ref")}`;
-    return this.json<CandidateRow[]>(query, JSON.stringify(refs), this.values).map(
-      ([ref, log, id, kind, session, subject, at, length, marks, asked]) => {
+    return this.store
+      .json<CandidateRow[]>(query, JSON.stringify(refs), this.values)
+      .map(([ref, log, id, kind, session, subject, at, length, marks, asked]) => {
         return { ref, log, id, kind, session, subject, at, trace: { length, marks, asked } };
-      },
-    );
+      });
   }
 
   /** Every ref in scope, if an index can list them and there are fewer than `count`. */
@@ -112,11 +112,9 @@ export class Scope {
 
   /** Each of `refs` with the records before and after it in its session, in order. Those may be out of scope. */
   runsAround(refs: readonly number[]): (number | undefined)[][] {
-    return this.json<[Side, Side][]>(SIDES, JSON.stringify(refs)).map(([before, after], place) => [
-      ...ordered(before).reverse(),
-      refs[place],
-      ...ordered(after),
-    ]);
+    return this.store
+      .json<[Side, Side][]>(SIDES, JSON.stringify(refs))
+      .map(([before, after], place) => [...ordered(before).reverse(), refs[place], ...ordered(after)]);
   }
 
   private among(join = ""): string {
@@ -124,16 +122,6 @@ export class Scope {
   }
 
   private refs(select: string, ...values: unknown[]): number[] {
-    return this.json(`SELECT json_group_array(ref) FROM (${select})`, ...values);
-  }
-
-  /** One JSON value crosses from SQLite to JavaScript much faster than many rows. */
-  private json<Value>(query: string, ...values: unknown[]): Value {
-    return JSON.parse(
-      this.store
-        .sql<string>(query)
-        .pluck()
-        .get(...values) as string,
-    );
+    return this.store.json(`SELECT json_group_array(ref) FROM (${select})`, ...values);
   }
 }

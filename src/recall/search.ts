@@ -14,7 +14,7 @@ import { type Evidence, type Ranked, REPORTING_LAG_MS, rank, ZONE_LEAD_MS } from
 import type { Candidate, Scope } from "./scope.js";
 import { byId, shortlist } from "./shortlist.js";
 import { correctionsOf, mayBeTypo } from "./spelling.js";
-import type { TextIndex, Totals } from "./text-index.js";
+import type { TermLookup, Totals } from "./term-lookup.js";
 import { WEIGHTS, type Weights } from "./weights.js";
 
 export interface SearchRequest {
@@ -75,7 +75,7 @@ export class Search {
 
   constructor(
     private readonly records: Records,
-    private readonly index: TextIndex,
+    private readonly index: TermLookup,
   ) {}
 
   find(request: SearchRequest): Found[] {
@@ -88,9 +88,9 @@ export class Search {
   gather({ text, scope, limit, nowMs, closeness = new Map(), weights = WEIGHTS }: SearchRequest): Evidence {
     const newestMs = (): number => Math.min(nowMs, Math.max(0, ...scope.newest(1).map(({ at }) => at)) || nowMs);
     const query = parseQuery(text, { nowMs, newestMs });
-    const totals = this.index.totals(scope.logs);
+    const totals = this.index.totals();
     const meanLength = meanLengthOf(totals);
-    const terms = this.termsFor(query, scope.logs, totals, weights);
+    const terms = this.termsFor(query, totals, weights);
     const count = hitsFor(limit);
     const lists = this.hitsOf(query, scoreAll(terms, meanLength), scope, count, weights);
     lists.push(scope.candidates([...closeness.keys()]));
@@ -139,14 +139,10 @@ export class Search {
   }
 
   /** The query's terms that some record holds. One that none holds may be a typo, and gives way to its correction. */
-  private termsFor(query: Query, logs: readonly number[], totals: Totals, weights: Weights): MatchedTerm[] {
+  private termsFor(query: Query, totals: Totals, weights: Weights): MatchedTerm[] {
     const match = (term: string): MatchedTerm => {
-      const postings = this.index.postings(logs, term);
+      const postings = this.index.postings(term);
       return { term, postings, weight: rarity(postings.length, totals) };
-    };
-    const vocabulary = {
-      holdsAny: (terms: readonly string[]): boolean => this.index.holdsAny(logs, terms),
-      termsFrom: (start: string): string[] => this.index.termsFrom(logs, start),
     };
     let mendable = weights.typo > 0 ? LIMITS.queryTypos : 0;
     return query.terms.flatMap((term) => {
@@ -154,7 +150,7 @@ export class Search {
       if (matched.postings.length > 0) return matched;
       const typo = query.typed.get(term);
       if (!typo || !mayBeTypo(typo) || mendable-- <= 0) return [];
-      const [likeliest] = correctionsOf(typo, vocabulary)
+      const [likeliest] = correctionsOf(typo, this.index)
         .filter((correction) => !query.terms.includes(correction))
         .map(match)
         .sort((a, b) => b.postings.length - a.postings.length);

@@ -6,8 +6,8 @@ import { rarity } from "./bm25.js";
 import { refIn } from "./posting.js";
 import { Scope } from "./scope.js";
 import { byId } from "./shortlist.js";
+import { TermLookup } from "./term-lookup.js";
 import { termsOf } from "./terms.js";
-import type { TextIndex } from "./text-index.js";
 import { traceOf } from "./trace.js";
 
 // It runs beside a write, so its cost must not grow with the workspace: it reads the newest postings of a few words.
@@ -29,15 +29,16 @@ export interface SimilarRequest {
 
 /** Records that say much the same as a text, most alike first. It is a hint: it may miss some, and nodes may differ. */
 export function similarRecords(
-  { store, records, textIndex }: { store: Store; records: Records; textIndex: TextIndex },
+  { store, records }: { store: Store; records: Records },
   { log, text, filters, except, limit, nowMs }: SimilarRequest,
 ): RecordState[] {
   const { words } = termsOf(text);
-  const totals = textIndex.totals([log]);
+  const lookup = new TermLookup(store, [log]);
+  const totals = lookup.totals();
   const votes = new Map<number, number>();
   // Long words are the rare ones.
   for (const word of [...new Set(words)].sort((a, b) => b.length - a.length).slice(0, WORDS)) {
-    const postings = textIndex.newestPostings(log, word, POSTINGS);
+    const postings = lookup.newestPostings(word, POSTINGS);
     const weight = postings.length < POSTINGS ? 1 + rarity(postings.length, totals) : 1;
     for (const ref of postings.map(refIn)) votes.set(ref, (votes.get(ref) ?? 0) + weight);
   }

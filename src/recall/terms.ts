@@ -16,6 +16,8 @@ const TERM_CHARS = 64;
 /** Git's short hashes have seven digits. */
 const SHORT_HASH_CHARS = 7;
 
+const CHUNKS_KNOWN = 20_000;
+
 const UNSPACED = "\\p{scx=Han}\\p{scx=Hira}\\p{scx=Kana}\\p{sc=Hang}\\p{sc=Thai}\\p{sc=Laoo}\\p{sc=Khmr}\\p{sc=Mymr}";
 
 // Unicode classes take milliseconds to compile, which a one-shot command on ASCII text need not pay.
@@ -77,9 +79,30 @@ function addUnspaced(terms: Terms, characters: string[]): void {
 
 function addChunks(terms: Terms, chunks: string[] | null): void {
   for (const chunk of chunks ?? []) {
-    if (/^[A-Z]?[a-z]+$/.test(chunk)) addWord(terms, chunk);
-    else addCompound(terms, chunk);
+    const own = known.get(chunk) ?? learn(chunk);
+    if (typeof own === "string") terms.words.push(own);
+    else {
+      for (const word of own.words) terms.words.push(word);
+      for (const form of own.forms) terms.forms.push(form);
+      for (const filler of own.fillers) terms.fillers.push(filler);
+    }
   }
+}
+
+/** The terms of recent chunks. Most are one word, which stands here as its stem alone. */
+const known = new Map<string, Terms | string>();
+
+function learn(found: string): Terms | string {
+  // A copy, since a piece of a string keeps all of it in memory.
+  const chunk = ` ${found}`.slice(1);
+  const terms: Terms = { words: [], forms: [], fillers: [] };
+  if (/^[A-Z]?[a-z]+$/.test(chunk)) addWord(terms, chunk);
+  else addCompound(terms, chunk);
+  const own =
+    terms.words.length === 1 && terms.forms.length + terms.fillers.length === 0 ? (terms.words[0] as string) : terms;
+  if (known.size >= CHUNKS_KNOWN) known.clear();
+  if (chunk.length <= TERM_CHARS) known.set(chunk, own);
+  return own;
 }
 
 function addWord(terms: Terms, typed: string): void {

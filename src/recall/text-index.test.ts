@@ -39,3 +39,38 @@ test.each([
   node.parts.store.db.exec("INSERT INTO text_index (text_index) VALUES ('integrity-check')");
   expect((await agent.recall({ query: "ledger" })).results).toHaveLength(others && 10);
 });
+
+test("recall answers alike whether rows wait, have entered FTS5, or some of each", async () => {
+  const node = testNode();
+  const agent = as(node);
+  const waiting = () => node.parts.store.db.prepare("SELECT count(*) FROM text_waiting").pluck().get();
+  const ids = [];
+  const counts = [];
+  for (let n = 0; n < 150; n++) {
+    const text = `Runner ${n % 7} builds image${n % 11} for ${"the region ".repeat(n % 4)}部署 c++ job_${n}`;
+    ids.push((await agent.remember({ text })).id);
+    counts.push(waiting());
+  }
+  expect(counts.some((count, n) => count < counts[n - 1])).toBe(true);
+  await agent.revise({ id: ids[0], text: "The oldest runner now compiles kernels in the region" });
+  await agent.revise({ id: ids[149], text: "The newest runner sleeps" });
+  await agent.forget({ id: ids[148] });
+  expect(waiting()).toBeGreaterThan(0);
+
+  const queries = ["runner region", "kernals", "ekrnels", "job_149", "job_148", "部署 c++", "the", "image3 builds"];
+  const answers = () =>
+    Promise.all(queries.map(async (query) => (await agent.recall({ query, limit: 200, explain: true })).results));
+  const before = await answers();
+  expect([before[1][0].id, before[2][0].id]).toEqual([ids[0], ids[0]]);
+  expect((await agent.verify()).problems).toEqual([]);
+  await as(node, { workspace: "elsewhere" }).remember({
+    text:
+      "filler ".repeat(10) +
+      ids
+        .join(" ")
+        .repeat(2)
+        .replaceAll(/(\w{8})/g, "$1 "),
+  });
+  expect(waiting()).toBe(0);
+  expect(await answers()).toEqual(before);
+});

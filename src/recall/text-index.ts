@@ -1,66 +1,89 @@
 import type { RecordView, ViewEntry } from "../records/view.js";
 import type { Store } from "../store/store.js";
-import { type Posting, postingOf, refIn } from "./posting.js";
+import { type Posting, postingOf } from "./posting.js";
+import { type IndexRow, prefixOf, supersedesTerm, TermLookup, type Totals } from "./term-lookup.js";
 import { type Terms, termsOf } from "./terms.js";
 import { traceOf } from "./trace.js";
 
-export interface Totals {
-  records: number;
-  words: number;
+/** About thirty short memories. Every query reads all that waits. */
+const WAITING_BYTES = 10_000;
+const ROW_BYTES = 64;
+const WAITING_SIZE = `SELECT total(octet_length(terms) + ${ROW_BYTES}) FROM text_waiting`;
+
+/** The words that a text has more than once, and how often. */
+function repeatsIn(words: readonly string[]): Map<string, number> {
+  const seen = new Set<string>();
+  const repeats = new Map<string, number>();
+  for (const word of words) if (seen.size === seen.add(word).size) repeats.set(word, (repeats.get(word) ?? 1) + 1);
+  return repeats;
 }
 
-/** One table serves all workspaces, so that thousands of them cost nothing at start-up. A prefix keeps them apart. */
-const prefixOf = (log: number): string => `${log.toString(36)}_`;
-
-/** No text gives a term that starts with an underscore. */
-const supersedesTerm = (id: string): string => `_${id.replace(/[^0-9a-f]/g, "")}`;
-
-/** The entry's rows of the full-text table, by ascending posting: one for each count that its terms have. */
-function rowsOf(entry: ViewEntry, { words, forms, fillers }: Terms): [Posting, string][] {
-  const counts = new Map<string, number>();
-  for (const term of words) counts.set(term, (counts.get(term) ?? 0) + 1);
+/** The entry's rows of the full-text table: one for each count that its terms have. FTS5 ignores a repeat in a row. */
+function rowsOf(entry: ViewEntry, { words, forms, fillers }: Terms): IndexRow[] {
   const labels = termsOf(entry.tags.length > 0 ? `${entry.subject} ${entry.tags.join(" ")}` : entry.subject);
   const superseded = entry.supersedes?.map(supersedesTerm) ?? [];
-  for (const terms of [forms, fillers, labels.words, labels.forms, labels.fillers, superseded]) {
-    for (const term of terms) if (!counts.has(term)) counts.set(term, 1);
-  }
+  const all = words.concat(forms, fillers, labels.words, labels.forms, labels.fillers, superseded);
+  const repeats = repeatsIn(words);
+  const once = repeats.size > 0 ? all.filter((term) => !repeats.has(term)) : all;
+
   const prefix = ` ${prefixOf(entry.log)}`;
-  const rows = new Map<Posting, string>();
-  for (const [term, count] of counts) {
+  const rows: IndexRow[] = [];
+  if (once.length > 0) rows.push([postingOf(entry.ref, words.length, 1), `${prefix}${once.join(prefix)} `]);
+  for (const [term, count] of repeats) {
     const posting = postingOf(entry.ref, words.length, count);
-    rows.set(posting, (rows.get(posting) ?? "") + prefix + term);
+    const row = rows.find((other) => other[0] === posting);
+    if (row) row[1] = prefix + term + row[1];
+    else rows.push([posting, `${prefix}${term} `]);
   }
-  return [...rows].sort(([a], [b]) => a - b);
+  return rows;
 }
 
 /**
  * The full-text index. FTS5 only keeps the lists of postings: its own BM25 would mix the statistics of workspaces, and
  * looks up each match's length in another table.
+ *
+ * FTS5 writes a segment at each commit, merges segments later, and looks in each for every term. So the rows of small
+ * writes wait in a plain table, which queries read too, and enter it together.
  */
 export class TextIndex implements RecordView {
   constructor(private readonly store: Store) {}
 
-  add(entry: ViewEntry): void {
-    const terms = termsOf(entry.text);
-    const insert = this.store.sql("INSERT INTO text_index (rowid, terms) VALUES (?, ?)");
-    for (const row of rowsOf(entry, terms)) insert.run(row);
-    const { length, marks, asked } = traceOf(entry.text, terms.words);
-    this.store.sql("INSERT INTO text_traces VALUES (?, ?, ?, ?)").run(entry.ref, length, marks, asked);
-    this.count(entry.log, 1, terms.words.length);
+  add(entries: readonly ViewEntry[]): void {
+    const { store } = this;
+    const insertTrace = store.sql("INSERT INTO text_traces VALUES (?, ?, ?, ?)");
+    const totals = new Map<number, Totals>();
+    const rows: IndexRow[] = [];
+    let bytes = store.values<[number]>(WAITING_SIZE).get()?.[0] ?? 0;
+    for (const entry of entries) {
+      const terms = termsOf(entry.text);
+      for (const row of rowsOf(entry, terms)) {
+        rows.push(row);
+        bytes += row[1].length + ROW_BYTES;
+      }
+      const { length, marks, asked } = traceOf(entry.text, terms.words);
+      insertTrace.run(entry.ref, length, marks, asked);
+      const { records = 0, words = 0 } = totals.get(entry.log) ?? {};
+      totals.set(entry.log, { records: records + 1, words: words + length });
+    }
+    for (const [log, { records, words }] of totals) this.count(log, records, words);
+    if (bytes > WAITING_BYTES) this.insertWithWaiting(rows);
+    else for (const [posting, terms] of rows) store.sql("INSERT INTO text_waiting VALUES (?, ?)").run(posting, terms);
   }
 
   remove(entry: ViewEntry): void {
+    const { store } = this;
     const terms = termsOf(entry.text);
-    const remove = this.store.sql("INSERT INTO text_index (text_index, rowid, terms) VALUES ('delete', ?, ?)");
-    for (const row of rowsOf(entry, terms)) remove.run(row);
-    this.store.sql("DELETE FROM text_traces WHERE ref = ?").run(entry.ref);
+    for (const row of byPosting(rowsOf(entry, terms))) {
+      if (store.sql("DELETE FROM text_waiting WHERE posting = ?").run(row[0]).changes > 0) continue;
+      store.sql("INSERT INTO text_index (text_index, rowid, terms) VALUES ('delete', ?, ?)").run(row);
+    }
+    store.sql("DELETE FROM text_traces WHERE ref = ?").run(entry.ref);
     this.count(entry.log, -1, -terms.words.length);
   }
 
   clear(): void {
-    this.store.db.exec(
-      "INSERT INTO text_index (text_index) VALUES ('delete-all'); DELETE FROM text_traces; DELETE FROM text_totals",
-    );
+    this.store.db.exec(`INSERT INTO text_index (text_index) VALUES ('delete-all');
+      DELETE FROM text_waiting; DELETE FROM text_traces; DELETE FROM text_totals`);
   }
 
   /** A removal only adds a marker, which names the term again. Merging all segments drops both. */
@@ -74,58 +97,29 @@ export class TextIndex implements RecordView {
 
   /** Whether the entry's trace is there, and each of its rows by its first term. */
   holds(entry: ViewEntry): boolean {
-    const terms = termsOf(entry.text);
-    const trace = this.store.sql("SELECT 1 FROM text_traces WHERE ref = ?");
-    const row = this.store.sql("SELECT 1 FROM text_index WHERE text_index MATCH ? AND rowid = ?");
+    const { store } = this;
+    const isWaiting = (row: IndexRow): boolean =>
+      store.sql("SELECT 1 FROM text_waiting WHERE posting = ? AND terms = ?").get(row) !== undefined;
+    const isIndexed = (posting: Posting, terms: string): boolean =>
+      store
+        .sql("SELECT 1 FROM text_index WHERE text_index MATCH ? AND rowid = ?")
+        .get(`"${terms.split(" ", 2)[1]}"`, BigInt(posting)) !== undefined;
     return (
-      trace.get(entry.ref) !== undefined &&
-      rowsOf(entry, terms).every(([posting, words]) => row.get(`"${words.split(" ", 2)[1]}"`, BigInt(posting)))
+      store.sql("SELECT 1 FROM text_traces WHERE ref = ?").get(entry.ref) !== undefined &&
+      rowsOf(entry, termsOf(entry.text)).every((row) => isIndexed(...row) || isWaiting(row))
     );
   }
 
-  totals(logs: readonly number[]): Totals {
-    return this.store
-      .sql<Totals>(
-        `SELECT total(records) AS records, total(words) AS words FROM text_totals
-         WHERE log IN (SELECT value FROM json_each(?))`,
-      )
-      .get(JSON.stringify(logs)) as Totals;
-  }
-
-  /** Ascending. Terms hold no quotes, so inside quotes they are never FTS5 syntax. */
-  postings(logs: readonly number[], term: string): Posting[] {
-    const match = logs.map((log) => `"${prefixOf(log)}${term}"`).join(" OR ");
-    const query = "SELECT json_group_array(rowid) FROM text_index WHERE text_index MATCH ?";
-    return JSON.parse(this.store.sql<string>(query).pluck().get(match) as string);
-  }
-
-  /** The postings that this node stored last. */
-  newestPostings(log: number, term: string, count: number): Posting[] {
-    const newest = "SELECT rowid FROM text_index WHERE text_index MATCH ? ORDER BY rowid DESC LIMIT ?";
-    const query = this.store.sql<string>(`SELECT json_group_array(rowid) FROM (${newest})`);
-    return JSON.parse(query.pluck().get(`"${prefixOf(log)}${term}"`, count) as string);
-  }
-
-  /** True if some record holds one of the terms. */
-  holdsAny(logs: readonly number[], terms: readonly string[]): boolean {
-    const match = logs.flatMap((log) => terms.map((term) => `"${prefixOf(log)}${term}"`)).join(" OR ");
-    return this.store.sql("SELECT 1 FROM text_index WHERE text_index MATCH ? LIMIT 1").get(match) !== undefined;
-  }
-
-  /** Indexed terms that start with `start` and go on in letters from a to z, if at all. */
-  termsFrom(logs: readonly number[], start: string): string[] {
-    const scan = this.store.sql<string>(
-      "SELECT json_group_array(substr(term, ?)) FROM text_terms WHERE term >= ? AND term <= ?",
-    );
-    return logs.flatMap((log): string[] => {
-      const prefix = prefixOf(log);
-      return JSON.parse(scan.pluck().get(prefix.length + 1, prefix + start, `${prefix}${start}{`) as string);
-    });
-  }
-
-  /** The refs of the decisions that name this one as superseded. */
   successorsOf(log: number, id: string): number[] {
-    return this.postings([log], supersedesTerm(id)).map(refIn);
+    return new TermLookup(this.store, [log]).successorsOf(log, id);
+  }
+
+  private insertWithWaiting(rows: readonly IndexRow[]): void {
+    const { store } = this;
+    const waiting = store.values<IndexRow>("SELECT posting, terms FROM text_waiting").all();
+    if (waiting.length > 0) store.sql("DELETE FROM text_waiting").run();
+    const insert = store.sql("INSERT INTO text_index (rowid, terms) VALUES (?, ?)");
+    for (const row of byPosting(waiting.concat(rows))) insert.run(row[0], row[1]);
   }
 
   private count(log: number, records: number, words: number): void {
@@ -136,4 +130,9 @@ export class TextIndex implements RecordView {
       )
       .run(log, records, words);
   }
+}
+
+/** FTS5 starts a new segment whenever a rowid is lower than the last. */
+function byPosting(rows: IndexRow[]): IndexRow[] {
+  return rows.sort((a, b) => a[0] - b[0]);
 }

@@ -21,14 +21,18 @@ const FIRST_MARK = 0x100;
 export const MARK_LIMIT = 0xd800;
 
 /** By FNV-1a. */
-export function markOf(term: string): string {
+function codeOf(term: string): number {
   let hash = 0x811c9dc5;
   for (let place = 0; place < term.length; place++) hash = Math.imul(hash ^ term.charCodeAt(place), 0x01000193);
-  return String.fromCharCode(FIRST_MARK + ((hash >>> 1) % (MARK_LIMIT - FIRST_MARK)));
+  return FIRST_MARK + ((hash >>> 1) % (MARK_LIMIT - FIRST_MARK));
+}
+
+export function markOf(term: string): string {
+  return String.fromCharCode(codeOf(term));
 }
 
 function marksOf(words: readonly string[]): string {
-  return words.slice(0, TRACE_WORDS).map(markOf).join("");
+  return String.fromCharCode(...words.slice(0, TRACE_WORDS).map(codeOf));
 }
 
 function questionsIn(text: string): string[] {

@@ -41,6 +41,11 @@ export function isPurged(kind: Kind, version: VersionHeader, purges: readonly Ve
 
 /** A record's state: a pure function of the set of its versions, whatever order they came in. */
 export function fold<V extends VersionHeader>(kind: Kind, versions: readonly V[]): Fold<V> {
+  const [only] = versions;
+  // Most records are one put for life.
+  if (versions.length === 1 && only?.action === ACTION.put && !only.superseded) {
+    return { forgotten: false, heads: [only], puts: [only], appends: [], purges: [] };
+  }
   const purges = versions.filter((version) => version.action === ACTION.purge);
   // A document's path can be used again, so its delete is an ordinary version. Any other forget is final.
   if (kind !== KIND.document && (purges.length > 0 || versions.some((version) => version.action === ACTION.forget))) {

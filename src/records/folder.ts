@@ -9,7 +9,7 @@ import { digestTerm, encodeSum } from "./digest.js";
 import { isPurged, supersedes } from "./fold.js";
 import { type Listing, listingOf, type RecordRow, type RecordState, stateOf, type Version } from "./record.js";
 import { checksumOf, type Records } from "./records.js";
-import { listedKindOf, type RecordView } from "./view.js";
+import { listedKindOf, type RecordView, type ViewEntry, viewEntryOf } from "./view.js";
 
 type RecordChange = Change & { kind: RecordKind };
 
@@ -24,6 +24,10 @@ interface TallyChange {
 interface Run {
   tally: TallyChange;
   open: Map<string, { state: RecordState; standing: Version[] }>;
+  /** What the further views get at the end, by ref. */
+  entering: Map<number, ViewEntry>;
+  /** Records past this ref are left out of the further views: a rebuild has yet to reach them. */
+  indexedTo: number;
 }
 
 /** What `Records.standingVersions` would load, give or take a delete that no longer matters. */
@@ -56,9 +60,6 @@ export function isEarlier(version: Version, row: RecordRow): boolean {
 
 /** Applies each stored frame to the views. The rules are in fold.ts; this file only keeps the tables true to them. */
 export class RecordFolder implements Folder {
-  /** Records past this ref are left out of the further views: a rebuild has yet to reach them. */
-  private indexedTo = Infinity;
-
   constructor(
     private readonly store: Store,
     private readonly records: Records,
@@ -68,8 +69,7 @@ export class RecordFolder implements Folder {
   fold(...frames: StoredFrame[]): void {
     const [first] = frames;
     if (!first || isSystemLog(first.frame.workspace)) return;
-    const run: Run = { tally: { memories: 0, conflicts: 0, sum: 0n }, open: new Map() };
-    this.noteRebuild();
+    const run = this.begin();
     for (const stored of frames) {
       const { header } = stored.frame;
       const changes = foldableChanges(header);
@@ -78,31 +78,33 @@ export class RecordFolder implements Folder {
         for (const [index, change] of changes.entries())
           this.apply(stored, change, this.versionOf(stored, header, change, index), run);
     }
-    for (const { state } of run.open.values()) this.publish(state, run.tally);
-    this.saveTally(first.log, run.tally);
+    this.finish(first.log, run);
   }
 
   fill(stored: StoredFrame, index: number, insert: () => void): void {
     const change = stored.frame.header?.changes[index];
     const row = change && isRecordChange(change) && this.records.row(stored.log, change.record, change.kind);
     invariant(row, "a missing body belongs to a folded record");
-    const tally: TallyChange = { memories: 0, conflicts: 0, sum: 0n };
-    this.noteRebuild();
-    this.withdraw(this.records.state(row), tally);
+    const run = this.begin();
+    this.withdraw(this.records.state(row), run);
     insert();
     const after = this.records.state(row);
     if (after.heads.some((head) => head.hasBody && !head.content && head.id === stored.frame.id))
       this.markUnread(stored);
-    this.publish(after, tally);
-    this.saveTally(stored.log, tally);
+    this.publish(after, run);
+    this.finish(stored.log, run);
   }
 
-  private noteRebuild(): void {
-    this.indexedTo = setting(this.store, "rebuilding")?.indexedTo ?? Infinity;
+  private begin(): Run {
+    const indexedTo = setting(this.store, "rebuilding")?.indexedTo ?? Infinity;
+    return { tally: { memories: 0, conflicts: 0, sum: 0n }, open: new Map(), entering: new Map(), indexedTo };
   }
 
-  private isInViews({ kind, ref }: RecordRow): boolean {
-    return listedKindOf(kind) !== undefined && ref <= this.indexedTo;
+  private finish(log: number, run: Run): void {
+    for (const { state } of run.open.values()) this.publish(state, run);
+    const entries = [...run.entering.values()];
+    if (entries.length > 0) for (const view of this.views) view.add(entries);
+    this.saveTally(log, run.tally);
   }
 
   private versionOf(stored: StoredFrame, header: Header, change: RecordChange, index: number): Version {
@@ -122,19 +124,21 @@ export class RecordFolder implements Folder {
       owner: change.owner,
       hasBody: Boolean(body),
       content,
+      superseded: false,
     };
   }
 
-  private apply(stored: StoredFrame, change: RecordChange, version: Version, { tally, open }: Run): void {
+  private apply(stored: StoredFrame, change: RecordChange, version: Version, run: Run): void {
+    const { open } = run;
     const name = change.record + change.kind;
     const opened = open.get(name);
     const known = opened?.state ?? this.records.row(stored.log, change.record, change.kind);
     const standing = opened?.standing.filter(isStanding) ?? (known ? this.records.standingVersions(known) : []);
-    if (known && !opened) this.withdraw(stateOf(known, standing), tally);
+    if (known && !opened) this.withdraw(stateOf(known, standing), run);
     if (known) version.superseded = this.isNamedAsParent(known, version);
     const row: RecordRow =
       known && !isEarlier(version, known)
-        ? rowOf(known)
+        ? known
         : {
             ref: known?.ref ?? 0,
             log: stored.log,
@@ -151,19 +155,14 @@ export class RecordFolder implements Folder {
     if (known && after.purges.length === 0) open.set(name, { state: after, standing: versions });
     else {
       open.delete(name);
-      this.publish(after, tally);
+      this.publish(after, run);
     }
 
     this.store
       .sql("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)")
-      .run(
-        after.ref,
-        version.slot,
-        version.action,
-        Number(version.superseded ?? 0),
-        version.owner,
-        version.parents.join(),
-      );
+      .run(after.ref, version.slot, version.action, Number(version.superseded), version.owner, version.parents.join());
+    // The usual case: a new record with its body leaves nothing to settle.
+    if (!known && after.shown?.hasBody) return;
     const parents = new Set(supersedes(version.action) ? version.parents : []);
     for (const parent of standing.filter(({ id }) => parents.has(id))) {
       parent.superseded = true;
@@ -204,24 +203,25 @@ export class RecordFolder implements Folder {
   }
 
   /** Takes a record's old state out of the tally, the tags and the further views. */
-  private withdraw(record: RecordState, tally: TallyChange): void {
+  private withdraw(record: RecordState, run: Run): void {
     const listing = listingOf(record);
-    count(record, listing, tally, -1);
+    count(record, listing, run.tally, -1);
     if (!listing) return;
     for (const tag of listing.tags) {
       this.store.sql("DELETE FROM tags WHERE log = ? AND tag = ? AND ref = ?").run(record.log, tag, record.ref);
     }
-    if (this.isInViews(record)) for (const view of this.views) view.remove(Object.assign(rowOf(record), listing));
+    if (run.entering.delete(record.ref) || !isInViews(record, run)) return;
+    for (const view of this.views) view.remove(viewEntryOf(record, listing));
   }
 
   /** Writes a record's new state. A new record, whose `ref` is 0, gets its number here. */
-  private publish(record: RecordState, tally: TallyChange): void {
+  private publish(record: RecordState, run: Run): void {
     const listing = listingOf(record);
-    count(record, listing, tally, 1);
+    count(record, listing, run.tally, 1);
     const values = columnsOf(record, listing);
     if (record.ref === 0) {
       const insert = this.store.sql("INSERT INTO records VALUES (NULL, ?, unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-      record.ref = Number(insert.run(record.log, record.id, record.kind, values).lastInsertRowid);
+      record.ref = Number(insert.run(record.log, record.id, record.kind, ...values).lastInsertRowid);
     } else {
       this.store
         .sql(
@@ -234,17 +234,17 @@ export class RecordFolder implements Folder {
     for (const tag of listing.tags) {
       this.store.sql("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)").run(record.log, tag, record.ref);
     }
-    if (this.isInViews(record)) for (const view of this.views) view.add(Object.assign(rowOf(record), listing));
+    if (isInViews(record, run)) run.entering.set(record.ref, viewEntryOf(record, listing));
   }
 
   saveTally(log: number, change: TallyChange): void {
-    const saved = this.store.sql<{ sum: string }>("SELECT hex(sum) AS sum FROM tallies WHERE log = ?").get(log);
+    const [saved = "0"] = this.store.values<[string]>("SELECT hex(sum) FROM tallies WHERE log = ?").get(log) ?? [];
     this.store
       .sql(
         `INSERT INTO tallies VALUES (?, ?, ?, unhex(?)) ON CONFLICT DO UPDATE
          SET memories = memories + excluded.memories, conflicts = conflicts + excluded.conflicts, sum = excluded.sum`,
       )
-      .run(log, change.memories, change.conflicts, encodeSum(BigInt(`0x${saved?.sum ?? 0}`) + change.sum));
+      .run(log, change.memories, change.conflicts, encodeSum(BigInt(`0x${saved}`) + change.sum));
   }
 
   private markUnread(stored: StoredFrame): void {
@@ -262,8 +262,8 @@ export function columnsOf(record: RecordState, listing: Listing | undefined): un
     : [born, agent, session, 0, null, null, null, null, null];
 }
 
-function rowOf({ ref, log, workspace, id, kind, born, agent, session }: RecordRow): RecordRow {
-  return { ref, log, workspace, id, kind, born, agent, session };
+function isInViews({ kind, ref }: RecordRow, { indexedTo }: Run): boolean {
+  return listedKindOf(kind) !== undefined && ref <= indexedTo;
 }
 
 function count(record: RecordState, listing: Listing | undefined, tally: TallyChange, sign: 1 | -1): void {

@@ -58,8 +58,26 @@ export function stateOf<K extends RecordKind>(row: RecordRow<K>, versions: reado
     );
     conflicts = [...distinct.slice(1), ...folded.heads.filter((head) => head.action === ACTION.forget)];
   }
-  // Every write and read comes through here, and V8 takes twenty times as long over `{ ...row, ...folded }`.
-  return Object.assign({}, row, folded, { shown, conflicts });
+  // Every write and read comes through here, and V8 takes many times as long over `{ ...row, ...folded }`.
+  const { ref, log, workspace, id, kind, born, agent, session } = row;
+  const { forgotten, heads, puts, appends, purges } = folded;
+  return {
+    ref,
+    log,
+    workspace,
+    id,
+    kind,
+    born,
+    agent,
+    session,
+    forgotten,
+    heads,
+    puts,
+    appends,
+    purges,
+    shown,
+    conflicts,
+  };
 }
 
 /** A document's text: the put, then each append on a line of its own. */
@@ -84,7 +102,7 @@ export interface Listing {
   pinned: boolean;
   expiresAt: number | null;
   /** The ids of the decisions that a decision replaces. */
-  supersedes?: readonly string[];
+  supersedes?: readonly string[] | undefined;
 }
 
 export function decisionLabel(number: number): string {

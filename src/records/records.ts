@@ -1,30 +1,67 @@
 import { crc32 } from "node:zlib";
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
-import { ACTION, KIND, RECORD_ID_BYTES } from "../log/header.js";
+import { ACTION, type Action, KIND, RECORD_ID_BYTES } from "../log/header.js";
 import { SLOTS_PER_FRAME } from "../log/sqlite-frames.js";
-import { type Agent, type FrameId, type RecordId, shortId, type Workspace } from "../names.js";
+import { type Agent, type Fingerprint, type FrameId, type RecordId, shortId, type Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
 import { type RecordKind, readContent } from "./content.js";
 import { digestOfSum } from "./digest.js";
 import { latestFirst } from "./fold.js";
 import { type RecordRow, type RecordState, stateOf, type Version } from "./record.js";
 
-const SELECT_RECORD = `
-  SELECT r.ref, r.log, l.workspace, lower(hex(r.id)) AS id, r.kind, r.born, r.agent, r.session
+// Whole statements are constants, since a text that is built for each call must also be hashed to find its statement.
+const RECORDS = `
+  SELECT r.ref, r.log, l.workspace, lower(hex(r.id)), r.kind, r.born, r.agent, r.session
   FROM records r JOIN logs l ON l.id = r.log`;
+const BY_ID = `${RECORDS} WHERE r.log = ? AND r.id = unhex(?) AND r.kind = ?`;
+const BY_REF = `${RECORDS} WHERE r.ref = ?`;
+const BY_CHECKSUM = `${RECORDS} WHERE r.checksum = ? AND +r.log = ? ORDER BY r.born`;
 
-const SELECT_VERSIONS = `
-  SELECT lower(hex(f.id)) AS id, v.slot, v.action, v.superseded, v.owner, v.parents, f.agent, f.session,
-    f.time + v.slot % ${SLOTS_PER_FRAME} AS time, lower(hex(f.signer)) AS signer, b.bytes AS body
+const VERSIONS = `
+  SELECT lower(hex(f.id)), v.slot, v.action, v.superseded, v.owner, v.parents, f.agent, f.session,
+    f.time + v.slot % ${SLOTS_PER_FRAME}, lower(hex(f.signer)), b.bytes
   FROM versions v JOIN frames f ON f.seq = v.slot / ${SLOTS_PER_FRAME} LEFT JOIN bodies b ON b.slot = v.slot
   WHERE v.ref = ?`;
+const STANDING = `${VERSIONS} AND (v.superseded = 0 OR v.action IN (?, ${ACTION.purge}))`;
 
-type VersionRow = Omit<Version, "superseded" | "parents" | "content" | "hasBody"> & {
-  superseded: number;
-  parents: string;
-  body: Buffer | null;
-};
+type RecordValues<K extends RecordKind> = [number, number, Workspace, RecordId, K, number, Agent, string];
+type VersionValues = [
+  FrameId,
+  number,
+  Action,
+  number,
+  string,
+  string,
+  Agent,
+  string,
+  number,
+  Fingerprint,
+  Buffer | null,
+];
+
+function rowOf<K extends RecordKind>(values: RecordValues<K>): RecordRow<K> {
+  const [ref, log, workspace, id, kind, born, agent, session] = values;
+  return { ref, log, workspace, id, kind, born, agent, session };
+}
+
+function versionOf<K extends RecordKind>(kind: K, values: VersionValues): Version<K> {
+  const [id, slot, action, superseded, owner, parents, agent, session, time, signer, body] = values;
+  return {
+    id,
+    slot,
+    action,
+    parents: parents === "" ? [] : (parents.split(",") as FrameId[]),
+    time,
+    agent,
+    session,
+    signer,
+    owner,
+    hasBody: body !== null,
+    content: body ? readContent(kind, body) : undefined,
+    superseded: superseded === 1,
+  };
+}
 
 export interface Tally {
   memories: number;
@@ -43,13 +80,12 @@ export class Records {
 
   /** The number that stands for a workspace in the tables, if it has a log. */
   logOf(workspace: Workspace): number | undefined {
-    return this.store.sql<{ id: number }>("SELECT id FROM logs WHERE workspace = ?").get(workspace)?.id;
+    return this.store.values<[number]>("SELECT id FROM logs WHERE workspace = ?").get(workspace)?.[0];
   }
 
   row<K extends RecordKind>(log: number | undefined, id: RecordId, kind: K): RecordRow<K> | undefined {
-    return this.store
-      .sql<RecordRow<K>>(`${SELECT_RECORD} WHERE r.log = ? AND r.id = unhex(?) AND r.kind = ?`)
-      .get(log, id, kind);
+    const values = this.store.values<RecordValues<K>>(BY_ID).get(log, id, kind);
+    return values && rowOf(values);
   }
 
   find<K extends RecordKind>(workspace: Workspace, id: RecordId, kind: K): RecordState<K> | undefined {
@@ -59,12 +95,12 @@ export class Records {
 
   /** Of all workspaces, by ascending ref. */
   rowsAfter(ref: number, limit: number): RecordRow[] {
-    return this.store.sql<RecordRow>(`${SELECT_RECORD} WHERE r.ref > ? ORDER BY r.ref LIMIT ?`).all(ref, limit);
+    return this.rows(`${RECORDS} WHERE r.ref > ? ORDER BY r.ref LIMIT ?`, ref, limit);
   }
 
   load(ref: number): RecordState | undefined {
-    const row = this.store.sql<RecordRow>(`${SELECT_RECORD} WHERE r.ref = ?`).get(ref);
-    return row && this.state(row);
+    const values = this.store.values<RecordValues<RecordKind>>(BY_REF).get(ref);
+    return values && this.state(rowOf(values));
   }
 
   /**
@@ -79,12 +115,12 @@ export class Records {
     const digits = prefix.trim().toLowerCase();
     if (!/^[0-9a-f]+$/.test(digits) || digits.length > RECORD_ID_BYTES * 2) return undefined;
     if (isVisible && digits.length < LIMITS.idPrefixChars) return undefined;
-    const [first, second] = this.store
-      .sql<RecordRow>(
-        `${SELECT_RECORD} WHERE r.log = ? AND r.id BETWEEN unhex(?) AND unhex(?)${isVisible ? "" : " LIMIT 2"}`,
-      )
-      .all(this.logOf(workspace), digits.padEnd(RECORD_ID_BYTES * 2, "0"), digits.padEnd(RECORD_ID_BYTES * 2, "f"))
-      .filter((row) => isVisible?.(this.state(row)) ?? true);
+    const [first, second] = this.rows(
+      `${RECORDS} WHERE r.log = ? AND r.id BETWEEN unhex(?) AND unhex(?)${isVisible ? "" : " LIMIT 2"}`,
+      this.logOf(workspace),
+      digits.padEnd(RECORD_ID_BYTES * 2, "0"),
+      digits.padEnd(RECORD_ID_BYTES * 2, "f"),
+    ).filter((row) => isVisible?.(this.state(row)) ?? true);
     if (first && (second || digits.length < LIMITS.idPrefixChars)) {
       const cause = second
         ? `fits several records, such as ${shortId(first.id)} and ${shortId(second.id)}`
@@ -101,28 +137,24 @@ export class Records {
   /** The versions that can still matter to the fold. Leaving out the rest keeps a long history from slowing writes. */
   standingVersions<K extends RecordKind>(row: RecordRow<K>): Version<K>[] {
     const final = row.kind === KIND.document ? ACTION.purge : ACTION.forget;
-    return this.versions(row, `${SELECT_VERSIONS} AND (v.superseded = 0 OR v.action IN (${final}, ${ACTION.purge}))`);
+    return this.versions(row.kind, STANDING, row.ref, final);
   }
 
   /** Every version, latest first. */
   history<K extends RecordKind>(row: RecordRow<K>): Version<K>[] {
-    return this.versions(row, SELECT_VERSIONS).sort(latestFirst);
+    return this.versions(row.kind, VERSIONS, row.ref).sort(latestFirst);
   }
 
   /** Live memories that may be the same as this one. */
   withChecksum(log: number | undefined, checksum: number): RecordState<typeof KIND.memory>[] {
-    return this.store
-      .sql<RecordRow<typeof KIND.memory>>(`${SELECT_RECORD} WHERE r.checksum = ? AND +r.log = ? ORDER BY r.born`)
-      .all(checksum, log)
-      .map((row) => this.state(row));
+    return this.rows<typeof KIND.memory>(BY_CHECKSUM, checksum, log).map((row) => this.state(row));
   }
 
   /** Every record of a kind, live or not. Memories are too many to ask for this way. */
   ofKind(log: number, kind: Exclude<RecordKind, typeof KIND.memory>): RecordState[] {
-    return this.store
-      .sql<RecordRow>(`${SELECT_RECORD} WHERE r.log = ? AND r.kind = ? AND r.kind <> ${KIND.memory}`)
-      .all(log, kind)
-      .map((row) => this.state(row));
+    return this.rows(`${RECORDS} WHERE r.log = ? AND r.kind = ? AND r.kind <> ${KIND.memory}`, log, kind).map((row) =>
+      this.state(row),
+    );
   }
 
   tally(log: number | undefined, nowMs: number): Tally {
@@ -136,16 +168,17 @@ export class Records {
     return { memories: row.memories, conflicts: row.conflicts, digest: digestOfSum(BigInt(`0x${row.sum}`)) };
   }
 
-  private versions<K extends RecordKind>(row: RecordRow<K>, query: string): Version<K>[] {
+  private rows<K extends RecordKind = RecordKind>(query: string, ...values: unknown[]): RecordRow<K>[] {
     return this.store
-      .sql<VersionRow>(query)
-      .all(row.ref)
-      .map(({ body, parents, superseded, ...version }) => ({
-        ...version,
-        superseded: superseded === 1,
-        parents: parents === "" ? [] : (parents.split(",") as FrameId[]),
-        hasBody: body !== null,
-        content: body ? readContent(row.kind, body) : undefined,
-      }));
+      .values<RecordValues<K>>(query)
+      .all(...values)
+      .map(rowOf);
+  }
+
+  private versions<K extends RecordKind>(kind: K, query: string, ...values: unknown[]): Version<K>[] {
+    return this.store
+      .values<VersionValues>(query)
+      .all(...values)
+      .map((version) => versionOf(kind, version));
   }
 }

@@ -48,28 +48,22 @@ export function findSecret(text: string): string | undefined {
   return match ? SHAPES.find((_, index) => match[index + 1] !== undefined)?.[0] : undefined;
 }
 
-function* textsIn(value: unknown): Generator<string> {
-  if (typeof value === "string") yield value;
-  else if (typeof value === "object" && value !== null) {
-    for (const [name, inner] of Object.entries(value)) {
-      if (!Array.isArray(value)) yield name;
-      yield* textsIn(inner);
-    }
+function secretIn(value: unknown): string | undefined {
+  if (typeof value === "string") return findSecret(value);
+  if (typeof value !== "object" || value === null) return undefined;
+  for (const inner of Array.isArray(value) ? value : Object.entries(value)) {
+    const found = secretIn(inner);
+    if (found) return found;
   }
+  return undefined;
 }
 
-/** Looks through every string in a value. The error never repeats the credential. */
+/** Looks through every string in a value, field names too. The error never repeats the credential. */
 export function refuseSecrets(value: unknown): void {
-  for (const text of textsIn(value)) {
-    const found = findSecret(text);
-    if (!found) continue;
-    throw new FleetmemError(
-      "secret_detected",
-      `This looks like it holds ${found}, and would be copied to every node.`,
-      {
-        text: "Store where the credential is kept, not its value. If it is no secret, pass --allow-secret.",
-        tool: "Write it again without the credential: say where it is kept, not its value.",
-      },
-    );
-  }
+  const found = secretIn(value);
+  if (!found) return;
+  throw new FleetmemError("secret_detected", `This looks like it holds ${found}, and would be copied to every node.`, {
+    text: "Store where the credential is kept, not its value. If it is no secret, pass --allow-secret.",
+    tool: "Write it again without the credential: say where it is kept, not its value.",
+  });
 }

@@ -6,18 +6,24 @@ import type { Listing, RecordRow } from "./record.js";
 export const LISTED_KINDS = { memory: KIND.memory, document: KIND.document, decision: KIND.decision } as const;
 export type ListedKind = keyof typeof LISTED_KINDS;
 
+const NAMES = new Map(Object.entries(LISTED_KINDS).map(([name, kind]) => [kind as RecordKind, name as ListedKind]));
+
 export function listedKindOf(kind: RecordKind): ListedKind | undefined {
-  return (Object.keys(LISTED_KINDS) as ListedKind[]).find((name) => LISTED_KINDS[name] === kind);
+  return NAMES.get(kind);
 }
 
-export type ViewEntry = RecordRow & Listing;
+export type ViewEntry = Pick<RecordRow, "log" | "ref"> & Pick<Listing, "text" | "subject" | "tags" | "supersedes">;
+
+export function viewEntryOf({ log, ref }: RecordRow, { text, subject, tags, supersedes }: Listing): ViewEntry {
+  return { log, ref, text, subject, tags, supersedes };
+}
 
 /**
  * A further table derived from live memories, documents and decisions, such as the full-text index.
  * Each method is called inside a write transaction, which may yet roll back.
  */
 export interface RecordView {
-  add(entry: ViewEntry): void;
+  add(entries: readonly ViewEntry[]): void;
   /** Gets the very entry that was added. A changed record is removed, then added. */
   remove(entry: ViewEntry): void;
   /** Empties the view, before a rebuild. */

@@ -3,12 +3,13 @@ import { FleetmemError, invariant } from "../errors.js";
 import { decodeBody } from "../log/body.js";
 import { sha256Hex } from "../log/bytes.js";
 import { composeParcel, type Draft } from "../log/compose.js";
+import type { Parcel } from "../log/frame.js";
 import type { Change } from "../log/header.js";
 import { nextTime } from "../log/hybrid-time.js";
 import { hashKey } from "../log/ids.js";
 import type { NodeKey } from "../log/keys.js";
 import type { SqliteFrames, StoredFrame } from "../log/sqlite-frames.js";
-import type { Author, FrameId, Position, Workspace } from "../names.js";
+import type { Agent, Author, FrameId, Position, Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
 import { canonicalJson, isJsonObject } from "./content.js";
 
@@ -114,9 +115,40 @@ export class Writer {
     }
     this.authorise(author);
     const drafts = idempotency ? withRequest(planned, idempotency.request) : planned;
-    const stamp = { ...author, keyHash, time: nextTime(head?.time ?? 0, nowMs) };
-    const [stored] = this.frames.append(author.workspace, [composeParcel(this.key, this.random, stamp, drafts)], null);
+    const parcel = this.compose(author, drafts, nextTime(head?.time ?? 0, nowMs), keyHash);
+    const [stored] = this.frames.append(author.workspace, [parcel], null);
     invariant(stored, "a new frame has a new id");
     return committed(stored, true);
+  }
+
+  /** Many frames without keys, inside the caller's write transaction. Those of one workspace are folded together. */
+  commitAll(planned: readonly { author: Author; drafts: readonly Draft[] }[]): void {
+    invariant(this.store.db.inTransaction, "a frame is stored inside a transaction");
+    const nowMs = this.clock.now();
+    const runs = new Map<Workspace, { time: number; agents: Set<Agent>; parcels: Parcel[] }>();
+    for (const { author, drafts } of planned) {
+      const { workspace, agent } = author;
+      const run = runs.get(workspace) ?? {
+        time: this.frames.logOf(workspace)?.time ?? 0,
+        agents: new Set(),
+        parcels: [],
+      };
+      runs.set(workspace, run);
+      if (!run.agents.has(agent)) this.authorise(author);
+      run.agents.add(agent);
+      const time = nextTime(run.time, nowMs);
+      run.parcels.push(this.compose(author, drafts, time, ""));
+      run.time = time + drafts.length - 1;
+    }
+    for (const [workspace, { parcels }] of runs) this.frames.append(workspace, parcels, null);
+  }
+
+  private compose(
+    { agent, workspace, session }: Author,
+    drafts: readonly Draft[],
+    time: number,
+    keyHash: string,
+  ): Parcel {
+    return composeParcel(this.key, this.random, { agent, workspace, session, time, keyHash }, drafts);
   }
 }

@@ -7,7 +7,7 @@ import { saveSetting, setting } from "../store/settings.js";
 import { rebuildViews } from "./rebuild.js";
 
 const FORGET_INDEX =
-  "INSERT INTO text_index (text_index) VALUES ('delete-all'); DELETE FROM text_traces; DELETE FROM text_totals";
+  "INSERT INTO text_index (text_index) VALUES ('delete-all'); DELETE FROM text_waiting; DELETE FROM text_traces; DELETE FROM text_totals";
 const FORGET_VIEWS = `DELETE FROM records; DELETE FROM versions; DELETE FROM tags; DELETE FROM tallies;
   DELETE FROM retired_bodies; ${FORGET_INDEX}`;
 
@@ -37,7 +37,7 @@ test.each([
   ["a digest changed", "UPDATE tallies SET sum = zeroblob(32), memories = 9"],
   ["a live body marked for collection", "INSERT INTO retired_bodies SELECT max(slot), 0 FROM bodies"],
   ["a frame marked unread", "INSERT INTO unread_frames VALUES (5)"],
-  ["the index's postings lost", "INSERT INTO text_index (text_index) VALUES ('delete-all')"],
+  ["the index's postings lost", "INSERT INTO text_index (text_index) VALUES ('delete-all'); DELETE FROM text_waiting"],
 ])("verify finds, and rebuild mends: %s", async (_, statements) => {
   const node = await filledNode();
   const before = await answers(node);

@@ -5,7 +5,7 @@ import { invariant } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { isUnread, type RecordFolder } from "../records/folder.js";
 import { listingOf } from "../records/record.js";
-import { listedKindOf, type RecordView } from "../records/view.js";
+import { listedKindOf, type RecordView, viewEntryOf } from "../records/view.js";
 import { recordEvent } from "../store/events.js";
 import { saveSetting, setting } from "../store/settings.js";
 import { pacer, writeInSlices } from "../store/slices.js";
@@ -73,12 +73,12 @@ async function reindex(parts: RebuildParts, signal: AbortSignal | undefined): Pr
     // Another process has finished it.
     if (after === undefined || after === null) return false;
     const rows = records.rowsAfter(after, RECORDS_PER_STEP);
-    for (const row of rows) {
+    const entries = rows.flatMap((row) => {
       const listing = listedKindOf(row.kind) && listingOf(records.state(row));
-      if (!listing) continue;
-      for (const view of views) view.add({ ...row, ...listing });
-      indexed++;
-    }
+      return listing ? viewEntryOf(row, listing) : [];
+    });
+    for (const view of views) view.add(entries);
+    indexed += entries.length;
     const last = rows.at(-1);
     saveSetting(store, "rebuilding", last ? { indexedTo: last.ref, activeAt: clock.now() } : null);
     return last !== undefined;

@@ -167,6 +167,8 @@ const RECALL = `
 -- It holds no text. A term starts with its log's number, and a rowid is a posting: see recall/posting.ts.
 CREATE VIRTUAL TABLE text_index USING fts5(terms, content='', columnsize=0, detail=none, tokenize="ascii tokenchars '_+#'");
 CREATE VIRTUAL TABLE text_terms USING fts5vocab(text_index, row);
+-- Rows of text_index that wait to enter it together.
+CREATE TABLE text_waiting (posting INTEGER PRIMARY KEY, terms TEXT NOT NULL) STRICT;
 CREATE TABLE text_traces (ref INTEGER PRIMARY KEY, length INTEGER NOT NULL, marks TEXT NOT NULL, asked TEXT) STRICT;
 CREATE TABLE text_totals (log INTEGER PRIMARY KEY, records INTEGER NOT NULL, words INTEGER NOT NULL) STRICT;
 

@@ -72,8 +72,8 @@ export const DEFAULTS: Settings = {
 
 /** Read from the database each time, so every process on the node obeys a change at once. */
 export function setting<Key extends keyof Settings>(store: Store, key: Key): Settings[Key] {
-  const row = store.sql<{ value: string }>("SELECT value FROM settings WHERE key = ?").get(key);
-  return row ? JSON.parse(row.value) : DEFAULTS[key];
+  const row = store.values<[string]>("SELECT value FROM settings WHERE key = ?").get(key);
+  return row ? JSON.parse(row[0]) : DEFAULTS[key];
 }
 
 export function saveSetting<Key extends keyof Settings>(store: Store, key: Key, value: Settings[Key]): void {

@@ -13,6 +13,10 @@ interface QueuedWrite {
 }
 
 const WAL_RETRY_MS = 10;
+const LOOK_BRIEFLY = `PRAGMA busy_timeout = ${LIMITS.lockPollMs}`;
+const WAIT_AS_USUAL = `PRAGMA busy_timeout = ${LIMITS.busyTimeoutMs}`;
+
+const isBusy = (error: unknown): boolean => systemCodeOf(error).startsWith("SQLITE_BUSY");
 
 /** The first switch to WAL ignores the busy timeout, so processes that create a home together take turns. */
 function switchToWal(db: Database): void {
@@ -21,7 +25,7 @@ function switchToWal(db: Database): void {
       db.pragma("journal_mode = WAL");
       return;
     } catch (error) {
-      if (!systemCodeOf(error).startsWith("SQLITE_BUSY") || waitedMs >= LIMITS.busyTimeoutMs) throw error;
+      if (!isBusy(error) || waitedMs >= LIMITS.busyTimeoutMs) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, WAL_RETRY_MS);
     }
   }
@@ -48,6 +52,7 @@ function openDatabase(file: string): Database {
 export class Store {
   readonly db: Database;
   private readonly statements = new Map<string, Statement>();
+  private readonly arrayStatements = new Map<string, Statement>();
   private readonly transaction: ReturnType<Database["transaction"]>;
   private queue: QueuedWrite[] = [];
 
@@ -63,10 +68,25 @@ export class Store {
   sql<Row = unknown>(text: string): Statement<unknown[], Row> {
     let statement = this.statements.get(text);
     if (!statement) {
-      statement = this.db.prepare(text);
+      statement = this.prepare(text);
       this.statements.set(text, statement);
     }
     return statement as Statement<unknown[], Row>;
+  }
+
+  /** The same, with each row as an array. Naming a row's columns takes longer than most queries do. */
+  values<Row extends unknown[]>(text: string): Statement<unknown[], Row> {
+    let statement = this.arrayStatements.get(text);
+    if (!statement) {
+      statement = this.prepare(text).raw();
+      this.arrayStatements.set(text, statement);
+    }
+    return statement as Statement<unknown[], Row>;
+  }
+
+  /** The answer of a query that gives one JSON value, which crosses from SQLite much faster than many rows. */
+  json<Value>(text: string, ...values: unknown[]): Value {
+    return JSON.parse((this.values<[string]>(text).get(...values) as [string])[0]);
   }
 
   /** Runs `work` on one consistent snapshot. */
@@ -76,7 +96,25 @@ export class Store {
 
   /** Runs `work` under the write lock, and returns once it is on disk. Inside a transaction it is a savepoint. */
   write<T>(work: () => T): T {
-    return this.run("immediate", work);
+    if (this.db.inTransaction) return this.run("immediate", work);
+    // SQLite's own wait sleeps up to 100 ms at a time, and would miss the short pauses that long work leaves.
+    let isLocked = false;
+    const locked = (): T => {
+      isLocked = true;
+      return work();
+    };
+    this.db.exec(LOOK_BRIEFLY);
+    try {
+      for (let waitedMs = 0; ; waitedMs += LIMITS.lockPollMs) {
+        try {
+          return this.transaction.immediate(locked) as T;
+        } catch (error) {
+          if (isLocked || !isBusy(error) || waitedMs >= LIMITS.busyTimeoutMs) throw asStorageError(error, this.file);
+        }
+      }
+    } finally {
+      this.db.exec(WAIT_AS_USUAL);
+    }
   }
 
   /** Like `write`, without waiting for the disk. Only for bookkeeping that a power cut may safely undo. */
@@ -105,6 +143,11 @@ export class Store {
   close(): void {
     this.flush();
     this.db.close();
+  }
+
+  /** SQLite compiles a statement again on every run if its LIMIT is a bare parameter. */
+  private prepare(text: string): Statement {
+    return this.db.prepare(text.replace(/\bLIMIT (?=[?@])/g, "LIMIT +"));
   }
 
   private run<T>(mode: "deferred" | "immediate", work: () => T): T {

@@ -4,20 +4,12 @@ import { LIMITS } from "../limits.js";
 import type { LogHead } from "../log/port.js";
 import type { Fingerprint, Workspace } from "../names.js";
 import { refuseCutOff } from "./answer-join.js";
+import { cursorOf } from "./cursor.js";
 import type { Host } from "./host.js";
 import type { Mesh } from "./mesh.js";
 import { faultOf, type Mark, type Part, type Request, type Response } from "./messages.js";
 import { type Intake, receive, type Side } from "./receiving.js";
-import {
-  Allowance,
-  batchOf,
-  bodiesFor,
-  cursorOf,
-  cursorsToOffer,
-  entriesToSend,
-  noticeLostLog,
-  resumePoint,
-} from "./sending.js";
+import { Allowance, batchOf, bodiesFor, cursorsToOffer, entriesToSend, noticeLostLog, resumePoint } from "./sending.js";
 import type { Turn } from "./turns.js";
 
 type Intakes = Map<Workspace, Intake>;
@@ -35,7 +27,7 @@ function notShared(workspace: Workspace): Part {
   const error = new FleetmemError(
     "forbidden",
     `The peer does not share the workspace "${workspace}": it is local there, or outside a grant.`,
-    `Share it there with \`fleetmem workspace set W --shared\`, or keep it here with \`--local\`.`,
+    `Share it there with \`fleetmem workspace set W --no-local\`, or keep it here with \`--local\`.`,
   );
   return { workspace, cursors: [], fault: faultOf(error) };
 }

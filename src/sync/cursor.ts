@@ -2,6 +2,11 @@ import { EMPTY_CHAIN, nextChain } from "../log/ids.js";
 import type { Cursor } from "../log/port.js";
 import type { FrameId, LogId, Position } from "../names.js";
 
+/** Without the other fields of a log's head or of a stored cursor. */
+export function cursorOf({ logId, position, chain }: Cursor): Cursor {
+  return { logId, position, chain };
+}
+
 export function startOf(logId: LogId): Cursor {
   return { logId, position: 0 as Position, chain: EMPTY_CHAIN };
 }

@@ -5,18 +5,10 @@ import type { BodyRef, Cursor, LogHead } from "../log/port.js";
 import type { Fingerprint, FrameId, Position, Workspace } from "../names.js";
 import { isShared } from "./answer-exchange.js";
 import { refuseCutOff } from "./answer-join.js";
+import { cursorOf } from "./cursor.js";
 import { errorOf, type Mark, type Part, type Request, type Response, type Standing } from "./messages.js";
 import { type Intake, receive, type Side } from "./receiving.js";
-import {
-  Allowance,
-  batchOf,
-  bodiesFor,
-  cursorOf,
-  cursorsToOffer,
-  entriesToSend,
-  noticeLostLog,
-  resumePoint,
-} from "./sending.js";
+import { Allowance, batchOf, bodiesFor, cursorsToOffer, entriesToSend, noticeLostLog, resumePoint } from "./sending.js";
 
 export interface Scope {
   /** Undefined for all. The roster is always included. */

@@ -1,10 +1,11 @@
 import type { FleetmemError } from "../errors.js";
 import type { Roster } from "../fleet/roster.js";
-import { checkSignatures, type Parcel } from "../log/frame.js";
+import { LIMITS } from "../limits.js";
+import { type Frame, type Parcel, wellSignedAmong } from "../log/frame.js";
 import type { Cursor, FrameLog } from "../log/port.js";
 import { type Fingerprint, type FrameId, isSystemLog, type Workspace } from "../names.js";
 import { damaged, objectionTo } from "./admission.js";
-import { advance, startOf } from "./cursor.js";
+import { advance, cursorOf, startOf } from "./cursor.js";
 import type { Mesh } from "./mesh.js";
 import { type Batch, fromWire, type Part } from "./messages.js";
 
@@ -27,28 +28,37 @@ export interface Intake {
   fault?: FleetmemError | undefined;
 }
 
+type Entry = FrameId | Parcel | undefined;
+
+/** A stretch of a batch, and which of its new frames are well signed. */
+interface Piece {
+  entries: Entry[];
+  signed: Promise<Set<Frame>>;
+}
+
+/** Starts to check every signature, so that the first pieces are stored while other threads check the rest. */
+function piecesOf(entries: readonly Entry[], lacking: ReadonlySet<FrameId>): Piece[] {
+  const stretches = [{ entries: [] as Entry[], fresh: [] as Frame[] }];
+  for (const entry of entries) {
+    if (stretches.at(-1)?.fresh.length === LIMITS.framesPerPiece) stretches.push({ entries: [], fresh: [] });
+    const last = stretches.at(-1) as (typeof stretches)[number];
+    last.entries.push(entry);
+    if (typeof entry === "object" && lacking.has(entry.frame.id)) last.fresh.push(entry.frame);
+  }
+  return stretches.map(({ entries, fresh }) => ({ entries, signed: wellSignedAmong(fresh) }));
+}
+
 interface Checked {
-  /** The longest start of the batch that is held or can be stored: nothing is ever skipped. */
+  /** The longest start of the piece that is held or can be stored: nothing is ever skipped. */
   ids: FrameId[];
   parcels: Parcel[];
   fault?: FleetmemError | undefined;
 }
 
-async function check(
-  entries: readonly (FrameId | Parcel | undefined)[],
-  lacking: Set<FrameId>,
-  workspace: Workspace,
-  known: Roster,
-): Promise<Checked> {
-  const fresh = entries.flatMap((entry) =>
-    typeof entry === "object" && lacking.has(entry.frame.id) ? entry.frame : [],
-  );
-  const verdicts = await checkSignatures(fresh);
-  const signed = new Set(fresh.filter((_, index) => verdicts[index]));
-  // A roster frame may rest on a grant earlier in the same batch.
-  const roster = isSystemLog(workspace) ? known.copy() : known;
+async function check(piece: Piece, lacking: Set<FrameId>, workspace: Workspace, roster: Roster): Promise<Checked> {
+  const signed = await piece.signed;
   const checked: Checked = { ids: [], parcels: [] };
-  for (const entry of entries) {
+  for (const entry of piece.entries) {
     if (!entry) return { ...checked, fault: damaged(workspace, "a frame is malformed") };
     const id = typeof entry === "string" ? entry : entry.frame.id;
     if (lacking.has(id)) {
@@ -67,31 +77,41 @@ async function receiveBatch(
   side: Side,
   workspace: Workspace,
   batch: Batch,
-  roster: Roster,
+  known: Roster,
 ): Promise<Omit<Intake, "filled">> {
   const { log, peer } = side;
   const cursors = await log.cursors(peer, [workspace]);
-  const known = cursors.find((cursor) => cursor.logId === batch.after.logId);
-  const cursor: Cursor = known ?? startOf(batch.after.logId);
+  const found = cursors.find((cursor) => cursor.logId === batch.after.logId);
+  const cursor: Cursor = found ?? startOf(batch.after.logId);
   // The cursor goes back with the answer, so the sender resumes from it or sees that its history was replaced.
   if (batch.after.position > cursor.position) return { stored: 0, lacks: [] };
 
   const entries = batch.entries.map((entry) => (typeof entry === "string" ? entry : fromWire(entry)));
   const named = entries.flatMap((entry) => (typeof entry === "string" ? entry : (entry?.frame.id ?? [])));
   const lacking = new Set(await log.lacking(workspace, named));
-  const { ids, parcels, fault } = await check(entries, lacking, workspace, roster);
-  const moved = advance(cursor, batch.after, ids);
-  if (typeof moved === "string") return { stored: 0, lacks: [] };
+  // A roster frame may rest on a grant earlier in the same batch.
+  const roster = isSystemLog(workspace) ? known.copy() : known;
+  const accepted: FrameId[] = [];
+  let stored = 0;
+  let was = cursor.position;
+  for (const [index, piece] of piecesOf(entries, lacking).entries()) {
+    const { ids, parcels, fault } = await check(piece, lacking, workspace, roster);
+    accepted.push(...ids);
+    const moved = advance(cursor, batch.after, accepted);
+    if (typeof moved === "string") return { stored, lacks: [] };
 
-  if (!known && cursors.length > 0) await log.noteHistoryChanged({ workspace, node: peer, seenBy: side.self });
-  const { logId, position, chain } = moved;
-  const isNews = parcels.length > 0 || moved !== cursors[0];
-  const stored = isNews
-    ? await log.append({ workspace, parcels, from: { peer, cursor: { logId, position, chain }, was: cursor.position } })
-    : 0;
-  // Whole frames behind the stop were not stored, and are lacking as well.
-  const accepted = new Set(ids);
-  return { stored, lacks: fault ? [] : [...lacking].filter((id) => !accepted.has(id)), fault };
+    const isNewHistory = index === 0 && !found && cursors.length > 0;
+    if (isNewHistory) await log.noteHistoryChanged({ workspace, node: peer, seenBy: side.self });
+    if (parcels.length > 0 || moved !== cursors[0]) {
+      stored += await log.append({ workspace, parcels, from: { peer, cursor: cursorOf(moved), was } });
+    }
+    was = moved.position;
+    if (fault) return { stored, lacks: [], fault };
+    if (ids.length < piece.entries.length) break;
+  }
+  // Whole frames behind a stop were not stored, and are lacking as well.
+  for (const id of accepted) lacking.delete(id);
+  return { stored, lacks: [...lacking] };
 }
 
 /** Stores what a peer sent for one workspace. */

@@ -137,7 +137,3 @@ export async function bodiesFor(
   }
   return bodies;
 }
-
-export function cursorOf({ logId, position, chain }: Cursor): Cursor {
-  return { logId, position, chain };
-}

@@ -14,7 +14,7 @@ const wreck = (node) => writeFileSync(node.parts.home.databaseFile, "this was a 
 test("rebuild: recall has stopped finding things", async () => {
   const node = testNode();
   await as(node).remember({ text: "Staging deploys need the VPN." });
-  tamper(node.parts.store.file, "INSERT INTO text_index (text_index) VALUES ('delete-all')");
+  tamper(node.parts.store.file, "INSERT INTO text_index (text_index) VALUES ('delete-all'); DELETE FROM text_waiting");
   expect((await as(node).recall({ query: "VPN" })).results).toEqual([]);
   await commandOn(node).json("rebuild");
   expect((await as(node).recall({ query: "VPN" })).results).toHaveLength(1);

@@ -5,9 +5,8 @@ export const PLANTED_BUGS: PlantedBug[] = [
   {
     name: "a cursor moves before its frames are stored",
     file: "src/log/sqlite-log.ts",
-    find: "    const work = (): number => {",
-    replace:
-      "    if (parcels.length > 0) await this.append({ workspace, parcels: [], from });\n    const work = (): number => {",
+    find: "    const costs = ",
+    replace: "    if (parcels.length > 0) await this.append({ workspace, parcels: [], from });\n    const costs = ",
   },
   {
     name: "an acknowledgement counts twice",

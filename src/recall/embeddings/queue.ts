@@ -32,9 +32,9 @@ const UNQUEUED = `ref <= ? AND ref > ? AND +${IS_EMBEDDED} AND ref NOT IN (SELEC
 export class EmbeddingQueue implements RecordView {
   constructor(private readonly store: Store) {}
 
-  add({ ref }: ViewEntry): void {
+  add(entries: readonly ViewEntry[]): void {
     if (!this.store.sql("SELECT 1 FROM vector_spaces").get()) return;
-    this.store.sql("INSERT OR IGNORE INTO embedding_queue (ref) VALUES (?)").run(ref);
+    for (const { ref } of entries) this.store.sql("INSERT OR IGNORE INTO embedding_queue (ref) VALUES (?)").run(ref);
   }
 
   remove({ ref }: ViewEntry): void {

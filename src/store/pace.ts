@@ -1,0 +1,79 @@
+import { type Clock, sleep } from "../clock.js";
+import { LIMITS } from "../limits.js";
+import type { Store } from "./store.js";
+
+const SMALLEST_COST = 20;
+/** Code that has not run yet is several times slower, so the first transaction is small and the next ones grow. */
+const FIRST_COST = 100;
+const GROWTH = 2;
+/** Other writers count as present for this long after one has committed. */
+const COMPANY_MS = 5000;
+const PAUSE_MS = 2 * LIMITS.lockPollMs;
+
+/** The work of storing frames, in short memories. */
+export function costOf(frames: number, changes: number, bytes: number): number {
+  return 2 * frames + changes + bytes / 500;
+}
+
+/** Sizes the transactions of an import or a catch-up by how long the last one took, so that agents never wait long. */
+export class Pace {
+  /** The work that the next transaction may take on. */
+  cost = FIRST_COST;
+  private dataVersion: number;
+  private companyAtMs = Number.NEGATIVE_INFINITY;
+  private endedAtMs = 0;
+  /** How long the lock has been held since the last pause. */
+  private heldMs = 0;
+  private last: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly store: Store,
+    private readonly clock: Clock,
+  ) {
+    this.dataVersion = store.dataVersion();
+  }
+
+  /** Transactions run one at a time, each in a turn of the event loop of its own. */
+  run<T>(cost: number, transaction: () => T): Promise<T> {
+    const result = this.last.then(() => this.makeWay()).then(() => this.timed(cost, transaction));
+    this.last = result.catch(() => {});
+    return result;
+  }
+
+  /** The lock has no queue: another process gets it only if it looks while the lock is free. */
+  private makeWay(): Promise<void> {
+    const freeMs = Math.abs(this.clock.now() - this.endedAtMs);
+    if (freeMs < PAUSE_MS && this.heldMs < LIMITS.sliceMs / 2) return sleep(this.clock, 0);
+    this.heldMs = 0;
+    return sleep(this.clock, PAUSE_MS - freeMs);
+  }
+
+  private timed<T>(cost: number, transaction: () => T): T {
+    const startMs = this.clock.now();
+    const result = transaction();
+    this.endedAtMs = this.clock.now();
+    const tookMs = Math.max(this.endedAtMs - startMs, 1);
+    this.heldMs += tookMs;
+
+    const dataVersion = this.store.dataVersion();
+    if (dataVersion !== this.dataVersion) this.companyAtMs = startMs;
+    this.dataVersion = dataVersion;
+    // The other process may be doing bulk work too, and an agent may then have to wait for a turn of each.
+    const targetMs = Math.abs(startMs - this.companyAtMs) < COMPANY_MS ? LIMITS.sliceMs : LIMITS.bulkHoldMs;
+    // A small remainder is mostly the cost of its commit, and says little.
+    if (cost >= this.cost / 2 || tookMs > targetMs) {
+      const fitting = Math.min((cost * targetMs) / tookMs, GROWTH * this.cost, LIMITS.bulkCost);
+      this.cost = Math.max(fitting, SMALLEST_COST);
+    }
+    return result;
+  }
+}
+
+const paces = new WeakMap<Store, Pace>();
+
+/** Bulk work is many calls, which share what they have learned. */
+export function paceOf(store: Store, clock: Clock): Pace {
+  const pace = paces.get(store) ?? new Pace(store, clock);
+  paces.set(store, pace);
+  return pace;
+}
