@@ -92,20 +92,22 @@ async function receiveBatch(
   // A roster frame may rest on a grant earlier in the same batch.
   const roster = isSystemLog(workspace) ? known.copy() : known;
   const accepted: FrameId[] = [];
+  let moved = cursor;
   let stored = 0;
-  let was = cursor.position;
   for (const [index, piece] of piecesOf(entries, lacking).entries()) {
     const { ids, parcels, fault } = await check(piece, lacking, workspace, roster);
+    const was = moved.position;
     accepted.push(...ids);
-    const moved = advance(cursor, batch.after, accepted);
-    if (typeof moved === "string") return { stored, lacks: [] };
+    // Once the cursor has moved, it stands at the end of the last piece.
+    const next = moved === cursor ? advance(cursor, batch.after, accepted) : advance(moved, moved, ids);
+    if (typeof next === "string") return { stored, lacks: [] };
+    moved = next;
 
     const isNewHistory = index === 0 && !found && cursors.length > 0;
     if (isNewHistory) await log.noteHistoryChanged({ workspace, node: peer, seenBy: side.self });
     if (parcels.length > 0 || moved !== cursors[0]) {
       stored += await log.append({ workspace, parcels, from: { peer, cursor: cursorOf(moved), was } });
     }
-    was = moved.position;
     if (fault) return { stored, lacks: [], fault };
     if (ids.length < piece.entries.length) break;
   }
