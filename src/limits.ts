@@ -107,8 +107,9 @@ export const LIMITS = {
   batchFrames: 1024,
   batchBytes: 1 * MIB,
   batchChanges: 4000,
-  /** A receiver stores this many frames while the signatures of the next are being checked. */
-  framesPerPiece: 128,
+  /** A receiver checks and stores this many new frames, or changes, at a time. */
+  pieceFrames: 256,
+  pieceChanges: 1000,
   peerMessageBytes: 24 * MIB,
   workspacesPerMessage: 10_000,
   cursorsOffered: 4,

@@ -68,6 +68,17 @@ export const systemClock: Clock = {
   },
 };
 
+const POOL_BYTES = 4096;
+let pool = Buffer.alloc(0);
+
+/** A call to the system's generator costs as much for 16 bytes as for 4,096, and every write needs two. */
+function pooledRandom(length: number): Buffer {
+  if (length > pool.length) pool = randomBytes(Math.max(length, POOL_BYTES));
+  const taken = pool.subarray(0, length);
+  pool = pool.subarray(length);
+  return taken;
+}
+
 function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
@@ -79,7 +90,7 @@ function isRunning(pid: number): boolean {
 export function systemEnvironment(): Environment {
   return {
     clock: systemClock,
-    random: randomBytes,
+    random: pooledRandom,
     // A node with no links never loads TLS or HTTP.
     transport: {
       connect: async (...args) => (await import("./sync/transports/dial.js")).socketTransport.connect(...args),

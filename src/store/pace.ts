@@ -19,7 +19,7 @@ export function costOf(frames: number, changes: number, bytes: number): number {
 export class Pace {
   /** The work that the next transaction may take on. */
   cost = FIRST_COST;
-  private dataVersion: number;
+  private othersCommits: number;
   private companyAtMs = Number.NEGATIVE_INFINITY;
   private endedAtMs = 0;
   /** How long the lock has been held since the last pause. */
@@ -30,7 +30,7 @@ export class Pace {
     private readonly store: Store,
     private readonly clock: Clock,
   ) {
-    this.dataVersion = store.dataVersion();
+    this.othersCommits = store.dataVersion() + store.groups;
   }
 
   /** Transactions run one at a time, each in a turn of the event loop of its own. */
@@ -55,10 +55,10 @@ export class Pace {
     const tookMs = Math.max(this.endedAtMs - startMs, 1);
     this.heldMs += tookMs;
 
-    const dataVersion = this.store.dataVersion();
-    if (dataVersion !== this.dataVersion) this.companyAtMs = startMs;
-    this.dataVersion = dataVersion;
-    // The other process may be doing bulk work too, and an agent may then have to wait for a turn of each.
+    const othersCommits = this.store.dataVersion() + this.store.groups;
+    if (othersCommits !== this.othersCommits) this.companyAtMs = startMs;
+    this.othersCommits = othersCommits;
+    // Another process may be doing bulk work too, and an agent may then have to wait for a turn of each.
     const targetMs = Math.abs(startMs - this.companyAtMs) < COMPANY_MS ? LIMITS.sliceMs : LIMITS.bulkHoldMs;
     // A small remainder is mostly the cost of its commit, and says little.
     if (cost >= this.cost / 2 || tookMs > targetMs) {

@@ -8,7 +8,7 @@ export interface Pacing {
 }
 
 /** True once a slice that began now has had its time. A jump of the clock, either way, ends it. */
-export function sliceTimer(clock: Clock): () => boolean {
+function sliceTimer(clock: Clock): () => boolean {
   const startedAt = clock.now();
   return () => Math.abs(clock.now() - startedAt) >= LIMITS.sliceMs;
 }

@@ -51,6 +51,8 @@ function openDatabase(file: string): Database {
 /** One connection to a home's database. Work inside a transaction is synchronous: it may not await. */
 export class Store {
   readonly db: Database;
+  /** How many commits `writeGrouped` has made. */
+  groups = 0;
   private readonly statements = new Map<string, Statement>();
   private readonly arrayStatements = new Map<string, Statement>();
   private readonly transaction: ReturnType<Database["transaction"]>;
@@ -162,6 +164,7 @@ export class Store {
     const group = this.queue;
     if (group.length === 0) return;
     this.queue = [];
+    this.groups++;
     const attempt = ({ work, resolve, reject }: QueuedWrite): (() => void) => {
       try {
         const result = group.length === 1 ? work() : this.write(work);

@@ -30,22 +30,28 @@ export interface Intake {
 
 type Entry = FrameId | Parcel | undefined;
 
-/** A stretch of a batch, and which of its new frames are well signed. */
+/** A stretch of a batch, and the frames in it that are new here. */
 interface Piece {
   entries: Entry[];
-  signed: Promise<Set<Frame>>;
+  fresh: Frame[];
+  changes: number;
 }
 
-/** Starts to check every signature, so that the first pieces are stored while other threads check the rest. */
+/** A batch is checked and stored a piece at a time, so that none of it holds the event loop for long. */
 function piecesOf(entries: readonly Entry[], lacking: ReadonlySet<FrameId>): Piece[] {
-  const stretches = [{ entries: [] as Entry[], fresh: [] as Frame[] }];
+  let piece: Piece = { entries: [], fresh: [], changes: 0 };
+  const pieces = [piece];
   for (const entry of entries) {
-    if (stretches.at(-1)?.fresh.length === LIMITS.framesPerPiece) stretches.push({ entries: [], fresh: [] });
-    const last = stretches.at(-1) as (typeof stretches)[number];
-    last.entries.push(entry);
-    if (typeof entry === "object" && lacking.has(entry.frame.id)) last.fresh.push(entry.frame);
+    if (piece.fresh.length >= LIMITS.pieceFrames || piece.changes >= LIMITS.pieceChanges) {
+      piece = { entries: [], fresh: [], changes: 0 };
+      pieces.push(piece);
+    }
+    piece.entries.push(entry);
+    if (typeof entry !== "object" || !lacking.has(entry.frame.id)) continue;
+    piece.fresh.push(entry.frame);
+    piece.changes += entry.bodies.length;
   }
-  return stretches.map(({ entries, fresh }) => ({ entries, signed: wellSignedAmong(fresh) }));
+  return pieces;
 }
 
 interface Checked {
@@ -55,8 +61,7 @@ interface Checked {
   fault?: FleetmemError | undefined;
 }
 
-async function check(piece: Piece, lacking: Set<FrameId>, workspace: Workspace, roster: Roster): Promise<Checked> {
-  const signed = await piece.signed;
+function check(piece: Piece, signed: Set<Frame>, lacking: Set<FrameId>, workspace: Workspace, roster: Roster): Checked {
   const checked: Checked = { ids: [], parcels: [] };
   for (const entry of piece.entries) {
     if (!entry) return { ...checked, fault: damaged(workspace, "a frame is malformed") };
@@ -94,8 +99,13 @@ async function receiveBatch(
   const accepted: FrameId[] = [];
   let moved = cursor;
   let stored = 0;
-  for (const [index, piece] of piecesOf(entries, lacking).entries()) {
-    const { ids, parcels, fault } = await check(piece, lacking, workspace, roster);
+  const pieces = piecesOf(entries, lacking);
+  let checking = wellSignedAmong(pieces[0]?.fresh ?? []);
+  for (const [index, piece] of pieces.entries()) {
+    const signed = await checking;
+    // Other threads check the next piece while this one is stored.
+    checking = wellSignedAmong(pieces[index + 1]?.fresh ?? []);
+    const { ids, parcels, fault } = check(piece, signed, lacking, workspace, roster);
     const was = moved.position;
     accepted.push(...ids);
     // Once the cursor has moved, it stands at the end of the last piece.
