@@ -1,7 +1,4 @@
-// Full meshes converge on a number of writes. All nodes share this process, so times are those of one core.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+// Full meshes converge on a number of writes. All nodes share this machine's cores.
 import { Command } from "commander";
 import { runMesh } from "../scripts/fleet/mesh.js";
 
@@ -15,14 +12,9 @@ const options = new Command("bench/mesh.ts")
 
 const rows: Record<string, number>[] = [];
 for (const size of String(options.sizes).split(",").map(Number)) {
-  const dir = mkdtempSync(join(tmpdir(), "fleetmem-bench-"));
-  try {
-    const run = await runMesh(dir, { size, writes: Number(options.writes), everyMs: Number(options.every) });
-    const rounded = Object.entries(run).map(([name, value]) => [name, Number(value.toFixed(value < 1000 ? 2 : 0))]);
-    rows.push({ nodes: size, ...Object.fromEntries(rounded) });
-  } finally {
-    rmSync(dir, { recursive: true, force: true });
-  }
+  const run = await runMesh({ size, writes: Number(options.writes), everyMs: Number(options.every) });
+  const rounded = Object.entries(run).map(([name, value]) => [name, Number(value.toFixed(value < 1000 ? 2 : 0))]);
+  rows.push({ nodes: size, ...Object.fromEntries(rounded) });
 }
 if (options.json) console.log(JSON.stringify(rows));
 else console.table(rows);

@@ -205,7 +205,7 @@ export class Node implements Backend {
       mesh: replication.mesh,
       challenges: new MemoryChallenges(clock, random),
       roster: async () => membership.roster(),
-      standing: async () => standingOf(store, links.all(), key.fingerprint),
+      standing: async () => standingOf(store, links, key.fingerprint),
       catchUp: async (workspaces) => !quorumOf(store, links.all()) || (await replication.catchUp(workspaces)).reached,
       visited: async (peer, read, hasAll) => {
         try {

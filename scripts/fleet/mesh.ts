@@ -1,19 +1,12 @@
-// A full mesh of real nodes in this process, each with its own database, worker and TLS port.
-import { join } from "node:path";
+// A full mesh, in which each node is a `serve` process with its own database and TLS port.
 import { setTimeout as pause } from "node:timers/promises";
-import { type Node, openNode } from "../../src/node.js";
-import type { Status } from "../../src/operations/status.js";
-import { PeerServer } from "../../src/sync/peer-server.js";
-import { type Listener, listenForPeers } from "../../src/sync/transports/listen.js";
+import { openNode } from "../../src/node.js";
+import type { CliHome } from "./home.js";
+import type { Json, Served } from "./processes.js";
+import { eventually, onStage } from "./stage.js";
 
-const CALLER = { agent: "builder", workspace: "ops", session: "run-1", subject: "staging" };
-const POLL_MS = 50;
-
-interface Member {
-  node: Node;
-  server: PeerServer;
-  listener: Listener;
-}
+const WORKSPACE = "ops";
+const PATIENCE_MS = 600_000;
 
 export interface MeshRun {
   writingSec: number;
@@ -26,81 +19,114 @@ export interface MeshRun {
   copiesPerFrame: number;
 }
 
-async function until(isDone: () => Promise<boolean> | boolean): Promise<void> {
-  while (!(await isDone())) await pause(POLL_MS);
+class Member {
+  private constructor(
+    readonly home: CliHome,
+    readonly served: Served,
+    private readonly token: string,
+  ) {}
+
+  static async start(home: CliHome): Promise<Member> {
+    const { token } = await home.json("token", "create", "--agent", "builder");
+    return new Member(home, await home.serve(), token);
+  }
+
+  async remember(text: string): Promise<void> {
+    await this.fetch(`/v1/workspaces/${WORKSPACE}/memories`, { text, subject: "staging", session: "run-1" });
+  }
+
+  async status(): Promise<Json> {
+    return JSON.parse(await this.fetch("/v1/status"));
+  }
+
+  /** The sum over its labels. */
+  async metric(name: string): Promise<number> {
+    const lines = (await this.fetch("/metrics")).split("\n").filter((line) => line.startsWith(name));
+    return lines.reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
+  }
+
+  private async fetch(path: string, body?: object): Promise<string> {
+    const response = await fetch(new URL(path, this.served.api), {
+      headers: { authorization: `Bearer ${this.token}`, "content-type": "application/json" },
+      ...(body && { method: "POST", body: JSON.stringify(body) }),
+    });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${path}: ${text}`);
+    return text;
+  }
+}
+
+async function untilEach(
+  members: readonly Member[],
+  what: string,
+  holds: (member: Member) => Promise<boolean>,
+): Promise<void> {
+  for (const member of members) {
+    if (!(await eventually(PATIENCE_MS, () => holds(member)))) throw new Error(`Gave up waiting for ${what}.`);
+  }
 }
 
 async function link(members: readonly Member[]): Promise<void> {
   const [founder, ...others] = members as [Member, ...Member[]];
-  for (const [n, { node }] of others.entries()) {
-    const { token } = await founder.node.call("invite", { address: founder.listener.url }, {});
-    await node.call("join", { token, name: `node-${n}` }, {});
-  }
-  for (const { node } of others) await node.call("sync", {}, {});
-  for (const { node } of members) {
-    for (const { listener, node: peer } of members.filter((other) => other.node !== node)) {
-      node.parts.links.pin({ address: listener.url, fingerprint: peer.parts.key.fingerprint, transport: "pinned-tls" });
+  for (const [n, { home }] of others.entries()) await home.join(founder.home, `node-${n}`);
+  for (const { home } of members) {
+    // In this process, since a command for each link would take minutes.
+    const node = openNode({ home: home.dir });
+    if (home !== founder.home) await node.call("sync", {}, {});
+    for (const { served } of others.concat(founder).filter((other) => other.home !== home)) {
+      node.parts.links.pin({
+        address: served.listen,
+        fingerprint: served.fingerprint as Json,
+        transport: "pinned-tls",
+      });
     }
+    await node.close();
   }
-  for (const { node } of members) node.startWorker();
-  await until(() => members.every(({ server }) => server.traffic.waiting >= members.length - 1));
+  const isLinked = async (member: Member): Promise<boolean> =>
+    (await member.metric("fleetmem_peers_waiting")) >= others.length;
+  await untilEach(members, "the links", isLinked);
 }
 
 /** Every message has a listener at one end, so the listeners' counts cover both directions. */
-function totalOf(members: readonly Member[], what: "bytes" | "frames"): number {
-  return members.reduce((sum, { server }) => sum + server.traffic[what].received + server.traffic[what].sent, 0);
+async function totalOf(members: readonly Member[], what: "bytes" | "frames"): Promise<number> {
+  const counts = await Promise.all(members.map((member) => member.metric(`fleetmem_peer_${what}_total`)));
+  return counts.reduce((sum, count) => sum + count);
 }
 
 /** The nodes write in turn, one write every `everyMs` or as fast as they can. Throws if their digests differ. */
-export async function runMesh(
-  dir: string,
-  { size, writes, everyMs }: Record<"size" | "writes" | "everyMs", number>,
-): Promise<MeshRun> {
-  const members: Member[] = [];
-  try {
-    for (let n = 0; n < size; n++) {
-      const node = openNode({ home: join(dir, String(n)) });
-      const server = new PeerServer(node.host());
-      members.push({
-        node,
-        server,
-        listener: await listenForPeers(server.handle, { address: "127.0.0.1:0", key: node.parts.key }),
-      });
-    }
+export function runMesh({ size, writes, everyMs }: Record<"size" | "writes" | "everyMs", number>): Promise<MeshRun> {
+  return onStage(async (newHome) => {
+    const members: Member[] = [];
+    for (let n = 0; n < size; n++) members.push(await Member.start(newHome(String(n))));
     await link(members);
-    const [bytes, frames] = [totalOf(members, "bytes"), totalOf(members, "frames")];
+    const [bytes, frames] = [await totalOf(members, "bytes"), await totalOf(members, "frames")];
     const startedAt = performance.now();
     const elapsedSec = (): number => (performance.now() - startedAt) / 1000;
     for (let n = 0; n < writes; n++) {
       const early = startedAt + n * everyMs - performance.now();
       if (early > 0) await pause(early);
-      await members[n % size]?.node.call("remember", { text: `Deploy ${n} needs the VPN.` }, CALLER);
+      await members[n % size]?.remember(`Deploy ${n} needs the VPN.`);
     }
     const writingSec = elapsedSec();
-    await until(() =>
-      members.every(({ node }) =>
-        node.parts.frames
-          .logs()
-          .some(({ position, workspace }) => workspace === CALLER.workspace && position === writes),
-      ),
+    await untilEach(
+      members,
+      "every write",
+      async (member) => (await member.status()).workspaces[0]?.memories === writes,
     );
     const convergedSec = elapsedSec();
-    const statuses = (): Promise<Status[]> => Promise.all(members.map(({ node }) => node.call("status", {}, {})));
-    for (const { node } of members) {
-      await until(async () => (await node.call("status", {}, {})).links.every(({ pending }) => pending === 0));
-    }
-    if (new Set((await statuses()).map(({ workspaces }) => workspaces[0]?.digest)).size > 1)
+    await untilEach(members, "every confirmation", async (member) =>
+      (await member.status()).links.every(({ pending }: Json) => pending === 0),
+    );
+    const quietSec = elapsedSec();
+    const statuses = await Promise.all(members.map((member) => member.status()));
+    if (new Set(statuses.map(({ workspaces }) => workspaces[0].digest)).size > 1)
       throw new Error("The digests differ.");
     return {
       writingSec,
       convergedSec,
-      quietSec: elapsedSec(),
-      bytesSentPerNode: (totalOf(members, "bytes") - bytes) / size,
-      copiesPerFrame: (totalOf(members, "frames") - frames) / (writes * (size - 1)),
+      quietSec,
+      bytesSentPerNode: ((await totalOf(members, "bytes")) - bytes) / size,
+      copiesPerFrame: ((await totalOf(members, "frames")) - frames) / (writes * (size - 1)),
     };
-  } finally {
-    for (const { server } of members) server.close();
-    await Promise.all(members.map(({ listener }) => listener.close()));
-    await Promise.all(members.map(({ node }) => node.close()));
-  }
+  });
 }

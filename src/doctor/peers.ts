@@ -85,7 +85,7 @@ export function checkQuorum({ store, links, key }: PeerParts): Check {
   const align = "Start each member with the same --quorum-writes, and all the other members as its --quorum-peers.";
   const all = links.all();
   const quorum = quorumOf(store, all);
-  const ours = standingOf(store, all, key.fingerprint).quorum;
+  const ours = standingOf(store, links, key.fingerprint).quorum;
   if (!quorum || !ours) {
     const counting = all.find(({ remote }) => remote?.quorum?.members.includes(key.fingerprint));
     return counting

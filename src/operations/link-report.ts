@@ -77,7 +77,7 @@ export function reportLinks(call: Call): LinkReport[] {
   const { parts } = call;
   const links = parts.links.all();
   const roster = parts.membership.roster();
-  const { quorum } = standingOf(parts.store, links, parts.key.fingerprint);
+  const { quorum } = standingOf(parts.store, parts.links, parts.key.fingerprint);
   const quorumPeers = setting(parts.store, "quorum.peers");
   const logs = parts.frames.logs();
   const visible = logs.filter(({ workspace }) => call.maySee(workspace));

@@ -5,6 +5,7 @@ import type { LogEntry, LogHead } from "../log/port.js";
 import type { Fingerprint, Workspace } from "../names.js";
 import { isShared, markOf } from "./answer-exchange.js";
 import type { Host } from "./host.js";
+import { echoDelayMs } from "./mesh.js";
 import type { Mark, Request, Response } from "./messages.js";
 import { isProbablyHeld } from "./sending.js";
 
@@ -34,7 +35,7 @@ export class Hints {
     roster: Roster,
     signal: AbortSignal,
   ): Promise<Response<"wait">> {
-    const { log, clock } = this.host;
+    const { log, clock, random } = this.host;
     await this.host.visited(
       peer,
       request.seen.map(({ workspace, logId, read }) => ({ workspace, logId, position: read })),
@@ -63,7 +64,8 @@ export class Hints {
         changed: new Map(),
         release: (isUrgent) => {
           if (isUrgent || isOver) finish();
-          else if (timers.length === 1) timers.push(clock.after(LIMITS.echoDelayMs, finish, { background: true }));
+          else if (timers.length === 1)
+            timers.push(clock.after(echoDelayMs(random, request.links.length), finish, { background: true }));
         },
       };
       for (const key of workspaces ?? [ALL]) this.waiters.set(key, (this.waiters.get(key) ?? new Set()).add(waiter));

@@ -40,14 +40,40 @@ export interface WorkspaceNews {
   error: Fault | null;
 }
 
-const SELECT_LINK = `SELECT address, fingerprint, transport, last_sync_at AS lastSyncAt, failures, retry_at AS retryAt, error,
-  reseeding, settled_for AS settledFor, remote FROM links`;
-const SELECT_PROGRESS = "SELECT workspace, log_id AS logId, position, caught_up_at AS caughtUpAt, error FROM progress";
+const LINKS = `SELECT address, fingerprint, transport, last_sync_at, failures, retry_at, error, reseeding, settled_for, remote
+  FROM links`;
+const ALL_LINKS = `${LINKS} ORDER BY address`;
+const LINK_AT = `${LINKS} WHERE address = ?`;
+const PROGRESS = "SELECT workspace, log_id, position, caught_up_at, error FROM progress WHERE peer = ?";
+const PROGRESS_IN = `${PROGRESS} AND workspace = ?`;
 
-type Stored<T, Json extends keyof T> = Omit<T, Json> & Record<Json, string | null>;
+type Json = string | null;
+type Time = number | null;
+type LinkValues = [string, Link["fingerprint"], Link["transport"], Time, number, number, Json, number, Time, Json];
+type ProgressValues = [Workspace, LogId, Position, Time, Json];
 
-function parsed<T>(json: string | null): T | null {
+function parsed<T>(json: Json): T | null {
   return json === null ? null : JSON.parse(json);
+}
+
+function linkOf(values: LinkValues): Link {
+  const [address, fingerprint, transport, lastSyncAt, failures, retryAt, error, reseeding, settledFor, remote] = values;
+  return {
+    address,
+    fingerprint,
+    transport,
+    lastSyncAt,
+    failures,
+    retryAt,
+    error: parsed(error),
+    reseeding: reseeding === 1,
+    settledFor,
+    remote: parsed(remote),
+  };
+}
+
+function progressOf([workspace, logId, position, caughtUpAt, error]: ProgressValues): Progress {
+  return { workspace, logId, position, caughtUpAt, error: parsed(error) };
 }
 
 export function backoffMs(failures: number, maxMs: number): number {
@@ -63,23 +89,16 @@ export class Links {
   ) {}
 
   all(): Link[] {
-    return this.store
-      .sql<Stored<Link, "error" | "remote">>(`${SELECT_LINK} ORDER BY address`)
-      .all()
-      .map((row) => ({
-        ...row,
-        reseeding: Boolean(row.reseeding),
-        error: parsed(row.error),
-        remote: parsed(row.remote),
-      }));
+    return this.store.values<LinkValues>(ALL_LINKS).all().map(linkOf);
   }
 
   at(address: string): Link | undefined {
-    return this.all().find((link) => link.address === address);
+    const values = this.store.values<LinkValues>(LINK_AT).get(address);
+    return values && linkOf(values);
   }
 
   fingerprints(): Fingerprint[] {
-    return [...new Set(this.all().flatMap((link) => link.fingerprint ?? []))];
+    return this.store.json("SELECT json_group_array(DISTINCT fingerprint) FROM links WHERE fingerprint IS NOT NULL");
   }
 
   /** A wait longer than any back-off means that the clock was set back. */
@@ -167,14 +186,12 @@ export class Links {
   }
 
   progress(peer: Fingerprint): Progress[] {
-    const rows = this.store.sql<Stored<Progress, "error">>(`${SELECT_PROGRESS} WHERE peer = ?`).all(peer);
-    return rows.map((row) => ({ ...row, error: parsed(row.error) }));
+    return this.store.values<ProgressValues>(PROGRESS).all(peer).map(progressOf);
   }
 
   progressIn(peer: Fingerprint | null, workspace: Workspace): Progress | undefined {
-    const query = `${SELECT_PROGRESS} WHERE peer = ? AND workspace = ?`;
-    const row = this.store.sql<Stored<Progress, "error">>(query).get(peer, workspace);
-    return row && { ...row, error: parsed(row.error) };
+    const values = this.store.values<ProgressValues>(PROGRESS_IN).get(peer, workspace);
+    return values && progressOf(values);
   }
 
   /** How many frames of a log the peer has not confirmed, leaving out those that it delivered itself. */

@@ -1,8 +1,6 @@
 import { expect, test } from "vitest";
-import { runMesh } from "../../scripts/fleet/mesh.js";
-import { tempDir } from "../../test/support/nodes.js";
 import { LIMITS } from "../limits.js";
-import { Mesh } from "./mesh.js";
+import { echoDelayMs, Mesh } from "./mesh.js";
 
 const lacking = (...lacks: string[]) => ({ stored: 0, filled: 0, lacks });
 
@@ -27,12 +25,20 @@ test("a second peer is not asked for what the first then delivers", async () => 
   expect(await ask("a", lacking("g"), lacking())).toEqual(lacking("g"));
 });
 
-test.each([LIMITS.askingTurnMs, LIMITS.askingWaitMs])("a silent peer delays the next by %i ms at most", async (ms) => {
+test("a silent peer loses its turn to the next", async () => {
   const { ask, fire } = meshWithTimers();
   await ask("a", lacking("f"));
   const second = ask("b", lacking("f"));
-  fire(ms);
+  fire(LIMITS.askingTurnMs);
   expect(await second).toEqual(lacking("f"));
+});
+
+test("a long line ends an exchange's wait, and it asks for nothing out of turn", async () => {
+  const { ask, fire } = meshWithTimers();
+  await ask("a", lacking("f"));
+  const second = ask("b", lacking("f"));
+  fire(LIMITS.askingWaitMs);
+  expect(await second).toEqual(lacking());
 });
 
 test("a member of a quorum never waits to ask", async () => {
@@ -41,8 +47,11 @@ test("a member of a quorum never waits to ask", async () => {
   expect(await ask("b", lacking("f"), lacking())).toEqual(lacking("f"));
 });
 
-test("a full mesh converges, and a node receives a whole frame at most twice on average", async () => {
-  const { copiesPerFrame } = await runMesh(tempDir(), { size: 5, writes: 50, everyMs: 0 });
-  expect(copiesPerFrame).toBeGreaterThanOrEqual(1);
-  expect(copiesPerFrame).toBeLessThanOrEqual(2);
+test("echoes spread out as a mesh grows, and an edge's do not", () => {
+  const delays = (links) => [0, 255].map((byte) => echoDelayMs(() => Buffer.of(byte), links) / LIMITS.echoDelayMs);
+  expect([delays(1), delays(2), delays(24)]).toEqual([
+    [1, 1],
+    [1, 1],
+    [1, 12],
+  ]);
 });

@@ -1,7 +1,16 @@
-import type { Cancel, Clock } from "../clock.js";
+import type { Cancel, Clock, Random } from "../clock.js";
 import { LIMITS } from "../limits.js";
 import type { Fingerprint, LogId, Workspace } from "../names.js";
 import type { Intake } from "./receiving.js";
+
+/**
+ * How long news that a peer probably has may wait. Every other node of a mesh has the same news for it, so the spread
+ * grows with their number: the first still comes soon, and a node's echoes cost the same in a mesh of any size.
+ */
+export function echoDelayMs(random: Random, links: number): number {
+  const spread = links > 2 ? ((links / 2 - 1) * random(1).readUInt8()) / 255 : 0;
+  return Math.round(LIMITS.echoDelayMs * (1 + spread));
+}
 
 /** The right to ask for a workspace's lacking frames. */
 interface Floor {
@@ -62,7 +71,9 @@ export class Mesh {
     try {
       const second = await again();
       lacks = second.lacks.length;
-      return { ...second, stored: first.stored + second.stored, filled: first.filled + second.filled };
+      // Asking out of turn would bring the same frames twice. The next round joins the line again.
+      const asked = this.floors.get(workspace)?.holder === asker ? second.lacks : [];
+      return { ...second, lacks: asked, stored: first.stored + second.stored, filled: first.filled + second.filled };
     } finally {
       if (lacks === 0 && this.floors.get(workspace)?.holder === asker) this.yieldFloor(workspace);
     }

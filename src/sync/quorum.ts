@@ -1,7 +1,7 @@
 import type { Fingerprint } from "../names.js";
 import { saveSetting, setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
-import type { Link } from "./links.js";
+import type { Link, Links } from "./links.js";
 import type { Standing } from "./messages.js";
 
 export interface Quorum {
@@ -43,10 +43,11 @@ export function clearUnsettled(store: Store, links: () => readonly Link[]): void
   if (isDue()) store.write(() => isDue() && saveSetting(store, "unsettledSince", null));
 }
 
-export function standingOf(store: Store, links: readonly Link[], self: Fingerprint): Standing {
-  const quorum = quorumOf(store, links);
+export function standingOf(store: Store, links: Links, self: Fingerprint): Standing {
+  // Every request asks, and only a quorum needs the links whole.
+  const quorum = quorumOf(store, []) && quorumOf(store, links.all());
   return {
-    links: distinctKeys(links),
+    links: links.fingerprints(),
     quorum: quorum
       ? { writes: quorum.writes, size: quorum.size, members: [self, ...distinctKeys(quorum.peers)].sort() }
       : null,

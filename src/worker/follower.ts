@@ -1,10 +1,11 @@
 import { type Cancel, type Clock, jittered, type Random } from "../clock.js";
 import { LIMITS } from "../limits.js";
 import type { FrameLog } from "../log/port.js";
-import type { Fingerprint, Position, Workspace } from "../names.js";
+import type { Fingerprint, LogId, Position, Workspace } from "../names.js";
 import { pursue } from "../sync/catch-up.js";
 import type { LinkSession } from "../sync/link-session.js";
 import { backoffMs, type Links } from "../sync/links.js";
+import { echoDelayMs } from "../sync/mesh.js";
 import { isProbablyHeld } from "../sync/sending.js";
 
 export interface FollowerParts {
@@ -22,6 +23,8 @@ export class Follower {
   private wake: Cancel = () => {};
   private readonly grown = new Set<Workspace>();
   private readonly echoes = new Set<Workspace>();
+  /** How far each log has been looked through for the next echo. In a mesh every append would read it all again. */
+  private readonly probablyHeld = new Map<LogId, number>();
   private isPushing = false;
   private cancelEcho: Cancel | undefined;
 
@@ -113,9 +116,13 @@ export class Follower {
     const progress = links.progressIn(peer, workspace);
     if (progress?.error) return "soon";
     if (progress?.logId !== head.logId) return "now";
-    const entries = await log.entries(workspace, progress.position as Position, LIMITS.batchEntries);
-    if (entries.some((entry) => !isProbablyHeld({ log, self, peer }, link.remote?.links ?? [], entry))) return "now";
-    return entries.some((entry) => entry.source !== peer) || entries.length === LIMITS.batchEntries ? "soon" : "none";
+    const seen = this.probablyHeld.get(head.logId) ?? 0;
+    const entries = await log.entries(workspace, Math.max(progress.position, seen) as Position, LIMITS.batchEntries);
+    const side = { log, self, peer };
+    if (entries.some((entry) => !isProbablyHeld(side, link.remote?.links ?? [], entry))) return "now";
+    if (entries.every((entry) => entry.source === peer) && entries.length < LIMITS.batchEntries) return "none";
+    this.probablyHeld.set(head.logId, entries.at(-1)?.position ?? 0);
+    return "soon";
   }
 
   /** Frames that the peer probably has go later, as ids, so that a mesh does not echo every write at once. */
@@ -124,9 +131,11 @@ export class Follower {
     const send = (): void => {
       const workspaces = [...this.echoes];
       this.echoes.clear();
+      this.probablyHeld.clear();
       this.cancelEcho = undefined;
       pursue(this.session, { workspaces, isAbandoned: this.isAbandoned }).catch(() => {});
     };
-    this.cancelEcho ??= this.parts.clock.after(LIMITS.echoDelayMs, send, { background: true });
+    const { clock, random, links } = this.parts;
+    this.cancelEcho ??= clock.after(echoDelayMs(random, links.fingerprints().length), send, { background: true });
   }
 }
