@@ -5,7 +5,7 @@ import { runMesh } from "../scripts/fleet/mesh.js";
 const options = new Command("bench/mesh.ts")
   .option("--sizes <counts>", "numbers of nodes", "3,10,25")
   .option("--writes <count>", "writes in all, spread over the nodes", "1000")
-  .option("--every <ms>", "time between writes; 0 is as fast as they go", "0")
+  .option("--every <ms>", "time between writes; with 0, all nodes write at once", "0")
   .option("--json", "print JSON instead of a table")
   .parse()
   .opts();

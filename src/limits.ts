@@ -123,7 +123,7 @@ export const LIMITS = {
   longPollMs: 25 * SECOND_MS,
   /** How long news that a peer probably has already waits, so that a mesh does not echo every write at once. */
   echoDelayMs: 1 * SECOND_MS,
-  /** In a mesh, how long one peer has to send lacking frames before the next is asked, and how long any waits in all. */
+  /** In a mesh, the least time that a peer has to send lacking frames, and how long an exchange waits for its turn. */
   askingTurnMs: 2 * SECOND_MS,
   askingWaitMs: 8 * SECOND_MS,
   oneShotMs: 1 * SECOND_MS,

@@ -93,7 +93,7 @@ async function totalOf(members: readonly Member[], what: "bytes" | "frames"): Pr
   return counts.reduce((sum, count) => sum + count);
 }
 
-/** The nodes write in turn, one write every `everyMs` or as fast as they can. Throws if their digests differ. */
+/** Each node writes its share: in turn with one write every `everyMs`, or all at once. Throws if their digests differ. */
 export function runMesh({ size, writes, everyMs }: Record<"size" | "writes" | "everyMs", number>): Promise<MeshRun> {
   return onStage(async (newHome) => {
     const members: Member[] = [];
@@ -102,11 +102,14 @@ export function runMesh({ size, writes, everyMs }: Record<"size" | "writes" | "e
     const [bytes, frames] = [await totalOf(members, "bytes"), await totalOf(members, "frames")];
     const startedAt = performance.now();
     const elapsedSec = (): number => (performance.now() - startedAt) / 1000;
-    for (let n = 0; n < writes; n++) {
-      const early = startedAt + n * everyMs - performance.now();
-      if (early > 0) await pause(early);
-      await members[n % size]?.remember(`Deploy ${n} needs the VPN.`);
-    }
+    const writeShare = async (member: Member, first: number): Promise<void> => {
+      for (let n = first; n < writes; n += size) {
+        const early = startedAt + n * everyMs - performance.now();
+        if (early > 0) await pause(early);
+        await member.remember(`Deploy ${n} needs the VPN.`);
+      }
+    };
+    await Promise.all(members.map(writeShare));
     const writingSec = elapsedSec();
     await untilEach(
       members,

@@ -94,8 +94,7 @@ async function takeTurnsAsking(visit: Visit, mesh: Mesh, parts: readonly Part[],
   for (const part of parts) {
     const first = intakes.get(part.workspace);
     const again = (): Promise<Intake> => receive(sideOf(visit), part, visit.roster);
-    if (first)
-      intakes.set(part.workspace, await mesh.takeTurnAsking(`from ${visit.peer}`, part.workspace, first, again));
+    if (first) intakes.set(part.workspace, await mesh.takeTurnAsking(`from ${visit.peer}`, part, first, again));
   }
 }
 

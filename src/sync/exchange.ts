@@ -146,7 +146,9 @@ export class Exchange {
     for (const workspace of workspaces) {
       const head = heads.get(workspace);
       const carried = this.carried.get(workspace);
-      const part: Part = { workspace, cursors: cursors.get(workspace) ?? [], lacks: [...(carried?.weLack ?? [])] };
+      // Another peer may have brought some since.
+      const lacks = carried?.weLack.length ? await side.log.lacking(workspace, carried.weLack) : [];
+      const part: Part = { workspace, cursors: cursors.get(workspace) ?? [], lacks };
       if (head) {
         part.head = cursorOf(head);
         part.wants = await side.log.missingBodies(workspace, LIMITS.bodiesWanted);
@@ -190,7 +192,7 @@ export class Exchange {
     }
     const take = (): Promise<Intake> => receive(side, answer, this.parts.roster());
     const first = await take();
-    const intake = (await side.mesh?.takeTurnAsking(`to ${side.peer}`, workspace, first, take)) ?? first;
+    const intake = (await side.mesh?.takeTurnAsking(`to ${side.peer}`, answer, first, take)) ?? first;
     if (isRoster) refuseCutOff(this.parts.roster(), side.peer);
 
     const [head] = await side.log.heads([workspace]);

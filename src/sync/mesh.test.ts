@@ -11,9 +11,15 @@ function meshWithTimers({ isInQuorum = false } = {}) {
     timers.add(timer);
     return () => timers.delete(timer);
   };
-  const mesh = new Mesh({ now: () => 0, after }, { peers: () => ["a", "b"], isInQuorum: () => isInQuorum });
+  const time = { nowMs: 0 };
+  const mesh = new Mesh({ now: () => time.nowMs, after }, { peers: () => ["a", "b"], isInQuorum: () => isInQuorum });
   const fire = (delayMs: number) => [...timers].find((timer) => timer.delayMs === delayMs).task();
-  return { fire, ask: (asker, first, second = first) => mesh.takeTurnAsking(asker, "ops", first, async () => second) };
+  return {
+    time,
+    fire,
+    ask: (asker, first, second = first, lacks = []) =>
+      mesh.takeTurnAsking(asker, { workspace: "ops", lacks }, first, async () => second),
+  };
 }
 
 test("a second peer is not asked for what the first then delivers", async () => {
@@ -33,12 +39,29 @@ test("a silent peer loses its turn to the next", async () => {
   expect(await second).toEqual(lacking("f"));
 });
 
+test("an answer that came after its turn makes the next turns longer", async () => {
+  const { ask, fire, time } = meshWithTimers();
+  await ask("a", lacking("f"));
+  fire(LIMITS.askingTurnMs);
+  time.nowMs = 3000;
+  await ask("a", lacking("g"));
+  const second = ask("b", lacking("g"));
+  fire(6000);
+  expect(await second).toEqual(lacking("g"));
+});
+
 test("a long line ends an exchange's wait, and it asks for nothing out of turn", async () => {
   const { ask, fire } = meshWithTimers();
   await ask("a", lacking("f"));
   const second = ask("b", lacking("f"));
   fire(LIMITS.askingWaitMs);
   expect(await second).toEqual(lacking());
+});
+
+test("a peer that waits for frames itself is never kept waiting", async () => {
+  const { ask } = meshWithTimers();
+  await ask("a", lacking("f"));
+  expect(await ask("b", lacking("f"), lacking("f"), ["theirs"])).toEqual(lacking());
 });
 
 test("a member of a quorum never waits to ask", async () => {

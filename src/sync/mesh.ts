@@ -1,6 +1,7 @@
 import type { Cancel, Clock, Random } from "../clock.js";
 import { LIMITS } from "../limits.js";
 import type { Fingerprint, LogId, Workspace } from "../names.js";
+import type { Part } from "./messages.js";
 import type { Intake } from "./receiving.js";
 
 /**
@@ -11,6 +12,8 @@ export function echoDelayMs(random: Random, links: number): number {
   const spread = links > 2 ? ((links / 2 - 1) * random(1).readUInt8()) / 255 : 0;
   return Math.round(LIMITS.echoDelayMs * (1 + spread));
 }
+
+const FADING = 0.8;
 
 /** The right to ask for a workspace's lacking frames. */
 interface Floor {
@@ -32,6 +35,10 @@ export interface MeshFacts {
 export class Mesh {
   private readonly sent = new Map<string, number>();
   private readonly floors = new Map<Workspace, Floor>();
+  /** When each connection last asked for frames, until it answers. */
+  private readonly askedAt = new Map<string, number>();
+  /** How long answers have lately taken, at the slowest. */
+  private slowAnswerMs = 0;
 
   constructor(
     private readonly clock: Clock,
@@ -54,18 +61,22 @@ export class Mesh {
    */
   async takeTurnAsking(
     asker: string,
-    workspace: Workspace,
+    { workspace, lacks: theyLack }: Pick<Part, "workspace" | "lacks">,
     first: Intake,
     again: () => Promise<Intake>,
   ): Promise<Intake> {
+    this.noteAnswer(asker + workspace);
     if (this.floors.get(workspace)?.holder === asker) this.yieldFloor(workspace);
     // An edge or a hub has no second source, and a quorum's deadline matters more than its bytes.
     if (first.lacks.length === 0 || this.facts.peers().length < 2 || this.facts.isInQuorum()) return first;
     const floor = this.floors.get(workspace);
     if (!floor) {
       this.grant(workspace, asker, []);
+      this.askedAt.set(asker + workspace, this.clock.now());
       return first;
     }
+    // The peer holds its own floor until this exchange goes on, so waiting here would stop both lines.
+    if (theyLack?.length) return { ...first, lacks: [] };
     await this.waitFor(floor, workspace, asker);
     let lacks = 0;
     try {
@@ -73,6 +84,7 @@ export class Mesh {
       lacks = second.lacks.length;
       // Asking out of turn would bring the same frames twice. The next round joins the line again.
       const asked = this.floors.get(workspace)?.holder === asker ? second.lacks : [];
+      if (asked.length > 0) this.askedAt.set(asker + workspace, this.clock.now());
       return { ...second, lacks: asked, stored: first.stored + second.stored, filled: first.filled + second.filled };
     } finally {
       if (lacks === 0 && this.floors.get(workspace)?.holder === asker) this.yieldFloor(workspace);
@@ -82,6 +94,15 @@ export class Mesh {
   /** Ends the waits, so that a node can close. */
   close(): void {
     for (const workspace of this.floors.keys()) while (this.floors.has(workspace)) this.yieldFloor(workspace);
+  }
+
+  private noteAnswer(asking: string): void {
+    const askedAt = this.askedAt.get(asking);
+    if (askedAt === undefined) return;
+    this.askedAt.delete(asking);
+    const tookMs = this.clock.now() - askedAt;
+    // Any longer, and the request failed.
+    if (tookMs < LIMITS.peerRequestMs) this.slowAnswerMs = Math.max(tookMs, FADING * this.slowAnswerMs);
   }
 
   private waitFor({ waiting }: Floor, workspace: Workspace, asker: string): Promise<void> {
@@ -100,7 +121,9 @@ export class Mesh {
   }
 
   private grant(workspace: Workspace, holder: string, waiting: Floor["waiting"]): void {
-    const cancelExpiry = this.clock.after(LIMITS.askingTurnMs, () => this.yieldFloor(workspace), { background: true });
+    // A turn that ends while its answer is on the way brings the frames twice, so a slow mesh gets longer ones.
+    const turnMs = Math.min(Math.max(LIMITS.askingTurnMs, 2 * this.slowAnswerMs), LIMITS.peerRequestMs);
+    const cancelExpiry = this.clock.after(turnMs, () => this.yieldFloor(workspace), { background: true });
     this.floors.set(workspace, { holder, cancelExpiry, waiting });
   }
 
