@@ -1,4 +1,5 @@
 import { invariant } from "../errors.js";
+import type { Parcel } from "../log/frame.js";
 import { ACTION, type Change, carriesBody, type Header, isUnderstood, KIND } from "../log/header.js";
 import { type Folder, type StoredFrame, slotOf } from "../log/sqlite-frames.js";
 import { isSystemLog } from "../names.js";
@@ -11,7 +12,7 @@ import { type Listing, listingOf, type RecordRow, type RecordState, stateOf, typ
 import { checksumOf, type Records } from "./records.js";
 import { listedKindOf, type RecordView, type ViewEntry, viewEntryOf } from "./view.js";
 
-type RecordChange = Change & { kind: RecordKind };
+export type RecordChange = Change & { kind: RecordKind };
 
 /** How some frames change a workspace's counts and digest. */
 interface TallyChange {
@@ -45,7 +46,7 @@ export function foldableChanges(header: Header | undefined): readonly RecordChan
 }
 
 /** True if this release cannot read a frame's header, or one of the bodies that it has. */
-export function isUnread({ frame, bodies }: StoredFrame): boolean {
+export function isUnread({ frame, bodies }: Parcel): boolean {
   const isMalformed = ({ kind }: RecordChange, index: number): boolean => {
     const body = bodies[index];
     return Boolean(body && !readContent(kind, body));

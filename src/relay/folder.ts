@@ -1,12 +1,11 @@
 import type { Frame, Parcel } from "../log/frame.js";
-import { ACTION, type Change, isUnderstood, KIND } from "../log/header.js";
+import { ACTION, KIND } from "../log/header.js";
 import { bytea, escapeName, type Query, unescapeName } from "../log/postgres/database.js";
 import type { FilledBody, PlacedFrame, PostgresFolder } from "../log/postgres/frames.js";
 import { isSystemLog } from "../names.js";
-import { isRecordKind, type RecordKind, readContent } from "../records/content.js";
+import { readContent } from "../records/content.js";
+import { foldableChanges, isUnread, type RecordChange } from "../records/folder.js";
 import { type HeldVersion, type RecordKey, type Share, settle, shareOf } from "./settling.js";
-
-type RecordChange = Change & { kind: RecordKind };
 
 /** One record that a transaction changes. */
 interface Touched extends RecordKey {
@@ -20,9 +19,7 @@ interface Touched extends RecordKey {
 
 /** Undefined for a frame that is stored and forwarded, but not folded. */
 function recordChanges({ workspace, header }: Frame): readonly RecordChange[] | undefined {
-  const isFolded =
-    !isSystemLog(workspace) && isUnderstood(header) && header.changes.every(({ kind }) => isRecordKind(kind));
-  return isFolded ? (header.changes as RecordChange[]) : undefined;
+  return isSystemLog(workspace) ? undefined : foldableChanges(header);
 }
 
 function touch(
@@ -104,13 +101,21 @@ async function refold(query: Query, records: readonly Touched[], inserts: object
     for (const [at, version] of settled.entries()) {
       const { id, position, index, action, time, parents, superseded, missing, hasBody } = version;
       const row = {
-        ...{ log, position, index, superseded, missing, retired_at: version.retiredAt, expires_at: version.expiresAt },
+        log,
+        position,
+        index,
+        superseded,
+        missing,
+        retired_at: version.retiredAt,
+        expires_at: version.expiresAt,
         body: hasBody ? bytea(bodies.get(id)) : null,
       };
       const before = stored[at];
       const owner = escapeName(version.owner);
       if (!before)
-        inserts.push({ ...row, kind, action, time, parents, owner, record: bytea(record), frame: bytea(id) });
+        inserts.push(
+          Object.assign(row, { kind, action, time, parents, owner, record: bytea(record), frame: bytea(id) }),
+        );
       else if (!isSame(before, version)) updates.push({ ...row, keeps: hasBody });
     }
     if (added.some(({ action }) => action === ACTION.purge)) purges.push(log);
@@ -129,13 +134,7 @@ async function refold(query: Query, records: readonly Touched[], inserts: object
 
 /** A relay folds only to know which bodies to keep, and each workspace's digest. It has no views to read from. */
 export const relayFolder: PostgresFolder = {
-  isUnread({ frame, bodies }: Parcel): boolean {
-    const isMalformed = ({ kind }: RecordChange, index: number): boolean => {
-      const body = bodies[index];
-      return Boolean(body && !readContent(kind, body));
-    };
-    return !isSystemLog(frame.workspace) && (recordChanges(frame)?.some(isMalformed) ?? true);
-  },
+  isUnread: (parcel: Parcel): boolean => !isSystemLog(parcel.frame.workspace) && isUnread(parcel),
 
   fold(query: Query, frames: readonly PlacedFrame[]): Promise<void> {
     const records = new Map<string, Touched>();
@@ -152,15 +151,19 @@ export const relayFolder: PostgresFolder = {
         const body = bodies[index];
         if (body) touched.bodies.set(frame.id, body);
         touched.added.push({
-          ...{ id: frame.id, position, index, action, parents, owner, time: (frame.header?.time ?? 0) + index },
-          ...{
-            hasBody: false,
-            content: undefined,
-            superseded: false,
-            missing: false,
-            retiredAt: null,
-            expiresAt: null,
-          },
+          id: frame.id,
+          position,
+          index,
+          action,
+          parents,
+          owner,
+          time: (frame.header?.time ?? 0) + index,
+          hasBody: false,
+          content: undefined,
+          superseded: false,
+          missing: false,
+          retiredAt: null,
+          expiresAt: null,
         });
       }
     }

@@ -75,7 +75,7 @@ export async function appendFrames(
     const position = ++counter.position as Position;
     counter.chain = nextChain(counter.chain, frame.id);
     added.add(arrival);
-    placed.push({ ...arrival, log, position });
+    placed.push({ frame, bodies: arrival.bodies, source, storedAt, log, position });
     rows.push({
       log,
       position,

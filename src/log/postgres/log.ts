@@ -136,7 +136,7 @@ export class PostgresLog implements FrameLog {
   private async commit(group: readonly Delivery[]): Promise<number[]> {
     const storedAt = this.parts.clock.now();
     const arrivals = group.map(({ parcels, from }) =>
-      parcels.map((parcel) => ({ ...parcel, source: from?.peer ?? null, storedAt })),
+      parcels.map(({ frame, bodies }) => ({ frame, bodies, source: from?.peer ?? null, storedAt })),
     );
     const added = await this.parts.database.transaction(async (query) => {
       const appended = await appendFrames(query, this.parts, arrivals.flat());
