@@ -100,11 +100,13 @@ function announce({ out, flags }: Cli, node: Node, ready: Ready): void {
   out.note("Ctrl-C stops it.");
 }
 
-/** Under load V8 would grow its young generation by some 25 MB, and requests leave too little garbage to gain by it. */
+/** Under load V8 would grow its young generation by some 25 MB, and the rest to four times what is live. */
 function keepHeapSmall(): void {
-  setFlagsFromString("--semi-space-growth-factor=1");
+  setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=50");
   // The code cache is saved at exit, and is valid only under the flags with which a process starts.
-  process.prependOnceListener("exit", () => setFlagsFromString("--semi-space-growth-factor=2"));
+  process.prependOnceListener("exit", () =>
+    setFlagsFromString("--semi-space-growth-factor=2 --heap-growing-percent=0"),
+  );
 }
 
 /** Runs a node until a signal comes, then closes its ports and lets the calls under way finish. */
