@@ -47,26 +47,45 @@ export function termScores(terms: readonly MatchedTerm[], ref: number, meanLengt
   });
 }
 
-/** Indexed by ref, and all zeros between calls. */
-let sums = new Float64Array(0);
+/** Scores are summed for this many refs at a time, so that the sums stay in the processor's cache at any size. */
+const WINDOW = 4096;
+/** Indexed by ref within the window, and all zeros between windows. */
+const sums = new Float64Array(WINDOW);
 
 /** The score of every record that holds a term. Sums run in the query's order, so every node rounds them alike. */
 export function scoreAll(terms: readonly MatchedTerm[], meanLength: number): Scores {
   const lastRef = Math.max(0, ...terms.map(({ postings }) => refIn(postings.at(-1) ?? 0)));
-  if (sums.length <= lastRef) sums = new Float64Array(Math.ceil(1.25 * lastRef) + 1);
-  const refs: number[] = [];
-  for (const { postings, weight } of terms) {
-    for (const posting of postings) {
-      const ref = refIn(posting);
-      const sum = sums[ref] as number;
-      if (sum === 0) refs.push(ref);
-      sums[ref] = sum + scoreOf(posting, weight, meanLength);
+  const most = Math.min(
+    lastRef,
+    terms.reduce((sum, { postings }) => sum + postings.length, 0),
+  );
+  const scores = { refs: new Int32Array(most), values: new Float64Array(most) };
+  const places = terms.map(() => 0);
+  let count = 0;
+
+  const addUp = ({ postings, weight }: MatchedTerm, start: number, from: number): number => {
+    let place = from;
+    for (; place < postings.length; place++) {
+      const posting = postings[place] as Posting;
+      const offset = refIn(posting) - start;
+      if (offset >= WINDOW) break;
+      const sum = sums[offset] as number;
+      if (sum === 0) scores.refs[count++] = start + offset;
+      sums[offset] = sum + scoreOf(posting, weight, meanLength);
     }
+    return place;
+  };
+  const moveOut = (start: number, first: number): void => {
+    for (let place = first; place < count; place++) {
+      const offset = (scores.refs[place] as number) - start;
+      scores.values[place] = sums[offset] as number;
+      sums[offset] = 0;
+    }
+  };
+  for (let start = 0; start <= lastRef; start += WINDOW) {
+    const first = count;
+    for (const [index, term] of terms.entries()) places[index] = addUp(term, start, places[index] as number);
+    moveOut(start, first);
   }
-  const values = new Float64Array(refs.length);
-  refs.forEach((ref, place) => {
-    values[place] = sums[ref] as number;
-    sums[ref] = 0;
-  });
-  return { refs: new Int32Array(refs), values };
+  return { refs: scores.refs.subarray(0, count), values: scores.values.subarray(0, count) };
 }
