@@ -104,9 +104,9 @@ export const LIMITS = {
   // Sync
   batchEntries: 4096,
   /** A message takes no further whole frame once it holds this many frames, bytes or changes. */
-  batchFrames: 1024,
+  batchFrames: 512,
   batchBytes: 1 * MIB,
-  batchChanges: 4000,
+  batchChanges: 2000,
   /** A receiver checks and stores this many new frames, or changes, at a time. */
   pieceFrames: 256,
   pieceChanges: 1000,

@@ -45,8 +45,10 @@ export function similarRecords(
   const scope = new Scope(store, [log], filters, nowMs);
   const ranked = [...votes].sort((a, b) => b[1] - a[1]).map(([ref]) => ref);
   const own = new Set(traceOf(text, words).marks);
-  return scope
-    .candidates(scope.keep(ranked.slice(0, POSTINGS)).slice(0, COMPARED))
+  // As a rule the first are all in scope.
+  let compared = scope.candidates(ranked.slice(0, COMPARED));
+  if (compared.length < COMPARED) compared = scope.candidates(scope.keep(ranked.slice(0, POSTINGS)).slice(0, COMPARED));
+  return compared
     .map((candidate) => {
       const other = new Set(candidate.trace.marks);
       return { candidate, share: (2 * [...other].filter((mark) => own.has(mark)).length) / (own.size + other.size) };
