@@ -8,7 +8,7 @@ function paced() {
   const time = { nowMs: 1000, pauses: [] };
   const after = (delayMs, task) => {
     time.pauses.push(delayMs);
-    time.nowMs += Math.max(delayMs, 0);
+    time.nowMs += delayMs;
     task();
     return () => {};
   };

@@ -45,7 +45,7 @@ export class Pace {
     const freeMs = Math.abs(this.clock.now() - this.endedAtMs);
     if (freeMs < PAUSE_MS && this.heldMs < LIMITS.sliceMs / 2) return sleep(this.clock, 0);
     this.heldMs = 0;
-    return sleep(this.clock, PAUSE_MS - freeMs);
+    return sleep(this.clock, Math.max(PAUSE_MS - freeMs, 0));
   }
 
   private timed<T>(cost: number, transaction: () => T): T {

@@ -69,7 +69,7 @@ export async function populate(world: World) {
   world.timeline.nowMs = SET_UP_MS;
   // Small batches make a short history cross the boundaries that a long one would.
   Object.assign(LIMITS, USUAL_LIMITS, {
-    batchFrames: chance.pick([1, 3, 256]),
+    ...chance.pick([{ batchFrames: 1 }, { batchFrames: 3, pieceFrames: 2, lightCost: 4 }, { pieceFrames: 3 }]),
     unacknowledgedFrames: chance.pick([2, 64]),
   });
   for (const { name, key, image } of founded.get(shape))
