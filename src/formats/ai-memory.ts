@@ -1,4 +1,5 @@
-import { type Entry, type Fields, isBlank, isObject, present } from "./entry.js";
+import { isJsonObject } from "../records/content.js";
+import { type Entry, type Fields, isBlank, present } from "./entry.js";
 import { mergedMeta, realNames } from "./own-record.js";
 
 /** The states in which ai-memory itself hides a row from every read. */
@@ -11,7 +12,7 @@ export function isAiMemory(record: Fields): boolean {
 /** An export's links, by the id of the memory that each starts from. */
 export function linksBySource(envelope: Fields): Map<unknown, Fields[]> {
   const links = new Map<unknown, Fields[]>();
-  for (const link of [envelope.links].flat().filter(isObject)) {
+  for (const link of [envelope.links].flat().filter(isJsonObject)) {
     const from = links.get(link.source_id) ?? [];
     from.push(link);
     links.set(link.source_id, from);
@@ -21,7 +22,7 @@ export function linksBySource(envelope: Fields): Map<unknown, Fields[]> {
 
 export function aiMemoryRecord(record: Fields, line: number, links: Map<unknown, Fields[]>): Entry {
   const { content, tags, created_at, metadata, ...others } = present(record);
-  const own = isObject(metadata) ? metadata : {};
+  const own = isJsonObject(metadata) ? metadata : {};
   const state = String(others.lifecycle_state ?? own.lifecycle_state).toLowerCase();
   if (HIDDEN_STATES.has(state)) return { line, reason: `It is ${state} in ai-memory.` };
   if (typeof content !== "string" || isBlank(content)) return { line, reason: 'It has no "content".' };

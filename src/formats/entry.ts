@@ -39,10 +39,6 @@ export function isSkip<T extends object>(entry: T | Skip): entry is Skip {
   return "reason" in entry;
 }
 
-export function isObject(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 export function isBlank(value: unknown): boolean {
   return value === undefined || value === null || (typeof value === "string" && value.trim() === "");
 }

@@ -1,5 +1,6 @@
 import { parse } from "yaml";
-import { type Fields, isObject } from "./entry.js";
+import { isJsonObject } from "../records/content.js";
+import type { Fields } from "./entry.js";
 import { countLineEnds } from "./text.js";
 
 const FRONT_MATTER = /^\n*---[ \t]*\n((?:[^\n]*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
@@ -37,7 +38,7 @@ function parsedYaml(yaml: string): Fields | undefined {
   try {
     // YAML can say more than JSON, such as a list that holds itself.
     const value: unknown = JSON.parse(JSON.stringify(parse(yaml, YAML_OPTIONS)));
-    return isObject(value) ? value : undefined;
+    return isJsonObject(value) ? value : undefined;
   } catch {
     return undefined;
   }

@@ -1,5 +1,6 @@
 import { LIMITS } from "../limits.js";
-import { type Fields, isObject, isSkip, type Reading, type Skip } from "./entry.js";
+import { isJsonObject } from "../records/content.js";
+import { type Fields, isSkip, type Reading, type Skip } from "./entry.js";
 import { type JsonValue, parseJson } from "./json-value.js";
 import { TOO_LONG } from "./text.js";
 
@@ -117,7 +118,7 @@ export class JsonDocument {
     const envelope = parseJson(this.#around ?? "", this.#line);
     if (isSkip(envelope))
       found.push({ line: this.#line, reason: "The JSON around the records is damaged or too long." });
-    else if (isObject(envelope.value)) this.envelope = envelope.value;
+    else if (isJsonObject(envelope.value)) this.envelope = envelope.value;
     this.#around = undefined;
     this.#recordDepth = 0;
   }

@@ -1,5 +1,6 @@
+import { isJsonObject } from "../records/content.js";
 import { aiMemoryRecord, isAiMemory, linksBySource } from "./ai-memory.js";
-import { type Entry, type Fields, type ImportFormat, isObject, isSkip, type Reading, type Skip } from "./entry.js";
+import { type Entry, type Fields, type ImportFormat, isSkip, type Reading, type Skip } from "./entry.js";
 import { JsonDocument, RECORD_LIST } from "./json-document.js";
 import { jsonLines } from "./json-lines.js";
 import { type JsonValue, parseJson } from "./json-value.js";
@@ -31,7 +32,7 @@ export async function* readJson(text: Text, named: JsonFormat | undefined, readi
         continue;
       }
       const { value: record, line } = found;
-      if (!isObject(record)) {
+      if (!isJsonObject(record)) {
         yield { line, reason: "It is not a JSON object." };
         continue;
       }
@@ -71,7 +72,7 @@ function layoutOf(head: string): "lines" | "document" | "envelope" {
     const opensArray = isSkip(whole) && /^\[\s*($|\{|\/\/)/.test(firstLine);
     return opensArray || !/^[^\n]*\n\s*\{/.test(start) ? "document" : "lines";
   }
-  if (!start.startsWith("{") || (!isSkip(whole) && isObject(whole.value) && formatOf(whole.value))) return "lines";
+  if (!start.startsWith("{") || (!isSkip(whole) && isJsonObject(whole.value) && formatOf(whole.value))) return "lines";
 
   const list = RECORD_LIST.exec(start);
   // A list that comes after a record's own fields belongs to that record.

@@ -1,5 +1,6 @@
 import { isPlaceholder } from "../names.js";
-import { type Entry, type Fields, IDENTITY_FIELDS, type Identity, isBlank, isObject, present } from "./entry.js";
+import { isJsonObject } from "../records/content.js";
+import { type Entry, type Fields, IDENTITY_FIELDS, type Identity, isBlank, present } from "./entry.js";
 
 const OWN_FIELDS = new Map<string, string>([
   ...["text", "tags", "meta", "at", "key", "pinned", ...IDENTITY_FIELDS].map((name) => [name, name] as const),
@@ -58,7 +59,7 @@ export function ownRecord(record: Fields, line: number): Entry {
   if (fields.pinned !== undefined)
     fields.pinned = TRUTH.get(String(fields.pinned).trim().toLowerCase()) ?? fields.pinned;
   if (typeof fields.meta === "string") fields.meta = parsedOr(fields.meta);
-  if (fields.meta !== undefined && !isObject(fields.meta)) return { line, reason: '"meta" is not a JSON object.' };
+  if (fields.meta !== undefined && !isJsonObject(fields.meta)) return { line, reason: '"meta" is not a JSON object.' };
   if (others.length > 0) fields.meta = mergedMeta(fields.meta, Object.fromEntries(others));
   return { line, fields };
 }
@@ -89,7 +90,7 @@ export function tagList(text: string): unknown[] {
 
 /** A record's own metadata with its other fields. Where both have a name, the field's gets a "_" in front. */
 export function mergedMeta(meta: unknown, others: Fields): Fields {
-  const merged = new Map(Object.entries(isObject(meta) ? meta : present({ metadata: meta })));
+  const merged = new Map(Object.entries(isJsonObject(meta) ? meta : present({ metadata: meta })));
   for (const [name, value] of Object.entries(others)) {
     let free = name;
     while (merged.has(free) && merged.get(free) !== value) free = `_${free}`;

@@ -1,10 +1,11 @@
 import { FleetmemError, messageOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { agentName } from "../names.js";
+import { isJsonObject } from "../records/content.js";
 import { refuseSecrets } from "../records/secrets.js";
 import { DECISION_LOG_MARK } from "../state/decision-log.js";
 import { documentPath, foldPath } from "../state/path.js";
-import { type Fields, isBlank, isObject } from "./entry.js";
+import { type Fields, isBlank } from "./entry.js";
 import { filesOf, type Source, type SourceFile } from "./source.js";
 import { openText } from "./text.js";
 
@@ -106,6 +107,6 @@ export async function readWriteBack(source: Source): Promise<Fields> {
   } catch (error) {
     throw new FleetmemError("invalid_input", `The write-back is not JSON: ${messageOf(error)}.`, WRITE_BACK_SHAPE);
   }
-  if (isObject(value)) return value;
+  if (isJsonObject(value)) return value;
   throw new FleetmemError("invalid_input", "The write-back is not a JSON object.", WRITE_BACK_SHAPE);
 }

@@ -1,4 +1,5 @@
 import { FleetmemError } from "../errors.js";
+import { unwrapped } from "../operations/input.js";
 import type { Connection, Seat } from "./connection.js";
 
 /** All that a schema may say. Some clients reject a whole server over one union, `$ref` or format. */
@@ -48,15 +49,6 @@ export function listOf(items: Schema, description?: string): Schema {
 
 export function objectOf(properties: Record<string, Schema>, required: string[] = []): Schema {
   return { type: "object", properties, ...(required.length > 0 ? { required } : {}) };
-}
-
-/** Models send a list or an object as JSON inside a string. */
-export function unwrapped(value: unknown): unknown {
-  try {
-    return typeof value === "string" && /^\s*[[{]/.test(value) ? JSON.parse(value) : value;
-  } catch {
-    return value;
-  }
 }
 
 export function fieldsHint(tool: Tool, seat: Seat): string {

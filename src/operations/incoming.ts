@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { FleetmemError } from "../errors.js";
 import { ContentKeys, essenceOf, isContentKey } from "../formats/content-keys.js";
-import { type Fields, isObject, isSkip } from "../formats/entry.js";
+import { type Fields, isSkip } from "../formats/entry.js";
 import { ownRecord } from "../formats/own-record.js";
 import type { Head, Recreation } from "../formats/recreate.js";
 import { LIMITS } from "../limits.js";
@@ -9,7 +9,7 @@ import { KIND } from "../log/header.js";
 import type { ImportedMemory } from "../memory/import.js";
 import { contentOf, keyedMemoryId, type NewMemory } from "../memory/remember.js";
 import { type Author, agentName, foldName, isPlaceholder, type Workspace } from "../names.js";
-import { isShallow } from "../records/content.js";
+import { isJsonObject, isShallow } from "../records/content.js";
 import { Call, type Identity } from "./call.js";
 import * as fields from "./fields.js";
 import { incomingState, name, recordId } from "./incoming-state.js";
@@ -53,7 +53,7 @@ export class Intake {
 
   /** Throws what is wrong with the record. */
   take(given: unknown): Incoming | { local: Workspace } {
-    if (!isObject(given)) throw invalid("It is not a JSON object.");
+    if (!isJsonObject(given)) throw invalid("It is not a JSON object.");
     if (!isShallow(given, LIMITS.metaDepth + 3))
       throw invalid(`It is nested more than ${LIMITS.metaDepth} levels deep.`);
     const entry = ownRecord(given, 0);

@@ -38,6 +38,15 @@ function describe(issue: Issue): string {
   }
 }
 
+/** Models send a list or an object as JSON inside a string. */
+export function unwrapped(value: unknown): unknown {
+  try {
+    return typeof value === "string" && /^\s*[[{]/.test(value) ? JSON.parse(value) : value;
+  } catch {
+    return value;
+  }
+}
+
 /** Models send null or "" for a field that they mean to leave out. */
 function withoutBlanks(schema: z.ZodObject, input: Record<string, unknown>): Record<string, unknown> {
   const isBlank = (name: string, value: unknown): boolean =>

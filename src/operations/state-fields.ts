@@ -5,6 +5,7 @@ import type { Decision } from "../state/decisions.js";
 import type { Proposal } from "../state/proposals.js";
 import type { Document } from "../state/report.js";
 import * as fields from "./fields.js";
+import { unwrapped } from "./input.js";
 
 // Inputs and results that the operations on shared state and decisions have in common.
 
@@ -17,21 +18,13 @@ export const edit = { path, text, base, owner, open };
 export const agents = fields.names(LIMITS.namesInGrant, LIMITS.nameChars);
 export const textWrite = { allowSecret: fields.allowSecret, ...fields.writeFields };
 
-function parsedOrSame(value: unknown): unknown {
-  try {
-    return typeof value === "string" && /^\s*[[{]/.test(value) ? JSON.parse(value) : value;
-  } catch {
-    return value;
-  }
-}
-
 /** A list, also as its one item or as JSON in a string. Unlike names, its items may hold commas. */
 export function listOf<Item extends z.ZodType>(
   item: Item,
   most: number,
 ): z.ZodType<z.output<Item>[], readonly z.input<Item>[] | z.input<Item>> {
   const listed = (value: unknown): unknown[] =>
-    [parsedOrSame(value)].flat().filter((entry) => entry !== null && entry !== "");
+    [unwrapped(value)].flat().filter((entry) => entry !== null && entry !== "");
   return z.preprocess(listed, z.array(item).max(most)) as never;
 }
 
