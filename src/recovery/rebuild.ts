@@ -61,13 +61,23 @@ async function mendRound(parts: RebuildParts, moment: Moment, signal: AbortSigna
   return gaps.length;
 }
 
+/** Zeroing every freed page would hold the lock for long. A purge rewrites the database, free pages and all. */
+function clearViews({ store, views }: RebuildParts): void {
+  store.db.exec("PRAGMA secure_delete = FAST");
+  try {
+    for (const view of views) view.clear();
+  } finally {
+    store.db.exec("PRAGMA secure_delete = ON");
+  }
+}
+
 /** Empties the further views and refills them by ascending ref. The folder keeps those that are done up to date. */
 async function reindex(parts: RebuildParts, signal: AbortSignal | undefined): Promise<number> {
   const { store, records, views, clock } = parts;
   let isCleared = false;
   let indexed = 0;
   const step = (): boolean => {
-    if (!isCleared) for (const view of views) view.clear();
+    if (!isCleared) clearViews(parts);
     const after = isCleared ? setting(store, "rebuilding")?.indexedTo : 0;
     isCleared = true;
     // Another process has finished it.

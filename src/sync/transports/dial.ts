@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Agent, request as httpRequest, type IncomingMessage } from "node:http";
 import { connect as connectTcp, isIP, type Socket } from "node:net";
-import { connect as connectTls, type TLSSocket } from "node:tls";
+import { connect as connectTls, createSecureContext, type SecureContext, type TLSSocket } from "node:tls";
 import { FleetmemError, messageOf } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { fingerprintOf, rawPublicKey } from "../../log/keys.js";
@@ -26,12 +26,13 @@ function checkTls(socket: TLSSocket, target: Target): Pick<Connection, "transpor
   throw impostor(target, `its certificate is not trusted (${socket.authorizationError})`);
 }
 
-function openSocket(address: Address, ca: string | undefined): Socket {
+function openSocket(address: Address, trust: () => SecureContext): Socket {
   if (address.scheme === "unix") return connectTcp(address.path);
   const { host, port } = address;
   if (address.scheme === "http") return connectTcp({ host, port });
   // checkTls judges the certificate before a byte is sent; Node's own check cannot accept a pinned one.
-  return connectTls({ host, port, ca, servername: isIP(host) ? undefined : host, rejectUnauthorized: false });
+  const servername = isIP(host) ? undefined : host;
+  return connectTls({ host, port, secureContext: trust(), servername, rejectUnauthorized: false });
 }
 
 /** An agent with one socket and no way to get another. */
@@ -69,9 +70,9 @@ async function post(agent: Agent, address: Address, target: Target, body: Buffer
   throw impostor(target, `it answered HTTP ${status}, as the --api port or another program would`);
 }
 
-async function connect(target: Target, signal: AbortSignal, ca: string | undefined): Promise<Connection> {
+async function connect(target: Target, signal: AbortSignal, trust: () => SecureContext): Promise<Connection> {
   const address = parseAddress(target.address);
-  const socket = openSocket(address, ca).setNoDelay().unref();
+  const socket = openSocket(address, trust).setNoDelay().unref();
   // Errors reach the request in flight. On an idle socket they only close it.
   socket.on("error", () => {});
   const fail = (error: unknown): never => {
@@ -101,7 +102,10 @@ async function connect(target: Target, signal: AbortSignal, ca: string | undefin
 
 /** `ca` is the PEM of the authorities to trust in place of Node's own. */
 export function transportTrusting(ca: string | undefined): Transport {
-  return { connect: (target, signal) => connect(target, signal, ca) };
+  // Made once: it takes milliseconds, and every quorum write dials a peer that is down.
+  let context: SecureContext | undefined;
+  const trust = (): SecureContext => (context ??= createSecureContext({ ca }));
+  return { connect: (target, signal) => connect(target, signal, trust) };
 }
 
 export const socketTransport = transportTrusting(undefined);
