@@ -74,3 +74,17 @@ test("recall answers alike whether rows wait, have entered FTS5, or some of each
   expect(waiting()).toBe(0);
   expect(await answers()).toEqual(before);
 });
+
+test("merging keeps up with inserts, so that a query looks in few segments", async () => {
+  const node = testNode();
+  const segments = node.parts.store.db.prepare("SELECT count(DISTINCT segid) FROM text_index_idx").pluck();
+  for (let batch = 0; batch < 30; batch++) {
+    await as(node).import({
+      records: Array.from({ length: 80 }, (_, n) => ({
+        text: `Ledger ${batch} has entry q${batch}x${n} of the many that it was given`,
+      })),
+    });
+    expect(segments.get()).toBeLessThanOrEqual(10);
+  }
+  expect(segments.get()).toBeGreaterThan(0);
+});

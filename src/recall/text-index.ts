@@ -8,6 +8,8 @@ import { traceOf } from "./trace.js";
 /** About thirty short memories. Every query reads all that waits. */
 const WAITING_BYTES = 10_000;
 const ROW_BYTES = 64;
+/** Enough for each page that is written to be merged again at every level of a large index. */
+const BYTES_PER_MERGED_PAGE = 1000;
 const WAITING_SIZE = `SELECT total(octet_length(terms) + ${ROW_BYTES}) FROM text_waiting`;
 
 /** The words that a text has more than once, and how often. */
@@ -66,7 +68,7 @@ export class TextIndex implements RecordView {
       totals.set(entry.log, { records: records + 1, words: words + length });
     }
     for (const [log, { records, words }] of totals) this.count(log, records, words);
-    if (bytes > WAITING_BYTES) this.insertWithWaiting(rows);
+    if (bytes > WAITING_BYTES) this.insertWithWaiting(rows, bytes);
     else for (const [posting, terms] of rows) store.sql("INSERT INTO text_waiting VALUES (?, ?)").run(posting, terms);
   }
 
@@ -114,8 +116,11 @@ export class TextIndex implements RecordView {
     return new TermLookup(this.store, [log]).successorsOf(log, id);
   }
 
-  private insertWithWaiting(rows: readonly IndexRow[]): void {
+  private insertWithWaiting(rows: readonly IndexRow[], bytes: number): void {
     const { store } = this;
+    // A little merging with each insert. FTS5's own comes in bursts of hundreds of pages, so the schema turns it off.
+    const pages = BigInt(Math.ceil(bytes / BYTES_PER_MERGED_PAGE));
+    store.sql("INSERT INTO text_index (text_index, rank) VALUES ('merge', ?)").run(pages);
     const waiting = store.values<IndexRow>("SELECT posting, terms FROM text_waiting").all();
     if (waiting.length > 0) store.sql("DELETE FROM text_waiting").run();
     const insert = store.sql("INSERT INTO text_index (rowid, terms) VALUES (?, ?)");

@@ -166,6 +166,7 @@ CREATE TABLE pending_purges (id INTEGER PRIMARY KEY AUTOINCREMENT, log INTEGER N
 const RECALL = `
 -- It holds no text. A term starts with its log's number, and a rowid is a posting: see recall/posting.ts.
 CREATE VIRTUAL TABLE text_index USING fts5(terms, content='', columnsize=0, detail=none, tokenize="ascii tokenchars '_+#'");
+INSERT INTO text_index (text_index, rank) VALUES ('automerge', 0);
 CREATE VIRTUAL TABLE text_terms USING fts5vocab(text_index, row);
 -- Rows of text_index that wait to enter it together.
 CREATE TABLE text_waiting (posting INTEGER PRIMARY KEY, terms TEXT NOT NULL) STRICT;
