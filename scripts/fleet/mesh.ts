@@ -3,7 +3,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { openNode } from "../../src/node.js";
 import type { CliHome } from "./home.js";
 import type { Json, Served } from "./processes.js";
-import { eventually, onStage } from "./stage.js";
+import { onStage, waitFor } from "./stage.js";
 
 const WORKSPACE = "ops";
 const PATIENCE_MS = 600_000;
@@ -61,9 +61,7 @@ async function untilEach(
   what: string,
   holds: (member: Member) => Promise<boolean>,
 ): Promise<void> {
-  for (const member of members) {
-    if (!(await eventually(PATIENCE_MS, () => holds(member)))) throw new Error(`Gave up waiting for ${what}.`);
-  }
+  for (const member of members) await waitFor(what, () => holds(member), PATIENCE_MS);
 }
 
 async function link(members: readonly Member[]): Promise<void> {

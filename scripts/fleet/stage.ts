@@ -40,6 +40,6 @@ export async function eventually(timeoutMs: number, holds: () => Promise<boolean
   return true;
 }
 
-export async function waitFor(what: string, holds: () => Promise<boolean>): Promise<void> {
-  if (!(await eventually(PATIENCE_MS, holds))) throw new Error(`Gave up waiting for ${what}.`);
+export async function waitFor(what: string, holds: () => Promise<boolean>, timeoutMs = PATIENCE_MS): Promise<void> {
+  if (!(await eventually(timeoutMs, holds))) throw new Error(`Gave up waiting for ${what}.`);
 }

@@ -46,8 +46,10 @@ export function similarRecords(
   const ranked = [...votes].sort((a, b) => b[1] - a[1]).map(([ref]) => ref);
   const own = new Set(traceOf(text, words).marks);
   // As a rule the first are all in scope.
-  let compared = scope.candidates(ranked.slice(0, COMPARED));
-  if (compared.length < COMPARED) compared = scope.candidates(scope.keep(ranked.slice(0, POSTINGS)).slice(0, COMPARED));
+  const first = ranked.slice(0, COMPARED);
+  let compared = scope.candidates(first);
+  if (compared.length < first.length)
+    compared = scope.candidates(scope.keep(ranked.slice(0, POSTINGS)).slice(0, COMPARED));
   return compared
     .map((candidate) => {
       const other = new Set(candidate.trace.marks);

@@ -23,6 +23,10 @@ const ANY = `${MATCHES} LIMIT 1`;
 /** Terms hold no quotes, so inside quotes they are never FTS5 syntax. */
 const anyOf = (tokens: readonly string[]): string => `"${tokens.join('" OR "')}"`;
 
+export function waitingRows(store: Store): IndexRow[] {
+  return store.values<IndexRow>("SELECT posting, terms FROM text_waiting").all();
+}
+
 /** Reads the text index of some workspaces: FTS5, and the rows that wait for it. It lives inside one `store.read`. */
 export class TermLookup {
   private readonly prefixes: string[];
@@ -34,7 +38,7 @@ export class TermLookup {
     private readonly logs: readonly number[],
   ) {
     this.prefixes = logs.map(prefixOf);
-    this.waiting = store.values<IndexRow>("SELECT posting, terms FROM text_waiting").all();
+    this.waiting = waitingRows(store);
   }
 
   totals(): Totals {

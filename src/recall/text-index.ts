@@ -1,7 +1,7 @@
 import type { RecordView, ViewEntry } from "../records/view.js";
 import type { Store } from "../store/store.js";
 import { type Posting, postingOf } from "./posting.js";
-import { type IndexRow, prefixOf, supersedesTerm, TermLookup, type Totals } from "./term-lookup.js";
+import { type IndexRow, prefixOf, supersedesTerm, TermLookup, type Totals, waitingRows } from "./term-lookup.js";
 import { type Terms, termsOf } from "./terms.js";
 import { traceOf } from "./trace.js";
 
@@ -121,7 +121,7 @@ export class TextIndex implements RecordView {
     // A little merging with each insert. FTS5's own comes in bursts of hundreds of pages, so the schema turns it off.
     const pages = BigInt(Math.ceil(bytes / BYTES_PER_MERGED_PAGE));
     store.sql("INSERT INTO text_index (text_index, rank) VALUES ('merge', ?)").run(pages);
-    const waiting = store.values<IndexRow>("SELECT posting, terms FROM text_waiting").all();
+    const waiting = waitingRows(store);
     if (waiting.length > 0) store.sql("DELETE FROM text_waiting").run();
     const insert = store.sql("INSERT INTO text_index (rowid, terms) VALUES (?, ?)");
     for (const row of byPosting(waiting.concat(rows))) insert.run(row[0], row[1]);

@@ -9,7 +9,7 @@ import { nextTime } from "../log/hybrid-time.js";
 import { hashKey } from "../log/ids.js";
 import type { NodeKey } from "../log/keys.js";
 import type { SqliteFrames, StoredFrame } from "../log/sqlite-frames.js";
-import type { Agent, Author, FrameId, Position, Workspace } from "../names.js";
+import type { Author, FrameId, Position, Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
 import { canonicalJson, isJsonObject } from "./content.js";
 
@@ -125,17 +125,12 @@ export class Writer {
   commitAll(planned: readonly { author: Author; drafts: readonly Draft[] }[]): void {
     invariant(this.store.db.inTransaction, "a frame is stored inside a transaction");
     const nowMs = this.clock.now();
-    const runs = new Map<Workspace, { time: number; agents: Set<Agent>; parcels: Parcel[] }>();
+    const runs = new Map<Workspace, { time: number; parcels: Parcel[] }>();
     for (const { author, drafts } of planned) {
-      const { workspace, agent } = author;
-      const run = runs.get(workspace) ?? {
-        time: this.frames.logOf(workspace)?.time ?? 0,
-        agents: new Set(),
-        parcels: [],
-      };
+      const { workspace } = author;
+      const run = runs.get(workspace) ?? { time: this.frames.logOf(workspace)?.time ?? 0, parcels: [] };
       runs.set(workspace, run);
-      if (!run.agents.has(agent)) this.authorise(author);
-      run.agents.add(agent);
+      this.authorise(author);
       const time = nextTime(run.time, nowMs);
       run.parcels.push(this.compose(author, drafts, time, ""));
       run.time = time + drafts.length - 1;
