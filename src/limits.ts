@@ -78,6 +78,8 @@ export const LIMITS = {
   busyTimeoutMs: 15 * SECOND_MS,
   /** How often a writer looks for the lock while another process holds it. */
   lockPollMs: 2,
+  /** How long a call waits for the lock only to note how far it has synced, or the like. */
+  bookkeepingWaitMs: 1 * SECOND_MS,
   /** The most work of one bulk transaction, in short memories, and how long it should hold the write lock. */
   bulkCost: 2000,
   bulkHoldMs: 60,

@@ -204,16 +204,20 @@ export class Node implements Backend {
       invites,
       mesh: replication.mesh,
       challenges: new MemoryChallenges(clock, random),
-      roster: async () => membership.roster(),
+      roster: async () => {
+        // Every request starts here, so no peer is answered from a database that is no longer the home's.
+        store.requireCurrent();
+        return membership.roster();
+      },
       standing: async () => standingOf(store, links, key.fingerprint),
       catchUp: async (workspaces) => !quorumOf(store, links.all()) || (await replication.catchUp(workspaces)).reached,
       visited: async (peer, read, hasAll) => {
+        // A hub whose disk is full, or whose write lock is held, can still be read from.
+        links.visited(peer, read).catch(this.environment.onError);
         try {
-          links.visited(peer, read);
           if (hasAll && setting(store, "refillingSince") !== null) saveSetting(store, "refillingSince", null);
           this.upkeep.nudge();
         } catch (error) {
-          // A hub with a full disk can still be read from.
           this.environment.onError(error);
         }
       },
@@ -231,12 +235,14 @@ export class Node implements Backend {
     await Promise.all(this.calls);
     try {
       await this.worker.stop();
+      store.requireCurrent();
       if (this.lease.worker() === "here") await replication.flush({ onlyIfPending: true });
-      this.lease.release();
+      await this.lease.release();
       if (!this.lease.worker()) await this.upkeep.beforeClose();
     } catch (error) {
       this.environment.onError(error);
     }
+    store.hurry();
     // Reads that a catch-up made due run again now. The last rounds may make more due as they end.
     await this.parts.rechecks.idle();
     await replication.close();

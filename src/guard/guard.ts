@@ -91,7 +91,7 @@ export async function judge(
   parts: GuardParts,
   read: FreshRead,
   catchUp: CatchUp,
-): Promise<{ guard: GuardReport; oblige?: (witnessed: Witness) => GuardReport }> {
+): Promise<{ guard: GuardReport; oblige?: (witnessed: Witness) => Promise<GuardReport> }> {
   const { key, store, clock } = parts;
   const atMs = clock.now();
   const { lastSyncAt, stalenessSec } = freshnessOf(parts, read.workspaces);
@@ -123,9 +123,9 @@ export async function judge(
   if (ruling.verdict !== "USE_STALE_FALLBACK") throw refusal(guard, error);
   return {
     guard,
-    oblige: ({ seen, logs }) => ({
+    oblige: async ({ seen, logs }) => ({
       ...guard,
-      receipts: incur(parts, { ...read, atMs, seen }, (id, purpose) => ({
+      receipts: await incur(parts, { ...read, atMs, seen }, (id, purpose) => ({
         ...receipts,
         obligation: signReceipt(key, occasion, "obligation", { id, purpose, seen, logs }),
       })),

@@ -99,10 +99,10 @@ export function incur(
   { store, random }: { store: Store; random: Random },
   read: StaleRead,
   sign: (id: string, purpose: string) => Receipts,
-): Receipts {
+): Promise<Receipts> {
   const { agent = "", workspaces, atMs, purpose, seen } = read;
   const samenessOf = (...parts: unknown[]): string => sha256Hex(canonicalJson([agent, workspaces, ...parts]));
-  return store.write(() => {
+  return store.writeAsync(() => {
     const join = (sameness: string, states: string): string | undefined =>
       store
         .sql<{ id: string }>(
@@ -162,9 +162,14 @@ export function closeObligation(store: Store, id: string, nowMs: number, note: s
 }
 
 /** Saves what running the read again showed, unless another process got there first or a further read has joined. */
-export function settle(store: Store, { id, reads }: Obligation, changes: readonly Change[], nowMs: number): void {
+export function settle(
+  store: Store,
+  { id, reads }: Obligation,
+  changes: readonly Change[],
+  nowMs: number,
+): Promise<void> {
   // Undone by a power cut, it is only due again.
-  store.writeLazily(() => {
+  return store.writeNote(() => {
     const isSaved = store
       .sql("UPDATE obligations SET state = 'diverged', due = 0, changes = ? WHERE id = ? AND reads = ? AND due = 1")
       .run(JSON.stringify(changes), id, reads).changes;

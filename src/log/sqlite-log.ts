@@ -82,7 +82,7 @@ export class SqliteLog implements FrameLog {
     const { workspace, parcels, from } = delivery;
     const costs = parcels.map((parcel) => costOf(1, parcel.bodies.length, parcelBytes(parcel)));
     // A cursor that moves over frames already on disk can be lost safely: they are offered again.
-    if (parcels.length === 0) return this.store.writeLazily(() => this.take(delivery));
+    if (parcels.length === 0) return (await this.store.writeNote(() => this.take(delivery))) ?? 0;
     if (costs.reduce((sum, cost) => sum + cost) <= LIMITS.lightCost)
       return this.store.writeGrouped(() => this.take(delivery));
 
@@ -93,7 +93,7 @@ export class SqliteLog implements FrameLog {
       while (end < parcels.length && cost + (costs[end] as number) <= pace.cost) cost += costs[end++] as number;
       const slice = { workspace, parcels: parcels.slice(start, end), from };
       const isLast = end === parcels.length;
-      stored += await pace.run(cost, () => this.store.write(() => this.take(slice, isLast)));
+      stored += await pace.run(cost, () => this.take(slice, isLast));
     }
     return stored;
   }
@@ -107,14 +107,16 @@ export class SqliteLog implements FrameLog {
 
   async renewLogId(workspace: Workspace, replaced: LogId): Promise<boolean> {
     const renew = this.store.sql("UPDATE logs SET log_id = unhex(?) WHERE workspace = ? AND log_id = unhex(?)");
-    const renewed = this.store.write(() => renew.run(randomLogId(this.random), workspace, replaced).changes > 0);
+    const renewed = await this.store.writeAsync(
+      () => renew.run(randomLogId(this.random), workspace, replaced).changes > 0,
+    );
     if (renewed) this.announce(workspace);
     return renewed;
   }
 
   async noteHistoryChanged(change: { workspace: Workspace; node: Fingerprint; seenBy: Fingerprint }): Promise<void> {
     const at = this.clock.now();
-    this.store.write(() => {
+    await this.store.writeAsync(() => {
       recordEvent(this.store, { type: "history_changed", at, detail: change });
       if (change.node === this.self) markUnsettled(this.store, at);
     });

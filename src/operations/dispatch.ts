@@ -66,6 +66,8 @@ export async function dispatch<Name extends OperationName>(
     if (!parts.store.db.open) throw new FleetmemError("invalid_input", "This node was closed.", "Open it again.");
     const operation = await loadOperation(name);
     authorise(name, operation, caller);
+    // A write checks under its lock. A read of files that were replaced would be stale for ever, and not say so.
+    if (operation.access !== "write") parts.store.requireCurrent();
     refuseSubjectOnRead(operation, input);
     const result = await operation.run(
       new Call(parts, caller, { request: { operation: name, input } }),

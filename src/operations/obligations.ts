@@ -115,7 +115,7 @@ export const reconcile = operation({
     const { store, clock, rechecks } = call.parts;
     const agent = call.caller.scope ? call.agent() : call.agentIfAny();
     await rechecks.runDue();
-    return store.write(() => {
+    return store.writeAsync(() => {
       const obligation = requireObligation(call, id);
       if (agent !== undefined && obligation.agent !== null && obligation.agent !== agent) {
         throw new FleetmemError(

@@ -80,12 +80,12 @@ function freshReadOf(call: Call, workspaces: Workspaces, purpose = ""): FreshRea
 }
 
 /** Answers from the stale copy, and stores what it showed. That a record was not found is a stale answer too. */
-function fallBack<Result extends object>(
+async function fallBack<Result extends object>(
   { parts }: Call,
   freshRead: FreshRead,
   read: () => Result,
-  oblige: (witnessed: Witness) => GuardReport,
-): Result & { guard: GuardReport } {
+  oblige: (witnessed: Witness) => Promise<GuardReport>,
+): Promise<Result & { guard: GuardReport }> {
   const { result, witnessed } = parts.store.read(() => {
     try {
       const found = read();
@@ -95,7 +95,7 @@ function fallBack<Result extends object>(
       return { result: error, witnessed: witness(parts, freshRead, {}) };
     }
   });
-  const guard = oblige(witnessed);
+  const guard = await oblige(witnessed);
   if (!(result instanceof FleetmemError)) return { ...result, guard };
   const hint = { text: result.hint, tool: result.toolHint };
   throw new FleetmemError(result.code, `${result.message} ${guard.directive}`, hint, { ...result.details, guard });

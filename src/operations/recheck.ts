@@ -59,5 +59,5 @@ export async function recheck(parts: Parts, { network }: { network: boolean }): 
     const workspaces = [...new Set(ready.flatMap(workspacesOf))];
     if (!network || !(await rechecks.unnoticed(() => replication.catchUp(workspaces))).reached) return;
   }
-  for (const obligation of ready) settle(store, obligation, await changesOf(parts, obligation), clock.now());
+  for (const obligation of ready) await settle(store, obligation, await changesOf(parts, obligation), clock.now());
 }

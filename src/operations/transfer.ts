@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { sleep } from "../clock.js";
 import { ERROR_CODES, type ErrorCode, FleetmemError } from "../errors.js";
 import { exportPage } from "../formats/export-page.js";
 import type { BatchResult } from "../formats/import.js";
@@ -162,7 +163,8 @@ const importRecords = operation({
     const workspaces = new Set<Workspace>();
     const pace = paceOf(parts.store, parts.clock);
     for (const [slice, cost] of slicesOf(batch, pace)) {
-      const outcomes = await pace.run(cost, () => writeSlice(call, slice, nowMs, input.dryRun === true));
+      const take = (): (ImportOutcome | FleetmemError)[] => writeSlice(call, slice, nowMs, input.dryRun === true);
+      const outcomes = await (input.dryRun ? sleep(parts.clock, 0).then(take) : pace.run(cost, take));
       for (const [index, incoming] of slice.entries()) {
         const outcome = outcomes[index];
         if (outcome === "imported" || outcome === "unchanged") result[outcome]++;

@@ -59,3 +59,8 @@ export function asStorageError(error: unknown, path: string): unknown {
     },
   );
 }
+
+/** True if the process can never use its database again: the files were replaced, or a later release migrated them. */
+export function isHomeLost(error: unknown): boolean {
+  return error instanceof FleetmemError && ["replaced", "newer"].includes(String(error.details.reason));
+}

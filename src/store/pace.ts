@@ -33,7 +33,7 @@ export class Pace {
     this.othersCommits = store.dataVersion() + store.groups;
   }
 
-  /** Transactions run one at a time, each in a turn of the event loop of its own. */
+  /** Write transactions run one at a time, each in a turn of the event loop of its own. */
   run<T>(cost: number, transaction: () => T): Promise<T> {
     const result = this.last.then(() => this.makeWay()).then(() => this.timed(cost, transaction));
     this.last = result.catch(() => {});
@@ -48,9 +48,12 @@ export class Pace {
     return sleep(this.clock, Math.max(PAUSE_MS - freeMs, 0));
   }
 
-  private timed<T>(cost: number, transaction: () => T): T {
-    const startMs = this.clock.now();
-    const result = transaction();
+  private async timed<T>(cost: number, transaction: () => T): Promise<T> {
+    let startMs = 0;
+    const result = await this.store.writeAsync(() => {
+      startMs = this.clock.now();
+      return transaction();
+    });
     this.endedAtMs = this.clock.now();
     const tookMs = Math.max(this.endedAtMs - startMs, 1);
     this.heldMs += tookMs;

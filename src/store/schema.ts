@@ -197,13 +197,41 @@ CREATE TABLE embedding_queue (
 ) STRICT;
 `;
 
+// Release 1 never looks at the schema again once it has opened a home, so triggers must stop its writes. A trigger
+// can tell connections apart only by a function, and only a built-in one exists on both: later releases redefine this.
+const MARKED_FUNCTION = "sqlite_source_id";
+const MARK = "fleetmem";
+
+/** Every write transaction of release 1 that changes a log, a view or the node's own state runs one of these. */
+const FENCED = [
+  "INSERT ON frames",
+  "UPDATE OF local, log_id ON logs",
+  "DELETE ON missing_bodies",
+  "DELETE ON retired_bodies",
+  ...["settings", "cursors", "links", "progress", "visitors", "tokens", "policies", "obligations", "invites"].flatMap(
+    (table) => ["INSERT", "UPDATE", "DELETE"].map((action) => `${action} ON ${table}`),
+  ),
+];
+
+const FENCE = `
+DELETE FROM settings WHERE key = 'lease';
+${FENCED.map(
+  (event, index) => `
+CREATE TRIGGER fence_${index} BEFORE ${event} WHEN ${MARKED_FUNCTION}() <> '${MARK}' BEGIN SELECT RAISE(ABORT,
+  'A newer fleetmem has upgraded this home. Nothing was written. Restart this process, or the client that started it.');
+END;`,
+).join("")}
+`;
+
 /** Migration n takes a database from version n to n + 1. A released migration is never edited. */
-export const MIGRATIONS: readonly string[] = [LOG + NODE + VIEWS + RECALL];
+export const MIGRATIONS: readonly string[] = [LOG + NODE + VIEWS + RECALL, FENCE];
 
 /** "fmem" */
 export const APPLICATION_ID = 0x666d656d;
 
+/** Also lets this connection past the triggers that stop release 1. */
 export function migrate(db: Database, migrations: readonly string[] = MIGRATIONS): void {
+  db.function(MARKED_FUNCTION, () => MARK);
   const version = (): number => db.pragma("user_version", { simple: true }) as number;
   if (version() < migrations.length) {
     // The version is read again under the write lock, since another process may have got there first.

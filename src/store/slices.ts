@@ -27,7 +27,7 @@ export async function writeInSlices(
     while (step()) if (isOver()) return true;
     return false;
   };
-  while (store.write(slice)) {
+  while (await store.writeAsync(slice)) {
     await sleep(clock, LIMITS.sliceMs);
     signal?.throwIfAborted();
   }

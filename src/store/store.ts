@@ -1,19 +1,14 @@
 import { chmodSync, existsSync } from "node:fs";
 import Sqlite, { type Database, type Statement } from "better-sqlite3";
 import type { Clock } from "../clock.js";
-import { systemCodeOf } from "../errors.js";
+import { FleetmemError, systemCodeOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { asStorageError } from "./failures.js";
-import { migrate } from "./schema.js";
-
-interface QueuedWrite {
-  work: () => unknown;
-  resolve: (result: never) => void;
-  reject: (error: unknown) => void;
-}
+import { fileCheckOf } from "./file-check.js";
+import { MIGRATIONS, migrate } from "./schema.js";
+import { type Attempt, WriteQueue } from "./write-queue.js";
 
 const WAL_RETRY_MS = 10;
-const LOOK_BRIEFLY = `PRAGMA busy_timeout = ${LIMITS.lockPollMs}`;
 const WAIT_AS_USUAL = `PRAGMA busy_timeout = ${LIMITS.busyTimeoutMs}`;
 
 const isBusy = (error: unknown): boolean => systemCodeOf(error).startsWith("SQLITE_BUSY");
@@ -39,7 +34,8 @@ function openDatabase(file: string): Database {
     // The home may be a folder that others can enter. The WAL takes its mode from this file.
     if (isNew && !db.memory) chmodSync(file, 0o600);
     switchToWal(db);
-    db.exec("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY");
+    // On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore `fullfsync`.
+    db.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY");
     migrate(db);
     return db;
   } catch (error) {
@@ -51,19 +47,42 @@ function openDatabase(file: string): Database {
 /** One connection to a home's database. Work inside a transaction is synchronous: it may not await. */
 export class Store {
   readonly db: Database;
-  /** How many commits `writeGrouped` has made. */
-  groups = 0;
   private readonly statements = new Map<string, Statement>();
   private readonly arrayStatements = new Map<string, Statement>();
   private readonly transaction: ReturnType<Database["transaction"]>;
-  private queue: QueuedWrite[] = [];
+  private readonly checkFiles: () => void;
+  private readonly queue: WriteQueue;
 
   constructor(
     readonly file: string,
-    private readonly clock: Clock,
+    clock: Clock,
   ) {
     this.db = openDatabase(file);
     this.transaction = this.db.transaction((work: () => unknown) => work());
+    this.checkFiles = this.db.memory ? () => {} : fileCheckOf(file);
+    this.queue = new WriteQueue(clock, {
+      attempt: (work, isDurable) => (isDurable ? this.attempt(work, 0) : this.withoutSync(() => this.attempt(work, 0))),
+      savepoint: (work) => this.write(work),
+      isInTransaction: () => this.db.inTransaction,
+    });
+  }
+
+  /** How many commits `writeGrouped` has made. */
+  get groups(): number {
+    return this.queue.groups;
+  }
+
+  /** Throws if the files are no longer the home's, or a later release has migrated them. Every write checks this. */
+  requireCurrent(): void {
+    this.checkFiles();
+    const [version] = this.values<[number]>("PRAGMA user_version").get() as [number];
+    if (version === MIGRATIONS.length) return;
+    throw new FleetmemError(
+      "storage_failed",
+      `Another release of fleetmem has changed ${this.file} to schema version ${version}. Nothing was written.`,
+      "Restart this process, or the client that started it, with the newest fleetmem on this machine.",
+      { reason: "newer" },
+    );
   }
 
   /** A prepared statement, kept for the life of the connection. Values are bound, never written into `text`. */
@@ -96,45 +115,45 @@ export class Store {
     return this.db.inTransaction ? work() : this.run("deferred", work);
   }
 
-  /** Runs `work` under the write lock, and returns once it is on disk. Inside a transaction it is a savepoint. */
+  /**
+   * Runs `work` under the write lock, and returns once it is on disk. Inside a transaction it is a savepoint.
+   * The whole process stands still while it waits for the lock, so what a server runs uses the methods below.
+   */
   write<T>(work: () => T): T {
     if (this.db.inTransaction) return this.run("immediate", work);
     // SQLite's own wait sleeps up to 100 ms at a time, and would miss the short pauses that long work leaves.
-    let isLocked = false;
-    const locked = (): T => {
-      isLocked = true;
-      return work();
-    };
-    this.db.exec(LOOK_BRIEFLY);
-    try {
-      for (let waitedMs = 0; ; waitedMs += LIMITS.lockPollMs) {
-        try {
-          return this.transaction.immediate(locked) as T;
-        } catch (error) {
-          if (isLocked || !isBusy(error) || waitedMs >= LIMITS.busyTimeoutMs) throw asStorageError(error, this.file);
-        }
-      }
-    } finally {
-      this.db.exec(WAIT_AS_USUAL);
+    for (let waitedMs = 0; ; waitedMs += LIMITS.lockPollMs) {
+      const attempt = this.attempt(work, LIMITS.lockPollMs);
+      if ("result" in attempt) return attempt.result;
+      if (waitedMs >= this.queue.patienceMs) throw attempt.busy;
     }
   }
 
-  /** Like `write`, without waiting for the disk. Only for bookkeeping that a power cut may safely undo. */
-  writeLazily<T>(work: () => T): T {
-    if (this.db.inTransaction) return work();
-    this.db.exec("PRAGMA synchronous = NORMAL");
-    try {
-      return this.write(work);
-    } finally {
-      this.db.exec("PRAGMA synchronous = FULL");
-    }
+  /** Like `write`, but the process works on while it waits for the lock. If the lock is free it runs at once. */
+  writeAsync<T>(work: () => T): Promise<T> {
+    return this.queue.now(work);
   }
 
-  /** Like `write`, but writes that arrive together share one commit. One that throws is undone alone. */
+  /** Like `writeAsync`, but writes that arrive together share one commit. One that throws is undone alone. */
   writeGrouped<T>(work: () => T): Promise<T> {
-    return new Promise((resolve, reject) => {
-      if (this.queue.push({ work, resolve, reject }) === 1) this.clock.after(0, () => this.flush());
-    });
+    return this.queue.grouped(work);
+  }
+
+  /**
+   * For bookkeeping that a power cut may safely undo. It does not wait for the disk, and for the lock only briefly:
+   * after that it resolves to undefined, and the work is done when the lock is free, or not at all.
+   */
+  writeNote<T>(work: () => T): Promise<T | undefined> {
+    return this.queue.briefly(work);
+  }
+
+  writeLazily<T>(work: () => T): T {
+    return this.db.inTransaction ? work() : this.withoutSync(() => this.write(work));
+  }
+
+  /** From now on a write fails rather than wait long for the lock. For a process that has no caller left to serve. */
+  hurry(): void {
+    this.queue.patienceMs = LIMITS.bookkeepingWaitMs;
   }
 
   /** Changes whenever another connection has committed. */
@@ -143,7 +162,7 @@ export class Store {
   }
 
   close(): void {
-    this.flush();
+    this.queue.close();
     this.db.close();
   }
 
@@ -160,25 +179,31 @@ export class Store {
     }
   }
 
-  private flush(): void {
-    const group = this.queue;
-    if (group.length === 0) return;
-    this.queue = [];
-    this.groups++;
-    const attempt = ({ work, resolve, reject }: QueuedWrite): (() => void) => {
-      try {
-        const result = group.length === 1 ? work() : this.write(work);
-        return () => resolve(result as never);
-      } catch (error) {
-        // A lone write has no savepoint, and SQLite itself ends the transaction on a full disk.
-        if (group.length === 1 || !this.db.inTransaction) throw error;
-        return () => reject(error);
-      }
+  /** One try for the write lock. */
+  private attempt<T>(work: () => T, waitMs: number): Attempt<T> {
+    let isLocked = false;
+    const locked = (): T => {
+      isLocked = true;
+      this.requireCurrent();
+      return work();
     };
+    this.db.exec(`PRAGMA busy_timeout = ${waitMs}`);
     try {
-      for (const settle of this.write(() => group.map(attempt))) settle();
+      return { result: this.transaction.immediate(locked) as T };
     } catch (error) {
-      for (const { reject } of group) reject(error);
+      if (isLocked || !isBusy(error)) throw asStorageError(error, this.file);
+      return { busy: asStorageError(error, this.file) };
+    } finally {
+      this.db.exec(WAIT_AS_USUAL);
+    }
+  }
+
+  private withoutSync<T>(write: () => T): T {
+    this.db.exec("PRAGMA synchronous = NORMAL");
+    try {
+      return write();
+    } finally {
+      this.db.exec("PRAGMA synchronous = FULL");
     }
   }
 }

@@ -12,6 +12,7 @@ import { Exchange, type Round, type Scope } from "./exchange.js";
 import type { Link, Links } from "./links.js";
 import type { Mesh } from "./mesh.js";
 import { faultOf } from "./messages.js";
+import { clearUnsettled } from "./quorum.js";
 import { unreachable } from "./transport.js";
 
 export interface SessionParts extends Dialer {
@@ -96,11 +97,8 @@ export class LinkSession {
 
   noteFailure(error: unknown): FleetmemError {
     const failure = asFleetmemError(error);
-    try {
-      if (!this.isClosed) this.parts.links.failed(this.address, failure);
-    } catch {
-      // On a full disk the note cannot be kept either. The caller still gets the first failure.
-    }
+    // On a full disk the note cannot be kept either. The caller still gets the first failure.
+    if (!this.isClosed) this.parts.links.failed(this.address, failure).catch(() => {});
     return failure;
   }
 
@@ -123,7 +121,8 @@ export class LinkSession {
     let link = this.link();
     if (!link.fingerprint) {
       this.pinning = new Channel(parts, link);
-      parts.links.pin(await identifyMember(this.pinning, parts));
+      const target = await identifyMember(this.pinning, parts);
+      await parts.store.writeAsync(() => parts.links.pin(target));
       link = this.link();
     }
     const peer = link.fingerprint as Fingerprint;
@@ -152,8 +151,10 @@ export class LinkSession {
       if (this.isReseedDue()) {
         for (const outcome of round.outcomes.values()) outcome.isPulled = false;
         round.isReseeding = true;
-        links.startReseed(this.address, peer);
-        recordEvent(store, { type: "reseeded", at: clock.now(), detail: { peer, reason: "absence" } });
+        await store.writeAsync(() => {
+          links.startReseed(this.address, peer);
+          recordEvent(store, { type: "reseeded", at: clock.now(), detail: { peer, reason: "absence" } });
+        });
       }
 
       const outcomes = [...round.outcomes];
@@ -166,10 +167,12 @@ export class LinkSession {
         error: fault ? faultOf(fault) : null,
       }));
       const clockLeadSec = Math.trunc((round.peerNowMs - clock.now()) / 1000);
-      links.answered(this.address, peer, { ...round.standing, clockLeadSec }, news);
-      if (!scope.workspaces && !round.hasOthers && outcomes.every(([, outcome]) => outcome.isPulled)) {
-        links.caughtUp(this.address, startedAt, unsettledSince);
-      }
+      const isComplete = !scope.workspaces && !round.hasOthers && outcomes.every(([, outcome]) => outcome.isPulled);
+      await store.writeNote(() => {
+        links.answered(this.address, peer, { ...round.standing, clockLeadSec }, news);
+        if (isComplete) links.caughtUp(this.address, startedAt, unsettledSince);
+        clearUnsettled(store, () => links.all());
+      });
       this.parts.onCaughtUp(pulled);
       return round;
     } catch (error) {

@@ -142,8 +142,8 @@ export class Links {
     });
   }
 
-  failed(address: string, error: FleetmemError): void {
-    this.store.writeLazily(() => {
+  failed(address: string, error: FleetmemError): Promise<void> {
+    return this.store.writeNote(() => {
       const failures = (this.at(address)?.failures ?? 0) + 1;
       const retryAt = this.clock.now() + jittered(this.random, backoffMs(failures, LIMITS.backoffMaxMs));
       this.store
@@ -153,7 +153,7 @@ export class Links {
   }
 
   answered(address: string, peer: Fingerprint, remote: Remote, news: readonly WorkspaceNews[]): void {
-    this.store.writeLazily(() => {
+    this.store.write(() => {
       this.store
         .sql("UPDATE links SET failures = 0, retry_at = 0, error = NULL, remote = ? WHERE address = ?")
         .run(JSON.stringify(remote), address);
@@ -170,7 +170,7 @@ export class Links {
 
   /** Every workspace of the link is caught up, as of `startedAt`. */
   caughtUp(address: string, startedAt: number, unsettledSince: number | null): void {
-    this.store.writeLazily(() => {
+    this.store.write(() => {
       this.store
         .sql("UPDATE links SET last_sync_at = ?, settled_for = ?, reseeding = 0 WHERE address = ?")
         .run(startedAt, unsettledSince, address);
@@ -203,8 +203,8 @@ export class Links {
     return this.store.sql<{ count: number }>(query).get(head.log, position, peer ?? "")?.count ?? 0;
   }
 
-  visited(peer: Fingerprint, read: readonly Mark[]): void {
-    this.store.writeLazily(() => {
+  visited(peer: Fingerprint, read: readonly Mark[]): Promise<void> {
+    return this.store.writeNote(() => {
       this.store.sql("INSERT OR REPLACE INTO visitors VALUES (?, ?)").run(peer, this.clock.now());
       for (const mark of read) this.saveRead(peer, mark);
     });

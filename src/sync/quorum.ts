@@ -38,9 +38,10 @@ export function isSettled(store: Store, quorum: Quorum | undefined): boolean {
   return caughtUp.length >= Math.min(quorum.readers, quorum.size - 1);
 }
 
+/** Inside a write transaction. */
 export function clearUnsettled(store: Store, links: () => readonly Link[]): void {
-  const isDue = (): boolean => setting(store, "unsettledSince") !== null && isSettled(store, quorumOf(store, links()));
-  if (isDue()) store.write(() => isDue() && saveSetting(store, "unsettledSince", null));
+  if (setting(store, "unsettledSince") !== null && isSettled(store, quorumOf(store, links())))
+    saveSetting(store, "unsettledSince", null);
 }
 
 export function standingOf(store: Store, links: Links, self: Fingerprint): Standing {

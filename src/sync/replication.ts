@@ -9,7 +9,7 @@ import { type LagParts, linksFor, pendingFor } from "./freshness.js";
 import { LinkSession, type SessionParts } from "./link-session.js";
 import type { Link } from "./links.js";
 import { Mesh } from "./mesh.js";
-import { clearUnsettled, isSettled, type Quorum, quorumOf } from "./quorum.js";
+import { isSettled, type Quorum, quorumOf } from "./quorum.js";
 import { unreachable } from "./transport.js";
 
 export interface ReplicationParts extends Omit<SessionParts, "onCaughtUp" | "mesh">, LagParts {
@@ -249,7 +249,6 @@ export class Replication {
 
   private caughtUp(workspaces: readonly Workspace[]): void {
     const { store, links } = this.parts;
-    clearUnsettled(store, () => links.all());
     if (setting(store, "refillingSince") !== null && links.all().some((link) => link.lastSyncAt !== null)) {
       saveSetting(store, "refillingSince", null);
     }

@@ -33,18 +33,18 @@ export class Lease {
       : undefined;
   }
 
-  /** Takes or renews the lease, unless another live process has it. */
-  claim(): boolean {
-    if (this.worker() === "elsewhere") return false;
-    return this.store.writeLazily(() => {
-      if (this.worker() === "elsewhere") return false;
+  /** Takes or renews the lease, unless another live process has it. `worker` then says who does. */
+  async claim(): Promise<void> {
+    if (this.worker() === "elsewhere") return;
+    await this.store.writeNote(() => {
+      if (this.worker() === "elsewhere") return;
       const { host, pid } = this.machine;
       saveSetting(this.store, "lease", { holder: this.holder, host, pid, renewedAt: this.clock.now() });
-      return true;
     });
   }
 
-  release(): void {
-    if (this.worker() === "here") this.store.writeLazily(() => saveSetting(this.store, "lease", null));
+  async release(): Promise<void> {
+    if (this.worker() !== "here") return;
+    await this.store.writeNote(() => this.worker() === "here" && saveSetting(this.store, "lease", null));
   }
 }

@@ -1,5 +1,6 @@
 import type { Cancel, Clock } from "../clock.js";
 import { LIMITS } from "../limits.js";
+import { isHomeLost } from "../store/failures.js";
 import type { Lease } from "./lease.js";
 
 /** Background work that only the lease's holder does. */
@@ -24,22 +25,29 @@ export class Worker {
 
   start(): void {
     this.cancel?.();
-    this.cancel = this.clock.after(LIMITS.leaseRenewMs, () => this.start(), { background: true });
-    try {
-      if (!this.lease.claim()) {
-        this.pause().catch(this.onError);
-        return;
-      }
-      this.isWorking = true;
-      for (const job of this.jobs) job.tick();
-    } catch (error) {
-      this.onError(error);
-    }
+    const renewal = this.clock.after(LIMITS.leaseRenewMs, () => this.start(), { background: true });
+    this.cancel = renewal;
+    const isLatest = (): boolean => this.cancel === renewal;
+    this.lease
+      .claim()
+      .then(() => (isLatest() ? this.follow() : undefined))
+      .catch((error) => {
+        this.onError(error);
+        // A full disk must not stop the pushing of what is on it. A home that is no longer this process's does.
+        if (isHomeLost(error)) this.stop().catch(this.onError);
+      });
   }
 
   async stop(): Promise<void> {
     this.cancel?.();
+    this.cancel = undefined;
     await this.pause();
+  }
+
+  private async follow(): Promise<void> {
+    if (this.lease.worker() !== "here") return this.pause();
+    this.isWorking = true;
+    for (const job of this.jobs) job.tick();
   }
 
   private async pause(): Promise<void> {
