@@ -24,6 +24,7 @@ const library = await build({
     index: "src/index.ts",
     langgraph: "src/frameworks/langgraph.ts",
     ai: "src/frameworks/ai.ts",
+    "background-sync": "src/background-sync.ts",
     "model-process": "src/recall/embeddings/model-process.ts",
   },
   outdir: "dist",

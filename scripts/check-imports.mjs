@@ -7,7 +7,7 @@ const ROWS = [
   ["cli"],
   ["http", "mcp", "dashboard", "frameworks", "setup"],
   ["index"],
-  ["backend", "rescue"],
+  ["backend", "rescue", "background-sync"],
   ["node", "client", "relay"],
   ["operations", "worker"],
   ["preflight", "doctor", "monitoring", "formats", "guard", "recovery", "audit"],

@@ -109,6 +109,10 @@ export const LIMITS = {
   batchFrames: 512,
   batchBytes: 1 * MIB,
   batchChanges: 2000,
+  /** A link starts with smaller messages, then fits them to this time. */
+  batchFirstBytes: 128 * KIB,
+  batchLeastBytes: 16 * KIB,
+  batchTargetMs: 4 * SECOND_MS,
   /** A receiver checks and stores this many new frames, or changes, at a time. */
   pieceFrames: 256,
   pieceChanges: 1000,
@@ -119,8 +123,13 @@ export const LIMITS = {
   grantChain: 32,
   namesInGrant: 1000,
   quorumPeers: 64,
-  challengeLifeMs: 2 * MINUTE_MS,
+  /** A challenge is spent once its request has arrived, so it must outlast the longest upload. */
+  challengeLifeMs: 11 * MINUTE_MS,
+  /** An answer may take this long to begin, and goes on while each such period brings `peerProgressBytes`. */
   peerRequestMs: 15 * SECOND_MS,
+  peerProgressBytes: 8 * KIB,
+  /** The largest frame takes this long at 14 KB/s. */
+  peerUploadMs: 10 * MINUTE_MS,
   idleConnectionMs: 4 * SECOND_MS,
   longPollMs: 25 * SECOND_MS,
   /** How long news that a peer probably has already waits, so that a mesh does not echo every write at once. */
@@ -129,7 +138,10 @@ export const LIMITS = {
   askingTurnMs: 2 * SECOND_MS,
   askingWaitMs: 8 * SECOND_MS,
   oneShotMs: 1 * SECOND_MS,
+  /** On a distant link a quorum write or a fresh read gets this many round trips instead, up to the longest deadline. */
   quorumDeadlineMs: 2 * SECOND_MS,
+  deadlineRoundTrips: 8,
+  longestDeadlineMs: 10 * SECOND_MS,
   backoffFirstMs: 250,
   /** A one-shot command pays for each try with its user's time, so it backs off further than the worker. */
   backoffMaxMs: 30 * SECOND_MS,

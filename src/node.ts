@@ -27,6 +27,7 @@ import { createHome, type Home, locateHome } from "./store/home.js";
 import { saveSetting, setting } from "./store/settings.js";
 import { Store } from "./store/store.js";
 import { MemoryChallenges } from "./sync/challenges.js";
+import { pendingFor } from "./sync/freshness.js";
 import type { Host } from "./sync/host.js";
 import { Links } from "./sync/links.js";
 import { quorumOf, standingOf } from "./sync/quorum.js";
@@ -46,6 +47,8 @@ export interface Environment {
   machine: Machine;
   /** Failures of background work, which has no caller to tell. */
   onError(error: unknown): void;
+  /** Starts a process that outlives this one, and runs `finishSync` on the home. */
+  syncInBackground?: ((home: Home) => Promise<void>) | undefined;
 }
 
 export interface NodeOptions extends Partial<Environment> {
@@ -97,6 +100,7 @@ export function systemEnvironment(): Environment {
     },
     machine: { host: hostname(), pid: process.pid, isRunning },
     onError: () => {},
+    syncInBackground: async (home) => (await import("./worker/background-process.js")).startBackgroundSync(home),
   };
 }
 
@@ -112,6 +116,7 @@ export function hostNameOf({ host }: Machine): string {
 export class Node implements Backend {
   readonly parts: Parts;
   private readonly lease: Lease;
+  private readonly backgroundLease: Lease;
   private readonly worker: Worker;
   private readonly upkeep: UpkeepJob;
   private readonly calls = new Set<Promise<unknown>>();
@@ -137,6 +142,7 @@ export class Node implements Backend {
     const writer = new Writer(store, frames, key, clock, random, (author) => membership.authorise(author));
     const links = new Links(store, clock, random);
     this.lease = new Lease(store, clock, random, machine);
+    this.backgroundLease = new Lease(store, clock, random, machine, "backgroundLease");
     const base = { clock, random, transport, key, store, frames, log, membership, links };
     const replication = new Replication({ ...base, worker: () => this.lease.worker() });
     const hostName = hostNameOf(machine);
@@ -193,6 +199,22 @@ export class Node implements Backend {
     this.worker.start();
   }
 
+  /** The work of the background process: syncs what a command had no time for, unless another process is doing so. */
+  async finishSync(): Promise<void> {
+    const { parts, backgroundLease: lease } = this;
+    const renewal = new Worker(lease, parts.clock, [], this.environment.onError);
+    for (let hasMore = true; hasMore && !this.lease.worker(); ) {
+      await lease.claim();
+      if (lease.worker() !== "here") return;
+      renewal.start();
+      const level = await parts.replication.finish();
+      await renewal.stop();
+      await lease.release();
+      // A command that wrote meanwhile saw the lease, and so started no process of its own.
+      hasMore = level.some((link) => pendingFor(parts, link.fingerprint) > 0);
+    }
+  }
+
   /** What a PeerServer needs to answer for this node. */
   host(): Host {
     const { key, clock, random, log, invites, membership, store, links, replication } = this.parts;
@@ -233,12 +255,16 @@ export class Node implements Backend {
   private async shutDown(): Promise<void> {
     const { store, replication } = this.parts;
     await Promise.all(this.calls);
+    let isSyncLeft = false;
     try {
       await this.worker.stop();
       store.requireCurrent();
       if (this.lease.worker() === "here") await replication.flush({ onlyIfPending: true });
       await this.lease.release();
-      if (!this.lease.worker()) await this.upkeep.beforeClose();
+      if (!this.lease.worker()) {
+        isSyncLeft = replication.wasCutShort && setting(store, "sync.background") && !this.backgroundLease.worker();
+        await this.upkeep.beforeClose();
+      }
     } catch (error) {
       this.environment.onError(error);
     }
@@ -249,6 +275,7 @@ export class Node implements Backend {
     await this.parts.rechecks.idle();
     this.parts.embeddings.connection.close();
     store.close();
+    if (isSyncLeft) await this.environment.syncInBackground?.(this.parts.home).catch(this.environment.onError);
   }
 }
 

@@ -126,6 +126,8 @@ export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promis
   const node = openNode({
     home: cli.home,
     onError: (error) => log.error(describeError(error), "background work failed"),
+    // Whoever stops a server expects nothing of it to run on.
+    syncInBackground: undefined,
   });
   const ports: Port[] = [];
   try {

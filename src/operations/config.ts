@@ -53,6 +53,10 @@ const OPTIONS: { [Key in keyof Settings]?: Option<Settings[Key]> } = {
     save: ({ links, store }, peers) =>
       links.setQuorumPeers(peers.filter((peer) => peer !== setting(store, "served")?.address)),
   },
+  "sync.background": {
+    summary: "Whether a command that runs out of time leaves the rest of its sync to a short-lived background process",
+    schema: fields.flag,
+  },
   "preflight.folders": {
     summary: "The folders of a repository in which the preflight looks for commits and markers",
     schema: fields

@@ -33,6 +33,7 @@ export interface ProfileParts {
 /** These describe one database, and would be false of the next. */
 const NOT_KEPT: readonly (keyof Settings)[] = [
   "lease",
+  "backgroundLease",
   "unsettledSince",
   "refillingSince",
   "clock",

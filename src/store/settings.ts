@@ -2,12 +2,20 @@ import { DAY_MS } from "../limits.js";
 import type { Fingerprint } from "../names.js";
 import type { Store } from "./store.js";
 
+interface LeaseHolder {
+  holder: string;
+  host: string;
+  pid: number;
+  renewedAt: number;
+}
+
 /** What a node keeps about itself. operations/config.ts says which of these users may set, and how they type them. */
 export interface Settings {
   /** In milliseconds. */
   retention: number;
   "quorum.writes": number;
   "quorum.peers": string[];
+  "sync.background": boolean;
   "preflight.folders": string[];
   "embeddings.provider": "none" | "local" | "openai";
   "embeddings.model": string | null;
@@ -21,7 +29,9 @@ export interface Settings {
   served: { address: string; pinned: boolean } | null;
   /** Where the HTTP API was last served, for sign-in links. */
   api: string | null;
-  lease: { holder: string; host: string; pid: number; renewedAt: number } | null;
+  lease: LeaseHolder | null;
+  /** Held by the background process to which a command has left an unfinished sync. */
+  backgroundLease: LeaseHolder | null;
   /** Since when this node may lack writes that it once confirmed. Until it catches up, no fresh read counts it. */
   unsettledSince: number | null;
   /** Since when this node has run without a database that it lost. Until it catches up, reads say `needsReseed`. */
@@ -47,6 +57,7 @@ export const DEFAULTS: Settings = {
   retention: 30 * DAY_MS,
   "quorum.writes": 1,
   "quorum.peers": [],
+  "sync.background": true,
   "preflight.folders": ["tasks", "journal", "knowledge", "email", "messages", "tweets", "state/dispatches"],
   "embeddings.provider": "none",
   "embeddings.model": null,
@@ -57,6 +68,7 @@ export const DEFAULTS: Settings = {
   served: null,
   api: null,
   lease: null,
+  backgroundLease: null,
   unsettledSince: null,
   refillingSince: null,
   clock: null,

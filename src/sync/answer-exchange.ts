@@ -115,7 +115,7 @@ async function giveOut(
     Promise.all(shared.map(({ workspace }) => log.missingBodies(workspace, LIMITS.bodiesWanted))),
   ]);
   const cursors = cursorsToOffer(own);
-  const allowance = new Allowance();
+  const allowance = new Allowance(request.maxBytes);
   const answers = new Map<Workspace, Part>();
   const read: Mark[] = [];
   for (const [index, { workspace, lacks = [], wants = [] }] of shared.entries()) {

@@ -16,13 +16,13 @@ export async function callPeer<T extends RequestType>(
   channel: Channel,
   { membership, key }: Member,
   request: Request<T> & { type: T },
-  timeoutMs?: number,
+  holdMs?: number,
 ): Promise<Response<T>> {
-  let response = await channel.call<T>(request, timeoutMs);
+  let response = await channel.call<T>(request, holdMs);
   if (isRefusal(response) && response.error.code === UNKNOWN_NODE) {
     const grants = membership.roster().chainOf(key.fingerprint).map(toWire);
     const introduced = await channel.call({ type: "introduce", grants });
-    response = isRefusal(introduced) ? introduced : await channel.call<T>(request, timeoutMs);
+    response = isRefusal(introduced) ? introduced : await channel.call<T>(request, holdMs);
   }
   if (!isRefusal(response)) return response;
   // The peer's own trouble is, to this node, a peer that cannot serve.

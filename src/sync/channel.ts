@@ -5,6 +5,7 @@ import { fingerprintOf, type NodeKey } from "../log/keys.js";
 import { type Fingerprint, shortId } from "../names.js";
 import type { TransportKind } from "./address.js";
 import { CHALLENGE_BYTES, isSealedFor, NO_CHALLENGE, readSealed, seal } from "./envelope.js";
+import { MessageSize } from "./message-size.js";
 import {
   decodeResponse,
   encodeMessage,
@@ -24,6 +25,8 @@ export interface Dialer {
   transport: Transport;
 }
 
+type Answer<T extends RequestType> = Response<T> | { error: Fault };
+
 /** A connection on which the peer has proved its key. */
 interface Line {
   connection: Connection;
@@ -32,11 +35,20 @@ interface Line {
   stopIdling?: Cancel;
 }
 
+/** One call's time limit: it aborts when the time is up, and bytes that arrive put that off. */
+interface Watch {
+  signal: AbortSignal;
+  received(bytes: number): void;
+}
+
 /**
  * Signed requests to one pinned peer. Every new connection starts with a greeting that holds no data, so whatever
  * cannot prove the key gets nothing, on any transport.
  */
 export class Channel {
+  readonly size = new MessageSize();
+  /** As the last greeting measured it. */
+  roundTripMs: number | undefined;
   private readonly idle: Line[] = [];
   private readonly inFlight = new Set<AbortController>();
   private isClosed = false;
@@ -48,36 +60,24 @@ export class Channel {
 
   /** Who answers at the address, and by which transport. For making a link. */
   identify(): Promise<{ fingerprint: Fingerprint; transport: TransportKind }> {
-    return this.bounded(LIMITS.peerRequestMs, async (signal) => {
-      const line = await this.greet(signal);
+    return this.bounded(LIMITS.peerRequestMs, async (watch) => {
+      const line = await this.greet(watch);
       this.rest(line);
       return { fingerprint: line.peer, transport: line.connection.transport };
     });
   }
 
-  /** Requests are safe to repeat, so one that fails on a kept connection is tried once more on a new one. */
-  call<T extends RequestType>(
-    request: Request<T> & { type: T },
-    timeoutMs: number = LIMITS.peerRequestMs,
-  ): Promise<Response<T> | { error: Fault }> {
+  /** `holdMs` is how long the peer was asked to hold back its answer. */
+  async call<T extends RequestType>(request: Request<T> & { type: T }, holdMs = 0): Promise<Answer<T>> {
     const body = encodeMessage(request as Request);
-    return this.bounded(timeoutMs, async (signal) => {
-      const ask = async (line: Line): Promise<Response<T> | { error: Fault }> => {
-        let response = decodeResponse(request.type, await this.send(line, body, signal));
-        if (isRefusal(response) && response.error.code === STALE_CHALLENGE) {
-          response = decodeResponse(request.type, await this.send(line, body, signal));
-        }
-        this.rest(line);
-        return response;
-      };
-      const kept = this.takeIdle();
-      const response = await (kept &&
-        ask(kept).catch((error) => {
-          kept.connection.close();
-          if (signal.aborted || !(error instanceof FleetmemError) || error.code !== "peer_unreachable") throw error;
-        }));
-      return response ?? ask(await this.greet(signal));
-    });
+    try {
+      return await this.bounded(holdMs + this.size.timeoutMs(body.length), (watch) =>
+        this.onSomeLine(watch, (line) => this.ask(line, request.type, body, watch)),
+      );
+    } catch (error) {
+      if (request.type === "exchange") this.size.failed();
+      throw error;
+    }
   }
 
   close(): void {
@@ -86,32 +86,58 @@ export class Channel {
     for (let line = this.takeIdle(); line; line = this.takeIdle()) line.connection.close();
   }
 
-  private bounded<T>(timeoutMs: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  private bounded<T>(timeoutMs: number, work: (watch: Watch) => Promise<T>): Promise<T> {
     const { address } = this.target;
     if (this.isClosed) return Promise.reject(unreachable(address, "this node is closing"));
     const controller = new AbortController();
     this.inFlight.add(controller);
-    const cancel = this.dialer.clock.after(timeoutMs, () => controller.abort(), { background: true });
+    let received = 0;
+    const lookAfter = (delayMs: number): Cancel => this.dialer.clock.after(delayMs, look, { background: true });
+    const look = (): void => {
+      if (received < LIMITS.peerProgressBytes) controller.abort();
+      else cancel = lookAfter(LIMITS.peerRequestMs);
+      received = 0;
+    };
+    let cancel = lookAfter(timeoutMs);
     return new Promise<T>((resolve, reject) => {
       controller.signal.addEventListener("abort", () => reject(unreachable(address, "it did not answer in time")));
-      work(controller.signal).then(resolve, reject);
+      work({ signal: controller.signal, received: (bytes) => (received += bytes) }).then(resolve, reject);
     }).finally(() => {
       cancel();
       this.inFlight.delete(controller);
     });
   }
 
-  private async greet(signal: AbortSignal): Promise<Line> {
-    const connection = await this.dialer.transport.connect(this.target, signal);
-    const expected = this.target.fingerprint ?? connection.certified ?? null;
-    const { peer, challenge } = await this.roundTrip(connection, expected, NO_CHALLENGE, Buffer.alloc(0), signal);
-    return { connection, peer, challenge };
+  /** Requests are safe to repeat, so one that fails on a kept connection is tried once more on a new one. */
+  private async onSomeLine<T>(watch: Watch, ask: (line: Line) => Promise<T>): Promise<T> {
+    const kept = this.takeIdle();
+    const response = await (kept &&
+      ask(kept).catch((error) => {
+        kept.connection.close();
+        if (watch.signal.aborted || !(error instanceof FleetmemError) || error.code !== "peer_unreachable") throw error;
+      }));
+    return response ?? ask(await this.greet(watch));
   }
 
-  private async send(line: Line, body: Buffer, signal: AbortSignal): Promise<Buffer> {
-    const response = await this.roundTrip(line.connection, line.peer, line.challenge, body, signal);
-    line.challenge = response.challenge;
-    return response.body;
+  private async ask<T extends RequestType>(line: Line, type: T, body: Buffer, watch: Watch): Promise<Answer<T>> {
+    const send = async (): Promise<Answer<T>> => {
+      const answer = await this.roundTrip(line.connection, line.peer, line.challenge, body, watch);
+      line.challenge = answer.challenge;
+      if (type === "exchange") this.size.carried(Math.max(body.length, answer.body.length), answer.tookMs);
+      return decodeResponse(type, answer.body);
+    };
+    let response = await send();
+    if (isRefusal(response) && response.error.code === STALE_CHALLENGE) response = await send();
+    this.rest(line);
+    return response;
+  }
+
+  private async greet(watch: Watch): Promise<Line> {
+    const connection = await this.dialer.transport.connect(this.target, watch.signal);
+    const expected = this.target.fingerprint ?? connection.certified ?? null;
+    const greeted = await this.roundTrip(connection, expected, NO_CHALLENGE, Buffer.alloc(0), watch);
+    this.roundTripMs = greeted.tookMs;
+    return { connection, peer: greeted.peer, challenge: greeted.challenge };
   }
 
   private async roundTrip(
@@ -119,23 +145,24 @@ export class Channel {
     expected: Fingerprint | null,
     answers: string,
     body: Buffer,
-    signal: AbortSignal,
-  ): Promise<{ peer: Fingerprint; challenge: string; body: Buffer }> {
-    const { key, random } = this.dialer;
+    { signal, received }: Watch,
+  ): Promise<{ peer: Fingerprint; challenge: string; body: Buffer; tookMs: number }> {
+    const { key, random, clock } = this.dialer;
+    const startedAt = clock.now();
     const challenge = random(CHALLENGE_BYTES).toString("hex");
     const hangUp = (): void => connection.close();
     signal.addEventListener("abort", hangUp);
     try {
       signal.throwIfAborted();
       const request = seal("request", key, answers === NO_CHALLENGE ? null : expected, { answers, challenge, body });
-      const response = readSealed(await connection.send(request));
+      const response = readSealed(await connection.send(request, received));
       if (!response) throw impostor(this.target, "it does not speak fleetmem's protocol");
       const peer = fingerprintOf(response.senderKey);
       if (expected && peer !== expected) throw impostor(this.target, `it has the key ${shortId(peer)}`);
       if (response.answers !== challenge || !isSealedFor("response", key.fingerprint, response)) {
         throw impostor(this.target, "it cannot sign with that key");
       }
-      return { peer, challenge: response.challenge, body: response.body };
+      return { peer, challenge: response.challenge, body: response.body, tookMs: Math.abs(clock.now() - startedAt) };
     } catch (error) {
       hangUp();
       throw error;

@@ -58,6 +58,8 @@ export interface ExchangeParts {
   peerLinks(): readonly Fingerprint[];
   /** The peer's cursor on one of this node's logs, as last heard. It is only a guess at where to resume. */
   lastConfirmed(workspace: Workspace): Mark | undefined;
+  /** How much the link should carry in one message. */
+  messageBytes(): number;
   call(request: Request<"exchange">): Promise<Response<"exchange">>;
 }
 
@@ -101,6 +103,7 @@ export class Exchange {
       links: this.parts.ownLinks(),
       listAll: scope.workspaces === undefined,
       fresh: scope.fresh ?? false,
+      maxBytes: this.parts.messageBytes(),
     });
 
     if (scope.workspaces === undefined) this.seen.clear();
@@ -141,7 +144,7 @@ export class Exchange {
     const workspaces = await this.workspacesOf(scope);
     const heads = new Map((await side.log.heads(workspaces)).map((head) => [head.workspace, head]));
     const cursors = cursorsToOffer(await side.log.cursors(side.peer, workspaces));
-    const allowance = new Allowance();
+    const allowance = new Allowance(this.parts.messageBytes());
     const asked = new Map<Workspace, Asked>();
     for (const workspace of workspaces) {
       const head = heads.get(workspace);

@@ -1,6 +1,5 @@
 import { asFleetmemError, type FleetmemError } from "../errors.js";
 import type { Membership } from "../fleet/membership.js";
-import { LIMITS } from "../limits.js";
 import type { FrameLog } from "../log/port.js";
 import type { Fingerprint, LogId, Position, Workspace } from "../names.js";
 import { recordEvent } from "../store/events.js";
@@ -40,6 +39,8 @@ interface Pinned {
 export class LinkSession {
   /** Rounds that have ended, well or badly. */
   rounds = 0;
+  /** Frames and bodies that those rounds have moved, either way. */
+  moved = 0;
   private pinned: Pinned | undefined;
   private pinning: Channel | undefined;
   private running: Promise<unknown> = Promise.resolve();
@@ -83,7 +84,7 @@ export class LinkSession {
         links: this.parts.links.fingerprints(),
         timeoutMs,
       };
-      const { changed } = await callPeer(channel, this.parts, request, timeoutMs + LIMITS.peerRequestMs);
+      const { changed } = await callPeer(channel, this.parts, request, timeoutMs);
       for (const mark of changed) {
         const known = exchange.seen.get(mark.workspace);
         const read = known?.logId === mark.logId ? known.read : (0 as Position);
@@ -135,6 +136,7 @@ export class LinkSession {
       ownLinks: () => parts.links.fingerprints(),
       peerLinks: () => this.link().remote?.links ?? [],
       lastConfirmed: (workspace) => parts.links.progressIn(peer, workspace),
+      messageBytes: () => channel.size.bytes,
       call: (request) => callPeer(channel, parts, request),
     });
     this.pinned = { peer, channel, exchange };
@@ -144,10 +146,11 @@ export class LinkSession {
   private async run(scope: Scope): Promise<Round> {
     const { store, links, clock } = this.parts;
     try {
-      const { peer, exchange } = await this.connect();
+      const { peer, channel, exchange } = await this.connect();
       const startedAt = clock.now();
       const unsettledSince = setting(store, "unsettledSince");
       const round = await exchange.round(scope);
+      this.moved += round.pushed + round.pulled + round.filled;
       if (this.isReseedDue()) {
         for (const outcome of round.outcomes.values()) outcome.isPulled = false;
         round.isReseeding = true;
@@ -169,7 +172,7 @@ export class LinkSession {
       const clockLeadSec = Math.trunc((round.peerNowMs - clock.now()) / 1000);
       const isComplete = !scope.workspaces && !round.hasOthers && outcomes.every(([, outcome]) => outcome.isPulled);
       await store.writeNote(() => {
-        links.answered(this.address, peer, { ...round.standing, clockLeadSec }, news);
+        links.answered(this.address, peer, { ...round.standing, clockLeadSec, roundTripMs: channel.roundTripMs }, news);
         if (isComplete) links.caughtUp(this.address, startedAt, unsettledSince);
         clearUnsettled(store, () => links.all());
       });

@@ -12,6 +12,7 @@ import type { Target } from "./transport.js";
 export interface Remote extends Standing {
   /** How far its clock was ahead of ours, in whole seconds. */
   clockLeadSec: number;
+  roundTripMs?: number | undefined;
 }
 
 export interface Link extends Target {

@@ -68,6 +68,8 @@ const schemas = z.util.cached(() => {
       links,
       listAll: z.boolean(),
       fresh: z.boolean(),
+      /** Roughly the most that the answer should carry. */
+      maxBytes: z.int().min(1).optional(),
     }),
     z.object({
       type: z.literal("wait"),

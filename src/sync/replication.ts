@@ -47,9 +47,17 @@ interface PollOrder {
   isEnough(peers: ReadonlySet<Fingerprint>): boolean;
 }
 
+/** A new connection takes three round trips before its first exchange, so distant peers need longer. */
+function deadlineFor(links: readonly Link[]): number {
+  const roundTripMs = Math.max(0, ...links.map((link) => link.remote?.roundTripMs ?? 0));
+  return Math.min(Math.max(roundTripMs * LIMITS.deadlineRoundTrips, LIMITS.quorumDeadlineMs), LIMITS.longestDeadlineMs);
+}
+
 /** When this node talks to its links, and how long a caller waits for it. No call here blocks without a bound. */
 export class Replication {
   readonly mesh: Mesh;
+  /** Some caller's time ran out while an exchange was still under way. */
+  wasCutShort = false;
   private readonly sessions = new Map<string, LinkSession>();
   private readonly listeners: ((workspaces: readonly Workspace[]) => void)[] = [];
   private isClosed = false;
@@ -111,7 +119,7 @@ export class Replication {
       const { peers } = await this.poll({
         links: quorum.peers,
         goal,
-        timeoutMs: LIMITS.quorumDeadlineMs,
+        timeoutMs: deadlineFor(quorum.peers),
         counts,
         isEnough,
       });
@@ -139,7 +147,7 @@ export class Replication {
       links: all,
       goal: { ...goal, fresh: true },
       // The peer may spend a deadline of its own on its quorum.
-      timeoutMs: LIMITS.quorumDeadlineMs * (all.some((link) => link.remote?.quorum) ? 2 : 1),
+      timeoutMs: deadlineFor(all) + (all.some((link) => link.remote?.quorum) ? LIMITS.quorumDeadlineMs : 0),
       counts: (pursuit) => hasAll(pursuit) && pursuit.last.isFresh,
       isEnough: (reached) => reached.size > 0,
     });
@@ -184,6 +192,23 @@ export class Replication {
     await this.oneShot(links, { isMet: (outcome) => outcome.isPushed });
   }
 
+  /**
+   * Catches up with every link at once, for as long as that takes. A link that fails is tried again only if the last
+   * try moved something. Returns the links that were left level.
+   */
+  async finish(): Promise<Link[]> {
+    const finishOne = async (link: Link): Promise<Link[]> => {
+      const session = this.session(link.address);
+      for (let moved = -1; moved < session.moved; ) {
+        moved = session.moved;
+        const pursuit = await pursue(session, { thorough: true }).catch(() => undefined);
+        if (pursuit) return pursuit.faults.size === 0 ? [link] : [];
+      }
+      return [];
+    };
+    return (await keepAlive(this.parts.clock, Promise.all(this.parts.links.all().map(finishOne)))).flat();
+  }
+
   async close(): Promise<void> {
     this.isClosed = true;
     this.mesh.close();
@@ -202,7 +227,7 @@ export class Replication {
         links: quorum.peers,
         // Only a catch-up of everything settles this node.
         goal: wasSettled ? goal : { ...goal, workspaces: undefined },
-        timeoutMs: LIMITS.quorumDeadlineMs,
+        timeoutMs: deadlineFor(quorum.peers),
         counts: (pursuit) => hasAll(pursuit) && pursuit.last.standing.settled,
         isEnough,
       });
@@ -240,6 +265,7 @@ export class Replication {
     });
     const isInTime = await within(this.parts.clock, timeoutMs, ended);
     isOver = true;
+    this.wasCutShort ||= !isInTime;
     for (const [session, rounds] of isInTime ? [] : silent) {
       // Recorded, so that the next command does not wait for a hanging peer again.
       if (session.rounds === rounds) session.noteFailure(unreachable(session.address, "it did not answer in time"));

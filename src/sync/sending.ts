@@ -10,8 +10,13 @@ import type { Side } from "./receiving.js";
 export class Allowance {
   entries: number = LIMITS.batchEntries;
   frames: number = LIMITS.batchFrames;
-  bytes: number = LIMITS.batchBytes;
   changes: number = LIMITS.batchChanges;
+  bytes: number;
+
+  /** `wantedBytes` is what the dialer finds that the link can carry. */
+  constructor(wantedBytes: number = LIMITS.batchBytes) {
+    this.bytes = Math.min(wantedBytes, LIMITS.batchBytes);
+  }
 
   isSpent(): boolean {
     return this.entries <= 0 || this.frames <= 0 || this.bytes <= 0 || this.changes <= 0;
@@ -111,6 +116,7 @@ export async function batchOf(side: Side, order: BatchOrder, allowance: Allowanc
     if (allowance.isSpent() || (whole.has(id) && !parcel)) break;
     allowance.entries--;
     if (parcel) allowance.spend(parcel);
+    else allowance.bytes -= id.length;
     entries.push(parcel ? toWire(parcel) : id);
   }
   mesh?.noteSent(side.peer, order.after.logId, order.after.position + entries.length);

@@ -15,7 +15,8 @@ export interface Connection {
   /** For pinned TLS, the key in the peer's certificate. */
   readonly certified: Fingerprint | undefined;
   isOpen(): boolean;
-  send(request: Buffer): Promise<Buffer>;
+  /** `onReceived` is told the size of each piece of the response, as it arrives. */
+  send(request: Buffer, onReceived?: (bytes: number) => void): Promise<Buffer>;
   close(): void;
 }
 

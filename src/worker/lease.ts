@@ -18,12 +18,13 @@ export class Lease {
     private readonly clock: Clock,
     random: Random,
     private readonly machine: Machine,
+    private readonly name: "lease" | "backgroundLease" = "lease",
   ) {
     this.holder = random(8).toString("hex");
   }
 
   worker(): "here" | "elsewhere" | undefined {
-    const lease = setting(this.store, "lease");
+    const lease = setting(this.store, this.name);
     if (!lease) return undefined;
     if (lease.holder === this.holder) return "here";
     const isCurrent = Math.abs(this.clock.now() - lease.renewedAt) < LIMITS.leaseMs;
@@ -39,12 +40,12 @@ export class Lease {
     await this.store.writeNote(() => {
       if (this.worker() === "elsewhere") return;
       const { host, pid } = this.machine;
-      saveSetting(this.store, "lease", { holder: this.holder, host, pid, renewedAt: this.clock.now() });
+      saveSetting(this.store, this.name, { holder: this.holder, host, pid, renewedAt: this.clock.now() });
     });
   }
 
   async release(): Promise<void> {
     if (this.worker() !== "here") return;
-    await this.store.writeNote(() => this.worker() === "here" && saveSetting(this.store, "lease", null));
+    await this.store.writeNote(() => this.worker() === "here" && saveSetting(this.store, this.name, null));
   }
 }

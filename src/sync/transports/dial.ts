@@ -47,7 +47,13 @@ function agentFor(socket: Socket): Agent {
   });
 }
 
-async function post(agent: Agent, address: Address, target: Target, body: Buffer): Promise<Buffer> {
+async function post(
+  agent: Agent,
+  address: Address,
+  target: Target,
+  body: Buffer,
+  onReceived?: (bytes: number) => void,
+): Promise<Buffer> {
   const isUnix = address.scheme === "unix";
   const request = httpRequest({
     agent,
@@ -63,7 +69,7 @@ async function post(agent: Agent, address: Address, target: Target, body: Buffer
       .end(body);
   });
   const status = response.statusCode ?? 0;
-  if (status === 200) return readBounded(response, LIMITS.peerMessageBytes);
+  if (status === 200) return readBounded(response, LIMITS.peerMessageBytes, onReceived);
   if (status === 413) throw unreachable(target.address, "a proxy there refused the size of the message (HTTP 413)");
   if (status >= 500 || status === 429 || status === 408)
     throw unreachable(target.address, `it answered HTTP ${status}`);
@@ -89,9 +95,9 @@ async function connect(target: Target, signal: AbortSignal, trust: () => SecureC
     return {
       ...proof,
       isOpen: () => socket.writable,
-      send: async (request) =>
+      send: async (request, onReceived) =>
         socket.writable
-          ? post(agent, address, target, request).catch(fail)
+          ? post(agent, address, target, request, onReceived).catch(fail)
           : fail(new Error("the connection was closed")),
       close: () => socket.destroy(),
     };

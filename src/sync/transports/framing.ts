@@ -4,7 +4,11 @@ export const PEER_PATH = "/fleetmem/peer";
 export const PEER_CONTENT_TYPE = "application/vnd.fleetmem.peer";
 
 /** The whole body, or a RangeError as soon as it is known to pass `maxBytes`. */
-export function readBounded(message: IncomingMessage, maxBytes: number): Promise<Buffer> {
+export function readBounded(
+  message: IncomingMessage,
+  maxBytes: number,
+  onReceived?: (bytes: number) => void,
+): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
@@ -15,6 +19,7 @@ export function readBounded(message: IncomingMessage, maxBytes: number): Promise
     if (Number(message.headers["content-length"]) > maxBytes) return refuse();
     message.on("data", (chunk: Buffer) => {
       size += chunk.length;
+      onReceived?.(chunk.length);
       if (size > maxBytes) refuse();
       else chunks.push(chunk);
     });

@@ -81,6 +81,7 @@ export async function listenForPeers(handler: PeerHandler, options: ListenOption
   const tls = pinned ? await (await import("./certificate.js")).selfSignedCertificate(options.key) : options.tls;
   const server = address.scheme === "https" ? createHttpsServer({ ...tls }) : createHttpServer();
   server.keepAliveTimeout = LIMITS.httpKeepAliveMs;
+  server.requestTimeout = LIMITS.peerUploadMs;
   server.on("request", (request, response) => void answer(handler, request, response));
   const url = await bind(server, address);
   const close = async (): Promise<void> => {
