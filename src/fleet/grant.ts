@@ -19,7 +19,9 @@ export const rosterSchemas = z.util.cached(() => {
     agents: z.array(z.string()).nullable(),
     admin: z.boolean(),
   });
-  const grant = access.extend({ node: fingerprint, name: z.string() });
+  // Release 1 ignores the optional fields, so a malformed one must not void the entry here.
+  const ephemeral = z.boolean().optional().catch(undefined);
+  const grant = access.extend({ node: fingerprint, name: z.string(), ephemeral });
   /** `keep` lists the nodes that `node` had let in and that may stay. */
   const revocation = z.object({ node: fingerprint, keep: z.array(fingerprint) });
 

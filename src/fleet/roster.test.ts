@@ -94,3 +94,15 @@ test("every order of the same frames gives the same verdicts", () => {
     { seed: 1 },
   );
 });
+
+test("a node is ephemeral only while every grant that it holds says so", () => {
+  const roster = rosterOf(
+    grant("founder", "founder", { ephemeral: true }),
+    grant("founder", "a", { ephemeral: true }),
+    grant("founder", "b", { ephemeral: true }),
+    grant("founder", "b"),
+    grant("founder", "admin", { ephemeral: "soon" }),
+  );
+  expect(Object.keys(keys).filter((name) => roster.isEphemeral(id(name)))).toEqual(["a"]);
+  expect(admitted(roster)).toEqual(["founder", "admin", "a", "b"]);
+});

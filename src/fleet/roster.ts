@@ -124,6 +124,11 @@ export class Roster {
     return this.accessOf(node).length > 0 && !this.isAdmitted(node);
   }
 
+  /** A short-lived machine, which nobody waits for once it is silent. One ordinary grant makes a node lasting. */
+  isEphemeral(node: Fingerprint): boolean {
+    return node !== this.fleet && (this.verdicts().grants.get(node)?.every((grant) => grant.ephemeral) ?? false);
+  }
+
   accessOf(node: Fingerprint): readonly Access[] {
     return node === this.fleet ? [FULL_ACCESS] : (this.verdicts().grants.get(node) ?? []);
   }
