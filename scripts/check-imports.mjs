@@ -17,7 +17,7 @@ const ROWS = [
   ["log"],
   ["store"],
   ["clock", "names"],
-  ["limits", "errors"],
+  ["limits", "errors", "release"],
 ];
 
 const ALONG_A_ROW = {

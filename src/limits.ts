@@ -152,6 +152,15 @@ export const LIMITS = {
   stalledRounds: 8,
   openChallenges: 100_000,
   inviteLifeMs: DAY_MS,
+  ephemeralSilenceMs: 60 * MINUTE_MS,
+  capabilities: 256,
+  visitorsListed: 10_000,
+  /** How many of the members that a recovering node waits for it names in each answer. */
+  awaitedListed: 16,
+  /** A fresh read says so if a document's owner has been out of touch for longer. */
+  ownerSilenceMs: 60 * MINUTE_MS,
+  /** The latest frames of a workspace in which it looks for the nodes that the owner works on. */
+  ownerFramesSearched: 500,
 
   // Retention and recovery
   /** Long work holds the write lock or the event loop for about this long, then makes way. */

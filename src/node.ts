@@ -24,13 +24,15 @@ import type { RecordView } from "./records/view.js";
 import { Writer } from "./records/writer.js";
 import { resumeFromProfile } from "./recovery/profile.js";
 import { createHome, type Home, locateHome } from "./store/home.js";
-import { saveSetting, setting } from "./store/settings.js";
+import { setting } from "./store/settings.js";
 import { Store } from "./store/store.js";
 import { MemoryChallenges } from "./sync/challenges.js";
 import { pendingFor } from "./sync/freshness.js";
 import type { Host } from "./sync/host.js";
 import { Links } from "./sync/links.js";
+import { changeRefill, noteHeard, ownGaps, refillStateOf } from "./sync/local-refill.js";
 import { quorumOf, standingOf } from "./sync/quorum.js";
+import { afterLoss, isListeningFor } from "./sync/refill.js";
 import { Replication } from "./sync/replication.js";
 import type { Transport } from "./sync/transport.js";
 import { EmbeddingJob } from "./worker/embedding-job.js";
@@ -144,6 +146,7 @@ export class Node implements Backend {
     this.lease = new Lease(store, clock, random, machine);
     this.backgroundLease = new Lease(store, clock, random, machine, "backgroundLease");
     const base = { clock, random, transport, key, store, frames, log, membership, links };
+    log.onLoss = (seenBy) => changeRefill(base, (state, place) => afterLoss(state, place, seenBy));
     const replication = new Replication({ ...base, worker: () => this.lease.worker() });
     const hostName = hostNameOf(machine);
     const invites = new SqliteInviteBook(store);
@@ -218,6 +221,7 @@ export class Node implements Backend {
   /** What a PeerServer needs to answer for this node. */
   host(): Host {
     const { key, clock, random, log, invites, membership, store, links, replication } = this.parts;
+    const { onError } = this.environment;
     return {
       key,
       clock,
@@ -233,16 +237,15 @@ export class Node implements Backend {
       },
       standing: async () => standingOf(store, links, key.fingerprint),
       catchUp: async (workspaces) => !quorumOf(store, links.all()) || (await replication.catchUp(workspaces)).reached,
-      visited: async (peer, read, hasAll) => {
-        // A hub whose disk is full, or whose write lock is held, can still be read from.
-        links.visited(peer, read).catch(this.environment.onError);
-        try {
-          if (hasAll && setting(store, "refillingSince") !== null) saveSetting(store, "refillingSince", null);
-          this.upkeep.nudge();
-        } catch (error) {
-          this.environment.onError(error);
-        }
+      // A hub whose disk is full, or whose write lock is held, can still be read from.
+      visited: async (peer, read, software) => {
+        links.visited(peer, read, software).catch(onError);
+        this.upkeep.nudge();
       },
+      visitors: async () => links.visitors(),
+      gaps: async () => ownGaps(this.parts),
+      isListeningFor: async (peer) => isListeningFor(refillStateOf(store), peer),
+      heard: (peer, knewUs) => noteHeard(this.parts, peer, knewUs).catch(onError),
     };
   }
 

@@ -1,6 +1,7 @@
 import { shortId } from "../names.js";
 import type { LinkReport } from "../operations/link-report.js";
 import type { Status } from "../operations/status.js";
+import { describeWait } from "../sync/refill.js";
 import { linkName, renderEdges, renderLinks, renderWorkspaces } from "./fleet-text.js";
 import { ago, lines, plural, table } from "./layout.js";
 import { style } from "./terminal.js";
@@ -17,10 +18,14 @@ const LINK_LAG: Record<LinkReport["state"], string | undefined> = {
 };
 
 /** Each way in which this node is not caught up. An edge that lags is that edge's own affair. */
-export function lagOf({ links, needsReseed, quorum, unavailable }: Status): string[] {
+export function lagOf({ links, needsReseed, awaited = [], quorum, unavailable }: Status): string[] {
+  // A node that dials nobody is refilled only by those that call it.
+  const isWaiting = awaited.length > 0 || (needsReseed && links.length === 0);
   return [
     ...links.map((link) => LINK_LAG[link.state] && `The link to ${linkName(link)} ${LINK_LAG[link.state]}.`),
-    needsReseed && "It must reseed: run `fleetmem sync`.",
+    isWaiting &&
+      `It ${describeWait(awaited.map(({ name }) => name))}. If they will not return, run \`fleetmem reseed --give-up\`.`,
+    needsReseed && !isWaiting && "It must reseed: run `fleetmem sync`.",
     quorum?.settled === false && "It counts toward no fresh read until it has caught up with its quorum.",
     unavailable > 0 && `The text of ${plural(unavailable, "version")} has not arrived.`,
   ].filter((problem) => typeof problem === "string");

@@ -126,7 +126,13 @@ export class Roster {
 
   /** A short-lived machine, which nobody waits for once it is silent. One ordinary grant makes a node lasting. */
   isEphemeral(node: Fingerprint): boolean {
-    return node !== this.fleet && (this.verdicts().grants.get(node)?.every((grant) => grant.ephemeral) ?? false);
+    return (
+      node !== this.fleet &&
+      (this.verdicts()
+        .grants.get(node)
+        ?.every((grant) => grant.ephemeral) ??
+        false)
+    );
   }
 
   accessOf(node: Fingerprint): readonly Access[] {

@@ -6,6 +6,7 @@ import type { Agent, Workspace } from "../names.js";
 import type { Records } from "../records/records.js";
 import { countFailure } from "../store/counters.js";
 import { freshnessOf, type LagParts, linksFor } from "../sync/freshness.js";
+import { quorumOf } from "../sync/quorum.js";
 import type { CatchUp } from "../sync/replication.js";
 import { markLogs, seenIn } from "./difference.js";
 import { incur, type ReadRequest } from "./obligations.js";
@@ -57,7 +58,7 @@ async function checkpointOf(
   const link = catchUp.reached ? candidates.toSorted((a, b) => caughtUpAt(b) - caughtUpAt(a))[0] : catchUp.link;
   const fingerprint = link?.fingerprint ?? null;
   const cursors = fingerprint ? await parts.log.cursors(fingerprint, workspaces) : [];
-  const alone = catchUp.reached ? parts.hostName : "the quorum";
+  const alone = catchUp.reached || !quorumOf(parts.store, []) ? parts.hostName : "the quorum";
   return {
     peer: fingerprint ? parts.membership.roster().nameOf(fingerprint) : (link?.address ?? alone),
     fingerprint,

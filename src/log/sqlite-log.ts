@@ -13,6 +13,8 @@ import { type LogRow, SLOTS_PER_FRAME, type SqliteFrames } from "./sqlite-frames
 
 /** The log port on a home's SQLite database. */
 export class SqliteLog implements FrameLog {
+  /** Called, inside the transaction that records it, when a peer shows that this node has lost part of its history. */
+  onLoss: (seenBy: Fingerprint) => void = () => {};
   private readonly listeners = new Set<(workspace: Workspace) => void>();
   private readonly grown = new Set<Workspace>();
   private stopPolling: Cancel = () => {};
@@ -118,7 +120,9 @@ export class SqliteLog implements FrameLog {
     const at = this.clock.now();
     await this.store.writeAsync(() => {
       recordEvent(this.store, { type: "history_changed", at, detail: change });
-      if (change.node === this.self) markUnsettled(this.store, at);
+      if (change.node !== this.self) return;
+      markUnsettled(this.store, at);
+      this.onLoss(change.seenBy);
     });
   }
 

@@ -7,6 +7,9 @@ import { agentName, isSystemLog, type Workspace } from "../names.js";
 import type { Filters } from "../records/filters.js";
 import { setting } from "../store/settings.js";
 import { type Freshness, freshnessOf } from "../sync/freshness.js";
+import { ownGaps } from "../sync/local-refill.js";
+import { stillRefilling, vouchesFor } from "../sync/refill.js";
+import { type AbsentOwner, absentOwnersIn, describeAbsence } from "./absent-owners.js";
 import type { Call } from "./call.js";
 import type { FilterInput } from "./fields.js";
 import { parseMoment } from "./times.js";
@@ -17,15 +20,19 @@ export interface FreshnessReport {
   stalenessSec: number | null;
   pending: number;
   needsReseed: boolean;
+  /** Frames of these workspaces that this release cannot read, and whose changes the result therefore lacks. */
+  unread: number;
 }
 
 /** What every read adds to its result. */
 export interface ReadReport {
   freshness: FreshnessReport;
-  /** Set when the workspace has no records at all, which usually means a mistyped name, and during a rebuild. */
+  /** What the result may lack, and why, in sentences. An empty workspace usually means a mistyped name. */
   notice?: string | undefined;
   /** On a fresh read. */
   guard?: GuardReport | undefined;
+  /** On a fresh read of documents, if there are any. */
+  absentOwners?: AbsentOwner[] | undefined;
 }
 
 type Workspaces = readonly [Workspace, ...Workspace[]];
@@ -37,20 +44,26 @@ export interface ReadOptions {
 
 const NEAR_MATCHES = 3;
 
-export function reportFreshness({ lastSyncAt, stalenessSec, pending, needsReseed }: Freshness): FreshnessReport {
+export function reportFreshness({
+  lastSyncAt,
+  stalenessSec,
+  pending,
+  needsReseed,
+  unread,
+}: Freshness): FreshnessReport {
   return {
     lastSyncAt: lastSyncAt === null ? null : isoTime(lastSyncAt),
     stalenessSec: Number.isFinite(stalenessSec) ? stalenessSec : null,
     pending,
     needsReseed,
+    unread,
   };
 }
 
-function noticeOf(call: Call, workspace: Workspace): { notice?: string } {
+function emptinessOf(call: Call, workspace: Workspace): string | undefined {
   const { frames, store } = call.parts;
-  if (setting(store, "rebuilding"))
-    return { notice: "The index is being rebuilt, so recall may miss records for now." };
-  if (frames.logOf(workspace)?.position) return {};
+  if (setting(store, "rebuilding")) return "The index is being rebuilt, so recall may miss records for now.";
+  if (frames.logOf(workspace)?.position) return undefined;
   const near = frames
     .logs()
     .filter((row) => row.position > 0 && !isSystemLog(row.workspace) && call.maySee(row.workspace))
@@ -62,7 +75,43 @@ function noticeOf(call: Call, workspace: Workspace): { notice?: string } {
     .sort((a, b) => a.edits - b.edits)
     .slice(0, NEAR_MATCHES);
   const suggestion = near.length > 0 ? ` Did you mean ${near.map(({ name }) => `"${name}"`).join(" or ")}?` : "";
-  return { notice: `The workspace "${workspace}" has no records on this node.${suggestion}` };
+  return `The workspace "${workspace}" has no records on this node.${suggestion}`;
+}
+
+/** Says so if this node, or one that it dials, does not vouch for the workspaces while it is being refilled. */
+function refillOf({ parts }: Call, workspaces: Workspaces): string | undefined {
+  const waits = [
+    { node: null, gaps: ownGaps(parts) },
+    ...parts.links.all().map((link) => ({ node: link.fingerprint, gaps: link.remote?.refilling })),
+  ];
+  for (const { node, gaps } of waits) {
+    if (!gaps || (!node && gaps.awaited.length === 0)) continue;
+    const roster = parts.membership.roster();
+    if (workspaces.every((name) => parts.frames.logOf(name)?.local || vouchesFor(gaps, roster, name))) continue;
+    return stillRefilling(node ? roster.nameOf(node) : "This node", gaps, roster).message;
+  }
+  return undefined;
+}
+
+function unreadOf({ unread }: Freshness): string | undefined {
+  const writes = unread === 1 ? "1 write" : `${unread} writes`;
+  return unread > 0 ? `This may lack ${writes} that this release cannot read. Upgrade fleetmem here.` : undefined;
+}
+
+function noticeOf(...sentences: (string | undefined)[]): { notice?: string } {
+  const notice = sentences.filter(Boolean).join(" ");
+  return notice ? { notice } : {};
+}
+
+async function withAbsentOwners<Result extends ReadReport>(
+  { parts }: Call,
+  workspace: Workspace,
+  result: Result,
+): Promise<Result> {
+  const absentOwners = await absentOwnersIn(parts, result, workspace);
+  if (absentOwners.length === 0) return result;
+  const absences = absentOwners.map((owner) => describeAbsence(owner, parts.clock.now()));
+  return { ...result, absentOwners, ...noticeOf(result.notice, ...absences) };
 }
 
 function freshReadOf(call: Call, workspaces: Workspaces, purpose = ""): FreshRead {
@@ -115,11 +164,12 @@ export async function reading<Result extends object>(
   const { parts, caller } = call;
   const { replay } = call.origin;
   const answer = (): Result & ReadReport =>
-    parts.store.read(() => ({
-      ...read(replay?.atMs ?? parts.clock.now()),
-      freshness: reportFreshness(freshnessOf(parts, workspaces)),
-      ...noticeOf(call, workspaces[0]),
-    }));
+    parts.store.read(() => {
+      const result = read(replay?.atMs ?? parts.clock.now());
+      const freshness = freshnessOf(parts, workspaces);
+      const notice = noticeOf(emptinessOf(call, workspaces[0]), refillOf(call, workspaces), unreadOf(freshness));
+      return { ...result, freshness: reportFreshness(freshness), ...notice };
+    });
   if (replay) {
     const result = answer();
     replay.seen.push(...seenIn(parts.records, result, workspaces[0]));
@@ -138,7 +188,8 @@ export async function reading<Result extends object>(
   }
   const freshRead = freshReadOf(call, workspaces, options.purpose);
   const { guard, oblige } = await judge(parts, freshRead, await parts.replication.catchUp(workspaces));
-  return oblige ? fallBack(call, freshRead, answer, oblige) : { ...answer(), guard };
+  if (oblige) return fallBack(call, freshRead, answer, oblige);
+  return withAbsentOwners(call, workspaces[0], { ...answer(), guard });
 }
 
 /** A caller that is confined to a subject sees memories about it, and nothing else. */

@@ -18,8 +18,8 @@ function workspacesOf({ receipts }: Obligation): Workspace[] {
 /** Whether a complete catch-up began after the last read. Only another catch-up can show that the clock was set back. */
 function isCaughtUp(parts: Parts, obligation: Obligation): boolean {
   const { lastReadAt, receipts } = obligation;
-  const { lastSyncAt, stalenessSec } = freshnessOf(parts, workspacesOf(obligation));
-  if (lastSyncAt === null || !Number.isFinite(stalenessSec)) return false;
+  const { lastSyncAt, stalenessSec, needsReseed } = freshnessOf(parts, workspacesOf(obligation));
+  if (lastSyncAt === null || needsReseed || !Number.isFinite(stalenessSec)) return false;
   const isClockBack = parts.clock.now() < lastReadAt;
   return lastSyncAt >= lastReadAt || (isClockBack && lastSyncAt !== Date.parse(receipts.checkpoint.lastSyncAt ?? ""));
 }

@@ -9,11 +9,15 @@ import { rebuildViews } from "../recovery/rebuild.js";
 import { saveSetting, setting } from "../store/settings.js";
 import { managedSnapshots } from "../store/snapshots.js";
 import { requireNewFile, writeOutput } from "../store/whole-file.js";
+import { changeRefill, ownGaps } from "../sync/local-refill.js";
+import { afterGivingUp } from "../sync/refill.js";
+import * as fields from "./fields.js";
 import { requireNetwork } from "./fleet.js";
 import { exchangeAll } from "./links.js";
 import { operation } from "./operation.js";
 import type { Parts } from "./parts.js";
 import { settlePurges } from "./purging.js";
+import { awaitedOf, type Status } from "./status.js";
 
 /** Views built from an altered log would pass it off as true. */
 async function requireSoundLog(parts: Parts): Promise<number> {
@@ -61,16 +65,37 @@ function reseedUnlinked({ store, membership, home }: Parts): string {
   return `This node has no peers, so nothing can come back by sync.${advice}`;
 }
 
+export function gaveUpOn(awaited: Status["awaited"]): {
+  pushed: number;
+  pulled: number;
+  reseeded: boolean;
+  warnings: string[];
+} {
+  const names = awaited.map(({ name }) => name).join(", ");
+  const warning = names
+    ? `This node no longer waits for ${names}. What only they hold is missing until they return.`
+    : "This node waits for nobody.";
+  return { pushed: 0, pulled: 0, reseeded: false, warnings: [warning] };
+}
+
 export const reseed = operation({
   summary: "Read every peer's log again from its start, keeping unsent writes",
   access: "admin",
-  input: z.strictObject({}),
+  input: z.strictObject({
+    giveUp: fields.flag.optional().describe("Instead, stop waiting for members that will not return after a loss"),
+  }),
   output: () =>
     z.object({ pushed: z.number(), pulled: z.number(), reseeded: z.boolean(), warnings: z.array(z.string()) }),
-  async run(call) {
+  async run(call, { giveUp }) {
+    const { parts } = call;
+    if (giveUp) {
+      const awaited = awaitedOf(ownGaps(parts), parts.membership.roster());
+      changeRefill(parts, afterGivingUp);
+      return gaveUpOn(awaited);
+    }
     requireNetwork(call, "Reseeding");
-    if (call.parts.links.all().length > 0) return { ...(await exchangeAll(call, { reseed: true })), warnings: [] };
-    return { pushed: 0, pulled: 0, reseeded: false, warnings: [reseedUnlinked(call.parts)] };
+    if (parts.links.all().length > 0) return { ...(await exchangeAll(call, { reseed: true })), warnings: [] };
+    return { pushed: 0, pulled: 0, reseeded: false, warnings: [reseedUnlinked(parts)] };
   },
 });
 

@@ -42,6 +42,7 @@ function freshnessSchema(): z.ZodType<FreshnessReport> {
     stalenessSec: z.number().nullable(),
     pending: z.number(),
     needsReseed: z.boolean(),
+    unread: z.number(),
   });
 }
 
@@ -49,8 +50,11 @@ export function readShape(): {
   freshness: z.ZodType<FreshnessReport>;
   notice: z.ZodOptional<z.ZodType<NonNullable<ReadReport["notice"]>>>;
   guard: z.ZodOptional<z.ZodType<NonNullable<ReadReport["guard"]>>>;
+  absentOwners: z.ZodOptional<z.ZodType<NonNullable<ReadReport["absentOwners"]>>>;
 } {
-  return { freshness: freshnessSchema(), notice: z.string().optional(), guard: guardSchema().optional() };
+  const text = z.string();
+  const absentOwners = z.array(z.object({ agent: text, workspace: text, node: text, lastSeenAt: text })).optional();
+  return { freshness: freshnessSchema(), notice: text.optional(), guard: guardSchema().optional(), absentOwners };
 }
 
 export function writtenShape(): Shape<{ id: string; version: string; created: boolean; copies: number }> {

@@ -1,10 +1,14 @@
 import * as z from "zod";
 import { isoTime } from "../clock.js";
+import type { Roster } from "../fleet/roster.js";
 import { isSystemLog } from "../names.js";
+import { OWN_SOFTWARE } from "../release.js";
 import { recentEvents } from "../store/events.js";
 import { setting } from "../store/settings.js";
 import { freshnessOf } from "../sync/freshness.js";
+import { ownGaps } from "../sync/local-refill.js";
 import { isSettled, quorumOf } from "../sync/quorum.js";
+import type { Gaps } from "../sync/refill.js";
 import type { Call } from "./call.js";
 import { edgeReportSchema, linkReportSchema, reportEdges, reportLinks } from "./link-report.js";
 import { operation } from "./operation.js";
@@ -20,8 +24,12 @@ function statusSchema() {
     fingerprint: z.string(),
     name: z.string(),
     fleet: z.string(),
+    release: z.string().describe("The version of fleetmem that answers"),
     pending: z.number().describe("Frames that no peer has confirmed; in a quorum, too few"),
     needsReseed: z.boolean(),
+    awaited: z
+      .array(z.object({ name: z.string(), fingerprint: z.string() }))
+      .describe("After a loss of data: the members that this node has yet to hear from"),
     retentionSec: z.number().describe("How long a node may be away before it must reseed"),
     quorum: z.object({ writes: z.number(), size: z.number(), settled: z.boolean() }).nullable(),
     links: z.array(linkReportSchema()),
@@ -46,6 +54,10 @@ function modeOf(links: Status["links"], edges: Status["edges"], hasListened: boo
   return links.length > 0 ? "edge" : hasListened ? "hub" : "standalone";
 }
 
+export function awaitedOf(gaps: Gaps | undefined, roster: Roster): Status["awaited"] {
+  return (gaps?.awaited ?? []).map((fingerprint) => ({ name: roster.nameOf(fingerprint), fingerprint }));
+}
+
 function reportStatus(call: Call): Status {
   const { parts } = call;
   const { store, key } = parts;
@@ -65,8 +77,10 @@ function reportStatus(call: Call): Status {
     fingerprint: key.fingerprint,
     name: roster.chainOf(key.fingerprint).length > 0 ? roster.nameOf(key.fingerprint) : parts.hostName,
     fleet: roster.fleet,
+    release: OWN_SOFTWARE.release,
     pending,
     needsReseed,
+    awaited: awaitedOf(ownGaps(parts), roster),
     retentionSec: setting(store, "retention") / 1000,
     quorum: quorum ? { writes: quorum.writes, size: quorum.size, settled: isSettled(store, quorum) } : null,
     links,

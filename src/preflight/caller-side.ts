@@ -36,7 +36,7 @@ function withoutNode(name: string, input: Record<string, unknown>, error: unknow
     omitted: { documents: 0, decisions: 0, pinned: 0, memories: 0 },
     budget: Number(input.budget) || LIMITS.briefTokens,
   };
-  const freshness = { lastSyncAt: null, stalenessSec: null, pending: 0, needsReseed: false };
+  const freshness = { lastSyncAt: null, stalenessSec: null, pending: 0, needsReseed: false, unread: 0 };
   return Object.assign(findings, brief, { freshness });
 }
 

@@ -36,6 +36,7 @@ const NOT_KEPT: readonly (keyof Settings)[] = [
   "backgroundLease",
   "unsettledSince",
   "refillingSince",
+  "refill",
   "clock",
   "collectedAt",
   "snapshotAt",

@@ -55,6 +55,10 @@ export class Relay implements Backend {
       standing: async () => ({ links: [], quorum: null, settled: true }),
       catchUp: async () => true,
       visited: async (peer, read) => visits.note(peer, read),
+      visitors: async () => [],
+      gaps: async () => undefined,
+      isListeningFor: async () => false,
+      heard: async () => {},
     };
   }
 

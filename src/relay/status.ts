@@ -7,6 +7,7 @@ import { type Fingerprint, isSystemLog, type Workspace } from "../names.js";
 import { type EdgeReport, edgeReportsOf } from "../operations/link-report.js";
 import { EVENTS_SHOWN, type Status } from "../operations/status.js";
 import { digestOfSum } from "../records/digest.js";
+import { OWN_SOFTWARE } from "../release.js";
 import type { Governance } from "../state/governance.js";
 import { governanceIn } from "./governance.js";
 import type { RelayParts } from "./parts.js";
@@ -84,8 +85,10 @@ export async function reportStatus(parts: RelayParts): Promise<Status> {
       fingerprint: key.fingerprint,
       name: roster.chainOf(key.fingerprint).length > 0 ? roster.nameOf(key.fingerprint) : parts.hostName,
       fleet: roster.fleet,
+      release: OWN_SOFTWARE.release,
       pending: 0,
       needsReseed: false,
+      awaited: [],
       retentionSec: retentionMs / 1000,
       quorum: null,
       links: [],

@@ -197,6 +197,21 @@ CREATE TABLE embedding_queue (
 ) STRICT;
 `;
 
+const PEERS_AND_UNREAD = `
+-- What each node that calls this one has said of its software.
+CREATE TABLE visitor_software (peer TEXT PRIMARY KEY, software TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+-- Every read says how many unread frames its workspaces have, so the count is kept ready.
+CREATE TABLE unread_counts (log INTEGER PRIMARY KEY, count INTEGER NOT NULL) STRICT;
+INSERT INTO unread_counts SELECT log, count(*) FROM unread_frames JOIN frames USING (seq) GROUP BY log;
+CREATE TRIGGER unread_added AFTER INSERT ON unread_frames BEGIN
+  INSERT INTO unread_counts SELECT log, 1 FROM frames WHERE seq = NEW.seq ON CONFLICT DO UPDATE SET count = count + 1;
+END;
+CREATE TRIGGER unread_removed AFTER DELETE ON unread_frames BEGIN
+  UPDATE unread_counts SET count = count - 1 WHERE log = (SELECT log FROM frames WHERE seq = OLD.seq);
+END;
+`;
+
 // Release 1 never looks at the schema again once it has opened a home, so triggers must stop its writes. A trigger
 // can tell connections apart only by a function, and only a built-in one exists on both: later releases redefine this.
 const MARKED_FUNCTION = "sqlite_source_id";
@@ -224,7 +239,7 @@ END;`,
 `;
 
 /** Migration n takes a database from version n to n + 1. A released migration is never edited. */
-export const MIGRATIONS: readonly string[] = [LOG + NODE + VIEWS + RECALL, FENCE];
+export const MIGRATIONS: readonly string[] = [LOG + NODE + VIEWS + RECALL, PEERS_AND_UNREAD + FENCE];
 
 /** "fmem" */
 export const APPLICATION_ID = 0x666d656d;

@@ -36,6 +36,8 @@ export interface Settings {
   unsettledSince: number | null;
   /** Since when this node has run without a database that it lost. Until it catches up, reads say `needsReseed`. */
   refillingSince: number | null;
+  /** Whom it has heard from since, and whom an admin told it to stop waiting for. See sync/refill.ts. */
+  refill: { heard: Fingerprint[]; givenUp: Fingerprint[]; isRosterCurrent: boolean };
   /** When a process last noted the time, and when the clock last jumped. */
   clock: { seenAt: number; jumpedAt: number | null } | null;
   collectedAt: number | null;
@@ -71,6 +73,7 @@ export const DEFAULTS: Settings = {
   backgroundLease: null,
   unsettledSince: null,
   refillingSince: null,
+  refill: { heard: [], givenUp: [], isRosterCurrent: false },
   clock: null,
   collectedAt: null,
   snapshotAt: null,

@@ -2,13 +2,15 @@ import { FleetmemError } from "../errors.js";
 import type { Roster } from "../fleet/roster.js";
 import { LIMITS } from "../limits.js";
 import type { LogHead } from "../log/port.js";
-import type { Fingerprint, Workspace } from "../names.js";
+import { type Fingerprint, isSystemLog, type Workspace } from "../names.js";
+import { OWN_SOFTWARE, softwareOf } from "../release.js";
 import { refuseCutOff } from "./answer-join.js";
 import { cursorOf } from "./cursor.js";
 import type { Host } from "./host.js";
 import type { Mesh } from "./mesh.js";
 import { faultOf, type Mark, type Part, type Request, type Response } from "./messages.js";
 import { type Intake, receive, type Side } from "./receiving.js";
+import { type Gaps, vouchesFor } from "./refill.js";
 import { Allowance, batchOf, bodiesFor, cursorsToOffer, entriesToSend, noticeLostLog, resumePoint } from "./sending.js";
 import type { Turn } from "./turns.js";
 
@@ -98,6 +100,34 @@ async function takeTurnsAsking(visit: Visit, mesh: Mesh, parts: readonly Part[],
   }
 }
 
+/** Tells the host if it now holds all that the peer has, and returns what it still waits for after that. */
+async function hearOut(
+  { host, peer, roster }: Visit,
+  request: Request<"exchange">,
+  intakes: Intakes,
+): Promise<Gaps | undefined> {
+  if (!request.listAll) return host.gaps();
+  const cursors = cursorsToOffer(await host.log.cursors(peer));
+  const isRead = ({ workspace, head }: Part): boolean =>
+    !intakes.has(workspace) ||
+    !head?.position ||
+    (cursors.get(workspace) ?? []).some(({ logId, position }) => logId === head.logId && position >= head.position);
+  if (request.parts.every(isRead)) {
+    const [ours] = await host.log.heads([roster.log]);
+    const theirs = request.parts.find(({ workspace }) => workspace === roster.log)?.cursors ?? [];
+    await host.heard(
+      peer,
+      theirs.some(({ logId }) => logId !== ours?.logId),
+    );
+  }
+  return host.gaps();
+}
+
+function toldTo(peer: Fingerprint, { awaited, isRosterCurrent }: Gaps): Gaps {
+  const callerFirst = awaited.toSorted((a, b) => Number(b === peer) - Number(a === peer));
+  return { awaited: callerFirst.slice(0, LIMITS.awaitedListed), isRosterCurrent };
+}
+
 /** Answers each part with what follows the dialer's cursor, as far as one message allows. */
 async function giveOut(
   visit: Visit,
@@ -140,16 +170,14 @@ async function giveOut(
       part.batch = await batchOf(side, { after: from, entries, ...order }, allowance);
     }
   }
-  const isRead = ({ workspace, head }: Part): boolean =>
-    !head?.position ||
-    (cursors.get(workspace) ?? []).some(({ logId, position }) => logId === head.logId && position >= head.position);
-  await visit.host.visited(peer, read, request.listAll && shared.every(isRead));
+  await visit.host.visited(peer, read, softwareOf(request));
   return request.parts.map(({ workspace }) => answers.get(workspace) ?? notShared(workspace));
 }
 
 /** The listener's half of an exchange: take in what came, then send what follows the dialer's cursors. */
 export async function answerExchange(visit: Visit, request: Request<"exchange">): Promise<Response<"exchange">> {
   const { host, turn } = visit;
+  const isListening = await host.isListeningFor(visit.peer);
   let heads = new Map<Workspace, LogHead>();
   const intakes = await turn(isBulkPush(request.parts), async () => {
     heads = await headsOf(visit, request);
@@ -158,7 +186,9 @@ export async function answerExchange(visit: Visit, request: Request<"exchange">)
   // Between the turns, since these wait for other nodes.
   if (host.mesh) await takeTurnsAsking(visit, host.mesh, request.parts, intakes);
   const isFresh = request.fresh && (await host.catchUp([...intakes.keys()]));
-  if (request.fresh || request.parts.some((part) => part.batch)) heads = await headsOf(visit, request);
+  // Before the heads are read: the last member to return must not pass for having done so before this answer's frames.
+  const gapsBefore = isListening ? await hearOut(visit, request, intakes) : undefined;
+  if (request.fresh || isListening || request.parts.some((part) => part.batch)) heads = await headsOf(visit, request);
 
   const parts = await turn(isBulkPull(request.parts, heads), () => {
     if (visit.signal.aborted) throw new FleetmemError("peer_unreachable", "The caller has hung up.", "Try again.");
@@ -167,6 +197,13 @@ export async function answerExchange(visit: Visit, request: Request<"exchange">)
   const others = [...heads.values()].filter(
     ({ workspace }) => !intakes.has(workspace) && isShared(visit.roster, sideOf(visit), workspace),
   );
-  const standing = await host.standing();
-  return { parts, others: others.map(markOf), standing, fresh: isFresh && standing.settled, nowMs: host.clock.now() };
+  // This very exchange may have shown the node that it has lost something.
+  const gaps = gapsBefore ?? (await host.gaps());
+  const unvouched = parts.filter(
+    ({ workspace }) => !isSystemLog(workspace) && !vouchesFor(gaps, visit.roster, workspace),
+  );
+  for (const part of unvouched) part.partial = true;
+  const standing = { ...(await host.standing()), ...OWN_SOFTWARE, refilling: gaps && toldTo(visit.peer, gaps) };
+  const fresh = isFresh && standing.settled && unvouched.length === 0;
+  return { parts, others: others.map(markOf), standing, fresh, nowMs: host.clock.now() };
 }

@@ -3,6 +3,7 @@ import type { Roster } from "../fleet/roster.js";
 import { LIMITS } from "../limits.js";
 import type { BodyRef, Cursor, LogHead } from "../log/port.js";
 import type { Fingerprint, FrameId, Position, Workspace } from "../names.js";
+import { OWN_SOFTWARE } from "../release.js";
 import { isShared } from "./answer-exchange.js";
 import { refuseCutOff } from "./answer-join.js";
 import { cursorOf } from "./cursor.js";
@@ -34,6 +35,8 @@ export interface Outcome {
   fault: FleetmemError | undefined;
   /** The peer does not share the workspace, so its silence says nothing. */
   isRefused: boolean;
+  /** The peer is being refilled, so having all that it has is not being current. */
+  isPartial: boolean;
 }
 
 export interface Round {
@@ -99,6 +102,7 @@ export class Exchange {
     const asked = await this.ask(scope);
     const response = await this.parts.call({
       type: "exchange",
+      ...OWN_SOFTWARE,
       parts: [...asked.values()].map(({ part }) => part),
       links: this.parts.ownLinks(),
       listAll: scope.workspaces === undefined,
@@ -223,6 +227,7 @@ export class Exchange {
       isPushed: !goal || (from?.logId === goal.logId && from.position >= goal.position),
       isFilling:
         intake.filled > 0 || weWant || (theyWant.length > 0 && (!wasAsked || Boolean(question.bodies?.length))),
+      isPartial: answer.partial === true,
       isRefused: answer.fault !== undefined && !answer.head,
       fault: intake.fault ?? (answer.fault && errorOf(answer.fault)),
     };

@@ -6,7 +6,9 @@ import { type Fingerprint, isSystemLog, type Workspace } from "../names.js";
 import { setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import type { Link, Links } from "./links.js";
+import { ownGaps } from "./local-refill.js";
 import { quorumOf } from "./quorum.js";
+import { type Gaps, vouchesFor } from "./refill.js";
 
 export interface LagParts {
   store: Store;
@@ -25,6 +27,8 @@ export interface Freshness {
   /** Frames that no peer has confirmed yet; in a quorum, too few. */
   pending: number;
   needsReseed: boolean;
+  /** Frames that are stored here, but which this release cannot read. */
+  unread: number;
 }
 
 /** The logs that pass between this node and a peer. One whose key is not known yet is taken to want them all. */
@@ -53,13 +57,24 @@ export function linksFor({ frames, membership, key }: LagParts, workspace: Works
   return mayRead(key.fingerprint) ? links.filter((link) => mayRead(link.fingerprint)) : [];
 }
 
-function freshnessOfOne(parts: LagParts, workspace: Workspace, all: readonly Link[]): Freshness {
+function unreadIn(store: Store, workspace: Workspace): number {
+  const query = "SELECT count FROM logs JOIN unread_counts ON log = id WHERE workspace = ?";
+  return store.values<[number]>(query).get(workspace)?.[0] ?? 0;
+}
+
+function freshnessOfOne(
+  parts: LagParts,
+  workspace: Workspace,
+  all: readonly Link[],
+  gaps: Gaps | undefined,
+): Freshness {
   const { store, clock, frames } = parts;
-  const isRefilling = setting(store, "refillingSince") !== null;
+  const isRefilling = gaps !== undefined && !vouchesFor(gaps, parts.membership.roster(), workspace);
+  const unread = unreadIn(store, workspace);
   const quorum = all.length > 0 ? quorumOf(store, all) : undefined;
   const links = linksFor(parts, workspace, quorum?.peers ?? all);
   if (links.length === 0)
-    return { lastSyncAt: null, stalenessSec: isRefilling ? Infinity : 0, pending: 0, needsReseed: isRefilling };
+    return { lastSyncAt: null, stalenessSec: isRefilling ? Infinity : 0, pending: 0, needsReseed: isRefilling, unread };
 
   const times = links.map((link) =>
     Math.max(
@@ -80,17 +95,20 @@ function freshnessOfOne(parts: LagParts, workspace: Workspace, all: readonly Lin
     stalenessSec: ageMs < 0 ? Infinity : ageMs / 1000,
     pending: pendings[Math.max((quorum?.writes ?? 0) - 2, 0)] ?? pendings.at(-1) ?? 0,
     needsReseed: isRefilling || (hasSynced && ageMs > setting(store, "retention")),
+    unread,
   };
 }
 
 /** How stale a read of these workspaces may be: as stale as the stalest. */
 export function freshnessOf(parts: LagParts, workspaces: readonly Workspace[]): Freshness {
   const links = parts.links.all();
+  const gaps = ownGaps(parts);
   return workspaces
-    .map((workspace) => freshnessOfOne(parts, workspace, links))
+    .map((workspace) => freshnessOfOne(parts, workspace, links, gaps))
     .reduce((a, b) => ({
       ...(b.stalenessSec > a.stalenessSec ? b : a),
       pending: a.pending + b.pending,
       needsReseed: a.needsReseed || b.needsReseed,
+      unread: a.unread + b.unread,
     }));
 }

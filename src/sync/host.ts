@@ -4,8 +4,11 @@ import type { Roster } from "../fleet/roster.js";
 import type { NodeKey } from "../log/keys.js";
 import type { FrameLog } from "../log/port.js";
 import type { Fingerprint, Workspace } from "../names.js";
+import type { Software } from "../release.js";
+import type { Visitor } from "./links.js";
 import type { Mesh } from "./mesh.js";
 import type { Mark, Standing } from "./messages.js";
+import type { Gaps } from "./refill.js";
 
 /** Each challenge is for one peer, lives a short time, and can be spent once. */
 export interface Challenges {
@@ -27,6 +30,13 @@ export interface Host {
   standing(): Promise<Standing>;
   /** Catches up with this node's quorum, if it is in one. False if that failed. */
   catchUp(workspaces: readonly Workspace[]): Promise<boolean>;
-  /** A peer has called, and has read this far. `hasAll` says that this node now holds all that the peer shares. */
-  visited(peer: Fingerprint, read: readonly Mark[], hasAll?: boolean): Promise<void>;
+  /** A peer has called, and has read this far. */
+  visited(peer: Fingerprint, read: readonly Mark[], software?: Software): Promise<void>;
+  visitors(): Promise<Visitor[]>;
+  /** What this node still waits for, if it is being refilled. */
+  gaps(): Promise<Gaps | undefined>;
+  /** Whether `heard` would be news. Always true while there are gaps. */
+  isListeningFor(peer: Fingerprint): Promise<boolean>;
+  /** This node now holds all that the peer shares. `knewUs` says that the peer had read an earlier history of it. */
+  heard(peer: Fingerprint, knewUs: boolean): Promise<void>;
 }

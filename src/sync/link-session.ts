@@ -9,8 +9,9 @@ import { callPeer, identifyMember } from "./calls.js";
 import { Channel, type Dialer } from "./channel.js";
 import { Exchange, type Round, type Scope } from "./exchange.js";
 import type { Link, Links } from "./links.js";
+import { noteHeard } from "./local-refill.js";
 import type { Mesh } from "./mesh.js";
-import { faultOf } from "./messages.js";
+import { faultOf, type Response } from "./messages.js";
 import { clearUnsettled } from "./quorum.js";
 import { unreachable } from "./transport.js";
 
@@ -96,6 +97,12 @@ export class LinkSession {
     }
   }
 
+  /** The nodes that share the workspace and call the peer. Only for a peer with the capability "visitors". */
+  async visitors(workspace: Workspace, nodes?: readonly Fingerprint[]): Promise<Response<"visitors">["visitors"]> {
+    const { channel } = await this.connect();
+    return (await callPeer(channel, this.parts, { type: "visitors", workspace, nodes: nodes && [...nodes] })).visitors;
+  }
+
   noteFailure(error: unknown): FleetmemError {
     const failure = asFleetmemError(error);
     // On a full disk the note cannot be kept either. The caller still gets the first failure.
@@ -162,7 +169,7 @@ export class LinkSession {
 
       const outcomes = [...round.outcomes];
       const pulled = outcomes
-        .filter(([, outcome]) => outcome.isPulled && !outcome.isRefused)
+        .filter(([, outcome]) => outcome.isPulled && !outcome.isRefused && !outcome.isPartial)
         .map(([workspace]) => workspace);
       const news = outcomes.map(([workspace, { confirmed, fault }]) => ({
         read: confirmed ?? { workspace, logId: "" as LogId, position: 0 as Position },
@@ -173,9 +180,10 @@ export class LinkSession {
       const isComplete = !scope.workspaces && !round.hasOthers && outcomes.every(([, outcome]) => outcome.isPulled);
       await store.writeNote(() => {
         links.answered(this.address, peer, { ...round.standing, clockLeadSec, roundTripMs: channel.roundTripMs }, news);
-        if (isComplete) links.caughtUp(this.address, startedAt, unsettledSince);
+        if (isComplete) links.caughtUp(this.address, round.standing.refilling ? null : startedAt, unsettledSince);
         clearUnsettled(store, () => links.all());
       });
+      if (isComplete) await noteHeard(this.parts, peer, true);
       this.parts.onCaughtUp(pulled);
       return round;
     } catch (error) {

@@ -3,6 +3,7 @@ import type { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { EMPTY_CHAIN } from "../log/ids.js";
 import type { Fingerprint, LogId, Position, Workspace } from "../names.js";
+import type { Software } from "../release.js";
 import { saveSetting, setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import { type Fault, faultOf, type Mark, type Standing } from "./messages.js";
@@ -24,6 +25,14 @@ export interface Link extends Target {
   reseeding: boolean;
   settledFor: number | null;
   remote: Remote | null;
+}
+
+/** A node that has called this one. */
+export interface Visitor {
+  peer: Fingerprint;
+  lastSeenAt: number;
+  /** Undefined if its last call was to release 1. */
+  software: Software | undefined;
 }
 
 export interface Progress {
@@ -169,12 +178,14 @@ export class Links {
     });
   }
 
-  /** Every workspace of the link is caught up, as of `startedAt`. */
-  caughtUp(address: string, startedAt: number, unsettledSince: number | null): void {
+  /** Every workspace of the link is caught up, as of `startedAt`. That is null if the peer does not vouch for them. */
+  caughtUp(address: string, startedAt: number | null, unsettledSince: number | null): void {
     this.store.write(() => {
       this.store
-        .sql("UPDATE links SET last_sync_at = ?, settled_for = ?, reseeding = 0 WHERE address = ?")
-        .run(startedAt, unsettledSince, address);
+        .sql(
+          "UPDATE links SET last_sync_at = coalesce(?, last_sync_at), settled_for = ?, reseeding = reseeding AND ? IS NULL WHERE address = ?",
+        )
+        .run(startedAt, unsettledSince, startedAt, address);
     });
   }
 
@@ -204,16 +215,27 @@ export class Links {
     return this.store.sql<{ count: number }>(query).get(head.log, position, peer ?? "")?.count ?? 0;
   }
 
-  visited(peer: Fingerprint, read: readonly Mark[]): Promise<void> {
+  visited(peer: Fingerprint, read: readonly Mark[], software?: Software): Promise<void> {
     return this.store.writeNote(() => {
       this.store.sql("INSERT OR REPLACE INTO visitors VALUES (?, ?)").run(peer, this.clock.now());
       for (const mark of read) this.saveRead(peer, mark);
+      if (!software) return;
+      this.store
+        .sql(
+          `INSERT INTO visitor_software VALUES (?, ?)
+           ON CONFLICT DO UPDATE SET software = excluded.software WHERE software <> excluded.software`,
+        )
+        .run(peer, JSON.stringify(software));
     });
   }
 
-  visitors(): { peer: Fingerprint; lastSeenAt: number }[] {
-    const query = "SELECT peer, last_seen_at AS lastSeenAt FROM visitors ORDER BY peer";
-    return this.store.sql<{ peer: Fingerprint; lastSeenAt: number }>(query).all();
+  visitors(): Visitor[] {
+    const query =
+      "SELECT peer, last_seen_at, software FROM visitors LEFT JOIN visitor_software USING (peer) ORDER BY peer";
+    return this.store
+      .values<[Fingerprint, number, Json]>(query)
+      .all()
+      .map(([peer, lastSeenAt, software]) => ({ peer, lastSeenAt, software: parsed<Software>(software) ?? undefined }));
   }
 
   private saveRead(peer: Fingerprint, { workspace, logId, position }: Mark): void {

@@ -45,24 +45,32 @@ const schemas = z.util.cached(() => {
     wants: z.array(bodyRef).max(LIMITS.bodiesWanted).optional(),
     bodies: z.array(bodyRef.extend({ bytes })).max(LIMITS.bodiesWanted).optional(),
     fault: fault.optional(),
+    /** The listener is being refilled, and may lack writes to this workspace that it once had. */
+    partial: z.boolean().optional(),
   });
 
   const fingerprint = hex<Fingerprint>(32);
   const links = z.array(fingerprint).max(LIMITS.workspacesPerMessage);
   const mark = z.object({ workspace, logId, position });
 
-  /** How a node stands: whom it dials, and the quorum that it believes in. */
-  const standing = z.object({
+  const name = z.string().max(LIMITS.nameChars);
+  const software = z.object({ release: name, capabilities: z.array(name).max(LIMITS.capabilities) });
+
+  /** How a node stands: what it runs, whom it dials, and the quorum that it believes in. */
+  const standing = software.partial().extend({
     links,
     quorum: z.object({ writes: z.int(), size: z.int(), members: links }).nullable(),
     /** False while it may lack writes that it once confirmed. */
     settled: z.boolean(),
+    /** While it is being refilled: some of the members that it waits for, the caller first if it is one. */
+    refilling: z.object({ awaited: links, isRosterCurrent: z.boolean() }).optional(),
   });
 
   const request = z.discriminatedUnion("type", [
     z.object({ type: z.literal("join"), secret: z.string().max(256), name: z.string().max(LIMITS.nameChars) }),
     z.object({ type: z.literal("introduce"), grants: z.array(parcel).max(LIMITS.grantChain) }),
-    z.object({
+    z.object({ type: z.literal("visitors"), workspace, nodes: links.optional() }),
+    software.partial().extend({
       type: z.literal("exchange"),
       parts: perWorkspace(part),
       links,
@@ -82,6 +90,11 @@ const schemas = z.util.cached(() => {
   const responses = {
     join: z.object({ fleet: fingerprint, grants: z.array(parcel).max(2 * LIMITS.grantChain) }),
     introduce: z.object({}),
+    visitors: z.object({
+      visitors: z
+        .array(z.object({ node: fingerprint, agoMs: z.number(), software: software.optional() }))
+        .max(LIMITS.visitorsListed),
+    }),
     exchange: z.object({
       parts: perWorkspace(part),
       /** With `listAll`: the shared workspaces that the request did not name. */

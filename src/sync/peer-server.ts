@@ -4,6 +4,7 @@ import { fingerprintOf } from "../log/keys.js";
 import type { Fingerprint } from "../names.js";
 import { answerExchange } from "./answer-exchange.js";
 import { answerIntroduce, answerJoin, refuseCutOff } from "./answer-join.js";
+import { answerVisitors } from "./answer-visitors.js";
 import { Hints } from "./answer-wait.js";
 import { isSealedFor, NO_CHALLENGE, PROTOCOL_VERSION, readSealed, type Sealed, seal } from "./envelope.js";
 import type { Host } from "./host.js";
@@ -94,11 +95,12 @@ export class PeerServer {
   private serveMember(
     peer: Fingerprint,
     roster: Roster,
-    request: Request<"exchange" | "wait">,
+    request: Request<"exchange" | "wait" | "visitors">,
     signal: AbortSignal,
   ): Promise<Answer> {
     const { host, traffic } = this;
-    return this.turns.admit(peer, request.type, async (turn): Promise<Answer> => {
+    return this.turns.admit(peer, request.type === "wait" ? "wait" : "exchange", async (turn): Promise<Answer> => {
+      if (request.type === "visitors") return turn(false, () => answerVisitors(host, peer, roster, request));
       if (request.type === "wait") {
         traffic.waiting++;
         return this.hints.answer(peer, request, roster, signal).finally(() => traffic.waiting--);

@@ -3,13 +3,15 @@ import { asFleetmemError, type FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import type { Fingerprint, Position, Workspace } from "../names.js";
 import { recordEvent } from "../store/events.js";
-import { saveSetting, setting } from "../store/settings.js";
+import { setting } from "../store/settings.js";
 import { type Goal, type Pursuit, pursue } from "./catch-up.js";
 import { type LagParts, linksFor, pendingFor } from "./freshness.js";
 import { LinkSession, type SessionParts } from "./link-session.js";
 import type { Link } from "./links.js";
+import { ownGaps } from "./local-refill.js";
 import { Mesh } from "./mesh.js";
 import { isSettled, type Quorum, quorumOf } from "./quorum.js";
+import { stillRefilling, vouchesFor } from "./refill.js";
 import { unreachable } from "./transport.js";
 
 export interface ReplicationParts extends Omit<SessionParts, "onCaughtUp" | "mesh">, LagParts {
@@ -43,12 +45,13 @@ interface PollOrder {
   links: readonly Link[];
   goal: Goal;
   timeoutMs: number;
-  counts(pursuit: Pursuit): boolean;
+  /** It may throw the reason why not. */
+  counts(pursuit: Pursuit, link: Link): boolean;
   isEnough(peers: ReadonlySet<Fingerprint>): boolean;
 }
 
 /** A new connection takes three round trips before its first exchange, so distant peers need longer. */
-function deadlineFor(links: readonly Link[]): number {
+export function deadlineFor(links: readonly Link[]): number {
   const roundTripMs = Math.max(0, ...links.map((link) => link.remote?.roundTripMs ?? 0));
   return Math.min(Math.max(roundTripMs * LIMITS.deadlineRoundTrips, LIMITS.quorumDeadlineMs), LIMITS.longestDeadlineMs);
 }
@@ -132,6 +135,19 @@ export class Replication {
 
   /** Catches up with enough nodes to see every confirmed write: N − W + 1 in a quorum, else one that this node dials. */
   async catchUp(workspaces: readonly Workspace[]): Promise<CatchUp> {
+    const { store, frames, links, membership } = this.parts;
+    const result = await this.catchUpWithLinks(workspaces);
+    const gaps = result.reached && ownGaps(this.parts);
+    if (!gaps) return result;
+    // A link that has answered has brought the roster, and a node that never served has no members to learn of.
+    const isRosterCurrent = gaps.isRosterCurrent || links.all().length > 0 || setting(store, "served") === null;
+    const left = { ...gaps, isRosterCurrent };
+    const roster = membership.roster();
+    if (workspaces.every((name) => frames.logOf(name)?.local || vouchesFor(left, roster, name))) return result;
+    return { reached: false, link: undefined, error: stillRefilling("This node", gaps, roster) };
+  }
+
+  private async catchUpWithLinks(workspaces: readonly Workspace[]): Promise<CatchUp> {
     const all = this.parts.links.all();
     const quorum = quorumOf(this.parts.store, all);
     const replicated = workspaces.filter((workspace) => linksFor(this.parts, workspace, all).length > 0);
@@ -143,15 +159,28 @@ export class Replication {
     const goal: Goal = { workspaces: replicated, isMet: (outcome) => outcome.isPulled && !outcome.isFilling };
     if (quorum) return this.catchUpWithQuorum(quorum, goal, hasAll);
 
-    const { peers, failure } = await this.poll({
-      links: all,
-      goal: { ...goal, fresh: true },
-      // The peer may spend a deadline of its own on its quorum.
-      timeoutMs: deadlineFor(all) + (all.some((link) => link.remote?.quorum) ? LIMITS.quorumDeadlineMs : 0),
-      counts: (pursuit) => hasAll(pursuit) && pursuit.last.isFresh,
-      isEnough: (reached) => reached.size > 0,
-    });
-    return peers.size > 0 ? { reached: true } : missed(failure, all);
+    const { key, membership } = this.parts;
+    const roster = membership.roster();
+    let isAwaited = false;
+    const counts = (pursuit: Pursuit, link: Link): boolean => {
+      const { standing, outcomes, isFresh } = pursuit.last;
+      const { refilling } = standing;
+      if (!refilling || !replicated.some((workspace) => outcomes.get(workspace)?.isPartial))
+        return hasAll(pursuit) && isFresh;
+      isAwaited ||= !refilling.isRosterCurrent || refilling.awaited.includes(key.fingerprint);
+      throw stillRefilling(link.fingerprint ? roster.nameOf(link.fingerprint) : link.address, refilling, roster);
+    };
+    // The peer may spend a deadline of its own on its quorum.
+    const timeoutMs = deadlineFor(all) + (all.some((link) => link.remote?.quorum) ? LIMITS.quorumDeadlineMs : 0);
+    const ask = (wanted: Goal): Promise<Poll> =>
+      this.poll({ links: all, goal: wanted, timeoutMs, counts, isEnough: (reached) => reached.size > 0 });
+    let poll = await ask({ ...goal, fresh: true });
+    if (poll.peers.size === 0 && isAwaited) {
+      // This may be the last node that the peer waits for, and it counts only once it has sent everything.
+      await this.poll({ links: all, goal: { thorough: true }, timeoutMs, counts: () => true, isEnough: () => false });
+      poll = await ask({ ...goal, fresh: true });
+    }
+    return poll.peers.size > 0 ? { reached: true } : missed(poll.failure, all);
   }
 
   /** Exchanges with every link until each is caught up or has failed. */
@@ -254,7 +283,7 @@ export class Replication {
         try {
           const pursuit = await pursue(session, { ...goal, isAbandoned: () => isOver });
           const [error] = pursuit.faults.values();
-          if (counts(pursuit) && session.peer && !isOver) poll.peers.add(session.peer);
+          if (counts(pursuit, link) && session.peer && !isOver) poll.peers.add(session.peer);
           else if (error) throw error;
           if (!isOver && isEnough(poll.peers)) resolve(true);
         } catch (error) {
@@ -274,10 +303,6 @@ export class Replication {
   }
 
   private caughtUp(workspaces: readonly Workspace[]): void {
-    const { store, links } = this.parts;
-    if (setting(store, "refillingSince") !== null && links.all().some((link) => link.lastSyncAt !== null)) {
-      saveSetting(store, "refillingSince", null);
-    }
     for (const listener of this.listeners) listener(workspaces);
   }
 }

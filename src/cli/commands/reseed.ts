@@ -6,8 +6,10 @@ import { style } from "../terminal.js";
 export const reseed = command({
   summary: "Refill this node from its peers, keeping unsent writes; replaces a damaged database",
   kind: "node",
-  examples: ["reseed"],
-  run(cli) {
+  options: { "--give-up": "After a loss of data, stop waiting for the members that will not return" },
+  examples: ["reseed", "reseed --give-up"],
+  run(cli, input) {
+    if (input.giveUp) return cli.call("reseed", input);
     const refill = () => cli.call("reseed");
     // The operation refuses --local, and must do so before anything is moved.
     return cli.caller.local ? refill() : afterRescue(cli, refill);
