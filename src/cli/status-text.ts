@@ -14,7 +14,7 @@ const LINK_LAG: Record<LinkReport["state"], string | undefined> = {
   pending: "lacks writes from this node",
   unreachable: "is unreachable",
   refused: "is refused",
-  stopped: "has stopped at a bad frame",
+  stopped: "has stopped",
 };
 
 /** Each way in which this node is not caught up. An edge that lags is that edge's own affair. */

@@ -13,12 +13,16 @@ export async function spread(
   saved: Record<string, unknown>,
   mode: "push" | "background" = "background",
 ): Promise<number> {
-  const { copies, required } = await parts.replication.afterWrite(workspace, position, caller.local ? "local" : mode);
+  const { copies, required, cause } = await parts.replication.afterWrite(
+    workspace,
+    position,
+    caller.local ? "local" : mode,
+  );
   if (copies >= required) return copies;
   countFailure(parts.store, "quorum_not_met");
   throw new FleetmemError(
     "quorum_not_met",
-    `The write is saved, but unconfirmed: ${copies} of the ${required} nodes needed have it. It spreads when peers return.`,
+    `The write is saved, but unconfirmed: ${copies} of the ${required} nodes needed have it. It spreads when peers return.${cause ? ` ${cause.message}` : ""}`,
     {
       text: caller.local
         ? "No peer was asked, because of --local. To wait for them, repeat the same call without it."

@@ -64,3 +64,9 @@ export function asStorageError(error: unknown, path: string): unknown {
 export function isHomeLost(error: unknown): boolean {
   return error instanceof FleetmemError && ["replaced", "newer"].includes(String(error.details.reason));
 }
+
+/** What is wrong, without the path, if the error is a disk that takes no writes. */
+export function diskTroubleOf(error: unknown): string | undefined {
+  const reason = error instanceof FleetmemError && error.code === "storage_failed" && error.details.reason;
+  return FAILURES.find((failure) => failure.reason === reason && ["full", "io"].includes(reason))?.what;
+}

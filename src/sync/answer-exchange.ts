@@ -4,6 +4,7 @@ import { LIMITS } from "../limits.js";
 import type { LogHead } from "../log/port.js";
 import { type Fingerprint, isSystemLog, type Workspace } from "../names.js";
 import { OWN_SOFTWARE, softwareOf } from "../release.js";
+import { diskTroubleOf } from "../store/failures.js";
 import { refuseCutOff } from "./answer-join.js";
 import { cursorOf } from "./cursor.js";
 import type { Host } from "./host.js";
@@ -72,6 +73,19 @@ function isBulkPull(parts: readonly Part[], heads: ReadonlyMap<Workspace, LogHea
   return behind > LIMITS.lightEntries;
 }
 
+/** A node that cannot store can still be read from, so this stops one workspace's intake and not the exchange. */
+function refusedByDisk({ host, roster }: Visit, error: unknown): Intake {
+  const trouble = diskTroubleOf(error);
+  if (!trouble) throw error;
+  const name = roster.nameOf(host.key.fingerprint);
+  const fault = new FleetmemError(
+    "peer_unreachable",
+    `The node ${name} cannot store writes: ${trouble}.`,
+    `Free some space on ${name}, or check its disk. Writes are safe here, and are sent once it takes them.`,
+  );
+  return { stored: 0, filled: 0, lacks: [], fault };
+}
+
 /** Stores what came for each shared workspace. `visit.roster` is kept current. */
 async function takeIn(visit: Visit, parts: readonly Part[], held: ReadonlyMap<Workspace, LogHead>): Promise<Intakes> {
   const side = sideOf(visit);
@@ -81,7 +95,7 @@ async function takeIn(visit: Visit, parts: readonly Part[], held: ReadonlyMap<Wo
     const { workspace } = part;
     if (local.has(workspace) || !isShared(visit.roster, side, workspace)) continue;
     if (!held.has(workspace)) await noticeLostLog(side, workspace, part.cursors);
-    const intake = await receive(side, part, visit.roster);
+    const intake = await receive(side, part, visit.roster).catch((error) => refusedByDisk(visit, error));
     intakes.set(workspace, intake);
     // The roster comes first in a request, so the frames behind it are judged by what it brought.
     if (workspace === visit.roster.log && intake.stored > 0) {

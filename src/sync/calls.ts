@@ -4,7 +4,7 @@ import type { NodeKey } from "../log/keys.js";
 import { shortId } from "../names.js";
 import type { Channel } from "./channel.js";
 import { errorOf, isRefusal, type Request, type RequestType, type Response, toWire, UNKNOWN_NODE } from "./messages.js";
-import { type Target, unreachable } from "./transport.js";
+import type { Target } from "./transport.js";
 
 interface Member {
   key: NodeKey;
@@ -27,7 +27,11 @@ export async function callPeer<T extends RequestType>(
   if (!isRefusal(response)) return response;
   // The peer's own trouble is, to this node, a peer that cannot serve.
   if (["internal", "storage_failed"].includes(response.error.code)) {
-    throw unreachable(channel.target.address, `it reports: ${response.error.message.replace(/\.$/, "")}`);
+    const { message, hint } = response.error;
+    throw new FleetmemError("peer_unreachable", `Cannot reach ${channel.target.address}: it reports: ${message}`, {
+      text: `On that machine: ${hint}`,
+      tool: "Try again later. Local reads and writes go on meanwhile.",
+    });
   }
   throw errorOf(response.error);
 }

@@ -23,6 +23,8 @@ export interface Copies {
   /** How many nodes, this one included, are known to have the frame on disk. */
   copies: number;
   required: number;
+  /** Why a peer that was asked has not confirmed it. */
+  cause?: FleetmemError | undefined;
 }
 
 /** Whether a fresh read got what it needs, and if not, from whom and why. */
@@ -119,14 +121,14 @@ export class Replication {
     const counts = ({ last }: Pursuit): boolean => (last.outcomes.get(workspace)?.confirmed?.position ?? 0) >= position;
     if (quorum && required > 1) {
       const isEnough = (peers: ReadonlySet<Fingerprint>): boolean => peers.size + 1 >= required;
-      const { peers } = await this.poll({
+      const { peers, failure } = await this.poll({
         links: quorum.peers,
         goal,
         timeoutMs: deadlineFor(quorum.peers),
         counts,
         isEnough,
       });
-      return { copies: peers.size + 1, required };
+      return { copies: peers.size + 1, required, cause: failure?.error };
     }
     if (mode === "background" && this.parts.worker()) return { copies: 1, required };
     const { peers } = await this.oneShot(linksFor(this.parts, workspace, all), goal, counts);

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { rescueHome } from "../../src/rescue.js";
 import { locateHome } from "../../src/store/home.js";
 import { overwrite } from "../support/disk.js";
-import { as, digests, joined, listen, testNode } from "../support/nodes.js";
+import { as, digests, failure, joined, listen, testNode } from "../support/nodes.js";
 import { tempDir, testHome } from "../support/processes.js";
 import { fill, seeded } from "./filled.js";
 
@@ -36,6 +36,30 @@ test.runIf(process.platform === "linux")(
     expect(await as(reopened).verify()).toMatchObject({ problems: [] });
   },
 );
+
+test("a hub with a full disk tells its edges why, and can still be read from", async () => {
+  const hub = testNode();
+  await listen(hub);
+  const edge = await joined(hub, "edge");
+  await as(hub).remember({ text: "From before the disk filled." });
+  const { db } = hub.parts.store;
+  db.pragma(`max_page_count = ${db.pragma("page_count", { simple: true })}`);
+
+  await as(edge).remember({ text: "long ".repeat(12_000) });
+  const told = {
+    message: expect.stringContaining("the disk is full"),
+    hint: expect.stringContaining("Free some space"),
+  };
+  expect(await failure(as(edge).sync())).toMatchObject({ code: "peer_unreachable", ...told });
+  expect((await as(edge).status()).links).toMatchObject([{ pending: 1, error: told }]);
+  const read = await as(edge).list({ fresh: true });
+  expect(read.guard.verdict).toBe("PEER_AVAILABLE");
+  expect(read.results).toHaveLength(2);
+
+  db.pragma("max_page_count = 1000000");
+  expect(await as(edge).sync()).toMatchObject({ pushed: 1 });
+  expect((await as(edge).status()).links).toMatchObject([{ state: "synced", error: null }]);
+});
 
 test("a truncated database names the command that mends it", async () => {
   const { hub, home } = await closedEdge();

@@ -97,7 +97,7 @@ const LINK_STATES: Record<LinkReport["state"], [state: string, tone: Tone, says:
   new: ["Not synced yet", "warn", "has not synced yet"],
   unreachable: ["Unreachable", "bad", "is unreachable"],
   refused: ["Refused", "bad", "is refused"],
-  stopped: ["Stopped", "bad", "has stopped at a bad frame"],
+  stopped: ["Stopped", "bad", "has stopped"],
 };
 
 function linkPeer(link: LinkReport, windowMs: number, nowMs: number): Peer {
