@@ -5,6 +5,8 @@ import type { Source } from "./formats/source.js";
 import type { Caller, Identity } from "./operations/call.js";
 import { type InputOf, OPERATION_NAMES, type OperationName, type OutputOf } from "./operations/catalog.js";
 import type { Backend } from "./operations/dispatch.js";
+import { warnOfUnknownOptions } from "./operations/options.js";
+import { confiningSubject, narrowed } from "./operations/scope.js";
 
 export { type ErrorCode, FleetmemError } from "./errors.js";
 export type { Conflict, Memory } from "./memory/memory.js";
@@ -21,6 +23,8 @@ type Method<Name extends OperationName> =
 export type Operations = { [Name in OperationName]: Method<Name> };
 
 export interface AsOptions extends Identity {
+  /** Confines the handle, and each one made from it, to memories about this subject. A blank is refused. */
+  about?: string;
   /** Who "the user" is, as a subject. */
   user?: string | undefined;
   /** Keeps every call off the network. */
@@ -30,6 +34,8 @@ export interface AsOptions extends Identity {
 export type ImportFileOptions = ReadOptions & Pick<InputOf<"import">, "dryRun" | "allowSecret">;
 
 export interface Handle extends Operations {
+  /** The subject that `as({ about })` confined this handle to. */
+  readonly about?: string | undefined;
   /** Imports a file, a folder or a stream of bytes. It is read in this process, also by a thin client. */
   importFile(source: Source, options?: ImportFileOptions): Promise<ImportResult>;
   /** The same node, with this identity laid over the handle's own. */
@@ -41,22 +47,40 @@ export interface Fleetmem extends Handle {
   close(): Promise<void>;
 }
 
+const OPEN_OPTIONS = ["home", "url", "token", "worker"];
+const AS_OPTIONS = ["agent", "workspace", "session", "subject", "about", "user", "local"];
+const IMPORT_OPTIONS = ["format", "encoding", "dateOrder", "timezone", "dryRun", "allowSecret"];
+
+/** Names are replaced, and a scope is only ever narrowed. The framework adapters pass a scope of their own. */
+function laidOver(held: Caller, options: AsOptions & Pick<Caller, "scope">): Caller {
+  warnOfUnknownOptions("as()", options, AS_OPTIONS, ["scope"]);
+  const { about, scope: asked, ...names } = options;
+  let scope = asked ? narrowed(held.scope, asked) : held.scope;
+  // `about: undefined` is most often a user id that is missing, so the key counts and not its value.
+  if ("about" in options) scope = narrowed(scope, { about: confiningSubject(about, '"about"') });
+  return { ...held, ...names, scope };
+}
+
 function handleOf(backend: Backend, caller: Caller): Handle {
   const methods = OPERATION_NAMES.map((name) => [name, (input: unknown) => backend.call(name, input, caller)]);
   return {
     ...(Object.fromEntries(methods) as Operations),
-    async importFile(source, { dryRun, allowSecret, ...options } = {}) {
+    about: caller.scope?.about,
+    async importFile(source, given = {}) {
+      warnOfUnknownOptions("importFile()", given, IMPORT_OPTIONS, ["onProgress"]);
+      const { dryRun, allowSecret, ...options } = given;
       const { importFrom } = await import("./formats/import.js");
       return importFrom(source, { ...options, identity: caller }, (records, local) =>
         backend.call("import", { records, dryRun, allowSecret }, local ? { ...caller, local } : caller),
       );
     },
-    as: (identity) => handleOf(backend, { ...caller, ...identity }),
+    as: (identity) => handleOf(backend, laidOver(caller, identity ?? {})),
   };
 }
 
 /** Opens a node, creating its home on first use. It syncs in the background, without keeping the process alive. */
 export async function open(options: OpenOptions = {}): Promise<Fleetmem> {
+  warnOfUnknownOptions("open()", options, OPEN_OPTIONS, ["store"]);
   const backend = await openBackend({ ...options, worker: options.worker ?? true });
   return { ...handleOf(backend, {}), close: () => backend.close() };
 }

@@ -6,6 +6,8 @@ import { resolveWorkspace } from "../memory/auto-workspace.js";
 import { agentName, sessionName, workspaceName } from "../names.js";
 import { requireIdentity } from "../operations/call.js";
 import type { Backend } from "../operations/dispatch.js";
+import { warnOfUnknownOptions, warnOnce } from "../operations/options.js";
+import { narrowed } from "../operations/scope.js";
 
 /** Who the model acts as. The model cannot change it. */
 export interface ToolOptions {
@@ -16,16 +18,22 @@ export interface ToolOptions {
   also?: readonly string[];
   /** Who "the user" is, as a subject. */
   user?: string;
-  /** Confines the tools to memories about this subject. */
+  /** Confines the tools to memories about this subject. Default: the subject that the handle is confined to. */
   about?: string;
   readOnly?: boolean;
 }
 
-function seatOf({ also = [], ...options }: ToolOptions): Seat {
+const OPTIONS = ["agent", "workspace", "session", "also", "user", "about", "readOnly"];
+
+function seatOf(method: string, given: ToolOptions, confinedTo?: string): Seat {
+  warnOfUnknownOptions(method, given, OPTIONS, ["local"]);
+  const { also = [], ...options } = given;
+  const { about } = narrowed({ workspaces: null, about: confinedTo }, { about: options.about });
+  if (about === undefined && "about" in options) warnOnce(`${method} got "about: undefined", which confines nothing.`);
   const { agent, workspace, session } = requireIdentity(options, "agent", "workspace", "session");
   const named = (name: string): string => workspaceName(resolveWorkspace(name, process.cwd()));
   const names = { agent: agentName(agent), workspace: named(workspace), session: sessionName(session) };
-  return { ...options, ...names, also: also.map(named) };
+  return { ...options, ...names, about, also: also.map(named) };
 }
 
 /** The MCP server's tools, for the Vercel AI SDK's `generateText`, `streamText` and agents. */
@@ -34,7 +42,7 @@ export function fleetmemTools(
   options: ToolOptions,
 ): Record<string, Tool<Record<string, unknown>, string>> {
   const call: Backend["call"] = (name, input, caller) => node.as(caller)[name](input as never) as Promise<never>;
-  const connection = new Connection({ call }, seatOf(options));
+  const connection = new Connection({ call }, seatOf("fleetmemTools()", options, node.about));
   const offered = new Map(listTools(connection.seat).map(({ name, inputSchema }) => [name, inputSchema]));
   const tools = TOOLS.filter(({ name }) => offered.has(name)).map((ours) => [
     ours.name,
@@ -55,5 +63,5 @@ export function fleetmemTools(
 
 /** When to use each tool, for the system prompt. */
 export function fleetmemInstructions(options: ToolOptions): string {
-  return instructionsFor(seatOf(options));
+  return instructionsFor(seatOf("fleetmemInstructions()", options));
 }

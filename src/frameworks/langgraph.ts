@@ -13,11 +13,15 @@ import {
 import { FleetmemError } from "../errors.js";
 import type { Handle } from "../index.js";
 import { LIMITS } from "../limits.js";
+import { warnOfUnknownOptions } from "../operations/options.js";
 import { itemOf, keyTag, latestOf, memoryFields, prefixTag, type StoredItem, subjectOf, wordsOf } from "./items.js";
 import { matches, pageOfNamespaces } from "./matching.js";
 
 export interface FleetmemStoreOptions {
-  /** Who or what a namespace's items are about. Default: "langgraph:" and its labels, joined by dots. */
+  /**
+   * Who or what a namespace's items are about. Default: the subject that the handle is confined to, else "langgraph:"
+   * and its labels, joined by dots.
+   */
   subject?: (namespace: string[]) => string;
 }
 
@@ -29,6 +33,7 @@ export class FleetmemStore extends BaseStore {
     private readonly options: FleetmemStoreOptions = {},
   ) {
     super();
+    warnOfUnknownOptions("FleetmemStore", options, ["subject"]);
   }
 
   /** As in LangGraph's own stores, a batch's reads do not see its writes. */
@@ -123,7 +128,8 @@ export class FleetmemStore extends BaseStore {
       // Another writer deleted it just now.
       if (!(error instanceof FleetmemError && error.code === "not_found")) throw error;
     }
-    const saved = await this.memory.remember({ ...fields, subject: (this.options.subject ?? subjectOf)(namespace) });
+    const subject = this.options.subject ? this.options.subject(namespace) : (this.memory.about ?? subjectOf(namespace));
+    const saved = await this.memory.remember({ ...fields, subject });
     if (!saved.created) await this.memory.revise({ id: saved.id, ...fields });
   }
 }

@@ -4,6 +4,7 @@ import type { Token } from "../fleet/tokens.js";
 import { isOperationName } from "../operations/catalog.js";
 import type { Backend } from "../operations/dispatch.js";
 import { parseInput } from "../operations/input.js";
+import { narrowed } from "../operations/scope.js";
 import { jsonOf, readBody } from "./body.js";
 import { type Exchange, failure, json } from "./context.js";
 import { callerOf } from "./gate.js";
@@ -27,6 +28,7 @@ export const callSchema = z.strictObject({
       session: text,
       subject: text,
       user: text,
+      about: text.describe("Confines the call to this subject"),
       local: flag,
       scope: scope.optional(),
     })
@@ -41,8 +43,10 @@ export async function answerCall(backend: Backend, exchange: Exchange, token: To
     throw new FleetmemError("not_found", `This node has no operation "${name}".`, "It may run an older fleetmem.");
   }
   exchange.set("operation", name);
-  const { input, caller = {} } = parseInput(callSchema, jsonOf(await readBody(exchange.env.incoming)));
+  const { input, caller: { about, ...declared } = {} } = parseInput(callSchema, jsonOf(await readBody(exchange.env.incoming)));
   try {
+    // The thin client of 0.1 passes on `as({ about })` in this form.
+    const caller = about === undefined ? declared : { ...declared, scope: narrowed(declared.scope, { about }) };
     const who = token.role === "operator" ? operatorCaller(token, name, input, caller) : callerOf(token, caller);
     return json(await backend.call(name, input, who));
   } catch (thrown) {

@@ -4,6 +4,7 @@ import { FleetmemError } from "../errors.js";
 import { redeemSignIn } from "../fleet/sign-in.js";
 import { revokeToken, type Token } from "../fleet/tokens.js";
 import type { Parts } from "../operations/parts.js";
+import { confinedTo } from "../operations/scope.js";
 import { type Api, type Exchange, json } from "./context.js";
 import { bearerOf, type Gate } from "./gate.js";
 
@@ -24,7 +25,8 @@ export function addDashboard(app: Api, gate: Gate, parts: Parts): () => void {
   });
   app.delete("/v1/session", (exchange) => json({ id: revokeToken(store, operatorOf(exchange).id).id }));
   app.get("/v1/trend", (exchange) => {
-    operatorOf(exchange);
+    const { about } = operatorOf(exchange);
+    if (about !== null) throw confinedTo(about, "The trend covers the whole node.");
     return json({ points: trend.points });
   });
   return () => trend.stop();

@@ -1,9 +1,11 @@
 import { FleetmemError } from "../errors.js";
 import { authenticate, type Token } from "../fleet/tokens.js";
 import { LIMITS } from "../limits.js";
-import { foldName, subjectName } from "../names.js";
-import type { Caller, Scope } from "../operations/call.js";
+import { foldName } from "../names.js";
+import type { Caller } from "../operations/call.js";
 import type { Parts } from "../operations/parts.js";
+import { confinedTo, narrowed, type Scope } from "../operations/scope.js";
+import { aboutOf, echoAbout } from "./about.js";
 import type { Exchange } from "./context.js";
 
 export function bearerOf({ env }: Exchange): string | undefined {
@@ -16,11 +18,16 @@ export class Gate {
 
   constructor(private readonly parts: Pick<Parts, "store" | "clock">) {}
 
+  /** A request that names a subject gets its token as if it had been made for that subject, so no route can miss it. */
   admit(exchange: Exchange): Token {
     const token = this.tokenOf(exchange);
     exchange.set("token", token);
     this.spend(token);
-    return token;
+    const about = aboutOf(exchange);
+    if (about === undefined) return token;
+    if (token.about !== null && token.about !== about) throw confinedTo(token.about, "Use that subject.");
+    echoAbout(exchange, about);
+    return { ...token, about };
   }
 
   /** Throws once the token is revoked or expired, so a stream asks again before each thing that it sends. */
@@ -47,22 +54,8 @@ export class Gate {
   }
 }
 
-function narrowed(token: Token, asked: Scope | undefined): Scope {
-  const about = asked?.about === undefined ? undefined : subjectName(asked.about);
-  if (token.about !== null && about !== undefined && about !== token.about) {
-    throw new FleetmemError(
-      "forbidden",
-      `This token is confined to the subject "${token.about}".`,
-      "Use that subject.",
-    );
-  }
-  const wanted = asked?.workspaces?.map(foldName);
-  return {
-    workspaces: token.workspaces?.filter((name) => wanted?.includes(name) ?? true) ?? wanted ?? null,
-    readOnly: token.readOnly || asked?.readOnly,
-    about: token.about ?? about,
-    refusesSecrets: asked?.refusesSecrets,
-  };
+function scopeOf({ workspaces, readOnly, about }: Token): Scope {
+  return { workspaces, readOnly, about: about ?? undefined };
 }
 
 /** The token gives the agent and the scope. A request may confine itself further, and can never widen them. */
@@ -74,5 +67,5 @@ export function callerOf(token: Token, declared: Caller): Caller {
       "Leave the agent out, or use that agent's own token.",
     );
   }
-  return { ...declared, agent: token.agent, scope: narrowed(token, declared.scope) };
+  return { ...declared, agent: token.agent, scope: narrowed(scopeOf(token), declared.scope) };
 }

@@ -10,12 +10,14 @@ import { subjectName } from "../names.js";
 import type { Node } from "../node.js";
 import { Call } from "../operations/call.js";
 import type { Backend } from "../operations/dispatch.js";
+import { ABOUT_HEADER } from "./about.js";
 import { jsonOf, readBody } from "./body.js";
 import type { Exchange } from "./context.js";
 import { callerOf } from "./gate.js";
 
 interface Session {
   token: Token;
+  about: string | undefined;
   transport: Transport;
 }
 
@@ -43,6 +45,14 @@ export class McpSessions {
     if (session?.token.id !== token.id) {
       throw new FleetmemError("not_found", "This MCP session has ended.", "Send initialize again.");
     }
+    // Its tools and instructions were chosen when it began, so one request cannot confine it anew.
+    if (token.about !== null && token.about !== session.about) {
+      throw new FleetmemError(
+        "forbidden",
+        `This MCP session did not begin confined to the subject "${token.about}".`,
+        `Begin a session for each subject: send ${ABOUT_HEADER} with initialize too.`,
+      );
+    }
     this.sessions.delete(id);
     this.sessions.set(id, session);
     return session.transport;
@@ -53,10 +63,11 @@ export class McpSessions {
       throw new FleetmemError("invalid_input", "The request has no Mcp-Session-Id.", "Send initialize first.");
     }
     const { store, clock, random } = this.node.parts;
+    const seat = this.seatOf(exchange, token);
     const transport: Transport = new Transport({
       sessionIdGenerator: () => random(16).toString("hex"),
       enableJsonResponse: true,
-      onsessioninitialized: (id) => this.keep(id, { token, transport }),
+      onsessioninitialized: (id) => this.keep(id, { token, about: seat.about, transport }),
     });
     transport.onclose = () => void this.sessions.delete(transport.sessionId ?? "");
     // A session also calls on its own, to look for changes, and that must stop with its token.
@@ -65,7 +76,6 @@ export class McpSessions {
       await transport.close();
       throw new FleetmemError("unauthenticated", "The token is no longer valid.", "Ask the user for a new one.");
     };
-    const seat = this.seatOf(exchange, token);
     await createServer(new Connection({ call }, seat), (look) => this.watch(seat, look)).connect(transport);
     return transport;
   }

@@ -4,6 +4,7 @@ import { ERROR_CODES } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { loadOperation } from "../operations/catalog.js";
 import { changeEventSchema } from "../operations/changes.js";
+import { ABOUT_HEADER } from "./about.js";
 import { callSchema } from "./calls.js";
 import { EVENTS_PATH } from "./events.js";
 import { ROUTES, type Route } from "./routes.js";
@@ -59,6 +60,12 @@ function parameter(name: string, place: "path" | "query" | "header", field: Sche
   return { name, in: place, description, required, schema: place === "path" ? { minLength: 1, ...schema } : schema };
 }
 
+function aboutParameter(): Part {
+  const description =
+    "Confines this call to one subject, as a token with `about` is confined. Percent-encoded UTF-8. The response repeats it";
+  return parameter(ABOUT_HEADER, "header", { ...STRING, minLength: 1, description });
+}
+
 function failures(): Part {
   return Object.fromEntries(
     Object.keys(FAILURES).map((status) => [status, { $ref: `#/components/responses/${status}` }]),
@@ -85,6 +92,7 @@ async function describe(route: Route): Promise<Part & { responses: Part; paramet
     ...("key" in fields ? [header("Idempotency-Key", "The same as `key`")] : []),
     ...("base" in fields ? [header("If-Match", "The same as `base`: the ETag that was read")] : []),
     ...(isConditional ? [header("If-None-Match", "An ETag that the caller holds")] : []),
+    aboutParameter(),
   ];
   const body = { ...whole, properties: Object.fromEntries(rest), required: needed };
   const result = {
@@ -126,7 +134,7 @@ function describeCalls(): Part {
   return {
     operationId: "call",
     summary: "Call an operation by its name, as the thin client does",
-    parameters: [parameter("operation", "path", { ...STRING, enum: names }, true)],
+    parameters: [parameter("operation", "path", { ...STRING, enum: names }, true), aboutParameter()],
     requestBody: asJson(schemaOf(callSchema, "input")),
     responses: { 200: { description: "The operation's result", ...asJson({ type: "object" }) }, ...failures() },
   };

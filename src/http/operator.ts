@@ -25,7 +25,8 @@ export function operatorCaller(token: Token, name: OperationName, input: unknown
     const message = `A dashboard session cannot give "${refused.slice(0, 40)}" to "${name}".`;
     throw new FleetmemError("forbidden", message, "Run it with the fleetmem command on that machine.");
   }
-  if (fields) return { workspace: declared.workspace };
+  const isConfined = token.about !== null || declared.scope?.about !== undefined;
+  if (fields && !isConfined) return { workspace: declared.workspace };
   const agent = (!token.readOnly && ON_BEHALF.includes(name) && declared.agent) || token.agent;
   const caller = callerOf(token, agent === token.agent ? declared : { ...declared, agent: undefined });
   return { ...caller, agent, session: `dashboard:${token.agent}` };

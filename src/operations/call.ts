@@ -16,6 +16,7 @@ import {
 } from "../names.js";
 import { refuseSecrets } from "../records/secrets.js";
 import type { Parts } from "./parts.js";
+import { confinedTo, type Scope } from "./scope.js";
 
 /** Who is calling, as they declared it. Nothing here is ever defaulted. */
 export interface Identity {
@@ -24,17 +25,6 @@ export interface Identity {
   session?: string | undefined;
   /** The subject of memories that name none. It never filters a read. */
   subject?: string | undefined;
-}
-
-/** What a token or an MCP server confines its caller to. */
-export interface Scope {
-  /** Null for all. */
-  workspaces: readonly string[] | null;
-  readOnly?: boolean | undefined;
-  /** The one subject that the caller may read and write. */
-  about?: string | undefined;
-  /** Credentials are refused even if the caller says to allow them. */
-  refusesSecrets?: boolean | undefined;
 }
 
 export interface Caller extends Identity {
@@ -154,11 +144,7 @@ export class Call {
   subject(typed: string): string {
     const subject = subjectName(this.named(typed) ?? typed);
     if (this.about === undefined || subject === this.about) return subject;
-    throw new FleetmemError(
-      "forbidden",
-      `This caller is confined to the subject "${this.about}".`,
-      "Use that subject, or leave it out.",
-    );
+    throw confinedTo(this.about, "Use that subject, or leave it out.");
   }
 
   refuseSecrets(value: unknown, isAllowed: boolean | undefined): void {

@@ -1,9 +1,11 @@
 import copy
 import json
 import os
+import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
 from ssl import SSLContext
+from types import EllipsisType
 from typing import Any, Literal, Self, Unpack, cast
 
 import httpx
@@ -23,6 +25,21 @@ def _given(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def _confined(held: str | None, asked: object) -> str | None:
+    """`...` stands for no argument, since None is most often a user id that is missing."""
+    if asked is ...:
+        return held
+    if asked is not None and not isinstance(asked, str):
+        raise FleetmemError("invalid_input", '"about" must be a string.', "Give the subject's name or id as text.")
+    about = unicodedata.normalize("NFC", (asked or "").strip())
+    if not about:
+        hint = "Give the subject to confine the client to. To reach every subject, leave it out altogether."
+        raise FleetmemError("identity_required", f'"about" is {asked!r}, which names no subject.', hint)
+    if held is not None and about != held:
+        raise FleetmemError("forbidden", f'This client is confined to the subject "{held}".', "Use that subject.")
+    return about
+
+
 class Fleetmem:
     """A connection to one node. The token names the agent. Threads may share it."""
 
@@ -33,6 +50,7 @@ class Fleetmem:
         *,
         workspace: str | None = None,
         session: str | None = None,
+        about: str | EllipsisType = ...,
         timeout: float = 120,
         verify: SSLContext | bool = True,
     ) -> None:
@@ -44,8 +62,14 @@ class Fleetmem:
             raise FleetmemError("unauthenticated", "The API needs a token.", hint)
         self.workspace = os.environ.get("FLEETMEM_WORKSPACE") if workspace is None else workspace
         self.session = os.environ.get("FLEETMEM_SESSION") if session is None else session
+        self._about = _confined(None, about)
         headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
         self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, verify=verify)
+
+    @property
+    def about(self) -> str | None:
+        """The subject that this client is confined to."""
+        return self._about
 
     def __enter__(self) -> Self:
         return self
@@ -56,16 +80,21 @@ class Fleetmem:
     def close(self) -> None:
         self._http.close()
 
-    def using(self, *, workspace: str | None = None, session: str | None = None) -> Self:
-        """The same connection, in another workspace or session."""
+    def using(
+        self, *, workspace: str | None = None, session: str | None = None, about: str | EllipsisType = ...
+    ) -> Self:
+        """The same connection, in another workspace or session, or confined to the memories about one subject."""
         other = copy.copy(self)
+        other._about = _confined(self._about, about)
         other.workspace = self.workspace if workspace is None else workspace
         other.session = self.session if session is None else session
         return other
 
     def call(self, operation: str, /, **fields: Any) -> Any:
         """Any operation by its library name, such as `writeBack`. It is not retried: give a write a `key` for that."""
-        caller = _given({"workspace": self.workspace, "session": self.session})
+        # Every release's server honours a scope in the body. That of 0.1 ignores the Fleetmem-About header.
+        scope = None if self._about is None else {"workspaces": None, "about": self._about}
+        caller = _given({"workspace": self.workspace, "session": self.session, "scope": scope})
         try:
             body = json.dumps({"input": _given(fields), "caller": caller}, default=_iso, allow_nan=False)
         except (TypeError, ValueError) as error:

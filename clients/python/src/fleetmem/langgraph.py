@@ -18,10 +18,13 @@ _QUERY_CHARS = 2048
 
 
 class FleetmemStore(BaseStore):
-    def __init__(self, client: Fleetmem, *, subject: Callable[[tuple[str, ...]], str] = subject_of) -> None:
-        """`client` needs a workspace and a session. `subject` says who or what a namespace's items are about."""
+    def __init__(self, client: Fleetmem, *, subject: Callable[[tuple[str, ...]], str] | None = None) -> None:
+        """`client` needs a workspace and a session. `subject` says who or what a namespace's items are about.
+
+        By default, a client that is confined to a subject stores its items under that one.
+        """
         self._client = client
-        self._subject = subject
+        self._subject = subject or (lambda namespace: client.about or subject_of(namespace))
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """As in LangGraph's own stores, a batch's reads do not see its writes."""

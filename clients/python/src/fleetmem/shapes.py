@@ -39,6 +39,7 @@ class Written(TypedDict):
     id: str
     version: str
     created: bool
+    updated: NotRequired[bool]
     copies: int
 
 
