@@ -128,7 +128,9 @@ export class FleetmemStore extends BaseStore {
       // Another writer deleted it just now.
       if (!(error instanceof FleetmemError && error.code === "not_found")) throw error;
     }
-    const subject = this.options.subject ? this.options.subject(namespace) : (this.memory.about ?? subjectOf(namespace));
+    const subject = this.options.subject
+      ? this.options.subject(namespace)
+      : (this.memory.about ?? subjectOf(namespace));
     const saved = await this.memory.remember({ ...fields, subject });
     if (!saved.created) await this.memory.revise({ id: saved.id, ...fields });
   }

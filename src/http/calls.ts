@@ -43,7 +43,10 @@ export async function answerCall(backend: Backend, exchange: Exchange, token: To
     throw new FleetmemError("not_found", `This node has no operation "${name}".`, "It may run an older fleetmem.");
   }
   exchange.set("operation", name);
-  const { input, caller: { about, ...declared } = {} } = parseInput(callSchema, jsonOf(await readBody(exchange.env.incoming)));
+  const { input, caller: { about, ...declared } = {} } = parseInput(
+    callSchema,
+    jsonOf(await readBody(exchange.env.incoming)),
+  );
   try {
     // The thin client of 0.1 passes on `as({ about })` in this form.
     const caller = about === undefined ? declared : { ...declared, scope: narrowed(declared.scope, { about }) };

@@ -18,7 +18,8 @@ export function warnOfUnknownOptions(
 ): void {
   for (const name of Object.keys(given ?? {})) {
     if (known.includes(name) || unlisted.includes(name)) continue;
-    const advice = name === "about" ? "To confine calls to a subject, use as({ about })." : `It takes ${known.join(", ")}.`;
+    const advice =
+      name === "about" ? "To confine calls to a subject, use as({ about })." : `It takes ${known.join(", ")}.`;
     warnOnce(`${method} has no option ${JSON.stringify(name)}, and ignores it. ${advice}`);
   }
 }

@@ -42,9 +42,9 @@ export async function testApi(node = testNode(), options: ApiOptions = {}) {
       return Object.assign(stream, { events, lastId, ended: read().catch(() => {}) });
     }
 
-    async function mcp(query = "") {
+    async function mcp(query = "", headers: Record<string, string> = {}) {
       const client = new Client({ name: "test", version: "1" });
-      const requestInit = { headers: { authorization } };
+      const requestInit = { headers: { authorization, ...headers } };
       await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp${query}`), { requestInit }));
       onTestFinished(() => client.close());
       return client;

@@ -36,6 +36,19 @@ def test_a_memory_from_remember_to_forget(client):
     assert shaped(client.list(), shapes.Page)["total"] == 0
 
 
+def test_a_client_confined_to_one_subject(client):
+    other = client.remember("Has a zebra allergy, says Okafor.", subject="bob")
+    zoe = client.using(about="Zoë 李").using(session="run-2")
+    zoe.remember("Has a zebra allergy.")
+    assert [found["subject"] for found in zoe.recall("zebra")["results"]] == ["Zoë 李"]
+    assert refusal(lambda: zoe.get(other["id"])).code == "not_found"
+    assert refusal(lambda: zoe.call("status")).code == "forbidden"
+    assert refusal(lambda: zoe.using(about="bob")).code == "forbidden"
+    for blank in [None, "", " "]:
+        assert refusal(lambda blank=blank: client.using(about=blank)).code == "identity_required"
+    assert client.list()["total"] == 2
+
+
 def test_documents_and_decisions(client):
     client.call("stateInit", governor="py")
     saved = shaped(client.state_write("plans/now.md", "Ship."), shapes.SavedDocument)

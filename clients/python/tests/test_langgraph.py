@@ -18,6 +18,12 @@ class Chat(TypedDict, total=False):
     known: list[str]
 
 
+def test_a_confined_store_keeps_to_its_subject(client):
+    ann, bob = (FleetmemStore(client.using(about=name)) for name in ["ann", "bob"])
+    ann.put(("prefs",), "tea", {"kind": "green"})
+    assert (ann.get(("prefs",), "tea").value, bob.get(("prefs",), "tea")) == ({"kind": "green"}, None)
+
+
 def test_a_graph_recalls_what_an_earlier_run_stored(client):
     async def chat(state):
         found = await get_store().asearch(("users", "dana"), query=state["said"], limit=1)
