@@ -73,6 +73,10 @@ export const LIMITS = {
   parcelBytes: 8 * MIB,
   /** A hybrid time further ahead of the local clock than this is never adopted. */
   clockLeadMs: 5 * MINUTE_MS,
+  /** How far a memory's time may step past the clock, to stay after the others of its session. */
+  stampLeadMs: 1000,
+  /** A repeat that moves an expiry on by less than this, and by under a tenth of its length, is a retry. */
+  expiryRetryMs: MINUTE_MS,
 
   // Store
   busyTimeoutMs: 15 * SECOND_MS,

@@ -61,6 +61,10 @@ export function writtenShape(): Shape<{ id: string; version: string; created: bo
   return { id: z.string(), version: z.string(), created: z.boolean(), copies: z.number() };
 }
 
+export function updatedSchema(): z.ZodOptional<z.ZodLiteral<true>> {
+  return z.literal(true).optional().describe("Set where a repeat changed what it repeats");
+}
+
 export function embeddingsShape(): Shape<EmbeddingsReport> {
   return {
     provider: z.enum(["none", "local", "openai"]),
