@@ -51,8 +51,8 @@ export async function restore(parts: MemoryParts, author: Author, prefix: string
       repeated = copy.id;
       if (copy.shown) return copy.shown.id;
     }
-    const content = records.history(record).find((version) => version.content)?.content;
-    if (!content) {
+    const last = records.history(record).find((version) => version.content);
+    if (!last?.content) {
       const cause = record.purges.length > 0 ? "was purged" : "is past the retention window";
       throw new FleetmemError(
         "not_found",
@@ -61,8 +61,9 @@ export async function restore(parts: MemoryParts, author: Author, prefix: string
       );
     }
     repeated = undefined;
-    const { expiresAt, ...lasting } = content;
-    return [putMemory(restoredId(workspace, record.id), isExpired(content, nowMs) ? lasting : content)];
+    const { expiresAt, ...lasting } = last.content;
+    const copy = putMemory(restoredId(workspace, record.id), isExpired(last.content, nowMs) ? lasting : last.content);
+    return [{ ...copy, copyOf: { record: record.id, parents: [last.id] } }];
   };
   const write = await writeRecord(parts, author, prefix, keyed, {
     find: requireMemory,

@@ -3,7 +3,8 @@ import { LIMITS } from "../limits.js";
 import { decodeBody } from "../log/body.js";
 import { KIND, type Kind } from "../log/header.js";
 
-// The JSON inside bodies, by kind. Permanent: a later release may add fields, which this one ignores.
+// The JSON inside bodies, by kind. Permanent: a later release may add fields, which this one ignores
+// when it reads, and carries over when it writes.
 
 /** The range of a JavaScript date, so that every stored time can be printed. */
 const epochMs = z.int().min(-8.64e15).max(8.64e15);
@@ -66,6 +67,11 @@ export function isRecordKind(kind: Kind): kind is RecordKind {
   return kind in SCHEMAS;
 }
 
+/** `request` belongs to the one write that stored it, whatever the kind. */
+export function isKnownField(kind: RecordKind, name: string): boolean {
+  return name === "request" || Object.hasOwn(SCHEMAS[kind].shape, name);
+}
+
 /** Undefined if the body is malformed. */
 export function readContent<K extends RecordKind>(kind: K, body: Buffer): Content<K> | undefined {
   return SCHEMAS[kind].safeParse(decodeBody(body)).data as Content<K> | undefined;
@@ -78,7 +84,10 @@ export function canonicalJson(value: unknown): string {
   );
 }
 
-/** Times are left out: two nodes that wrote the same thing a moment apart have no conflict. */
+/**
+ * Times are left out: two nodes that wrote the same thing a moment apart have no conflict. Unknown fields must never
+ * count either: a conflict decides who owns and who governs, and release 1 would not see it.
+ */
 export function isSameContent(a: Content, b: Content): boolean {
   const timeless = (content: Content): string => canonicalJson({ ...content, at: undefined, expiresAt: undefined });
   return timeless(a) === timeless(b);

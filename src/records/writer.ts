@@ -11,6 +11,7 @@ import type { NodeKey } from "../log/keys.js";
 import type { SqliteFrames, StoredFrame } from "../log/sqlite-frames.js";
 import type { Author, FrameId, Position, Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
+import { withUnknownFields } from "./carry-over.js";
 import { canonicalJson, isJsonObject } from "./content.js";
 
 export interface Idempotency {
@@ -114,14 +115,15 @@ export class Writer {
       return committed(earlier, false);
     }
     this.authorise(author);
-    const drafts = idempotency ? withRequest(planned, idempotency.request) : planned;
+    const whole = planned.map((draft) => withUnknownFields(this.store, head?.log, draft));
+    const drafts = idempotency ? withRequest(whole, idempotency.request) : whole;
     const parcel = this.compose(author, drafts, nextTime(head?.time ?? 0, nowMs), keyHash);
     const [stored] = this.frames.append(author.workspace, [parcel], null);
     invariant(stored, "a new frame has a new id");
     return committed(stored, true);
   }
 
-  /** Many frames without keys, inside the caller's write transaction. Those of one workspace are folded together. */
+  /** Many frames of new records, without keys, inside the caller's write transaction. Those of one workspace are folded together. */
   commitAll(planned: readonly { author: Author; drafts: readonly Draft[] }[]): void {
     invariant(this.store.db.inTransaction, "a frame is stored inside a transaction");
     const nowMs = this.clock.now();
