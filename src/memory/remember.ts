@@ -1,14 +1,20 @@
 import type { Random } from "../clock.js";
+import { invariant } from "../errors.js";
 import type { Draft } from "../log/compose.js";
 import { ACTION, KIND } from "../log/header.js";
 import { derivedRecordId, randomRecordId } from "../log/ids.js";
 import type { Author, FrameId, RecordId } from "../names.js";
 import { isSameContent, type MemoryContent } from "../records/content.js";
-import { checksumOf, type Records } from "../records/records.js";
+import { isEqual, type Version } from "../records/record.js";
+import type { Records } from "../records/records.js";
 import { type Committed, keyReused, type Writer } from "../records/writer.js";
-import { isExpired, type MemoryRecord } from "./memory.js";
+import type { Store } from "../store/store.js";
+import type { MemoryRecord } from "./memory.js";
+import { amended, findRepeat } from "./repeat.js";
+import { SessionOrder } from "./session-order.js";
 
 export interface MemoryParts {
+  store: Store;
   records: Records;
   writer: Writer;
   random: Random;
@@ -28,6 +34,8 @@ export interface NewMemory {
 
 export interface MemoryWrite extends Committed {
   id: RecordId;
+  /** Set where a repeat changed the memory that it repeats. */
+  updated?: true;
 }
 
 /** The idempotency key of a call, and the subject that the caller is confined to. */
@@ -68,19 +76,58 @@ export function firstVersionLike(records: Records, record: MemoryRecord, memory:
   )?.id;
 }
 
-/** The live memory that has the same text, agent, session and subject. */
-export function findRepeat(
-  records: Records,
-  author: Author,
-  memory: NewMemory,
-  nowMs: number,
-): MemoryRecord | undefined {
-  const checksum = checksumOf(author.agent, author.session, memory.subject, memory.text);
-  return records.withChecksum(records.logOf(author.workspace), checksum).find(({ agent, session, shown }) => {
-    const content = shown?.content;
-    const isSame = content?.text === memory.text && content.subject === memory.subject;
-    return isSame && agent === author.agent && session === author.session && !isExpired(content, nowMs);
+/** A change to make, or the version that says it all already. */
+export interface MemoryStep {
+  id: RecordId;
+  step: Draft | Version;
+}
+
+interface Planning extends Pick<MemoryParts, "store" | "records" | "random"> {
+  author: Author;
+  nowMs: number;
+  /** With a key, only the key tells a repeat. */
+  key: string | undefined;
+}
+
+/** Plans the memories of one call, in their order. One that is repeated keeps its id, and any conflict that it has. */
+export function planMemories(planning: Planning, memories: readonly NewMemory[]): MemoryStep[] {
+  const { records, random, author, nowMs, key } = planning;
+  const log = records.logOf(author.workspace);
+  const repeats = key === undefined ? memories.map((memory) => findRepeat(records, log, author, memory, nowMs)) : [];
+  const repeated = repeats.flatMap((repeat) => repeat?.record ?? []);
+  const order = new SessionOrder(planning, log, author.session, nowMs, repeated);
+  return memories.map((memory, index) => {
+    const repeat = repeats[index];
+    if (!repeat) {
+      const id = randomRecordId(random);
+      return { id, step: putMemory(id, newContent(memory, order, nowMs)) };
+    }
+    const { record, shown } = repeat;
+    const at = memory.at ?? order.timeOfRepeat(record, repeat.content.at);
+    const content = amended(repeat, { ...memory, at }, nowMs);
+    const parents = record.heads.filter((head) => isEqual(head, shown)).map((head) => head.id);
+    return { id: record.id, step: content ? putMemory(record.id, content, parents) : shown };
   });
+}
+
+function newContent(memory: NewMemory, order: SessionOrder, nowMs: number): MemoryContent {
+  const content = contentOf(memory, nowMs);
+  content.at = memory.at ?? order.timeOfNew();
+  return content;
+}
+
+async function rememberWithoutKey(parts: MemoryParts, author: Author, memory: NewMemory): Promise<MemoryWrite> {
+  const { store, records, random, writer } = parts;
+  let planned: MemoryStep | undefined;
+  const plan = (nowMs: number): Draft[] | FrameId => {
+    [planned] = planMemories({ store, records, random, author, nowMs, key: undefined }, [memory]);
+    invariant(planned, "each memory has a step");
+    return "record" in planned.step ? [planned.step] : planned.step.id;
+  };
+  const committed = await writer.commit({ author, plan });
+  invariant(planned, "a write without a key is planned");
+  const isUpdate = committed.created && planned.step.parents.length > 0;
+  return Object.assign(committed, { id: planned.id }, isUpdate && { created: false, updated: true as const });
 }
 
 export async function remember(
@@ -89,17 +136,8 @@ export async function remember(
   memory: NewMemory,
   { key, scope }: Keyed,
 ): Promise<MemoryWrite> {
+  if (key === undefined) return rememberWithoutKey(parts, author, memory);
   const { records, writer } = parts;
-  if (key === undefined) {
-    let id = randomRecordId(parts.random);
-    const plan = (nowMs: number): Draft[] | FrameId => {
-      const repeat = findRepeat(records, author, memory, nowMs);
-      id = repeat?.id ?? id;
-      return repeat?.shown?.id ?? [putMemory(id, contentOf(memory, nowMs))];
-    };
-    return Object.assign(await writer.commit({ author, plan }), { id });
-  }
-
   const id = keyedMemoryId(author, memory.subject, key);
   const find = (): MemoryRecord | undefined => records.find(author.workspace, id, KIND.memory);
   const forgotten = (): Error => keyReused(key, "belongs to a memory that was forgotten");
@@ -114,7 +152,10 @@ export async function remember(
     plan: (nowMs) => {
       // An import makes keyed memories in frames that have no key of their own.
       const existing = find();
-      if (!existing) return [putMemory(id, contentOf(memory, nowMs))];
+      if (!existing) {
+        const order = new SessionOrder(parts, records.logOf(author.workspace), author.session, nowMs, []);
+        return [putMemory(id, newContent(memory, order, nowMs))];
+      }
       if (existing.forgotten) throw forgotten();
       const first = firstVersionLike(records, existing, memory);
       if (!first) throw keyReused(key);

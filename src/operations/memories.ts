@@ -16,18 +16,24 @@ import type { Call } from "./call.js";
 import * as fields from "./fields.js";
 import { operation } from "./operation.js";
 import { filtersOf, reading } from "./reading.js";
-import { memoryShape, readShape, writtenShape } from "./shapes.js";
+import { memoryShape, readShape, updatedSchema, writtenShape } from "./shapes.js";
 import { spread } from "./spreading.js";
 
 export interface Written {
   id: string;
   version: string;
   created: boolean;
+  updated?: true | undefined;
   copies: number;
 }
 
 export async function written(call: Call, write: MemoryWrite): Promise<Written> {
-  const saved = { id: write.id, version: write.version, created: write.created };
+  const saved = {
+    id: write.id,
+    version: write.version,
+    created: write.created,
+    ...(write.updated && { updated: write.updated }),
+  };
   return { ...saved, copies: await spread(call, write, saved) };
 }
 
@@ -81,7 +87,8 @@ export const remember = operation({
     subject: z.string().optional().describe("Who or what it is about"),
     similar: fields.flag.optional().describe("Also return the memories that say much the same"),
   }),
-  output: () => z.object({ ...writtenShape(), similar: z.array(z.object(memoryShape())).optional() }),
+  output: () =>
+    z.object({ ...writtenShape(), updated: updatedSchema(), similar: z.array(z.object(memoryShape())).optional() }),
   async run(call, input): Promise<Written & { similar?: Memory[] | undefined }> {
     const { author, subject } = call.memoryAuthor(input);
     const { text, tags, meta, pin, at, expires, key } = input;

@@ -4,6 +4,7 @@ import { ACTION, type Action } from "../log/header.js";
 import { agentName } from "../names.js";
 import { documentId } from "../state/document.js";
 import { type Edit, planAppend, planDeletion, planResolution, planTransfer, planWrite } from "../state/edits.js";
+import { ownerWarnings } from "../state/hand-over.js";
 import { documentPath } from "../state/path.js";
 import type { Step, Writing } from "../state/step.js";
 import type { Call } from "./call.js";
@@ -19,7 +20,7 @@ interface EditInput extends Partial<Edit> {
   allowSecret?: boolean | undefined;
 }
 
-type Edited = SavedDocument & { created: boolean; copies: number };
+type Edited = SavedDocument & { created: boolean; copies: number; warnings?: string[] | undefined };
 
 export function editOf({ path, text = "", base, owner, open }: EditInput): Edit {
   return { path: documentPath(path), text, base, owner: owner === undefined ? undefined : agentName(owner), open };
@@ -40,11 +41,12 @@ function editDocument(
     request: [name, edit],
     recognises: ([change]) => change?.record === documentId(author.workspace, edit.path) && change.action === action,
     plan: (writing) => [plan(writing, edit)],
-    saved: (shelf, { version }) => savedDocument(shelf, edit.path, version),
+    saved: (shelf, { version }) => ({ ...savedDocument(shelf, edit.path, version), ...ownerWarnings(shelf, [edit]) }),
   });
 }
 
-const output = (): z.ZodType<Edited> => z.object({ ...state.savedDocumentShape(), ...state.spreadShape() });
+const output = (): z.ZodType<Edited> =>
+  z.object({ ...state.savedDocumentShape(), ...state.spreadShape(), warnings: state.warningsSchema() });
 
 const wholeText = z.strictObject({ ...state.edit, ...state.textWrite });
 
@@ -77,7 +79,7 @@ export const stateResolve = operation({
 });
 
 export const stateTransfer = operation({
-  summary: "Give a document to another agent",
+  summary: "Give a document to another agent, or take it back before that agent has written to it",
   access: "write",
   input: z.strictObject({
     path: state.path,

@@ -60,6 +60,13 @@ export function spreadShape(): { created: z.ZodBoolean; copies: z.ZodNumber } {
   return { created: z.boolean().describe("False for a repeat of an earlier call"), copies: z.number() };
 }
 
+export function warningsSchema(): z.ZodOptional<z.ZodArray<z.ZodString>> {
+  return z
+    .array(z.string())
+    .optional()
+    .describe("Set where a document went to an agent that the workspace has never seen");
+}
+
 export function documentSchema(): z.ZodType<Document> {
   const conflict = z.object({
     version: z.string(),

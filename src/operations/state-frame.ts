@@ -6,7 +6,7 @@ import type { Author, FrameId, Workspace } from "../names.js";
 import type { Committed } from "../records/writer.js";
 import type { DecisionShelf } from "../state/decisions.js";
 import { findDocument, versionAfter } from "../state/document.js";
-import { isDraft, type Shelf, type Step, type Writing } from "../state/step.js";
+import { isAmendment, isDraft, type Shelf, type Step, type Writing } from "../state/step.js";
 import type { Call } from "./call.js";
 import { spread } from "./spreading.js";
 
@@ -45,7 +45,7 @@ function mayBeBehind({ parts, caller }: Call, error: unknown): boolean {
 export async function writeState<Saved extends object>(
   call: Call,
   frame: StateFrame<Saved>,
-): Promise<Saved & { created: boolean; copies: number }> {
+): Promise<Saved & { created: boolean; updated?: true; copies: number }> {
   const { author, key, request, recognises } = frame;
   const { writer, store, random, replication } = call.parts;
   const shelf = shelfOf(call, author.workspace);
@@ -64,7 +64,9 @@ export async function writeState<Saved extends object>(
     await replication.beforeRead();
     return commit();
   });
-  const saved = { ...store.read(() => frame.saved(shelf, committed, steps)), created: committed.created };
+  const isUpdate = committed.created && steps?.filter(isDraft).every(isAmendment);
+  const outcome = isUpdate ? { created: false, updated: true as const } : { created: committed.created };
+  const saved = { ...store.read(() => frame.saved(shelf, committed, steps)), ...outcome };
   const copies = await spread(call, committed, { id: committed.changes[0]?.record, ...saved }, "push");
   return { ...saved, copies };
 }

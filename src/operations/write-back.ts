@@ -2,19 +2,20 @@ import * as z from "zod";
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { KIND, type Kind } from "../log/header.js";
-import { randomRecordId } from "../log/ids.js";
-import { contentOf, findRepeat, type NewMemory, putMemory } from "../memory/remember.js";
+import { type NewMemory, planMemories } from "../memory/remember.js";
 import type { FrameId, RecordId } from "../names.js";
 import { canonicalJson } from "../records/content.js";
 import type { Committed } from "../records/writer.js";
 import { planDecisions } from "../state/decisions.js";
 import { documentId } from "../state/document.js";
 import { type Edit, planAppend, planWrite, takenPaths } from "../state/edits.js";
-import { isDraft, type Step, type Writing } from "../state/step.js";
+import { ownerWarnings } from "../state/hand-over.js";
+import { isDraft, type Step } from "../state/step.js";
 import type { Call } from "./call.js";
 import { savedDecision, savedDecisionShape } from "./decisions.js";
 import * as fields from "./fields.js";
 import { operation } from "./operation.js";
+import { updatedSchema } from "./shapes.js";
 import { editOf } from "./state-edits.js";
 import * as state from "./state-fields.js";
 import { recordOf, savedDocument, writeState } from "./state-frame.js";
@@ -76,12 +77,6 @@ function editsOf(
   );
 }
 
-function planMemory(writing: Writing, wanted: NewMemory): Step {
-  const { records, author, nowMs, random, key } = writing;
-  const earlier = key === undefined && findRepeat(records, author, wanted, nowMs)?.shown;
-  return earlier || putMemory(randomRecordId(random), contentOf(wanted, nowMs));
-}
-
 interface Placed {
   id: RecordId;
   frame: FrameId;
@@ -103,6 +98,8 @@ export const writeBack = operation({
       memories: z.array(z.object({ id: z.string(), version: z.string() })),
       version: z.string().describe("The frame that holds all of it"),
       ...state.spreadShape(),
+      updated: updatedSchema(),
+      warnings: state.warningsSchema(),
     }),
   run(call, input) {
     const author = call.author(input);
@@ -160,7 +157,7 @@ export const writeBack = operation({
             ),
           ),
           ...part("decisions", () => planDecisions(writing, decisions)),
-          ...memories.map((wanted) => planMemory(writing, wanted)),
+          ...part("memories", () => planMemories(writing, memories)).map(({ step }) => step),
         ];
       },
       saved(shelf, committed, steps) {
@@ -178,6 +175,7 @@ export const writeBack = operation({
             version: String(frame),
           })),
           version: String(committed.version),
+          ...ownerWarnings(shelf, edits),
         };
       },
     });

@@ -19,6 +19,7 @@ import {
   requireDocument,
   unavailable,
 } from "./document.js";
+import { mayTakeBack } from "./hand-over.js";
 import { foldPath, shellWord } from "./path.js";
 import { deletedSinceBase, requireEntitled, requireResolver, resolverOf, staleBase } from "./refusals.js";
 import type { Step, Writing } from "./step.js";
@@ -164,12 +165,12 @@ export function planResolution(writing: Writing, edit: Edit): Step {
   return putDocument(writing.workspace, { path, text, owner, open }, idsOf(record.heads, record));
 }
 
-/** Leaves the appends standing, so that each keeps its author. */
+/** Leaves the appends standing, so that each keeps its author. An undo is a transfer like any other. */
 export function planTransfer(writing: Writing, path: string, owner: string, base: string | undefined): Step {
   const record = requireDocument(writing, path);
   const { shown } = record;
   if (shown?.owner === owner && shown.agent === writing.author.agent && record.conflicts.length === 0) return shown;
-  requireEntitled(writing, record, path, "transfer");
+  if (!mayTakeBack(writing, record)) requireEntitled(writing, record, path, "transfer");
   refuseHandOverInConflict(writing, record, path);
   refuseStale(record, path, base);
   if (shown && !shown.content) throw unavailable(path);

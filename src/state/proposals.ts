@@ -90,8 +90,12 @@ export function planProposal(writing: Writing, proposal: ProposalContent): Step 
     shown?.content?.text === text &&
     (namesVersion(proposal.base ?? base, shown.content.base ?? "") ||
       (proposal.base === undefined && shown.session === writing.author.session));
-  const earlier = openProposals(writing, (other) => other === path).find(isRepeat)?.shown;
-  if (earlier) return earlier;
+  const earlier = openProposals(writing, (other) => other === path).find(isRepeat);
+  if (earlier?.shown?.content) {
+    const { content } = earlier.shown;
+    if (reason === undefined || reason === content.reason) return earlier.shown;
+    return { ...putProposal(earlier.id, { ...content, reason }), parents: earlier.heads.map((head) => head.id) };
+  }
   if (proposal.base !== undefined && !namesVersion(proposal.base, base)) throw staleBase(document, path, proposal.base);
   return putProposal(randomRecordId(writing.random), { path, text, base, reason });
 }

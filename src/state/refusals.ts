@@ -3,6 +3,7 @@ import { shortId } from "../names.js";
 import { documentText, documentVersion } from "../records/record.js";
 import { type DocumentRecord, isOpen, ownerOf } from "./document.js";
 import { governanceOf } from "./governance.js";
+import { mayTakeBack } from "./hand-over.js";
 import { shellWord } from "./path.js";
 import type { Shelf, Writing } from "./step.js";
 
@@ -27,12 +28,19 @@ export function requireEntitled(writing: Writing, record: DocumentRecord, path: 
   const append = isOpen(record)
     ? { text: ` Or add to it: \`fleetmem state append ${word} TEXT\`.`, tool: ' Or add to it with action "append".' }
     : { text: "", tool: "" };
+  const { agent } = writing.author;
+  const undo = mayTakeBack(writing, record)
+    ? {
+        text: ` Or take it back, since ${owner} has not written to it: \`fleetmem state transfer ${word} ${shellWord(agent)}\`.`,
+        tool: ` Or take it back with action "transfer" and owner "${agent}".`,
+      }
+    : { text: "", tool: "" };
   throw new FleetmemError(
     "not_owner",
     `Only its owner, ${owner},${others} can ${verb} ${path}. Nothing was changed.`,
     {
-      text: `Propose the new text to ${owner}: \`fleetmem state propose ${word} TEXT\`.${append.text}`,
-      tool: `Call state_write with action "propose" and the whole new text, for ${owner} to accept.${append.tool}`,
+      text: `Propose the new text to ${owner}: \`fleetmem state propose ${word} TEXT\`.${append.text}${undo.text}`,
+      tool: `Call state_write with action "propose" and the whole new text, for ${owner} to accept.${append.tool}${undo.tool}`,
     },
     { path, owner, governor },
   );

@@ -1,5 +1,6 @@
 import type { Random } from "../clock.js";
 import type { Draft } from "../log/compose.js";
+import { ACTION, KIND } from "../log/header.js";
 import type { Author, Workspace } from "../names.js";
 import type { Version } from "../records/record.js";
 import type { Records } from "../records/records.js";
@@ -26,4 +27,9 @@ export type Step = Draft | Version;
 
 export function isDraft(step: Step): step is Draft {
   return "record" in step;
+}
+
+/** True of the version with which a repeat adds to a memory or a proposal. It is still no new call. */
+export function isAmendment({ kind, action, parents }: Draft): boolean {
+  return action === ACTION.put && parents.length > 0 && (kind === KIND.memory || kind === KIND.proposal);
 }

@@ -71,7 +71,7 @@ export const resolve = calling("stateResolve", {
 });
 
 export const transfer = calling("stateTransfer", {
-  summary: "Give a document to another agent",
+  summary: "Give a document to another agent, or take it back",
   kind: "write",
   args: { ...PATH, "<owner>": "The agent that gets it" },
   options: IF_CURRENT,

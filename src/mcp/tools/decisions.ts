@@ -65,6 +65,7 @@ export const writeBack: Tool = {
     const decisions = saved.decisions.map((one) => shortened(one, LIMITS.mcpResultBytes / saved.decisions.length));
     const text = lines(
       saved.documents.map(({ path, version }) => `Wrote ${path}, now version ${shortId(version)}.`),
+      saved.warnings,
       decisions.map(decisionLines),
       saved.memories.length > 0 && `Remembered ${saved.memories.map(({ id }) => shortId(id)).join(", ")}.`,
     );

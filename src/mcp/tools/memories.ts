@@ -30,7 +30,7 @@ export const remember: Tool = {
     const { similar: found = [], ...saved } = await connection.call("remember", { ...memory, similar: true }, target);
     const similar = fitting(found.map((other) => ({ ...other, text: excerpt(other.text) })));
     const text = lines(
-      `${saved.created ? "Remembered" : "Already remembered"} as ${shortId(saved.id)}.`,
+      `${saved.created ? "Remembered" : "Already remembered"} as ${shortId(saved.id)}${saved.updated ? ", and now updated" : ""}.`,
       similar.length > 0 && "Similar memories, to revise or forget if this one replaces them:",
       similar.map((other) => memoryLine(other, connection.seat)),
     );

@@ -110,11 +110,12 @@ async function edit(connection: Connection, { action: typed, ...args }: Argument
   for (const field of "ignores" in action ? action.ignores : []) delete args[field];
   if (args.text === "" && !["write", "propose", "resolve"].includes(name)) delete args.text;
   const saved = await connection.call(action.operation, args);
+  const { warnings } = saved as { warnings?: string[] };
   const outcome =
     "version" in saved
       ? saved.version && name !== "delete" && `Its version is now ${shortId(saved.version)}.`
       : `The proposal ${shortId(saved.id)} waits for ${saved.owner ?? "its owner"}.`;
-  return { text: lines(`${action.done} ${saved.path ?? "a document"}.`, outcome), data: saved };
+  return { text: lines(`${action.done} ${saved.path ?? "a document"}.`, outcome, warnings), data: saved };
 }
 
 export const stateWrite: Tool = {
