@@ -5,8 +5,10 @@ import { plural, span } from "./layout.js";
 /** A read that caught up less than this long ago is current, as far as a person can tell. */
 const CURRENT_SEC = 1;
 
-/** What a person must know about any result that came from a read. */
+/** What a person must know about any result that came from a read, or from a write that was made with a warning. */
 export function noticesOf(result: unknown): string[] {
+  const { created, warnings } = result as { created?: boolean; warnings?: string[] };
+  if (created !== undefined && warnings) return warnings.map((warning) => `warning: ${warning}`);
   const { freshness, notice, guard } = result as Partial<ReadReport>;
   // A brief states these in its own text.
   if (!freshness || "caveats" in (result as object)) return [];

@@ -6,11 +6,11 @@ export function copiesNote(copies: number): string {
   return copies > 1 ? `, on ${copies} nodes` : "";
 }
 
-/** One line for a write: `done` if it was new, else `repeated`. */
+/** One line for a write: `done` if it was new, and `repeated` if it changed nothing. */
 export function renderWritten(
-  { id, created, copies }: { id: string; created: boolean; copies: number },
+  { id, created, updated, copies }: { id: string; created: boolean; updated?: true | undefined; copies: number },
   done: string,
   repeated = `Already ${done.toLowerCase()}`,
 ): string {
-  return `${created ? done : repeated} ${style.cyan(shortId(id))}${copiesNote(copies)}.`;
+  return `${created ? done : updated ? "Updated" : repeated} ${style.cyan(shortId(id))}${copiesNote(copies)}.`;
 }

@@ -14,6 +14,7 @@ import {
 import type { Call } from "./call.js";
 import * as fields from "./fields.js";
 import { operation } from "./operation.js";
+import { updatedSchema } from "./shapes.js";
 import * as state from "./state-fields.js";
 import { recordOf, writeState } from "./state-frame.js";
 
@@ -37,7 +38,14 @@ export const statePropose = operation({
     reason: fields.text(LIMITS.alternativeBytes).optional().describe("Why, for the owner"),
     ...state.textWrite,
   }),
-  output: () => z.object({ id: z.string(), path: z.string(), owner: z.string().nullable(), ...state.spreadShape() }),
+  output: () =>
+    z.object({
+      id: z.string(),
+      path: z.string(),
+      owner: z.string().nullable(),
+      ...state.spreadShape(),
+      updated: updatedSchema(),
+    }),
   run(call, input) {
     const author = call.author(input);
     const proposal = { path: documentPath(input.path), text: input.text, base: input.base, reason: input.reason };

@@ -20,9 +20,9 @@ export const writeBack = command<OutputOf<"writeBack">>({
   async run(cli, { file, ...flags }) {
     return cli.call("writeBack", { ...(await readWriteBack(file === "-" ? process.stdin : String(file))), ...flags });
   },
-  render: ({ documents, decisions, memories, created, copies }) =>
+  render: ({ documents, decisions, memories, created, updated, copies }) =>
     lines(
-      `${created ? "Wrote back" : "Already written back"}${copiesNote(copies)}:`,
+      `${created ? "Wrote back" : updated ? "Updated" : "Already written back"}${copiesNote(copies)}:`,
       documents.map(({ path, version }) => `  ${path}, version ${style.cyan(shortId(version))}`),
       decisions.map(({ label }) => `  decision ${style.cyan(label)}`),
       memories.map(({ id }) => `  memory ${style.cyan(shortId(id))}`),
