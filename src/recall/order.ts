@@ -2,14 +2,19 @@ import { KIND } from "../log/header.js";
 import type { Ranked } from "./rank.js";
 import type { Candidate } from "./scope.js";
 import { byId } from "./shortlist.js";
+import { latestFirstInTies } from "./ties.js";
 import { DuplicateGroups } from "./trace.js";
 import type { Weights } from "./weights.js";
 
 /** Just enough to come first. */
 const SUCCESSOR_LEAD = 1.01;
 
-export function bestFirst(a: Ranked, b: Ranked): number {
-  return b.score - a.score || byId(a.candidate, b.candidate);
+function bestFirst(ranked: Ranked[]): Ranked[] {
+  return latestFirstInTies(
+    ranked.sort((a, b) => b.score - a.score || byId(a.candidate, b.candidate)),
+    ({ score }) => score,
+    ({ candidate }) => candidate,
+  );
 }
 
 function scale(ranked: Ranked, factor: "duplicate" | "supersession", by: number): void {
@@ -22,7 +27,7 @@ export function diversified(ranked: Ranked[], limit: number, weights: Weights): 
   const groups = new DuplicateGroups();
   const sizes: number[] = [];
   const seen: Ranked[] = [];
-  for (const entry of ranked.sort(bestFirst)) {
+  for (const entry of bestFirst(ranked)) {
     const group = groups.add(entry.candidate.trace);
     const earlier = sizes[group] ?? 0;
     sizes[group] = earlier + 1;
@@ -31,7 +36,7 @@ export function diversified(ranked: Ranked[], limit: number, weights: Weights): 
     // Nothing further down can pass `limit` results that kept their scores.
     if (groups.count >= limit) break;
   }
-  return seen.sort(bestFirst).slice(0, limit);
+  return bestFirst(seen).slice(0, limit);
 }
 
 /** Puts each decision above those that it superseded, bringing it in even if it shares no word with the query. */
@@ -65,5 +70,5 @@ export function withSuccessors(
   };
   for (const entry of ranked) if (entry.candidate.kind === KIND.decision) raiseSuccessors(entry);
   for (const entry of superseded) scale(entry, "supersession", 1 - weights.superseded);
-  return [...entries.values()].sort(bestFirst);
+  return bestFirst([...entries.values()]);
 }

@@ -7,6 +7,7 @@ import type { Query } from "./query.js";
 import type { Candidate } from "./scope.js";
 import { SharedWords } from "./shared-words.js";
 import { termsOf } from "./terms.js";
+import { latestFirstInTies } from "./ties.js";
 import { markOf, TRACE_WORDS } from "./trace.js";
 import type { Weights } from "./weights.js";
 
@@ -130,9 +131,9 @@ function exactness({ ref, trace }: Member, scores: readonly number[], { query, q
 /** For each member: how like the best few matches it is. */
 function relatedness(pool: readonly Member[], shared: SharedWords, matches: readonly number[]): number[] {
   const related = pool.map(() => 0);
-  const models = pool
-    .filter(({ isHit }) => isHit)
-    .sort((a, b) => (matches[b.place] as number) - (matches[a.place] as number));
+  const matchOf = ({ place }: Member): number => matches[place] as number;
+  const hits = pool.filter(({ isHit }) => isHit).sort((a, b) => matchOf(b) - matchOf(a));
+  const models = latestFirstInTies(hits, matchOf, (hit) => hit);
   for (const model of models.slice(0, MODELS)) {
     shared.likenessTo(model).forEach((likeness, place) => {
       const counted = place === model.place ? FULL_LIKENESS : Math.min(FULL_LIKENESS, likeness);
