@@ -151,6 +151,12 @@ function applyProfile({ store, frames, membership }: ProfileParts, profile: Prof
   }
 }
 
+/** Gives a new database the place of a lost one. Inside a write transaction. */
+export function takePlace(parts: ProfileParts, profile: Profile): void {
+  applyProfile(parts, profile);
+  markLost(parts.store, parts.clock.now());
+}
+
 export function readProfile(home: Home): Profile | undefined {
   const file = profileFile(home);
   if (!existsSync(file)) return undefined;
@@ -169,15 +175,14 @@ export function readProfile(home: Home): Profile | undefined {
  * and says on every read that it is incomplete until it has caught up.
  */
 export function resumeFromProfile(parts: ProfileParts): void {
-  const { store, home, key, clock } = parts;
+  const { store, home, key } = parts;
   const isNew = (): boolean => setting(store, "profileDigest") === null;
   const resume = (): void => {
     if (!isNew()) return;
     saveSetting(store, "profileDigest", "");
     const profile = readProfile(home);
     if (profile?.node !== key.fingerprint) return;
-    applyProfile(parts, profile);
-    markLost(store, clock.now());
+    takePlace(parts, profile);
   };
   try {
     if (isNew()) store.write(resume);

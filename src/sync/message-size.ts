@@ -25,6 +25,6 @@ export class MessageSize {
 
   /** How long a request may go unanswered. Buffers on the way hide an upload's progress, so its size must decide. */
   timeoutMs(requestBytes: number): number {
-    return Math.min(LIMITS.peerRequestMs * Math.max(requestBytes / this.bytes, 1), LIMITS.peerUploadMs);
+    return Math.min(Math.ceil(LIMITS.peerRequestMs * Math.max(requestBytes / this.bytes, 1)), LIMITS.peerUploadMs);
   }
 }

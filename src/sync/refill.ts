@@ -12,7 +12,7 @@ export type RefillState = Pick<Settings, "refillingSince" | "refill">;
 /** What a node that is being refilled still waits for. */
 export interface Gaps {
   awaited: Fingerprint[];
-  /** False until some node that knew this one has brought its roster: more members may have joined than it knows. */
+  /** False until some node that knew this one has been heard: more members may have joined than it knows of. */
   isRosterCurrent: boolean;
 }
 
@@ -41,6 +41,11 @@ function holdersOf({ self, roster, links, isInQuorum }: Place): Fingerprint[] {
     .filter((node) => links.length === 0 || isBelow(node));
 }
 
+/** What a node had from its links, no edge of its own is sure to hold. */
+function needsLink({ links, isInQuorum }: Place): boolean {
+  return links.length > 0 && !isInQuorum;
+}
+
 /** Undefined if the node lacks nothing, as far as it can know. */
 export function gapsOf({ refillingSince, refill }: RefillState, place: Place): Gaps | undefined {
   if (refillingSince === null) return undefined;
@@ -66,7 +71,8 @@ export function isListeningFor({ refillingSince, refill }: RefillState, peer: Fi
 export function afterHearing(state: RefillState, place: Place, peer: Fingerprint, knewUs: boolean): RefillState {
   const { heard, isRosterCurrent } = state.refill;
   const givenUp = state.refill.givenUp.filter((node) => node !== peer);
-  const refill = { heard: [...new Set([...heard, peer])], givenUp, isRosterCurrent: isRosterCurrent || knewUs };
+  const isWitness = needsLink(place) ? place.links.includes(peer) : knewUs;
+  const refill = { heard: [...new Set([...heard, peer])], givenUp, isRosterCurrent: isRosterCurrent || isWitness };
   const next = { ...state, refill };
   return gapsOf(next, place) ? next : ended(givenUp);
 }
@@ -75,7 +81,7 @@ export function afterHearing(state: RefillState, place: Place, peer: Fingerprint
 export function afterLoss(state: RefillState, place: Place, seenBy: Fingerprint): RefillState {
   // A member that returns after it was given up on shows only the loss that is known already.
   if (isListeningFor(state, seenBy) || holdersOf(place).length === 0) return state;
-  return { refillingSince: place.nowMs, refill: { heard: [], givenUp: [], isRosterCurrent: true } };
+  return { refillingSince: place.nowMs, refill: { heard: [], givenUp: [], isRosterCurrent: !needsLink(place) } };
 }
 
 export function afterGivingUp(state: RefillState, place: Place): RefillState {

@@ -17,10 +17,15 @@ const EXPECTED = new Set([
   "wait_for_peer",
 ]);
 
+/** On a slow link, one frame with this takes three times as long as an answer is waited for. */
+const LARGE_META = { padding: "x".repeat(60_000) };
+
 type Answer = Record<string, never>;
 
 /** The result, or the details of a write that is saved but unconfirmed, or undefined. */
 export async function ask(world: World, machine: Machine, name: string, input: object, workspace = "ops") {
+  // Its agents work in "lab" alone. The commands of its owner name no workspace.
+  if (!machine.sees(workspace) && !["sync", "gc"].includes(name)) return undefined;
   try {
     const result = (await machine.call(name, input, { workspace })) as Answer;
     world.log(`${machine.name} ${name} ${JSON.stringify(input)} -> ${result.version ?? ""} ${result.copies ?? ""}`);
@@ -84,7 +89,8 @@ function someMemory({ chance, model }: World) {
 async function remember(world: World, machine: Machine) {
   const { chance } = world;
   const what = { kind: "memory", workspace: chance.pick(WORKSPACES), word: world.newWord() };
-  const input = { text: `note ${what.word}`, key: what.word };
+  const isLarge = world.machines.some((other) => other.isSlow) && chance.happens(0.25);
+  const input = { text: `note ${what.word}`, key: what.word, meta: isLarge ? LARGE_META : undefined };
   const answer = await write(world, machine, "remember", input, what);
   if (answer && !answer.isUnconfirmed && !chance.happens(0.15)) return;
   world.note("call retried");
@@ -108,6 +114,12 @@ async function forget(world: World, machine: Machine, purge = false) {
   }
 }
 
+/** How many write-backs an old node is known to have stored. */
+function unreadAt({ model }: World, machine: Machine, workspace: string) {
+  if (!machine.isOld || workspace !== "ops") return 0;
+  return model.writeBackFrames.filter((frame) => machine.holds(frame)).length;
+}
+
 async function readFresh(world: World, machine: Machine) {
   const { model } = world;
   const workspace = world.chance.pick(WORKSPACES);
@@ -115,7 +127,12 @@ async function readFresh(world: World, machine: Machine) {
   const due = model
     .surviving("memory", "forget", "purge")
     .filter((promised) => promised.workspace === workspace && promised.freshAt.includes(machine));
+  const unread = unreadAt(world, machine, workspace);
   const answer = await ask(world, machine, "list", { fresh: true, limit: 1000, purpose: "simulation" }, workspace);
+  if (answer && unread > 0 && model.losses === lossesBefore) {
+    world.note("read said that frames are unread");
+    if (answer.freshness.unread < unread) world.violate(`a read on ${machine.name} hid its unread frames`);
+  }
   if (!answer || answer.guard?.verdict === "USE_STALE_FALLBACK")
     return world.note(answer ? "fresh read fell back" : "fresh read refused");
   if (model.isFreshnessVoid || model.losses > lossesBefore) return;
@@ -147,6 +164,7 @@ async function append(world: World, machine: Machine) {
 }
 
 async function writeBack(world: World, machine: Machine) {
+  if (machine.isOld) return;
   const words = [world.newWord(), world.newWord(), world.newWord()];
   const path = `task-${words[0]}.md`;
   world.model.writeBacks.push(words);
@@ -155,8 +173,10 @@ async function writeBack(world: World, machine: Machine) {
     decisions: [{ decision: words[1], rationale: "It was simulated." }],
     memories: [{ text: words[2], subject: "subject" }],
   };
-  if (await write(world, machine, "writeBack", input, { kind: "document", workspace: "ops", id: path, word: words[0] }))
-    world.note("write-back");
+  const what = { kind: "document", workspace: "ops", id: path, word: words[0] };
+  const answer = await write(world, machine, "writeBack", input, what);
+  if (answer) world.note("write-back");
+  if (answer?.version) world.model.writeBackFrames.push(answer.version);
 }
 
 async function collect(world: World, machine: Machine) {
@@ -179,5 +199,7 @@ const ACTS = {
 const WEIGHTS = Object.fromEntries(Object.entries(ACTS).map(([name, [weight]]) => [name, weight]));
 
 export function act(world: World) {
-  return ACTS[world.chance.weighted(WEIGHTS)][1](world, world.chance.pick(world.machines));
+  // Write-backs are what an old node cannot read.
+  const weights = world.machines.some((machine) => machine.isOld) ? { ...WEIGHTS, writeBack: 20 } : WEIGHTS;
+  return ACTS[world.chance.weighted(weights)][1](world, world.chance.pick(world.machines));
 }

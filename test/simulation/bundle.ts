@@ -10,6 +10,9 @@ export interface PlantedBug {
   replace: string;
 }
 
+/** Lets a simulated node of an older release take a kind out of those that the code knows. */
+const SHARE_KINDS = "\nglobalThis.knownKinds = KINDS;";
+
 function substitutions(bug: PlantedBug | undefined): Plugin {
   return {
     name: "simulation",
@@ -18,8 +21,8 @@ function substitutions(bug: PlantedBug | undefined): Plugin {
         importer === resolve("src/log/keys.ts") ? { path: resolve("test/simulation/quick-crypto.ts") } : undefined,
       );
       bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
-        if (!bug || path !== resolve(bug.file)) return undefined;
-        const source = readFileSync(path, "utf8");
+        const source = readFileSync(path, "utf8") + (path === resolve("src/log/header.ts") ? SHARE_KINDS : "");
+        if (!bug || path !== resolve(bug.file)) return { contents: source, loader: "ts" };
         if (source.split(bug.find).length !== 2)
           throw new Error(`"${bug.name}" no longer fits ${bug.file}: update planted-bugs.ts.`);
         return { contents: source.replace(bug.find, () => bug.replace), loader: "ts" };

@@ -93,12 +93,21 @@ async function checkObligations(world: World, machine: Machine) {
   }
 }
 
+/** It has all of its workspace, and nothing of another. */
+async function checkNarrow(world: World, machine: Machine, hub: Machine) {
+  const [own, all] = [(await machine.call("status")).workspaces, (await hub.call("status")).workspaces];
+  const digestsOf = (workspaces) => workspaces.map(({ name, digest }) => `${name} ${digest}`).join();
+  if (digestsOf(own) !== digestsOf(all.filter(({ name }) => machine.sees(name))))
+    world.violate(`${machine.name} has ${digestsOf(own)}, which is not what its grant covers`);
+}
+
 /** Compares a healed fleet with the model. */
 export async function checkFleet(world: World, machines: readonly Machine[]) {
   let first: string | undefined;
-  for (const machine of machines) {
+  for (const machine of machines.filter(({ isNarrow }) => isNarrow)) await checkNarrow(world, machine, machines[0]);
+  for (const machine of machines.filter(({ isNarrow }) => !isNarrow)) {
     const [memories, documents] = [await listAll(machine, "memory"), await listAll(machine, "document")];
-    const { workspaces, events, pending } = await machine.call("status");
+    const { workspaces, events, pending, awaited, unread } = await machine.call("status");
     const seen = JSON.stringify([workspaces, memories, documents]);
     if (first === undefined) {
       // The others must read exactly as this one does.
@@ -110,6 +119,8 @@ export async function checkFleet(world: World, machines: readonly Machine[]) {
     await checkPurges(world, machine);
     await checkAtomicity(world, machine);
     await checkObligations(world, machine);
+    if (awaited.length > 0) world.violate(`${machine.name} still waits for ${awaited[0].name}`);
+    if (unread > 0) world.violate(`${machine.name} still has ${unread} frames unread`);
     if (pending > 0) world.violate(`${machine.name} still has ${pending} frames pending`);
     for (const type of new Set(events.map((event) => event.type))) world.note(`event ${type}`);
     if (

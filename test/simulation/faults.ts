@@ -1,5 +1,6 @@
 import Sqlite from "better-sqlite3";
 import { mergeDatabase } from "../../src/recovery/merge.js";
+import { takePlace } from "../../src/recovery/profile.js";
 import { markUnsettled } from "../../src/store/settings.js";
 import { ask } from "./agents.js";
 import { Machine } from "./machine.js";
@@ -50,6 +51,29 @@ function useOldBackup(world: World, machine: Machine) {
   if (isAnnounced) markUnsettled(machine.node.parts.store, machine.node.parts.clock.now());
 }
 
+/** A node that others dial, outside a quorum, comes back from its exported key with nothing. */
+function loseHub(world: World) {
+  const hubs = [...new Set(world.upstream.values())].filter((machine) => !world.members.includes(machine));
+  if (hubs.length === 0) return;
+  const hub = world.chance.pick(hubs);
+  world.note("hub lost and recovered", hub.name);
+  hub.halt();
+  world.model.lose(hub);
+  hub.backup = undefined;
+  hub.boot(":memory:");
+  const { parts } = hub.node;
+  parts.store.write(() => takePlace(parts, hub.profile));
+}
+
+/** Signed as release 1 would sign it, without asking whether it may. */
+function overreach(world: World) {
+  const admin = world.machines.find((machine) => machine.isNarrow && machine.node);
+  if (!admin) return;
+  const target = world.chance.pick(world.machines.filter((machine) => !machine.isNarrow));
+  world.note("narrow admin revoked a wider node", target.name);
+  admin.node.parts.membership.enter({ node: target.key.fingerprint, keep: [] });
+}
+
 function mergeBackup(world: World, machine: Machine) {
   if (!machine.backup || !machine.node) return;
   world.note("snapshot merged", machine.name);
@@ -76,7 +100,8 @@ function clone(world: World, machine: Machine) {
       machine.image(),
       machine.address,
     );
-    world.machines.push(copy);
+    const { profile, isNarrow, isOld, isSlow } = machine;
+    world.machines.push(Object.assign(copy, { profile, isNarrow, isOld, isSlow }));
     copy.boot();
     if (world.chance.happens(0.5)) world.network.addresses.set(copy.address, copy);
   }
@@ -103,6 +128,8 @@ const FAULTS = {
   passWindow: [2, passWindow],
   backUp: [3, (_world, machine) => Object.assign(machine, { backup: machine.image() })],
   useOldBackup: [3, useOldBackup],
+  loseHub: [4, loseHub],
+  overreach: [2, overreach],
   mergeBackup: [1, mergeBackup],
   clone: [2, clone],
   revoke: [1, revoke],

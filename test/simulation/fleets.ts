@@ -1,6 +1,8 @@
 import { LIMITS } from "../../src/limits.js";
+import { profileOf } from "../../src/recovery/profile.js";
 import { PATHS } from "./agents.js";
 import { Machine } from "./machine.js";
+import { SLOW_SCALE } from "./network.js";
 import { RETENTION_MS, World } from "./world.js";
 
 interface Shape {
@@ -9,12 +11,15 @@ interface Shape {
   inviters: number[];
   /** The first `size` nodes dial each other. */
   quorum?: { size: number; writes: number };
+  /** The number of an admin whose grant covers only the workspace "lab". */
+  narrow?: number;
 }
 
 const SHAPES: Shape[] = [
   { topology: "hub", inviters: [0, 0] },
   { topology: "hub", inviters: [0, 0] },
   { topology: "hub", inviters: [0, 0, 0] },
+  { topology: "hub", inviters: [0, 0, 0], narrow: 3 },
   { topology: "chain", inviters: [0, 1] },
   { topology: "chain", inviters: [0, 1, 2] },
   { topology: "mesh", inviters: [0, 0], quorum: { size: 3, writes: 2 } },
@@ -32,11 +37,12 @@ function add(world: World, machine: Machine) {
 }
 
 /** Founds a fleet with the real invite, join and config, on a network without faults. */
-async function found(world: World, { inviters, quorum }: Shape) {
+async function found(world: World, { inviters, quorum, narrow }: Shape) {
   const { machines } = world;
   for (let count = 0; count <= inviters.length; count++) add(world, new Machine(world, `n${count}`, false));
   for (const [index, inviter] of inviters.map((number) => machines[number]).entries()) {
-    const { token } = await inviter.call("invite", { address: inviter.address, admin: true });
+    const workspaces = index + 1 === narrow ? ["lab"] : undefined;
+    const { token } = await inviter.call("invite", { address: inviter.address, admin: true, workspaces });
     await machines[index + 1].call("join", { token });
   }
   // One of the documents is there from the start; the other is created on several nodes at once.
@@ -49,9 +55,15 @@ async function found(world: World, { inviters, quorum }: Shape) {
   }
   for (const machine of machines) await machine.call("configSet", { key: "retention", value: `${RETENTION_MS}ms` });
   for (const machine of [...machines, ...machines]) await machine.call("sync");
-  return machines.map((machine) => ({ name: machine.name, key: machine.key, image: machine.image() }));
+  return machines.map((machine) => ({
+    name: machine.name,
+    key: machine.key,
+    image: machine.image(),
+    profile: profileOf(machine.node.parts),
+  }));
 }
 
+const SIZE_LIMITS = ["batchBytes", "batchFirstBytes", "batchLeastBytes", "peerProgressBytes"];
 const founded = new Map<Shape, Awaited<ReturnType<typeof found>>>();
 // A simulated home has one process, so there are no commits by others to look for.
 const USUAL_LIMITS = { ...LIMITS, changePollMs: 60_000 };
@@ -72,8 +84,16 @@ export async function populate(world: World) {
     ...chance.pick([{ batchFrames: 1 }, { batchFrames: 3, pieceFrames: 2, lightCost: 4 }, { pieceFrames: 3 }]),
     unacknowledgedFrames: chance.pick([2, 64]),
   });
-  for (const { name, key, image } of founded.get(shape))
-    add(world, new Machine(world, name, chance.happens(0.35), key, image));
+  // The last node is an edge in every shape but the meshes that have none.
+  const last = shape.inviters.length;
+  const slow = last >= (shape.quorum?.size ?? 0) && chance.happens(0.12) ? last : undefined;
+  if (slow) for (const limit of SIZE_LIMITS) LIMITS[limit] /= SLOW_SCALE;
+  const old = chance.happens(0.12) ? chance.below(last + 1) : undefined;
+  for (const [index, { name, key, image, profile }] of founded.get(shape).entries()) {
+    const machine = new Machine(world, name, chance.happens(0.35), key, image);
+    const traits = { profile, isSlow: index === slow, isOld: index === old, isNarrow: index === shape.narrow };
+    add(world, Object.assign(machine, traits));
+  }
   world.members.push(...machines.slice(0, shape.quorum?.size ?? 0));
   for (const [index, inviter] of shape.inviters.entries()) {
     if (!world.members.includes(machines[index + 1])) world.upstream.set(machines[index + 1], machines[inviter]);

@@ -1,4 +1,5 @@
 import { freshnessOf } from "../../src/sync/freshness.js";
+import { ownGaps } from "../../src/sync/local-refill.js";
 import { act, ask } from "./agents.js";
 import { checkAtomicity, checkFleet } from "./checks.js";
 import { faultsFor } from "./faults.js";
@@ -8,8 +9,8 @@ import { World } from "./world.js";
 
 /** Many short histories find more than a few long ones, for the same time. */
 const STEPS = [10, 10, 15, 20, 40];
-const HEALING_PASSES = 10;
-const LONGEST_HISTORY_MS = 3_600_000;
+const HEALING_PASSES = 14;
+const LONGEST_HISTORY_MS = 4 * 3_600_000;
 
 /** The paths that a run of many histories must each have taken, or it has not shown what it claims. */
 export const RARE_PATHS = [
@@ -27,13 +28,15 @@ export const RARE_PATHS = [
   ...["event history_changed", "event reseeded", "bodies collected", "memory forgotten", "memory purged"],
   ...["call retried", "write saved but unconfirmed", "conflict kept", "document conflict kept", "write-back"],
   ...["fresh read saw another node's write", "fresh read refused", "fresh read fell back"],
+  ...["hub lost and recovered", "hub did not vouch", "gave up on a member", "narrow admin revoked a wider node"],
+  ...["message outlasted the timeout", "read said that frames are unread", "old node upgraded"],
   ...["obligation closed", "obligation diverged"],
 ];
 
 /** Only says when to stop healing. The checks decide whether it worked. */
-function isLevel(machines: readonly Machine[]) {
+function isLevel(machines: readonly Machine[], sees: (workspace: string) => boolean) {
   const states = machines.map(({ node: { parts } }) => {
-    const logs = parts.frames.logs();
+    const logs = parts.frames.logs().filter(({ workspace }) => sees(workspace));
     const lacks =
       parts.store.sql("SELECT 1 FROM missing_bodies").get() ||
       freshnessOf(
@@ -45,6 +48,43 @@ function isLevel(machines: readonly Machine[]) {
       : logs.map(({ log, position }) => `${position} ${parts.records.tally(log, 0).digest}`).join();
   });
   return states.every((state) => state !== undefined && state === states[0]);
+}
+
+function areLevel(machines: readonly Machine[]) {
+  const wide = machines.filter((machine) => !machine.isNarrow);
+  return isLevel(wide, () => true) && (wide.length === machines.length || isLevel(machines, (name) => name !== "ops"));
+}
+
+/** An admin gives up on the members that never dial a recovering node, and on no others. False if some still must. */
+async function stopWaiting(world: World, machines: readonly Machine[]) {
+  let isOver = true;
+  for (const machine of machines) {
+    const gaps = ownGaps(machine.node.parts);
+    if (!gaps) continue;
+    isOver = false;
+    const callers = machines.filter((other) => world.upstream.get(twinOf(world, other))?.key === machine.key);
+    const isHopeless = !callers.some(({ key }) => gaps.awaited.includes(key.fingerprint));
+    // Whether a node that knew it is left depends on what the others lost.
+    if (!isHopeless || (gaps.awaited.length === 0 && world.model.losses < 2 && callers.length > 0)) continue;
+    await machine.call("reseed", { giveUp: true });
+    world.note("gave up on a member", machine.name);
+  }
+  return isOver;
+}
+
+/** The machine that a clone was made from. */
+function twinOf(world: World, machine: Machine) {
+  return world.machines.find((other) => other.key === machine.key);
+}
+
+async function upgrade(world: World, machine: Machine) {
+  machine.halt();
+  machine.isOld = false;
+  machine.boot();
+  world.note("old node upgraded", machine.name);
+  // A worker folds in the background, and a command before its first answer.
+  await machine.call("status");
+  await machine.node.upkeep.running;
 }
 
 async function heal(world: World) {
@@ -61,14 +101,18 @@ async function heal(world: World) {
     } else if (!machine.node) machine.boot();
   }
   const machines = world.machines.filter((machine) => !machine.isRevoked);
+  // An old node must pass on what it cannot read, so it is upgraded only after some syncing.
+  const upgradePass = world.chance.below(3);
   const twins = machines.filter((machine) => machines.some((other) => other !== machine && other.key === machine.key));
   for (let pass = 0; pass < HEALING_PASSES; pass++) {
     // Clones share an address, so each has it in turn.
     if (twins.length > 0) world.moveAddress(twins[pass % twins.length]);
+    if (pass === upgradePass) for (const machine of machines) if (machine.isOld) await upgrade(world, machine);
     const synced = [];
     for (const machine of pass % 2 === 0 ? machines.toReversed() : machines)
       synced.push(await ask(world, machine, "sync", {}));
-    if (synced.every(Boolean) && isLevel(machines) && pass + 1 >= twins.length) break;
+    const isDone = synced.every(Boolean) && !machines.some((machine) => machine.isOld) && areLevel(machines);
+    if (isDone && pass + 1 >= twins.length && (await stopWaiting(world, machines))) break;
   }
   return machines;
 }

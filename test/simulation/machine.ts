@@ -1,6 +1,8 @@
+import { KIND } from "../../src/log/header.js";
 import { NodeKey } from "../../src/log/keys.js";
 import type { FrameLog } from "../../src/log/port.js";
 import { Node } from "../../src/node.js";
+import type { Profile } from "../../src/recovery/profile.js";
 import { PeerServer } from "../../src/sync/peer-server.js";
 import type { World } from "./world.js";
 
@@ -14,9 +16,17 @@ export class Machine {
   server: PeerServer | undefined;
   skewMs = 0;
   backup: Buffer | undefined;
+  /** As its key was exported, when the fleet was founded. */
+  profile: Profile | undefined;
   /** Its revocation was asked for, and was answered. */
   isRevoked = false;
   isShutOut = false;
+  /** Its grant covers only the workspace "lab". */
+  isNarrow = false;
+  /** It runs a release from before decisions, and so cannot read a write-back. */
+  isOld = false;
+  /** Its link carries about as much as 20 KB/s would at the real limits. */
+  isSlow = false;
   /** Crashes just before this many more of its commits and timers have run. */
   fuse = Infinity;
   private disk: Buffer | ":memory:";
@@ -58,9 +68,26 @@ export class Machine {
     node = new Node({ databaseFile: image }, this.key, environment);
     this.node = node;
     this.withholdBodies(node.parts.log);
+    if (this.isOld) this.forgetDecisions(node);
     this.server = new PeerServer(node.host());
     this.fuse = Infinity;
     if (this.hasWorker) node.startWorker();
+  }
+
+  /** Folding is synchronous, so no other node sees the kind missing. */
+  private forgetDecisions(node: Node) {
+    const { folder } = node.parts;
+    const fold = folder.fold.bind(folder);
+    folder.fold = (...frames) => {
+      globalThis.knownKinds.delete(KIND.decision);
+      try {
+        fold(...frames);
+      } finally {
+        globalThis.knownKinds.add(KIND.decision);
+      }
+    };
+    // It would find that the code can read them after all.
+    node.upkeep.dueRebuild = () => undefined;
   }
 
   /** In some histories a node now and then passes on a frame without its bodies. */
@@ -96,12 +123,22 @@ export class Machine {
       const tell = () => reject(new Crashed());
       if (!this.node) return tell();
       this.onCrash.add(tell);
-      const identity = { agent: "agent", workspace: "ops", session: "run", subject: "subject", ...caller };
+      const identity = {
+        agent: "agent",
+        workspace: this.isNarrow ? "lab" : "ops",
+        session: "run",
+        subject: "subject",
+        ...caller,
+      };
       this.node
         .call(name, input, identity)
         .then(resolve, reject)
         .finally(() => this.onCrash.delete(tell));
     });
+  }
+
+  sees(workspace: string) {
+    return !this.isNarrow || workspace === "lab";
   }
 
   holds(frameId: string) {

@@ -25,6 +25,7 @@ export class Model {
   readonly doomed = new Set<string>();
   /** Words that were written in one call, and so must be all there or all absent. */
   readonly writeBacks: string[][] = [];
+  readonly writeBackFrames: string[] = [];
   private readonly edits = new Map<string, string[]>();
   /** How many disks have been lost or replaced so far. */
   losses = 0;

@@ -1,9 +1,15 @@
 import { decode } from "@msgpack/msgpack";
+import { LIMITS } from "../../src/limits.js";
 import { readSealed } from "../../src/sync/envelope.js";
 import { type Transport, unreachable } from "../../src/sync/transport.js";
 import type { Chance } from "./chance.js";
 import type { Machine } from "./machine.js";
 import type { Timeline } from "./timeline.js";
+
+/** A history with a slow link divides its speed and every limit of size by this, since large frames cost CPU. */
+export const SLOW_SCALE = 16;
+const SLOW_BYTES_PER_SEC = 20_000 / SLOW_SCALE;
+const SLOW_PIECE_BYTES = 4096;
 
 /** The rare turns of the protocol that a request and its response show. */
 function pathsIn(requestBytes: Buffer, responseBytes: Buffer) {
@@ -20,6 +26,7 @@ function pathsIn(requestBytes: Buffer, responseBytes: Buffer) {
     "grants shown to an old roster": request.type === "introduce",
     "batch with a gap refused": request.parts?.some(hasGap),
     "frame sent as an id was asked for": parts.some((part) => part.lacks?.length > 0),
+    "hub did not vouch": response.parts?.some((part) => part.partial),
     "missing body filled in": parts.some((part) => part.bodies?.length > 0),
   };
   return Object.keys(paths).filter((path) => paths[path]);
@@ -50,7 +57,7 @@ export class Network {
         if (!server || !isRunning()) throw unreachable(address, "connection refused");
         const gone = new AbortController();
         const isOpen = () => !gone.signal.aborted && to.server === server && isRunning();
-        const send = (request: Buffer) =>
+        const send = (request: Buffer, onReceived) =>
           new Promise<Buffer>((resolve, reject) => {
             const reset = () => {
               gone.abort();
@@ -62,13 +69,15 @@ export class Network {
               const response = await server.handle(request, gone.signal).catch(() => undefined);
               if (!response || to.server !== server) return reset();
               for (const path of pathsIn(request, response)) this.note(path);
+              await this.trickle(from, response.length, isOpen, onReceived);
               this.carry(to, from, reset, () => {
                 gone.signal.removeEventListener("abort", reset);
                 if (isOpen()) resolve(response);
                 else reset();
               });
             };
-            this.carry(from, to, reset, answer);
+            if (!from.isSlow) this.carry(from, to, reset, answer);
+            else this.trickle(from, request.length, isOpen).then(() => isOpen() && this.carry(from, to, reset, answer));
           });
         return { transport: "http", certified: undefined, isOpen, send, close: () => gone.abort() };
       },
@@ -78,6 +87,17 @@ export class Network {
   /** Ends the connections on which a message was lost, without waiting for them to time out. */
   resetStalled() {
     for (const reset of this.stalled.splice(0)) reset();
+  }
+
+  /** On a slow link a message takes time by its size, and one that is cut off on the way never arrives. */
+  private async trickle(dialer: Machine, bytes: number, isOpen: () => boolean, onReceived = (_bytes: number) => {}) {
+    if (!dialer.isSlow) return;
+    if (bytes * 1000 > SLOW_BYTES_PER_SEC * LIMITS.peerRequestMs) this.note("message outlasted the timeout");
+    for (let left = bytes; left > 0 && isOpen(); left -= SLOW_PIECE_BYTES) {
+      const piece = Math.min(left, SLOW_PIECE_BYTES);
+      await this.timeline.sleep(Math.ceil((piece * 1000) / SLOW_BYTES_PER_SEC));
+      onReceived(piece);
+    }
   }
 
   private carry(from: Machine, to: Machine, reset: () => void, arrive: () => void) {

@@ -63,6 +63,36 @@ export const PLANTED_BUGS: PlantedBug[] = [
     replace: ".filter((version) => !live.has(version) || version.hasBody)",
   },
   {
+    name: "a timeout ignores the bytes that are arriving",
+    file: "src/sync/channel.ts",
+    find: "if (received < LIMITS.peerProgressBytes)",
+    replace: "if (true)",
+  },
+  {
+    name: "a large request gets no more time than a small one",
+    file: "src/sync/message-size.ts",
+    find: "Math.max(requestBytes / this.bytes, 1)",
+    replace: "1",
+  },
+  {
+    name: "a recovered hub vouches once any one member is back",
+    file: "src/sync/refill.ts",
+    find: "awaited.length > 0 || !isRosterCurrent",
+    replace: "!isRosterCurrent",
+  },
+  {
+    name: "a workspace passes to a node whose grant does not cover it",
+    file: "src/sync/answer-exchange.ts",
+    find: "roster.mayRead(self, workspace) && roster.mayRead(peer, workspace)",
+    replace: "roster.mayRead(self, workspace) || roster.mayRead(peer, workspace)",
+  },
+  {
+    name: "a read does not count the frames that it cannot read",
+    file: "src/sync/freshness.ts",
+    find: "const unread = unreadIn(store, workspace);",
+    replace: "const unread = 0;",
+  },
+  {
     name: "a key used on two nodes makes two memories",
     file: "src/memory/remember.ts",
     find: "const id = keyedMemoryId(author, memory.subject, key);",
