@@ -4,8 +4,19 @@ import { resolve } from "node:path";
 import { FleetmemError, systemCodeOf } from "../errors.js";
 import { asStorageError } from "./failures.js";
 
+/** By custom "-" is a standard stream. Where only a path will do, it must not become a file of that name. */
+export function refuseDash(typed: unknown, what: string): void {
+  if (typed !== "-") return;
+  throw new FleetmemError(
+    "invalid_input",
+    `${what} takes a path, and cannot use "-" for standard input or output.`,
+    'Give a path. For one that is really named "-", write ./-.',
+  );
+}
+
 /** Backups and evidence never replace a file: the older one may be the only good one. */
 export function requireNewFile(typed: string): string {
+  refuseDash(typed, "This operation");
   const file = resolve(typed);
   if (!existsSync(file)) return file;
   throw new FleetmemError("invalid_input", `${file} exists already.`, "Name a new file, or remove that one first.");
