@@ -11,6 +11,8 @@ export interface Parameter {
   repeats?: boolean | "commas";
   /** `-` reads standard input: as `text`, less the line break at its end, or `exact`. */
   stdin?: "text" | "exact";
+  /** The command takes `-` for a standard stream. Any other `<file>` or `<dir>` refuses it. */
+  streams?: boolean;
   /** A workspace of "auto" reaches the command as typed, not as the name of this repository. */
   keepsAuto?: boolean;
 }
@@ -58,6 +60,11 @@ export function calling<Name extends OperationName>(
 /** A command that does more than that. */
 export function command<Result>(definition: Command<Result>): Command<Result> {
   return definition;
+}
+
+/** Whether an argument or an option, by its usage, names a file or a folder. */
+export function isPath(usage: string): boolean {
+  return /[<[](file|keyfile|dir|project)[>\]]$/.test(usage);
 }
 
 export function parameterOf(declared: string | Parameter): Parameter {

@@ -1,7 +1,8 @@
 import { Argument, type CommanderError, Option, Command as Parser } from "commander";
 import { FleetmemError } from "../errors.js";
 import { resolveWorkspace } from "../memory/auto-workspace.js";
-import { type Declaration, type Input, type Parameter, parameterOf } from "./command.js";
+import { refuseDash } from "../store/whole-file.js";
+import { type Declaration, type Input, isPath, type Parameter, parameterOf } from "./command.js";
 import { BY_KIND, GENERAL, IDENTITY } from "./options.js";
 import { readStdin } from "./stdin.js";
 import { COMMANDS, commandsUnder } from "./table.js";
@@ -120,6 +121,17 @@ function withAutoWorkspace(value: Input[string]): Input[string] {
   return Array.isArray(value) ? value.map(resolve) : typeof value === "string" ? resolve(value) : value;
 }
 
+function refuseDashes(name: string, declaration: Declaration, parser: Parser): void {
+  const takesPath = ([usage, declared]: [string, string | Parameter]): boolean =>
+    isPath(usage) && !parameterOf(declared).streams && !parameterOf(declared).stdin;
+  for (const [index, argument] of Object.entries(declaration.args ?? {}).entries()) {
+    if (takesPath(argument)) refuseDash(parser.processedArgs[index], `\`fleetmem ${name}\``);
+  }
+  for (const [usage] of Object.entries({ ...GENERAL, ...declaration.options }).filter(takesPath)) {
+    refuseDash(parser.getOptionValue(new Option(usage).attributeName()), flagOf(usage));
+  }
+}
+
 export async function parse(
   name: string,
   declaration: Declaration,
@@ -131,6 +143,7 @@ export async function parse(
       throw usageError(name, declaration, error);
     });
   parser.parse(argv.map(hideDash), { from: "user" });
+  refuseDashes(name, declaration, parser);
 
   const input: Input = {};
   const fill = async (own: string, declared: string | Parameter, value: Input[string]): Promise<void> => {

@@ -24,7 +24,10 @@ export const evaluate = command({
   summary: "Give the guard's verdict on a situation in a JSON file",
   kind: "node",
   args: {
-    "<file>": "{peer, available, lastRecallEpoch, nowEpoch, policy, toleranceSec, maxWaitSec}; - reads standard input",
+    "<file>": {
+      help: "{peer, available, lastRecallEpoch, nowEpoch, policy, toleranceSec, maxWaitSec}; - reads standard input",
+      streams: true,
+    },
   },
   examples: ["guard evaluate situation.json --json"],
   run: async (cli, { file }) => cli.call("guardEvaluate", await readSituation(String(file))),

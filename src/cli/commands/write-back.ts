@@ -12,8 +12,10 @@ export const writeBack = command<OutputOf<"writeBack">>({
   summary: "Finish a task: documents, decisions and memories in one write, all or nothing",
   kind: "write",
   args: {
-    "<file>":
-      "JSON, or - for standard input: {documents: [{path, text, base}], decisions: [{decision, rationale}], memories: [{text, subject}]}",
+    "<file>": {
+      help: "JSON, or - for standard input: {documents: [{path, text, base}], decisions: [{decision, rationale}], memories: [{text, subject}]}",
+      streams: true,
+    },
   },
   options: ALLOW_SECRET,
   examples: ["write-back done.json --key task-118"],
