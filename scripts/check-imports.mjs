@@ -5,7 +5,7 @@ import ts from "typescript";
 
 const ROWS = [
   ["cli"],
-  ["http", "mcp", "dashboard", "frameworks", "setup"],
+  ["http", "mcp", "dashboard", "frameworks", "setup", "service"],
   ["index"],
   ["backend", "rescue", "background-sync"],
   ["node", "client", "relay"],
@@ -22,8 +22,10 @@ const ROWS = [
 
 const ALONG_A_ROW = {
   "recovery -> audit": "a rebuild mends what the check of the views finds",
+  "doctor -> recovery": "the doctor checks the backups",
   "relay -> node": "a relay runs on the same clock, and is filled from a SQLite hub",
   "frameworks -> mcp": "the AI SDK gets the same tools as an MCP client",
+  "service -> setup": "a service starts the same lasting program as a client",
   "http -> mcp": "the API port serves MCP at /mcp",
   "http -> dashboard": "the API port serves the dashboard",
 };

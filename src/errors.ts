@@ -3,6 +3,7 @@ export const ERROR_CODES = {
   internal: { exit: 1, status: 500 },
   storage_failed: { exit: 1, status: 500 },
   verify_failed: { exit: 1, status: 500 },
+  service_failed: { exit: 1, status: 500 },
   invalid_input: { exit: 2, status: 400 },
   identity_required: { exit: 2, status: 400 },
   secret_detected: { exit: 2, status: 400 },

@@ -178,6 +178,10 @@ export const LIMITS = {
   clockNoteMs: 60 * MINUTE_MS,
   gcSnapshotsKept: 3,
   manualSnapshotsKept: 10,
+  backupEveryMinMs: 1 * SECOND_MS,
+  backupRetryMs: 5 * MINUTE_MS,
+  /** How much longer than `backup.every` a write may wait for a backup before that is overdue. */
+  backupGraceMs: 60 * MINUTE_MS,
   draftLifeMs: 60 * MINUTE_MS,
   /** How often a purge tries to empty the WAL before it leaves that for later. */
   walTries: 10,
@@ -247,6 +251,13 @@ export const LIMITS = {
   hookMs: 8 * SECOND_MS,
   /** How long `setup` waits for the server that it registered to answer. */
   setupProbeMs: 30 * SECOND_MS,
+
+  // Service
+  /** One call of a service manager. systemd gives a process 90 s to stop. */
+  serviceCommandMs: 2 * MINUTE_MS,
+  /** For `serve` to be ready, or to have ended. */
+  serviceWaitMs: 30 * SECOND_MS,
+  servicePollMs: 100,
 
   // Worker
   leaseMs: 15 * SECOND_MS,

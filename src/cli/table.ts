@@ -56,6 +56,9 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
   },
   Fleet: {
     serve: async () => (await import("./commands/serve.js")).serve,
+    "service install": async () => (await import("./commands/service.js")).install,
+    "service status": async () => (await import("./commands/service.js")).status,
+    "service remove": async () => (await import("./commands/service.js")).remove,
     status: async () => (await import("./commands/status.js")).status,
     dashboard: async () => (await import("./commands/dashboard.js")).dashboard,
     doctor: async () => (await import("./commands/doctor.js")).doctor,
