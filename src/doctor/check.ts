@@ -10,6 +10,7 @@ export const CHECK_NAMES = [
   "quorum",
   "embedder",
   "snapshot",
+  "backup",
   "key",
   "client",
   "api",

@@ -3,7 +3,7 @@ import { type Check, type CheckName, failedWith } from "./check.js";
 import { checkEmbedder, type EmbedderParts } from "./embedder.js";
 import { checkHome } from "./home.js";
 import { checkClock, checkLinks, checkQuorum, type PeerParts, tryLinks } from "./peers.js";
-import { checkDatabase, checkKeyExport, checkSnapshot, type StorageParts } from "./storage.js";
+import { checkBackups, checkDatabase, checkKeyExport, checkSnapshot, type StorageParts } from "./storage.js";
 
 export type DoctorParts = StorageParts & PeerParts & EmbedderParts;
 
@@ -36,6 +36,7 @@ export async function examine(parts: DoctorParts, isOffline: boolean): Promise<C
     await attempt("quorum", () => checkQuorum(parts)),
     embedder,
     await attempt("snapshot", () => checkSnapshot(parts)),
+    await attempt("backup", () => checkBackups(parts)),
     await attempt("key", () => checkKeyExport(parts)),
   ].flat();
 }

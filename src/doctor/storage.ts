@@ -3,6 +3,8 @@ import type { Clock } from "../clock.js";
 import type { Membership } from "../fleet/membership.js";
 import { DAY_MS, LIMITS } from "../limits.js";
 import type { NodeKey } from "../log/keys.js";
+import { backupsIn, ownFolder, requireFolder } from "../recovery/backups/folder.js";
+import { reportBackups } from "../recovery/backups/schedule.js";
 import { asStorageError } from "../store/failures.js";
 import type { Home } from "../store/home.js";
 import { setting } from "../store/settings.js";
@@ -68,8 +70,20 @@ export function checkSnapshot({ home, store, clock, key, membership, links }: St
   return failed(
     "snapshot",
     message,
-    "Run `fleetmem snapshot create FILE`, with FILE on another disk, and schedule it.",
+    "Schedule backups with `fleetmem config set backup.dir DIR`, or run `fleetmem snapshot create FILE`. Use another disk.",
   );
+}
+
+/** No check while backups are off: `checkSnapshot` then says whether they are needed. */
+export function checkBackups(parts: StorageParts): Check[] {
+  const [folder, report] = [ownFolder(parts), reportBackups(parts)];
+  if (!folder || !report) return [];
+  if (report.problem && report.fix) return [failed("backup", report.problem, report.fix)];
+  requireFolder(folder);
+  const [newest] = backupsIn(folder);
+  if (newest) return [passed("backup", `The newest is ${newest}.`)];
+  if (report.lastAt === null) return [passed("backup", `The first is yet to be made, in ${folder}.`)];
+  return [failed("backup", `The backups in ${folder} are gone.`, "Run `fleetmem snapshot create --backup`.")];
 }
 
 export function checkKeyExport({ store, key, membership }: StorageParts): Check {

@@ -1,14 +1,20 @@
 import { statSync } from "node:fs";
-import { resolve } from "node:path";
 import * as z from "zod";
+import { FleetmemError } from "../errors.js";
+import { backUp } from "../recovery/backups/back-up.js";
+import { folderToRestore, isFolder, ownBackups, ownFolder } from "../recovery/backups/folder.js";
+import { mergeBackups } from "../recovery/backups/restore.js";
+import { reportBackups } from "../recovery/backups/schedule.js";
 import { collect, takeManagedSnapshot } from "../recovery/collect.js";
 import { type Merged, mergeDatabase } from "../recovery/merge.js";
 import { recordEvent } from "../store/events.js";
-import { saveSetting } from "../store/settings.js";
+import { expandPath } from "../store/home.js";
+import { saveSetting, setting } from "../store/settings.js";
 import { managedSnapshots, openSnapshot, writeSnapshot } from "../store/snapshots.js";
 import { asOutputError, requireNewFile } from "../store/whole-file.js";
 import * as fields from "./fields.js";
 import { operation } from "./operation.js";
+import type { Parts } from "./parts.js";
 import { settlePurges } from "./purging.js";
 
 export const gc = operation({
@@ -27,18 +33,45 @@ export const gc = operation({
       pausedUntil: z.string().nullable(),
     }),
   async run({ parts }, input) {
-    if (!input.dryRun) await settlePurges(parts);
+    if (!input.dryRun) {
+      // A backup that fails is in `status`, and is no reason not to collect.
+      if (reportBackups(parts)?.purgePending) await backUp(parts).catch(() => {});
+      await settlePurges(parts);
+    }
     return collect(parts, input);
   },
 });
 
+type Created = { file: string; bytes: number; managed: boolean; rotated: string[]; created?: boolean | undefined };
+
 export const snapshotCreate = operation({
   summary: "Copy the database as it is now, while the node goes on working",
   access: "admin",
-  input: z.strictObject({ file: z.string().optional().describe("Default: in the home, where purges reach it") }),
-  output: () => z.object({ file: z.string(), bytes: z.number(), managed: z.boolean(), rotated: z.array(z.string()) }),
-  async run({ parts }, input) {
+  input: z.strictObject({
+    file: z.string().optional().describe("Default: in the home, where purges reach it"),
+    backup: fields.flag.optional().describe("Make the scheduled backup now, in backup.dir"),
+  }),
+  output: () =>
+    z.object({
+      file: z.string(),
+      bytes: z.number(),
+      managed: z.boolean(),
+      rotated: z.array(z.string()),
+      created: z.boolean().optional().describe("For a backup: false if the newest held everything already"),
+    }),
+  async run({ parts }, input): Promise<Created> {
+    if (input.backup && input.file !== undefined) {
+      throw new FleetmemError(
+        "invalid_input",
+        "A backup goes into backup.dir, and takes no file.",
+        "Give one of them.",
+      );
+    }
     await settlePurges(parts);
+    if (input.backup) {
+      const backup = await backUp(parts);
+      return { ...backup, bytes: statSync(backup.file).size, managed: true };
+    }
     if (input.file === undefined) {
       const { snapshot, rotated } = await takeManagedSnapshot(parts, "manual");
       return { file: snapshot, bytes: statSync(snapshot).size, managed: true, rotated };
@@ -54,16 +87,18 @@ export const snapshotCreate = operation({
 });
 
 export const snapshotList = operation({
-  summary: "List the snapshots in the home, newest first",
+  summary: "List the snapshots in the home, then the backups, each newest first",
   access: "admin",
   input: z.strictObject({}),
   output: () => z.object({ results: z.array(z.object({ file: z.string(), kind: z.string(), bytes: z.number() })) }),
   run: ({ parts }) => ({
-    results: managedSnapshots(parts.home).map(({ file, kind }) => ({
-      file,
-      kind: String(kind),
-      bytes: statSync(file).size,
-    })),
+    results: [...managedSnapshots(parts.home), ...ownBackups(parts).map((file) => ({ file, kind: "backup" }))].flatMap(
+      ({ file, kind }) => {
+        // The worker may have rotated it out just now.
+        const bytes = statSync(file, { throwIfNoEntry: false })?.size;
+        return bytes === undefined ? [] : { file, kind, bytes };
+      },
+    ),
   }),
 });
 
@@ -77,8 +112,39 @@ function warningsOf({ damaged, refused, keptLocal }: Merged): string[] {
   ].filter((warning) => warning !== false);
 }
 
+type Restored = Merged & { files: string[]; warnings: string[] };
+
+async function restoreFile(parts: Parts, file: string): Promise<Restored> {
+  const source = openSnapshot(file);
+  const merged = await mergeDatabase(parts, source).finally(() => source.close());
+  return { ...merged, files: [file], warnings: warningsOf(merged) };
+}
+
+async function restoreFolder(parts: Parts, dir: string): Promise<Restored> {
+  const { store, key, links, membership } = parts;
+  const { folder, others } = folderToRestore(dir, key.fingerprint);
+  const { unreadable, ...merged } = await mergeBackups(parts, folder);
+  const peers = membership
+    .roster()
+    .members()
+    .filter(({ admitted, fingerprint }) => admitted && fingerprint !== key.fingerprint);
+  // With no peer to wait for, all that can come back has.
+  if (peers.length + links.all().length === 0) saveSetting(store, "refillingSince", null);
+  const warnings = [
+    ...unreadable.map((file) => `${file} cannot be read, and was left out.`),
+    ...warningsOf(merged),
+    merged.frames === 0 && others.length > 0 && `Other nodes' backups were not read: ${others.join(", ")}.`,
+    folder !== ownFolder(parts) &&
+      `This node does not back up to ${folder}, so its purges will not reach the files there.`,
+    ownFolder(parts) === undefined && "Backups are off here. `fleetmem config set backup.dir DIR` turns them on.",
+    setting(store, "refillingSince") !== null &&
+      "Later changes return by sync: run `fleetmem sync` on an edge, or `fleetmem serve` on a hub.",
+  ];
+  return { ...merged, warnings: warnings.filter((warning) => warning !== false) };
+}
+
 export const snapshotRestore = operation({
-  summary: "Merge a snapshot into this node. Later forgets, purges and revocations hold",
+  summary: "Merge a snapshot or a folder of backups into this node. Later forgets, purges and revocations hold",
   access: "admin",
   input: z.strictObject({ file: z.string().min(1) }),
   output: () =>
@@ -88,14 +154,15 @@ export const snapshotRestore = operation({
       damaged: z.number(),
       refused: z.number(),
       keptLocal: z.array(z.string()),
+      files: z.array(z.string()).describe("What was merged"),
       warnings: z.array(z.string()),
     }),
   async run({ parts }, input) {
-    const source = openSnapshot(resolve(input.file));
-    const merged = await mergeDatabase(parts, source).finally(() => source.close());
-    const detail = { frames: merged.frames, bodies: merged.bodies };
+    const path = expandPath(input.file);
+    const restored = await (isFolder(path) ? restoreFolder : restoreFile)(parts, path);
+    const detail = { frames: restored.frames, bodies: restored.bodies };
     recordEvent(parts.store, { type: "restored", at: parts.clock.now(), detail });
     await settlePurges(parts);
-    return { ...merged, warnings: warningsOf(merged) };
+    return restored;
   },
 });

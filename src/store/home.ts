@@ -10,6 +10,11 @@ export interface Home {
   keyFile: string;
 }
 
+/** An absolute path, from one that no shell may have seen. */
+export function expandPath(typed: string): string {
+  return resolve(typed.replace(/^~(?=$|[\\/])/, () => homedir()));
+}
+
 /** MCP clients pass paths without a shell, so "~" arrives unexpanded and an unset value arrives empty. */
 export function locateHome(given: string | undefined): Home {
   const typed = given?.trim() || "~/.fleetmem";
@@ -20,7 +25,7 @@ export function locateHome(given: string | undefined): Home {
       "Give --home a full path, or one that starts with ~/.",
     );
   }
-  const dir = resolve(typed.replace(/^~(?=$|[\\/])/, () => homedir()));
+  const dir = expandPath(typed);
   return { dir, databaseFile: join(dir, "fleetmem.db"), keyFile: join(dir, "node.key") };
 }
 

@@ -3,7 +3,7 @@ import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import Sqlite, { type Database } from "better-sqlite3";
 import { isoTime, type Random } from "../clock.js";
-import { FleetmemError, messageOf } from "../errors.js";
+import { FleetmemError, messageOf, systemCodeOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import type { Home } from "./home.js";
 import { APPLICATION_ID, MIGRATIONS } from "./schema.js";
@@ -81,7 +81,14 @@ export async function flushFolder(dir: string): Promise<void> {
   // Windows cannot open a folder, and needs no such flush.
   if (process.platform === "win32") return;
   const folder = await open(dir, "r");
-  await folder.sync().finally(() => folder.close());
+  try {
+    await folder.sync();
+  } catch (error) {
+    // Some network file systems have no such flush either.
+    if (!/^(EINVAL|ENOTSUP)$/.test(systemCodeOf(error))) throw error;
+  } finally {
+    await folder.close();
+  }
 }
 
 async function copyPages(source: Database, draft: string, signal: AbortSignal | undefined): Promise<void> {
@@ -105,18 +112,25 @@ async function copyPages(source: Database, draft: string, signal: AbortSignal | 
   }
 }
 
+export interface SnapshotOptions {
+  /** Given the finished copy before it gets its name. If this throws, the copy is removed. */
+  check?(draft: string): Promise<void>;
+  createsFolder?: boolean;
+}
+
 /** Copies one moment of a live database, without blocking its writers. The file appears whole or not at all. */
 export async function writeSnapshot(
   database: string,
   file: string,
   random: Random,
   signal?: AbortSignal,
+  { check, createsFolder = true }: SnapshotOptions = {},
 ): Promise<void> {
   const draft = `${file}.${random(4).toString("hex")}.partial`;
   // It stays pinned until the file has its name, so a purge cannot finish without seeing the file.
   const source = openPinned(database);
   try {
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    if (createsFolder) mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     await copyPages(source, draft, signal);
     const copy = new Sqlite(draft, { fileMustExist: true });
     try {
@@ -125,6 +139,7 @@ export async function writeSnapshot(
     } finally {
       copy.close();
     }
+    await check?.(draft);
     renameSync(draft, file);
     await flushFolder(dirname(file));
   } catch (error) {
