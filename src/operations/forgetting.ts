@@ -8,6 +8,7 @@ import { writeRecord } from "../memory/record-write.js";
 import type { Keyed, MemoryWrite } from "../memory/remember.js";
 import type { RecordId, Workspace } from "../names.js";
 import { isRecordOf } from "../records/record.js";
+import { ownBackups } from "../recovery/backups/folder.js";
 import { lastOwnerOf, proposalsFor } from "../state/purge.js";
 import { managedSnapshots, openSnapshot } from "../store/snapshots.js";
 import type { Call } from "./call.js";
@@ -52,7 +53,7 @@ function purge(call: Call, purger: Purger, typed: string, keyed: Keyed): Promise
 async function everAbout(parts: Parts, workspace: Workspace, subject: string): Promise<RecordId[]> {
   const { store, clock, home } = parts;
   const found = [await retainedAbout(clock, { db: store.db, table: "retired_bodies" }, workspace, subject)];
-  for (const { file } of store.db.memory ? [] : managedSnapshots(home)) {
+  for (const file of store.db.memory ? [] : [...managedSnapshots(home).map(({ file }) => file), ...ownBackups(parts)]) {
     try {
       const db = openSnapshot(file);
       found.push(await retainedAbout(clock, { db, table: "bodies" }, workspace, subject).finally(() => db.close()));

@@ -1,5 +1,6 @@
 import { messageOf } from "../errors.js";
 import { recordEvent } from "../store/events.js";
+import { setting } from "../store/settings.js";
 import type { Parts } from "./parts.js";
 
 /**
@@ -8,9 +9,10 @@ import type { Parts } from "./parts.js";
  */
 export async function settlePurges(parts: Parts): Promise<boolean> {
   const { store, clock } = parts;
-  if (!store.sql("SELECT 1 FROM pending_purges").get()) return true;
+  const reachedBackups = (): boolean => setting(store, "backups").purgesMissed === 0;
+  if (!store.sql("SELECT 1 FROM pending_purges").get()) return reachedBackups();
   try {
-    return await (await import("../recovery/purge.js")).finishPurges(parts);
+    return (await (await import("../recovery/purge.js")).finishPurges(parts)) && reachedBackups();
   } catch (error) {
     recordEvent(store, { type: "purge_delayed", at: clock.now(), detail: { cause: messageOf(error) } });
     return false;

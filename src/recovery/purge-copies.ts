@@ -83,7 +83,7 @@ async function planScrub(parts: Pacing, file: string, purged: readonly RecordSta
 }
 
 /** False if the snapshot is too damaged to be rewritten. */
-async function scrubSnapshot(parts: Pacing, file: string, purged: readonly RecordState[]): Promise<boolean> {
+export async function scrubSnapshot(parts: Pacing, file: string, purged: readonly RecordState[]): Promise<boolean> {
   const script = await planScrub(parts, file, purged);
   try {
     if (script) await runOffThread(file, script);

@@ -8,9 +8,10 @@ import { runOffThread } from "../store/off-thread.js";
 import { saveSetting, setting } from "../store/settings.js";
 import { type Pacing, pacer } from "../store/slices.js";
 import type { Store } from "../store/store.js";
+import { type BackupPurgeParts, purgeBackups } from "./backups/purge.js";
 import { purgeCopies } from "./purge-copies.js";
 
-export interface PurgeParts extends Pacing {
+export interface PurgeParts extends BackupPurgeParts {
   home: Home;
   records: Records;
   views: readonly RecordView[];
@@ -56,7 +57,9 @@ async function finishUpTo(parts: PurgeParts, last: number): Promise<boolean> {
   if (!store.db.memory) {
     // The WAL comes first: once it is empty, no snapshot of an earlier moment is still being written.
     if (!(await emptyWal(parts))) return false;
-    await purgeCopies(parts, await purgedRecords(parts, last));
+    const purged = await purgedRecords(parts, last);
+    await purgeCopies(parts, purged);
+    await purgeBackups(parts, purged);
   }
   store.write(() => store.sql("DELETE FROM pending_purges WHERE id <= ?").run(last));
   return true;
