@@ -101,3 +101,11 @@ groups:
         annotations:
           summary: "Over 1% of {{ $labels.operation }} calls take more than a second."
           fix: "Run `fleetmem doctor`, and check the load on the disk."
+
+      - alert: FleetmemBackupFailing
+        expr: fleetmem_backup_failing == 1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "Backups fail or are overdue."
+          fix: "Run `fleetmem doctor` on this node."

@@ -23,6 +23,7 @@ export function addStatus(registry: Registry, status: Status, nowMs: number): vo
   add("unread_frames", "Frames that this release cannot read.", status.unread);
   add("unavailable_versions", "Live versions whose text has not arrived.", status.unavailable);
   add("pending_purges", "Purges that have not finished.", status.purges.pending);
+  add("backup_failing", "1 if backups fail or are overdue.", Number(Boolean(status.backups?.problem)));
   add("embedding_queue_depth", "Records that wait for a vector.", embeddings.pending);
   add("embedding_failed_records", "Records that the embedder refused.", embeddings.failed);
   add("embedder_failing", "1 if the embedder failed when it was last used.", Number(embeddings.error !== null));
