@@ -35,6 +35,7 @@ import { quorumOf, standingOf } from "./sync/quorum.js";
 import { afterLoss, isListeningFor } from "./sync/refill.js";
 import { Replication } from "./sync/replication.js";
 import type { Transport } from "./sync/transport.js";
+import { BackupJob } from "./worker/backup-job.js";
 import { EmbeddingJob } from "./worker/embedding-job.js";
 import { Lease, type Machine } from "./worker/lease.js";
 import { SyncJob } from "./worker/sync-job.js";
@@ -175,7 +176,12 @@ export class Node implements Backend {
     this.worker = new Worker(
       this.lease,
       clock,
-      [new SyncJob({ ...base, self }, replication), new EmbeddingJob(embeddings, clock, onError), this.upkeep],
+      [
+        new SyncJob({ ...base, self }, replication),
+        new EmbeddingJob(embeddings, clock, onError),
+        this.upkeep,
+        new BackupJob(this.parts, onError),
+      ],
       onError,
     );
   }

@@ -39,10 +39,12 @@ function verdictOf(status: Status): string {
   return status.mode === "standalone" ? "It has no peers. `fleetmem serve --listen 0.0.0.0:7441` makes it a hub." : "";
 }
 
-function upkeepOf({ unread, purges, embeddings }: Status): string {
+function upkeepOf({ unread, purges, backups, embeddings }: Status): string {
   return lines(
     unread > 0 && style.yellow(`${plural(unread, "frame")} cannot be read by this release. Upgrade fleetmem.`),
     purges.pending > 0 && style.yellow(`${plural(purges.pending, "purge")} still to finish. Run \`fleetmem gc\`.`),
+    backups && `Last backup: ${ago(backups.lastAt)}.`,
+    backups?.problem && style.red(`${backups.problem} ${backups.fix}`),
     embeddings.provider !== "none" &&
       `Embeddings (${embeddings.provider}): ${embeddings.pending} pending, ${embeddings.failed} failed.`,
     embeddings.error && style.red(`The embedder fails: ${embeddings.error}`),

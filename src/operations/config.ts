@@ -1,8 +1,10 @@
-import { posix, resolve } from "node:path";
+import { posix } from "node:path";
 import * as z from "zod";
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { isRelativeFolder } from "../preflight/repository.js";
+import { setBackupDir } from "../recovery/backups/setup.js";
+import { expandPath } from "../store/home.js";
 import { type Settings, saveSetting, setting } from "../store/settings.js";
 import { parseAddress } from "../sync/address.js";
 import * as fields from "./fields.js";
@@ -17,8 +19,8 @@ interface Option<Value> {
   schema: z.ZodType<Value>;
   /** And back, where they differ. */
   show?(value: Value): unknown;
-  /** Where saving means more than storing it. */
-  save?(parts: Parts, value: Value): void;
+  /** Where saving means more than storing it. It returns warnings. */
+  save?(parts: Parts, value: Value): string[];
 }
 
 /** The word "none" goes back to the default. */
@@ -32,7 +34,7 @@ function clearable(schema: z.ZodType<string, string>): z.ZodType<string | null> 
     .pipe(schema.nullable());
 }
 
-const absolutePath = z.string().transform((path) => resolve(path));
+const absolutePath = z.string().transform(expandPath);
 
 const OPTIONS: { [Key in keyof Settings]?: Option<Settings[Key]> } = {
   retention: {
@@ -50,8 +52,10 @@ const OPTIONS: { [Key in keyof Settings]?: Option<Settings[Key]> } = {
       .names(LIMITS.quorumPeers, LIMITS.keyChars)
       .transform((peers) => [...new Set(peers.map((peer) => parseAddress(peer).url))]),
     // Scripts give every member the same list. Counted twice, this node would wait for a peer that cannot answer.
-    save: ({ links, store }, peers) =>
-      links.setQuorumPeers(peers.filter((peer) => peer !== setting(store, "served")?.address)),
+    save({ links, store }, peers) {
+      links.setQuorumPeers(peers.filter((peer) => peer !== setting(store, "served")?.address));
+      return [];
+    },
   },
   "sync.background": {
     summary: "Whether a command that runs out of time leaves the rest of its sync to a short-lived background process",
@@ -87,16 +91,32 @@ const OPTIONS: { [Key in keyof Settings]?: Option<Settings[Key]> } = {
     summary: "Where local models and their runtime are kept; homes may share it",
     schema: clearable(absolutePath),
   },
+  "backup.dir": {
+    summary: "A folder for scheduled backups, which nodes may share; none turns them off",
+    schema: clearable(absolutePath),
+    save: setBackupDir,
+  },
+  "backup.every": {
+    summary: "How often a backup is made, if anything has changed",
+    schema: fields.duration.refine((ms) => ms >= LIMITS.backupEveryMinMs, { error: "must be 1s or more" }),
+    show: formatDuration,
+  },
+  "backup.keep": {
+    summary: "How many backups are kept",
+    schema: fields.count.refine((kept) => kept >= 1, { error: "must be 1 or more" }),
+  },
 };
 
 interface ConfigEntry {
   key: string;
   value: unknown;
   summary: string;
+  /** After a change: what its user must know. */
+  warnings?: string[] | undefined;
 }
 
 const entrySchema = (): z.ZodType<ConfigEntry> =>
-  z.object({ key: z.string(), value: z.unknown(), summary: z.string() });
+  z.object({ key: z.string(), value: z.unknown(), summary: z.string(), warnings: z.array(z.string()).optional() });
 
 function optionOf(key: string): Option<unknown> {
   if (Object.hasOwn(OPTIONS, key)) return OPTIONS[key as keyof Settings] as Option<unknown>;
@@ -122,13 +142,14 @@ export function settingValue<Key extends keyof Settings>(key: Key, typed: unknow
   return parseInput(z.object({ [key]: optionOf(key).schema }), { [key]: typed })[key] as Settings[Key];
 }
 
-/** Sets several settings at once, or none. */
-export function configure(parts: Parts, typed: Record<string, unknown>): void {
+/** Sets several settings at once, or none. Returns warnings. */
+export function configure(parts: Parts, typed: Record<string, unknown>): string[] {
+  const warnings: string[] = [];
   parts.store.write(() => {
     for (const [key, given] of Object.entries(typed)) {
       const { save } = optionOf(key);
       const value = settingValue(key as keyof Settings, given);
-      if (save) save(parts, value);
+      if (save) warnings.push(...save(parts, value));
       else saveSetting(parts.store, key as keyof Settings, value as never);
     }
     const writes = setting(parts.store, "quorum.writes");
@@ -141,6 +162,7 @@ export function configure(parts: Parts, typed: Record<string, unknown>): void {
       );
     }
   });
+  return warnings;
 }
 
 export const configGet = operation({
@@ -160,8 +182,8 @@ export const configSet = operation({
   }),
   output: entrySchema,
   run({ parts }, { key, value }) {
-    configure(parts, { [key]: value });
-    return entryOf(parts, key);
+    const warnings = configure(parts, { [key]: value });
+    return { ...entryOf(parts, key), ...(warnings.length > 0 && { warnings }) };
   },
 });
 

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { isoTime } from "../clock.js";
 import type { Roster } from "../fleet/roster.js";
 import { isSystemLog } from "../names.js";
+import { reportBackups } from "../recovery/backups/schedule.js";
 import { OWN_SOFTWARE } from "../release.js";
 import { recentEvents } from "../store/events.js";
 import { setting } from "../store/settings.js";
@@ -38,6 +39,16 @@ function statusSchema() {
     unread: z.number().describe("Frames that this release cannot read. They are stored and forwarded"),
     unavailable: z.number().describe("Live versions whose text has not reached this node"),
     purges: z.object({ pending: z.number() }),
+    backups: z
+      .object({
+        state: z.enum(["ok", "overdue", "failing"]),
+        lastAt: z.string().nullable(),
+        purgePending: z.boolean(),
+        problem: z.string().nullable(),
+        fix: z.string().nullable(),
+      })
+      .optional()
+      .describe("Absent while backup.dir is not set"),
     embeddings: z.object(embeddingsShape()),
     events: z.array(
       z.object({ type: z.string(), at: z.string(), detail: z.record(z.string(), z.union([z.string(), z.number()])) }),
@@ -71,6 +82,7 @@ function reportStatus(call: Call): Status {
     .logs()
     .map((row) => row.workspace)
     .filter((name) => !isSystemLog(name) && call.maySee(name));
+  const backups = reportBackups(parts);
   const { pending, needsReseed } = freshnessOf(parts, [roster.log, ...names]);
   return {
     mode: quorum ? "mesh" : modeOf(links, edges, setting(store, "served") !== null),
@@ -89,6 +101,7 @@ function reportStatus(call: Call): Status {
     unread: count("unread_frames"),
     unavailable: count("missing_bodies"),
     purges: { pending: count("pending_purges") },
+    ...(backups && { backups }),
     embeddings: parts.embeddings.report(),
     events: recentEvents(store, EVENTS_SHOWN)
       .filter(({ detail }) => detail.workspace === undefined || call.maySee(String(detail.workspace)))

@@ -40,6 +40,7 @@ const NOT_KEPT: readonly (keyof Settings)[] = [
   "clock",
   "collectedAt",
   "snapshotAt",
+  "backups",
   "api",
   "purgesRewritten",
   "profileDigest",

@@ -22,6 +22,10 @@ export interface Settings {
   "embeddings.url": string | null;
   "embeddings.keyFile": string | null;
   "embeddings.dir": string | null;
+  "backup.dir": string | null;
+  /** In milliseconds. */
+  "backup.every": number;
+  "backup.keep": number;
 
   /** The founder's fingerprint, which names the fleet. */
   fleet: Fingerprint | null;
@@ -43,6 +47,13 @@ export interface Settings {
   collectedAt: number | null;
   /** When the last snapshot was written outside the home. */
   snapshotAt: number | null;
+  /** How backups have gone `since` their folder was set. `done.seq` is the last frame that the newest is known to hold. */
+  backups: {
+    since: number;
+    done: { at: number; seq: number } | null;
+    failure: { at: number; message: string; hint: string } | null;
+    purgesMissed: number;
+  };
   /** Pending purges up to this number have left the database's pages, though perhaps not the WAL or the snapshots. */
   purgesRewritten: number;
   keyExportedAt: number | null;
@@ -66,6 +77,9 @@ export const DEFAULTS: Settings = {
   "embeddings.url": null,
   "embeddings.keyFile": null,
   "embeddings.dir": null,
+  "backup.dir": null,
+  "backup.every": DAY_MS,
+  "backup.keep": 7,
   fleet: null,
   served: null,
   api: null,
@@ -77,6 +91,7 @@ export const DEFAULTS: Settings = {
   clock: null,
   collectedAt: null,
   snapshotAt: null,
+  backups: { since: 0, done: null, failure: null, purgesMissed: 0 },
   purgesRewritten: 0,
   keyExportedAt: null,
   profileDigest: null,

@@ -1,5 +1,5 @@
 import { calling } from "../command.js";
-import { table } from "../layout.js";
+import { lines, table } from "../layout.js";
 import { style } from "../terminal.js";
 
 const KEY = { "<key>": "A setting; `fleetmem config list` names them" };
@@ -20,7 +20,8 @@ export const set = calling("configSet", {
   kind: "node",
   args: { ...KEY, "<value>": { help: 'Its value; a list has commas, and "" is the empty list', stdin: "text" } },
   examples: ["config set retention 90d", "config set quorum.peers b.internal:7441,c.internal:7441"],
-  render: ({ key, value }) => `${key} is now ${typed(value) || "empty"}.`,
+  render: ({ key, value, warnings = [] }) =>
+    lines(`${key} is now ${typed(value) || "empty"}.`, warnings.map(style.yellow)),
 });
 
 export const list = calling("configList", {
