@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { setTimeout as delay } from "node:timers/promises";
-import { FleetmemError } from "../errors.js";
+import { FleetmemError, systemCodeOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
 
 /** One home's service. */
@@ -60,7 +60,8 @@ export function ask(program: string, ...args: string[]): Answer {
     timeout: LIMITS.serviceCommandMs,
     windowsHide: true,
   });
-  const cause = error?.message ?? (stderr.trim() || stdout.trim() || `exit code ${status}`);
+  const unstarted = systemCodeOf(error) === "ENOENT" ? `${program} is not on the PATH` : error?.message;
+  const cause = unstarted ?? (stderr.trim() || stdout.trim() || `exit code ${status}`);
   return { ok: status === 0, output: stdout ?? "", cause: cause.replace(/\s+/g, " ").replace(/\.$/, "") };
 }
 

@@ -158,6 +158,13 @@ export async function installService(options: InstallOptions, manager = systemMa
   requireWritable(launch);
   manager.require();
   const before = serviceStatus(options.home, manager);
+  if (before.variables.includes("FLEETMEM_STORE") && options.store === undefined) {
+    throw new FleetmemError(
+      "invalid_input",
+      "This service is a hub on PostgreSQL. Without --store it would answer as that hub from another database.",
+      "Give --store again, or run `fleetmem service remove` first. Nothing was changed.",
+    );
+  }
   createHome(locateHome(service.home));
   program.install();
 

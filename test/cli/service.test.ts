@@ -159,8 +159,11 @@ onLinux("secrets reach serve through a private file, and are never shown", async
   expect(fs.statSync(holders[0]).mode & 0o077).toBe(0);
   expect(await firstLineOf(READERS.systemd(files[0]))).toContain("postgres://localhost/memory");
 
-  const again = await installService({ home: undefined, script: CLI, flags: API }, systemd);
-  expect(again.notes[0]).toMatch(/no longer gets FLEETMEM_EMBEDDINGS_KEY, FLEETMEM_STORE/);
+  const options = { home: undefined, script: CLI, flags: ["--listen", "127.0.0.1:0", ...API] };
+  expect(await failure(installService(options, systemd))).toMatchObject({ hint: expect.stringContaining("--store") });
+  const again = await installService({ ...options, store }, systemd);
+  expect(again.notes[1]).toMatch(/no longer gets FLEETMEM_EMBEDDINGS_KEY, PGPASSWORD/);
+  await removeService(undefined, systemd);
   expect(fs.existsSync(holders[0])).toBe(false);
 });
 
