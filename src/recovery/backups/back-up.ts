@@ -100,6 +100,7 @@ export async function backUp(parts: BackupParts, signal?: AbortSignal): Promise<
   if (folder === undefined) {
     throw new FleetmemError("invalid_input", "Backups are off.", "Run `fleetmem config set backup.dir DIR` first.");
   }
+  parts.store.requireCurrent();
   const started = { at: parts.clock.now(), seq: lastSeq(parts.store) };
   try {
     await scrubBackups(parts, folder);

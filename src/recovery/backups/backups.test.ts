@@ -4,9 +4,10 @@ import { basename, dirname, join, relative } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { overwrite, wordsIn } from "../../../test/support/disk.js";
 import { as, failure, movableClock, tempDir, testNode } from "../../../test/support/nodes.js";
+import { sleep } from "../../clock.js";
 import { DAY_MS } from "../../limits.js";
 import { type Node, type NodeOptions, systemClock } from "../../node.js";
-import { backupsIn, nodeFolder } from "./folder.js";
+import { backupsIn, draftsIn, nodeFolder } from "./folder.js";
 import { isBackupDue } from "./schedule.js";
 
 async function backedUp(options: NodeOptions = {}, dir = tempDir()) {
@@ -57,11 +58,22 @@ test("the worker backs up at once, then on schedule, and only what has changed",
   expect(wordsIn(folder, [privateKey])).toEqual([]);
 });
 
+test("the folder is laid out as docs/formats.md says", async () => {
+  const clock = { ...systemClock, now: () => Date.parse("2026-03-14T09:30:00.500Z") };
+  const { node, dir, folder, store } = await backedUp({ clock });
+  const { version } = await store("First.");
+  expect(fs.readdirSync(dir)).toEqual([`fleetmem-${node.parts.key.fingerprint.slice(0, 16)}`]);
+  expect(fs.readdirSync(folder).sort()).toEqual(["000001-backup-20260314T093000Z.db", "purged-through"]);
+  expect(fs.readFileSync(join(folder, "purged-through"), "utf8")).toBe(`1 ${version}\n`);
+});
+
 test("closing the node in the middle of a backup leaves no part of one, and no failure", async () => {
-  const { node, folder } = await backedUp();
+  const { node, calls, folder } = await backedUp();
+  await calls.remember({ text: "First." });
   node.startWorker();
+  while (draftsIn(folder).length + backupsIn(folder).length === 0) await sleep(systemClock, 0);
   await node.close();
-  expect(fs.readdirSync(folder).filter((name) => name.includes("partial"))).toEqual([]);
+  expect(fs.readdirSync(folder)).toEqual(["purged-through"]);
   expect((await as(testNode({ home: node.parts.home.dir })).status()).backups.state).toBe("ok");
 });
 
