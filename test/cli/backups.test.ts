@@ -102,7 +102,9 @@ test("a lost hub comes back, and its edge brings what was written after the back
 
 test("a folder without backups is refused before the home is touched", async () => {
   const home = testHome();
-  expect(await home.error("snapshot", "restore", tempDir(), "--recover", "a.key")).toMatchObject({ code: "not_found" });
+  expect(await home.error("snapshot", "restore", tempDir(), "--recover", "a.key")).toMatchObject({
+    code: "invalid_input",
+  });
   expect(readdirSync(home.dir)).toEqual([]);
 });
 

@@ -259,7 +259,7 @@ test("in a shared folder a node restores its own backups, and a stranger must ch
   const other = await backedUp({}, one.dir);
   const fresh = testNode();
   const restore = (file: string) => as(fresh).snapshotRestore({ file });
-  expect(await failure(restore(one.dir))).toMatchObject({ code: "not_found" });
+  expect(await failure(restore(one.dir))).toMatchObject({ code: "invalid_input" });
   const { file } = await one.store("One's.");
   await other.store("The other's.");
   expect((await one.calls.snapshotRestore({ file: one.dir })).files).toEqual([file]);

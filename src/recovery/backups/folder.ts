@@ -93,7 +93,7 @@ export function foldersWithBackups(dir: string): string[] {
     .filter((folder) => isReadable(folder) && backupsIn(folder).length > 0);
   if (found.length > 0) return found;
   throw new FleetmemError(
-    "not_found",
+    "invalid_input",
     `${dir} holds no backups that this user can read.`,
     "Give the folder that backup.dir named, or a snapshot's file. Nothing was changed.",
   );
