@@ -128,8 +128,9 @@ async function restoreFolder(parts: Parts, dir: string): Promise<Restored> {
     .roster()
     .members()
     .filter(({ admitted, fingerprint }) => admitted && fingerprint !== key.fingerprint);
-  // With no peer to wait for, all that can come back has.
-  if (peers.length + links.all().length === 0) saveSetting(store, "refillingSince", null);
+  // All that can come back has, unless there are peers. A node that has served may have some that no backup knows.
+  if (peers.length + links.all().length === 0 && setting(store, "served") === null)
+    saveSetting(store, "refillingSince", null);
   const warnings = [
     ...unreadable.map((file) => `${file} cannot be read, and was left out.`),
     ...warningsOf(merged),
@@ -138,7 +139,7 @@ async function restoreFolder(parts: Parts, dir: string): Promise<Restored> {
       `This node does not back up to ${folder}, so its purges will not reach the files there.`,
     ownFolder(parts) === undefined && "Backups are off here. `fleetmem config set backup.dir DIR` turns them on.",
     setting(store, "refillingSince") !== null &&
-      "Later changes return by sync: run `fleetmem sync` on an edge, or `fleetmem serve` on a hub.",
+      "Later changes return by sync: run `fleetmem sync` on an edge, or `fleetmem serve` on a hub. If no peer will return, run `fleetmem reseed --give-up`.",
   ];
   return { ...merged, warnings: warnings.filter((warning) => warning !== false) };
 }

@@ -100,6 +100,17 @@ test("a lost hub comes back, and its edge brings what was written after the back
   expect(await digests(edge)).toEqual({ ops: (await digests(hub)).ops });
 });
 
+test("a restored hub waits for an edge that joined after its last backup", async () => {
+  const lost = testNode();
+  const port = await listen(lost);
+  const { dir, key } = await protect(lost);
+  await joined(lost, "edge");
+  await port.stop();
+  await lose(lost);
+  const hub = await restored(tempDir(), dir, "--recover", key);
+  expect(await as(hub).status()).toMatchObject({ needsReseed: true });
+});
+
 test("a folder without backups is refused before the home is touched", async () => {
   const home = testHome();
   expect(await home.error("snapshot", "restore", tempDir(), "--recover", "a.key")).toMatchObject({
