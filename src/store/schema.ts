@@ -217,12 +217,11 @@ END;
 const MARKED_FUNCTION = "sqlite_source_id";
 const MARK = "fleetmem";
 
-/** Every write transaction of release 1 that changes a log, a view or the node's own state runs one of these. */
+/** Whatever release 1 adds to a log or a view, or changes of the node's own state, starts with one of these. */
 const FENCED = [
   "INSERT ON frames",
   "UPDATE OF local, log_id ON logs",
   "DELETE ON missing_bodies",
-  "DELETE ON retired_bodies",
   ...["settings", "cursors", "links", "progress", "visitors", "tokens", "policies", "obligations", "invites"].flatMap(
     (table) => ["INSERT", "UPDATE", "DELETE"].map((action) => `${action} ON ${table}`),
   ),
