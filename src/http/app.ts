@@ -35,7 +35,15 @@ export function createApp(node: Node, options: AppOptions, isLocal: boolean): { 
   const gate = new Gate(node.parts);
   options.extend?.(app, gate);
 
-  app.get("/healthz", () => json({ ok: true }));
+  app.get("/healthz", () => {
+    try {
+      node.parts.store.requireCurrent();
+      return json({ ok: true });
+    } catch {
+      // It needs a restart. The caller has no token, so it is not told where the home is.
+      return json({ ok: false }, 503);
+    }
+  });
   for (const route of ROUTES) {
     app.on(route.method, patternOf(route.path), (exchange) => {
       exchange.set("operation", route.operation);

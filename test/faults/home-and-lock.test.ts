@@ -30,6 +30,14 @@ test("an MCP server whose database was deleted acknowledges nothing, and spares 
   expect((await home.json("list")).results.map(({ text }) => text)).toEqual(["After."]);
 });
 
+test("a server whose database was deleted fails its health check", async () => {
+  const home = testHome();
+  const { api } = await home.serve();
+  expect((await fetch(`${api}/healthz`)).status).toBe(200);
+  remove(join(home.dir, "fleetmem.db"), ["", "-wal", "-shm"]);
+  expect((await fetch(`${api}/healthz`)).status).toBe(503);
+});
+
 test.each([
   ["the database is deleted", (file) => remove(file, [""])],
   ["only its WAL is deleted", (file) => remove(file, ["-wal"])],
