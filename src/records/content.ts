@@ -1,7 +1,10 @@
 import * as z from "zod";
+import manifest from "../../package.json" with { type: "json" };
 import { LIMITS } from "../limits.js";
 import { decodeBody } from "../log/body.js";
-import { KIND, type Kind } from "../log/header.js";
+import { sha256Hex } from "../log/bytes.js";
+import { FRAME_FORMAT } from "../log/frame.js";
+import { ACTION, KIND, type Kind } from "../log/header.js";
 
 // The JSON inside bodies, by kind. Permanent: a later release may add fields, which this one ignores
 // when it reads, and carries over when it writes.
@@ -46,6 +49,8 @@ const proposal = z.object({
   text: z.string(),
   base: z.string().optional(),
   reason: z.string().optional(),
+  /** The purges of the document that its writer knew of. Release 1 reads the body whatever this holds. */
+  purges: z.array(z.string()).optional().catch(undefined),
 });
 
 const settings = z.object({ governor: z.string().optional(), deciders: z.array(z.string()).optional() });
@@ -72,6 +77,12 @@ export function isKnownField(kind: RecordKind, name: string): boolean {
   return name === "request" || Object.hasOwn(SCHEMAS[kind].shape, name);
 }
 
+/** Names what this code can read. Two builds may share a version number and still differ in it. */
+export function readerId(): string {
+  const kinds = Object.entries(SCHEMAS).map(([kind, { shape }]) => `${kind}:${Object.keys(shape)}`);
+  return `${manifest.version} ${sha256Hex([FRAME_FORMAT, Object.values(ACTION), ...kinds].join(" ")).slice(0, 16)}`;
+}
+
 /** Undefined if the body is malformed. */
 export function readContent<K extends RecordKind>(kind: K, body: Buffer): Content<K> | undefined {
   return SCHEMAS[kind].safeParse(decodeBody(body)).data as Content<K> | undefined;
@@ -89,6 +100,8 @@ export function canonicalJson(value: unknown): string {
  * count either: a conflict decides who owns and who governs, and release 1 would not see it.
  */
 export function isSameContent(a: Content, b: Content): boolean {
-  const timeless = (content: Content): string => canonicalJson({ ...content, at: undefined, expiresAt: undefined });
+  // Release 1 does not know `purges`, so comparing it would show the two releases different conflicts.
+  const timeless = (content: Content): string =>
+    canonicalJson({ ...content, at: undefined, expiresAt: undefined, purges: undefined });
   return timeless(a) === timeless(b);
 }

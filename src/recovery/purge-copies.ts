@@ -3,10 +3,14 @@ import { basename, join } from "node:path";
 import Sqlite, { type Database } from "better-sqlite3";
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
+import { KIND } from "../log/header.js";
 import { SLOTS_PER_FRAME } from "../log/sqlite-frames.js";
-import type { FrameId } from "../names.js";
+import type { Fingerprint, FrameId } from "../names.js";
+import { readContent } from "../records/content.js";
 import { isPurged } from "../records/fold.js";
 import type { RecordState, Version } from "../records/record.js";
+import type { Records } from "../records/records.js";
+import { documentIdOf, isForPurgedText } from "../state/proposal-purge.js";
 import { recordEvent } from "../store/events.js";
 import type { Home } from "../store/home.js";
 import { runOffThread } from "../store/off-thread.js";
@@ -20,6 +24,10 @@ const TABLES_KEPT = ["logs", "frames", "bodies", "records", "versions", "pending
 /** Where damaged databases are moved to, and where their replacements are built. */
 export function damagedDir(home: Home): string {
   return join(home.dir, "damaged");
+}
+
+interface CopyParts extends Pacing {
+  records: Records;
 }
 
 interface Trace {
@@ -48,6 +56,26 @@ function traceIn(db: Database, record: RecordState): Trace | undefined {
   return { ref: first.ref, slots: purged.map(({ slot }) => slot) };
 }
 
+type ProposalRow = { ref: number; slot: number; time: number; signer: Fingerprint; body: Buffer };
+
+/** A copy may hold a proposal whose text this node has collected since, or that it never got back. */
+function proposalsIn(db: Database, records: Records, document: RecordState): Trace[] {
+  if (document.kind !== KIND.document) return [];
+  const rows = db.prepare<[string], ProposalRow>(
+    `SELECT r.ref, v.slot, f.time, lower(hex(f.signer)) AS signer, b.bytes AS body
+     FROM logs l JOIN records r ON r.log = l.id JOIN versions v USING (ref) JOIN bodies b USING (slot)
+     JOIN frames f ON f.seq = v.slot / ${SLOTS_PER_FRAME}
+     WHERE l.workspace = ? AND r.kind = ${KIND.proposal} AND r.kind <> ${KIND.memory}`,
+  );
+  const traces: Trace[] = [];
+  for (const { ref, slot, body, ...put } of rows.iterate(document.workspace)) {
+    const content = readContent(KIND.proposal, body);
+    if (!content || documentIdOf(document.workspace, { content }) !== document.id) continue;
+    if (isForPurgedText({ ...put, content }, records.history(document))) traces.push({ ref, slots: [slot] });
+  }
+  return traces;
+}
+
 function scrubScript(db: Database, traces: readonly Trace[]): string {
   const query = "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual')";
   const dropped = db
@@ -64,16 +92,16 @@ function scrubScript(db: Database, traces: readonly Trace[]): string {
 }
 
 /** The statements that take the purged text out of a copy: "" if it has none, undefined if it cannot be read. */
-async function planScrub(parts: Pacing, file: string, purged: readonly RecordState[]): Promise<string | undefined> {
+async function planScrub(parts: CopyParts, file: string, purged: readonly RecordState[]): Promise<string | undefined> {
   const pace = pacer(parts.clock);
   // Not read-only, so that the journal of a scrub that was killed is rolled back.
   const db = new Sqlite(file, { fileMustExist: true, timeout: LIMITS.busyTimeoutMs });
   try {
     const traces: Trace[] = [];
     for (const record of purged) {
-      const found = unlessDamaged(() => ({ trace: traceIn(db, record) }));
+      const found = unlessDamaged(() => [traceIn(db, record) ?? [], proposalsIn(db, parts.records, record)].flat());
       if (!found) return undefined;
-      if (found.trace) traces.push(found.trace);
+      traces.push(...found);
       await pace();
     }
     return traces.length === 0 ? "" : unlessDamaged(() => scrubScript(db, traces));
@@ -83,7 +111,7 @@ async function planScrub(parts: Pacing, file: string, purged: readonly RecordSta
 }
 
 /** False if the snapshot is too damaged to be rewritten. */
-export async function scrubSnapshot(parts: Pacing, file: string, purged: readonly RecordState[]): Promise<boolean> {
+export async function scrubSnapshot(parts: CopyParts, file: string, purged: readonly RecordState[]): Promise<boolean> {
   const script = await planScrub(parts, file, purged);
   try {
     if (script) await runOffThread(file, script);
@@ -95,7 +123,7 @@ export async function scrubSnapshot(parts: Pacing, file: string, purged: readonl
 }
 
 /** Takes purged text out of the copies in a home. A copy that may hold it and cannot be rewritten is removed. */
-export async function purgeCopies(parts: Pacing & { home: Home }, purged: readonly RecordState[]): Promise<void> {
+export async function purgeCopies(parts: CopyParts & { home: Home }, purged: readonly RecordState[]): Promise<void> {
   const { home, store, clock } = parts;
   const discard = (file: string): void => {
     removeDatabase(file);

@@ -1,8 +1,11 @@
 import { sleep } from "../clock.js";
 import { LIMITS } from "../limits.js";
+import { KIND } from "../log/header.js";
+import type { Workspace } from "../names.js";
 import type { RecordState } from "../records/record.js";
 import type { Records } from "../records/records.js";
 import type { RecordView } from "../records/view.js";
+import type { LateProposals } from "../state/late-proposals.js";
 import type { Home } from "../store/home.js";
 import { runOffThread } from "../store/off-thread.js";
 import { saveSetting, setting } from "../store/settings.js";
@@ -14,6 +17,7 @@ import { purgeCopies } from "./purge-copies.js";
 export interface PurgeParts extends BackupPurgeParts {
   home: Home;
   records: Records;
+  lateProposals: LateProposals;
   views: readonly RecordView[];
 }
 
@@ -46,6 +50,15 @@ async function purgedRecords({ store, records, clock }: PurgeParts, last: number
   return purged;
 }
 
+/** A purge that release 1 stored, or that a rebuild found, has not been followed to its document's proposals. */
+async function sweepProposals({ store, lateProposals }: PurgeParts): Promise<void> {
+  const workspaces = store.values<[Workspace]>(
+    `SELECT DISTINCT workspace FROM pending_purges p JOIN logs l ON l.id = p.log
+     JOIN records r ON r.log = p.log AND r.id = p.record AND r.kind = ${KIND.document}`,
+  );
+  for (const [workspace] of workspaces.all()) await store.writeAsync(() => lateProposals.sweep(workspace));
+}
+
 async function finishUpTo(parts: PurgeParts, last: number): Promise<boolean> {
   const { store, views } = parts;
   if (setting(store, "purgesRewritten") < last) {
@@ -74,7 +87,8 @@ const running = new WeakMap<Store, Promise<unknown>>();
 export function finishPurges(parts: PurgeParts): Promise<boolean> {
   const { store } = parts;
   // Purges that arrive during one pass share the next.
-  const pass = (running.get(store) ?? Promise.resolve()).then(() => {
+  const pass = (running.get(store) ?? Promise.resolve()).then(async () => {
+    await sweepProposals(parts);
     const last = lastPendingPurge(store);
     return last === 0 || finishUpTo(parts, last);
   });

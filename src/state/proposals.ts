@@ -97,7 +97,8 @@ export function planProposal(writing: Writing, proposal: ProposalContent): Step 
     return { ...putProposal(earlier.id, { ...content, reason }), parents: earlier.heads.map((head) => head.id) };
   }
   if (proposal.base !== undefined && !namesVersion(proposal.base, base)) throw staleBase(document, path, proposal.base);
-  return putProposal(randomRecordId(writing.random), { path, text, base, reason });
+  const purges = document.purges.map(({ id }) => id);
+  return putProposal(randomRecordId(writing.random), { path, text, base, reason, purges });
 }
 
 export function requireProposal({ records, workspace }: Shelf, id: string): ProposalRecord {
