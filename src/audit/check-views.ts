@@ -35,6 +35,7 @@ const PAGE_ROWS = 64;
 const STRAYS = {
   retired_bodies: "slot NOT IN (SELECT slot FROM bodies)",
   missing_bodies: "slot IN (SELECT slot FROM bodies) OR slot / 65536 NOT IN (SELECT seq FROM frames)",
+  expired_bodies: "slot IN (SELECT slot FROM bodies) OR slot / 65536 NOT IN (SELECT seq FROM frames)",
   unread_frames: "seq NOT IN (SELECT seq FROM frames)",
 };
 

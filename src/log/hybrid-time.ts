@@ -16,3 +16,11 @@ export function adoptTime(latest: number, seen: number, nowMs: number): number {
 export function nextTime(latest: number, nowMs: number): number {
   return Math.max(adoptTime(latest, 0, nowMs) + 1, Math.floor(nowMs) * TICKS_PER_MS);
 }
+
+/** A time this late leaves no room for others after it, and no clock gave it. */
+const LAST_FOLLOWED = 2 ** 53 - 2 ** 40;
+
+/** `time`, or just after `earlier` where a wrong clock, on either side, would put the two in the wrong order. */
+export function timeAfter(time: number, earlier: number): number {
+  return earlier < LAST_FOLLOWED ? Math.max(time, earlier + 1) : time;
+}

@@ -99,14 +99,14 @@ export const decisions = operation({
     const { query, limit, after } = input;
     const shelf = shelfOf(call, call.workspace());
     const { records, workspace } = shelf;
-    return reading(call, [workspace], input, () => {
+    return reading(call, [workspace], input, (nowMs) => {
       if (query) {
         const most = Math.min(limit, LIMITS.recallResults);
         const found = isLabel(query) ? labelled(shelf, query) : search(call, shelf, query, most, input.by);
         const results = found.flatMap((record) => reportDecision(shelf, record));
         return { results, total: results.length, next: null };
       }
-      const refs = decisionRefs(shelf, input.by === undefined ? undefined : agentName(input.by));
+      const refs = decisionRefs(shelf, input.by === undefined ? undefined : agentName(input.by), nowMs);
       const start = after === undefined ? 0 : refs.indexOf(records.findByPrefix(workspace, after)?.ref ?? 0) + 1;
       if (after !== undefined && start === 0) {
         throw new FleetmemError(

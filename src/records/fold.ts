@@ -29,6 +29,28 @@ export function latestFirst(a: VersionHeader, b: VersionHeader): number {
   return b.time - a.time || (a.id < b.id ? 1 : -1);
 }
 
+/** Latest first, but each version before its parents, whatever their writers' clocks said. It sorts in place. */
+export function inCausalOrder<V extends VersionHeader>(versions: V[]): V[] {
+  if (versions.length < 2) return versions;
+  const byId = new Map(versions.sort(latestFirst).map((version) => [version.id, version]));
+  const times = new Map<V, number>();
+  // Earliest first, so that the stack grows only where a clock was wrong. An id is a hash, so there is no cycle.
+  const stack = [...versions];
+  for (let version = stack.at(-1); version; version = stack.at(-1)) {
+    const parents = times.has(version) ? [] : version.parents.flatMap((id) => byId.get(id) ?? []);
+    const waiting = parents.filter((parent) => !times.has(parent));
+    for (const parent of waiting) stack.push(parent);
+    if (waiting.length > 0) continue;
+    const own = times.get(version) ?? version.time;
+    times.set(
+      version,
+      parents.reduce((time, parent) => Math.max(time, (times.get(parent) ?? 0) + 1), own),
+    );
+    stack.pop();
+  }
+  return versions.sort((a, b) => (times.get(b) ?? 0) - (times.get(a) ?? 0));
+}
+
 /** An append names parents only to show which purges it has seen. */
 export function supersedes(action: Action): boolean {
   return action !== ACTION.append;

@@ -10,6 +10,7 @@ import { digestTerm, encodeSum } from "./digest.js";
 import { isPurged, supersedes } from "./fold.js";
 import { type Listing, listingOf, type RecordRow, type RecordState, stateOf, type Version } from "./record.js";
 import { checksumOf, type Records } from "./records.js";
+import { retire } from "./retention.js";
 import { listedKindOf, type RecordView, type ViewEntry, viewEntryOf } from "./view.js";
 
 export type RecordChange = Change & { kind: RecordKind };
@@ -27,6 +28,8 @@ interface Run {
   open: Map<string, { state: RecordState; standing: Version[] }>;
   /** What the further views get at the end, by ref. */
   entering: Map<number, ViewEntry>;
+  /** The same for records that a rebuild has yet to reach. Only the views that stay whole get them. */
+  unreached: Map<number, ViewEntry>;
   /** Records past this ref are left out of the further views: a rebuild has yet to reach them. */
   indexedTo: number;
 }
@@ -86,25 +89,33 @@ export class RecordFolder implements Folder {
     const change = stored.frame.header?.changes[index];
     const row = change && isRecordChange(change) && this.records.row(stored.log, change.record, change.kind);
     invariant(row, "a missing body belongs to a folded record");
-    const run = this.begin();
-    this.withdraw(this.records.state(row), run);
-    insert();
-    const after = this.records.state(row);
+    const after = this.changeBodies(row, insert);
     if (after.heads.some((head) => head.hasBody && !head.content && head.id === stored.frame.id))
       this.markUnread(stored);
+  }
+
+  /** Keeps the views true while `change` stores or erases bodies of the record. Returns its new state. */
+  changeBodies(row: RecordRow, change: () => void): RecordState {
+    const run = this.begin();
+    this.withdraw(this.records.state(row), run);
+    change();
+    const after = this.records.state(row);
     this.publish(after, run);
-    this.finish(stored.log, run);
+    this.finish(row.log, run);
+    return after;
   }
 
   private begin(): Run {
     const indexedTo = setting(this.store, "rebuilding")?.indexedTo ?? Infinity;
-    return { tally: { memories: 0, conflicts: 0, sum: 0n }, open: new Map(), entering: new Map(), indexedTo };
+    const tally = { memories: 0, conflicts: 0, sum: 0n };
+    return { tally, open: new Map(), entering: new Map(), unreached: new Map(), indexedTo };
   }
 
   private finish(log: number, run: Run): void {
     for (const { state } of run.open.values()) this.publish(state, run);
     const entries = [...run.entering.values()];
     if (entries.length > 0) for (const view of this.views) view.add(entries);
+    if (run.unreached.size > 0) for (const view of this.views) if (view.reset) view.add([...run.unreached.values()]);
     this.saveTally(log, run.tally);
   }
 
@@ -184,8 +195,9 @@ export class RecordFolder implements Folder {
     if (live.has(added) && !added.hasBody) {
       this.store.sql("INSERT INTO missing_bodies VALUES (?, ?)").run(added.slot, stored.log);
     }
-    for (const { slot, hasBody } of [...standing, added].filter((version) => !live.has(version))) {
-      if (hasBody) this.store.sql("INSERT OR IGNORE INTO retired_bodies VALUES (?, ?)").run(slot, stored.storedAt);
+    for (const { slot, hasBody, time, expiredAt } of [...standing, added].filter((version) => !live.has(version))) {
+      if (hasBody) retire(this.store, slot, stored.storedAt, [time, added.time]);
+      else if (expiredAt != null) this.store.sql("DELETE FROM expired_bodies WHERE slot = ?").run(slot);
       else this.store.sql("DELETE FROM missing_bodies WHERE slot = ?").run(slot);
     }
     if (after.purges.length === 0) return;
@@ -211,8 +223,8 @@ export class RecordFolder implements Folder {
     for (const tag of listing.tags) {
       this.store.sql("DELETE FROM tags WHERE log = ? AND tag = ? AND ref = ?").run(record.log, tag, record.ref);
     }
-    if (run.entering.delete(record.ref) || !isInViews(record, run)) return;
-    for (const view of this.views) view.remove(viewEntryOf(record, listing));
+    if (!listedKindOf(record.kind) || run.entering.delete(record.ref) || run.unreached.delete(record.ref)) return;
+    for (const view of this.views) if (view.reset || isReached(record, run)) view.remove(viewEntryOf(record, listing));
   }
 
   /** Writes a record's new state. A new record, whose `ref` is 0, gets its number here. */
@@ -235,7 +247,8 @@ export class RecordFolder implements Folder {
     for (const tag of listing.tags) {
       this.store.sql("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)").run(record.log, tag, record.ref);
     }
-    if (isInViews(record, run)) run.entering.set(record.ref, viewEntryOf(record, listing));
+    if (!listedKindOf(record.kind)) return;
+    (isReached(record, run) ? run.entering : run.unreached).set(record.ref, viewEntryOf(record, listing));
   }
 
   saveTally(log: number, change: TallyChange): void {
@@ -263,8 +276,9 @@ export function columnsOf(record: RecordState, listing: Listing | undefined): un
     : [born, agent, session, 0, null, null, null, null, null];
 }
 
-function isInViews({ kind, ref }: RecordRow, { indexedTo }: Run): boolean {
-  return listedKindOf(kind) !== undefined && ref <= indexedTo;
+/** A rebuild puts the decisions back first. */
+function isReached({ kind, ref }: RecordRow, { indexedTo }: Run): boolean {
+  return ref <= indexedTo || kind === KIND.decision;
 }
 
 function count(record: RecordState, listing: Listing | undefined, tally: TallyChange, sign: 1 | -1): void {

@@ -28,6 +28,8 @@ export interface RecordView {
   remove(entry: ViewEntry): void;
   /** Empties the view, before a rebuild. */
   clear(): void;
+  /** For a view that stays whole during a rebuild, which then calls this for each record just before it adds it. */
+  reset?(record: Pick<RecordRow, "log" | "ref">): void;
   /** After a purge: leaves no trace of removed entries in the view's rows. */
   scrub(): void;
 }

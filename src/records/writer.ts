@@ -4,11 +4,11 @@ import { decodeBody } from "../log/body.js";
 import { sha256Hex } from "../log/bytes.js";
 import { composeParcel, type Draft } from "../log/compose.js";
 import type { Parcel } from "../log/frame.js";
-import type { Change } from "../log/header.js";
-import { nextTime } from "../log/hybrid-time.js";
+import { ACTION, type Change, KIND } from "../log/header.js";
+import { nextTime, timeAfter } from "../log/hybrid-time.js";
 import { hashKey } from "../log/ids.js";
 import type { NodeKey } from "../log/keys.js";
-import type { SqliteFrames, StoredFrame } from "../log/sqlite-frames.js";
+import { SLOTS_PER_FRAME, type SqliteFrames, type StoredFrame } from "../log/sqlite-frames.js";
 import type { Author, FrameId, Position, Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
 import { withUnknownFields } from "./carry-over.js";
@@ -42,6 +42,11 @@ export interface Committed {
   /** False when an earlier frame answered the call. */
   created: boolean;
 }
+
+const RECORD = "r.log = ? AND r.id = unhex(?) AND r.kind = ?";
+const BORN = `SELECT born FROM records r WHERE ${RECORD}`;
+const LATEST_HEAD = `SELECT max(f.time + v.slot % ${SLOTS_PER_FRAME}) FROM records r JOIN versions v USING (ref)
+  JOIN frames f ON f.seq = v.slot / ${SLOTS_PER_FRAME} WHERE ${RECORD} AND v.superseded = 0`;
 
 export function keyReused(key: string, cause = "was used for a different request"): FleetmemError {
   return new FleetmemError(
@@ -117,7 +122,8 @@ export class Writer {
     this.authorise(author);
     const whole = planned.map((draft) => withUnknownFields(this.store, head?.log, draft));
     const drafts = idempotency ? withRequest(whole, idempotency.request) : whole;
-    const parcel = this.compose(author, drafts, nextTime(head?.time ?? 0, nowMs), keyHash);
+    const time = timeAfter(nextTime(head?.time ?? 0, nowMs), this.timeToFollow(head?.log, drafts));
+    const parcel = this.compose(author, drafts, time, keyHash);
     const [stored] = this.frames.append(author.workspace, [parcel], null);
     invariant(stored, "a new frame has a new id");
     return committed(stored, true);
@@ -138,6 +144,22 @@ export class Writer {
       run.time = time + drafts.length - 1;
     }
     for (const [workspace, { parcels }] of runs) this.frames.append(workspace, parcels, null);
+  }
+
+  /**
+   * The fold takes a record's earliest version for its author's, and reads appends in the order of their times. So a
+   * frame follows those, even where one of the clocks is wrong. One that also dates something new keeps to the clock.
+   */
+  private timeToFollow(log: number | undefined, drafts: readonly Draft[]): number {
+    let latest = 0;
+    for (const { record, kind, action, parents } of drafts) {
+      const isNew = action === ACTION.put && parents.length === 0;
+      if (isNew || (kind === KIND.document && action !== ACTION.append)) return 0;
+      const [time] =
+        this.store.values<[number | null]>(action === ACTION.append ? LATEST_HEAD : BORN).get(log, record, kind) ?? [];
+      latest = Math.max(latest, time ?? 0);
+    }
+    return latest;
   }
 
   private compose(

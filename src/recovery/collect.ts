@@ -1,11 +1,12 @@
 import { isoTime, type Random } from "../clock.js";
-import { countExpired, eraseExpired, retentionCutoff, watchClock } from "../records/retention.js";
+import { countExpired, eraseExpired, retentionCutoff, reviewWindows, watchClock } from "../records/retention.js";
 import { recordEvent } from "../store/events.js";
 import { asStorageError } from "../store/failures.js";
 import type { Home } from "../store/home.js";
 import { saveSetting } from "../store/settings.js";
 import type { Pacing } from "../store/slices.js";
 import { nextSnapshotFile, rotateSnapshots, type SnapshotKind, writeSnapshot } from "../store/snapshots.js";
+import { collectExpired, type ExpiryParts, findExpired, wantUnexpired } from "./expired.js";
 
 export interface SnapshotParts extends Pacing {
   home: Home;
@@ -44,19 +45,25 @@ export async function takeManagedSnapshot(
 
 /** Nothing is erased unless a snapshot that holds it is on disk. */
 export async function collect(
-  parts: SnapshotParts,
+  parts: SnapshotParts & ExpiryParts,
   { force, dryRun, signal }: CollectOptions = {},
 ): Promise<Collection> {
   const { store, clock } = parts;
   const pausedUntil = watchClock(parts);
+  const nowMs = clock.now();
   const cutoffMs = retentionCutoff(parts);
-  const report = { expired: countExpired(store, cutoffMs), erased: 0, snapshot: null, rotated: [], pausedUntil: null };
+  reviewWindows(store, nowMs);
+  if (!dryRun) await wantUnexpired(parts, signal);
+  const memories = await findExpired(parts, nowMs);
+  const expired = countExpired(store, cutoffMs) + memories.bodies;
+  const report = { expired, erased: 0, snapshot: null, rotated: [], pausedUntil: null };
   if (report.expired === 0) return report;
   if (pausedUntil !== undefined && !force) return { ...report, pausedUntil: isoTime(pausedUntil) };
   if (dryRun) return report;
 
   const taken = store.db.memory ? {} : await takeManagedSnapshot(parts, "gc", signal);
-  const erased = await eraseExpired(parts, cutoffMs, signal);
+  const erased =
+    (await eraseExpired(parts, cutoffMs, signal)) + (await collectExpired(parts, memories.refs, nowMs, signal));
   saveSetting(store, "collectedAt", clock.now());
   recordEvent(store, { type: "collected", at: clock.now(), detail: { erased } });
   return { ...report, ...taken, erased };

@@ -4,6 +4,7 @@ import type { Clock } from "../clock.js";
 import { type SqliteFrames, type StoredFrame, slotOf } from "../log/sqlite-frames.js";
 import { foldableChanges, isUnread } from "../records/folder.js";
 import { listingOf, type RecordRow } from "../records/record.js";
+import { retire } from "../records/retention.js";
 
 export interface MendParts extends Tables {
   frames: SqliteFrames;
@@ -39,7 +40,7 @@ function mendRecord(parts: MendParts, row: RecordRow): void {
 
   each(without(found.retired, wanted.retired), "DELETE FROM retired_bodies WHERE slot = ?");
   // Where the start of a body's window is lost, it starts again.
-  each(wanted.retired, "INSERT OR IGNORE INTO retired_bodies VALUES (?, ?)", clock.now());
+  for (const slot of wanted.retired) retire(store, slot, clock.now());
   each(found.missing, "DELETE FROM missing_bodies WHERE slot = ?");
   each(wanted.missing, "INSERT OR REPLACE INTO missing_bodies VALUES (?, ?)", log);
   each(found.purged, "DELETE FROM bodies WHERE slot = ?");

@@ -1,20 +1,20 @@
 import type { Database } from "better-sqlite3";
 import type { Membership } from "../fleet/membership.js";
-import { isBodyOf } from "../log/body.js";
+import { soundBodies } from "../log/body.js";
 import { isWellSigned, type Parcel } from "../log/frame.js";
 import { type SqliteFrames, type StoredFrame, slotOf } from "../log/sqlite-frames.js";
 import { isSystemLog, type Workspace } from "../names.js";
 import { isRecordKind } from "../records/content.js";
 import { isPurged } from "../records/fold.js";
-import type { Records } from "../records/records.js";
+import { retire } from "../records/retention.js";
 import { markUnsettled } from "../store/settings.js";
-import { type Pacing, writeInSlices } from "../store/slices.js";
+import { writeInSlices } from "../store/slices.js";
 import { objectionTo } from "../sync/admission.js";
 import { Copy } from "./copy.js";
+import { type ExpiryParts, wantAgain } from "./expired.js";
 
-export interface MergeParts extends Pacing {
+export interface MergeParts extends ExpiryParts {
   frames: SqliteFrames;
-  records: Records;
   membership: Membership;
 }
 
@@ -60,13 +60,11 @@ class Merge {
     else this.merged.frames += this.parts.frames.append(roster.log, [parcel], null).length;
   }
 
-  take({ frame, bodies: found }: Parcel): void {
+  take(found: Parcel): void {
     const { frames } = this.parts;
-    const bodies = found.map((body, index) => {
-      if (!body || !frame.header || isBodyOf(frame.header.changes[index], body)) return body;
-      this.merged.damaged++;
-      return null;
-    });
+    const { frame } = found;
+    const bodies = soundBodies(found);
+    this.merged.damaged += found.bodies.filter((body, index) => body && !bodies[index]).length;
     const head = frames.logOf(frame.workspace);
     const held = head && frames.byId(head.log, frame.id);
     if (held) {
@@ -90,16 +88,19 @@ class Merge {
   /** A collected body comes back for a new window, which undoes a collection. A purged one never does. */
   private putBack(held: StoredFrame, index: number, body: Buffer): void {
     const { store, frames, records, clock } = this.parts;
+    const change = held.frame.header?.changes[index];
+    if (!change || !isRecordKind(change.kind)) return;
+    const record = records.find(held.frame.workspace, change.record, change.kind);
+    const slot = slotOf(held.seq, index);
+    if (record?.puts.some((put) => put.slot === slot && put.expiredAt != null)) wantAgain(this.parts, record, slot);
     if (frames.fill(held, index, body)) {
       this.merged.bodies++;
       return;
     }
-    const change = held.frame.header?.changes[index];
-    const record =
-      change && isRecordKind(change.kind) && records.find(held.frame.workspace, change.record, change.kind);
     if (!record || isPurged(record.kind, { ...change, id: held.frame.id, time: 0 }, record.purges)) return;
-    store.sql("INSERT INTO bodies VALUES (?, ?)").run(slotOf(held.seq, index), body);
-    store.sql("INSERT OR REPLACE INTO retired_bodies VALUES (?, ?)").run(slotOf(held.seq, index), clock.now());
+    store.sql("INSERT INTO bodies VALUES (?, ?)").run(slot, body);
+    retire(store, slot, clock.now());
+    frames.onFolded([held]);
     this.merged.bodies++;
   }
 }

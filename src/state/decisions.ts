@@ -5,6 +5,7 @@ import { ACTION, KIND } from "../log/header.js";
 import { randomRecordId } from "../log/ids.js";
 import type { RecordId } from "../names.js";
 import { type Content, isSameContent } from "../records/content.js";
+import { misdated } from "../records/newest.js";
 import { decisionLabel, type RecordState } from "../records/record.js";
 import { governanceOf } from "./governance.js";
 import type { Shelf, Step, Writing } from "./step.js";
@@ -43,7 +44,7 @@ export interface NewDecision {
 
 const SUFFIX_CHARS = 4;
 const LABEL = /^dec[- ]?(\d{1,9})(?:-([0-9a-f]+))?$/i;
-const DECISIONS = `FROM records INDEXED BY records_by_kind WHERE log = ? AND kind = ${KIND.decision} AND kind <> ${KIND.memory}`;
+const DECISIONS = `FROM records r INDEXED BY records_by_kind WHERE log = ? AND kind = ${KIND.decision} AND kind <> ${KIND.memory}`;
 
 export function putDecision(id: RecordId, given: DecisionContent): Draft {
   const { alternatives, supersedes, ...rest } = given;
@@ -126,13 +127,14 @@ export function reportDecision(shelf: DecisionShelf, record: DecisionRecord): De
   ];
 }
 
-/** The refs of the live decisions, newest first. */
-export function decisionRefs({ store, records, workspace }: Shelf, by?: string): number[] {
+/** The refs of the live decisions, newest first. Given the time, those that a clock far ahead dated come last. */
+export function decisionRefs({ store, records, workspace }: Shelf, by?: string, nowMs = Infinity): number[] {
+  const { sql, values } = misdated(nowMs);
   return store
     .sql<{ ref: number }>(
-      `SELECT ref ${DECISIONS} AND live = 1 AND agent = coalesce(?, agent) ORDER BY at DESC, born DESC, id`,
+      `SELECT ref ${DECISIONS} AND live = 1 AND agent = coalesce(?, agent) ORDER BY ${sql}, at DESC, born DESC, id`,
     )
-    .all(records.logOf(workspace), by ?? null)
+    .all(records.logOf(workspace), by ?? null, values)
     .map(({ ref }) => ref);
 }
 
@@ -168,7 +170,7 @@ function earlierDecision(writing: Writing & DecisionShelf, content: DecisionCont
     .sql<{ ref: number }>(
       // Looking for the words in the stored JSON spares parsing every decision of a long session.
       `SELECT ref ${DECISIONS} AND live = 1 AND agent = ? AND session = ? AND EXISTS (
-         SELECT 1 FROM versions v JOIN bodies b USING (slot) WHERE v.ref = records.ref AND instr(b.bytes, ?))`,
+         SELECT 1 FROM versions v JOIN bodies b USING (slot) WHERE v.ref = r.ref AND instr(b.bytes, ?))`,
     )
     .all(records.logOf(author.workspace), author.agent, author.session, Buffer.from(JSON.stringify(content.decision)))
     .map(({ ref }) => records.load(ref) as DecisionRecord)
