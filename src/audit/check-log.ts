@@ -1,3 +1,4 @@
+import type { Clock } from "../clock.js";
 import { FleetmemError } from "../errors.js";
 import { Roster } from "../fleet/roster.js";
 import type { Parcel } from "../log/frame.js";
@@ -9,8 +10,8 @@ import { runOffThread } from "../store/off-thread.js";
 import { setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import { type CheckedLog, faultOfFrame } from "./frame-fault.js";
-import type { Moment } from "./moment.js";
-import type { Problems } from "./problems.js";
+import { atOneMoment, type Moment } from "./moment.js";
+import { Problems } from "./problems.js";
 
 export interface LoggedEntry {
   position: number;
@@ -118,4 +119,19 @@ export async function checkLogs(moment: Moment, self: Fingerprint, problems: Pro
   if (strays && problems.count === 0)
     problems.add("log", null, "Frames were removed together with their log, or its head.");
   return count;
+}
+
+/** Whatever is derived from an altered log would pass it off as true. Returns how many frames there are. */
+export async function requireSoundLog(
+  parts: { store: Store; clock: Clock; key: { fingerprint: Fingerprint } },
+  consequence: string,
+  signal?: AbortSignal,
+): Promise<number> {
+  const problems = new Problems();
+  await checkStorage(parts.store, problems);
+  const check = (moment: Moment): Promise<number> => checkLogs(moment, parts.key.fingerprint, problems);
+  const frames = problems.count === 0 ? await atOneMoment(parts, check, signal) : 0;
+  const { problems: found, hint } = problems.verdict();
+  if (hint === null) return frames;
+  throw new FleetmemError("verify_failed", `The log is damaged, so ${consequence}. ${found[0]?.message}`, hint);
 }

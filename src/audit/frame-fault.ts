@@ -1,7 +1,6 @@
 import type { Roster } from "../fleet/roster.js";
-import { isBodyOf } from "../log/body.js";
+import { lacksBody, soundBodies } from "../log/body.js";
 import { isWellSigned, type Parcel } from "../log/frame.js";
-import { carriesBody } from "../log/header.js";
 import { isSystemLog, type Workspace } from "../names.js";
 
 export interface CheckedLog {
@@ -18,13 +17,8 @@ export function faultOfFrame(parcel: Parcel, { workspace, local }: CheckedLog, r
   const { frame, bodies } = parcel;
   if (frame.workspace !== workspace) return "belongs to another workspace";
   if (!isWellSigned(frame)) return "fails its signature";
-  const changes = frame.header?.changes;
-  if (changes && bodies.some((body, index) => body && !isBodyOf(changes[index], body))) {
-    return "has a body that fails its hash";
-  }
-  if (isSystemLog(workspace) && changes?.some(({ action }, index) => carriesBody(action) && !bodies[index])) {
-    return "has lost its grant or revocation";
-  }
+  if (soundBodies(parcel).some((body, index) => !body && bodies[index])) return "has a body that fails its hash";
+  if (isSystemLog(workspace) && lacksBody(parcel)) return "has lost its grant or revocation";
   if (!local && !roster.covers(frame)) return `was signed by ${roster.nameOf(frame.signer)}, whom no grant covers`;
   if (workspace === roster.log) roster.add(parcel);
   return undefined;

@@ -1,4 +1,5 @@
 import { ByteWriter } from "./bytes.js";
+import { FRAME_FORMAT, type Parcel } from "./frame.js";
 import type { Change } from "./header.js";
 
 /** The salt goes when the body is erased, so the hash left in the header confirms no guess at the text. */
@@ -28,4 +29,23 @@ export function hashBody(body: Buffer): string {
 
 export function isBodyOf(change: Change | undefined, body: Buffer): boolean {
   return change?.bodyHash === hashBody(body);
+}
+
+/**
+ * The parcel's bodies, less those that are not its frame's. A malformed header vouches for none. A later format's
+ * are all kept: only a later release can check them.
+ */
+export function soundBodies({ frame, bodies }: Parcel): Parcel["bodies"] {
+  if (frame.format !== FRAME_FORMAT) return bodies;
+  return bodies.map((body, index) => (body && isBodyOf(frame.header?.changes[index], body) ? body : null));
+}
+
+/** What a log stores of a parcel that was admitted. Release 1 forwards bodies beside a malformed header, unchecked. */
+export function storable(parcel: Parcel): Parcel {
+  return parcel.frame.header ? parcel : { frame: parcel.frame, bodies: soundBodies(parcel) };
+}
+
+/** True if the header names a body that is not there, whether or not this release knows the action. */
+export function lacksBody({ frame, bodies }: Parcel): boolean {
+  return frame.header?.changes.some(({ bodyHash }, index) => bodyHash !== "" && !bodies[index]) ?? false;
 }

@@ -1,8 +1,9 @@
 import { expect, test, vi } from "vitest";
 import { tamper } from "../../test/support/disk.js";
-import { as, digests, testNode } from "../../test/support/nodes.js";
+import { as, digests, joined, listen, testNode } from "../../test/support/nodes.js";
 import { LIMITS } from "../limits.js";
 import { systemClock } from "../node.js";
+import { recordMarkers } from "../preflight/workspace.js";
 import { saveSetting, setting } from "../store/settings.js";
 import { rebuildViews } from "./rebuild.js";
 
@@ -73,6 +74,54 @@ test("writes go on during a rebuild, and none is lost or indexed twice", async (
   expect(await rebuilt).toMatchObject({ mended: 1 });
   expect(notices).toBeGreaterThan(0);
   expect(await as(node).verify()).toMatchObject({ ok: true });
+});
+
+test("supersessions and markers hold at every step of a rebuild, also those written meanwhile", async () => {
+  let nowMs = Date.now();
+  const after = (delayMs, task, options) => systemClock.after(delayMs > LIMITS.sliceMs ? delayMs : 0, task, options);
+  const node = testNode({ clock: { after, now: () => (nowMs += LIMITS.sliceMs) } });
+  await Promise.all(Array.from({ length: 60 }, (_, n) => as(node).remember({ text: `fact ${n}` })));
+  const decide = (n, supersedes?) =>
+    as(node).decide({ decision: `Use plan ${n}.`, rationale: "It works.", supersedes });
+  let latest = await decide(1, [(await decide(0)).id]);
+  let marked = await as(node).remember({ text: "PENDING REPLY to mail 0" });
+  const log = node.parts.records.logOf("ops");
+
+  let isDone = false;
+  const rebuilt = as(node)
+    .rebuild()
+    .finally(() => (isDone = true));
+  let steps = 0;
+  for (; !isDone; await as(node).status()) {
+    await new Promise((resolve) => setImmediate(resolve));
+    if (typeof setting(node.parts.store, "rebuilding")?.indexedTo !== "number") continue;
+    const standing = (await as(node).decisions()).results.filter(({ supersededBy }) => supersededBy === null);
+    expect(standing).toMatchObject([{ id: latest.id }]);
+    expect(recordMarkers(node.parts, log, 9, nowMs)).toMatchObject({ count: 1, markers: [{ source: marked.id }] });
+    latest = await decide(++steps + 1, [latest.id]);
+    await as(node).revise({ id: marked.id, text: "Answered." });
+    marked = await as(node).remember({ text: `PENDING REPLY to mail ${steps}` });
+  }
+  await rebuilt;
+  expect(steps).toBeGreaterThan(0);
+  expect(await as(node).verify()).toMatchObject({ ok: true });
+});
+
+test("a stale read is not run again on half an index", async () => {
+  const hub = testNode();
+  const { url, stop } = await listen(hub);
+  await as(hub).remember({ text: "The deploy window is Tuesday." });
+  const edge = await joined(hub, "edge");
+  await stop();
+  await as(edge).recall({ query: "deploy window", fresh: true });
+  await as(hub, { agent: "pm" }).remember({ text: "The deploy window has moved." });
+  tamper(edge.parts.store.file, FORGET_INDEX);
+  saveSetting(edge.parts.store, "rebuilding", { indexedTo: 0, activeAt: Date.now() });
+  await listen(hub, new URL(url).host);
+  await as(edge).sync();
+  await as(edge).obligations();
+  await as(edge).rebuild();
+  expect((await as(edge).obligations()).results).toMatchObject([{ changes: [expect.anything()] }]);
 });
 
 test("an upgrade folds the frames that the release before could not read", async () => {

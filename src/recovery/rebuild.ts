@@ -1,22 +1,33 @@
+import { requireSoundLog } from "../audit/check-log.js";
 import { checkViews, type Mismatch, type TallyGap } from "../audit/check-views.js";
 import { atOneMoment, type Moment } from "../audit/moment.js";
 import type { Cancel } from "../clock.js";
-import { invariant } from "../errors.js";
+import { FleetmemError, invariant } from "../errors.js";
 import { LIMITS } from "../limits.js";
-import { isUnread, type RecordFolder } from "../records/folder.js";
-import { listingOf } from "../records/record.js";
-import { listedKindOf, type RecordView, viewEntryOf } from "../records/view.js";
+import { soundBodies } from "../log/body.js";
+import { KIND } from "../log/header.js";
+import type { NodeKey } from "../log/keys.js";
+import { type StoredFrame, slotOf } from "../log/sqlite-frames.js";
+import { readerId } from "../records/content.js";
+import { foldableChanges, isUnread, type RecordFolder } from "../records/folder.js";
+import { listingOf, type RecordRow } from "../records/record.js";
+import type { Records } from "../records/records.js";
+import { listedKindOf, type RecordView, type ViewEntry, viewEntryOf } from "../records/view.js";
+import type { LateProposals } from "../state/late-proposals.js";
 import { recordEvent } from "../store/events.js";
 import { saveSetting, setting } from "../store/settings.js";
-import { pacer, writeInSlices } from "../store/slices.js";
+import { writeInSlices } from "../store/slices.js";
 import { type MendParts, mend } from "./mend.js";
 
 export interface RebuildParts extends MendParts {
+  key: NodeKey;
   folder: RecordFolder;
+  lateProposals: LateProposals;
   views: readonly RecordView[];
 }
 
 export interface Rebuilt {
+  frames: number;
   /** Differences between the log and the views that were mended. */
   mended: number;
   /** Records in the new text index. */
@@ -71,24 +82,39 @@ function clearViews({ store, views }: RebuildParts): void {
   }
 }
 
-/** Empties the further views and refills them by ascending ref. The folder keeps those that are done up to date. */
+function entriesOf(records: Records, rows: readonly RecordRow[]): ViewEntry[] {
+  return rows.flatMap((row) => {
+    const listing = listedKindOf(row.kind) && listingOf(records.state(row));
+    return listing ? viewEntryOf(row, listing) : [];
+  });
+}
+
+/**
+ * Empties the further views and refills them by ascending ref. The folder keeps those that are done up to date.
+ * Decisions return in the first transaction, since only the index knows which of them are superseded.
+ */
 async function reindex(parts: RebuildParts, signal: AbortSignal | undefined): Promise<number> {
-  const { store, records, views, clock } = parts;
+  const { store, frames, records, views, clock } = parts;
   let isCleared = false;
   let indexed = 0;
+  const add = (rows: readonly RecordRow[]): void => {
+    const entries = entriesOf(records, rows);
+    for (const view of views) view.add(entries);
+    indexed += entries.length;
+  };
   const step = (): boolean => {
-    if (!isCleared) clearViews(parts);
+    if (!isCleared) {
+      clearViews(parts);
+      for (const { log } of frames.logs()) add(records.ofKind(log, KIND.decision));
+    }
     const after = isCleared ? setting(store, "rebuilding")?.indexedTo : 0;
     isCleared = true;
     // Another process has finished it.
     if (after === undefined || after === null) return false;
     const rows = records.rowsAfter(after, RECORDS_PER_STEP);
-    const entries = rows.flatMap((row) => {
-      const listing = listedKindOf(row.kind) && listingOf(records.state(row));
-      return listing ? viewEntryOf(row, listing) : [];
-    });
-    for (const view of views) view.add(entries);
-    indexed += entries.length;
+    const waiting = rows.filter(({ kind }) => kind !== KIND.decision);
+    for (const view of views) for (const row of waiting) view.reset?.(row);
+    add(waiting);
     const last = rows.at(-1);
     saveSetting(store, "rebuilding", last ? { indexedTo: last.ref, activeAt: clock.now() } : null);
     return last !== undefined;
@@ -121,9 +147,10 @@ function keepMarked({ store, clock }: RebuildParts): Cancel {
   return () => cancel();
 }
 
-/** Makes every view agree with the log, while other processes go on reading and writing. */
+/** Makes every view agree with the log, while other processes go on reading and writing. It refuses a damaged log. */
 export async function rebuildViews(parts: RebuildParts, signal?: AbortSignal): Promise<Rebuilt> {
-  const { store, clock } = parts;
+  const { store, clock, frames: logs, lateProposals } = parts;
+  const frames = await requireSoundLog(parts, "the views were left alone", signal);
   const stopMarking = keepMarked(parts);
   try {
     let mended = 0;
@@ -131,30 +158,77 @@ export async function rebuildViews(parts: RebuildParts, signal?: AbortSignal): P
       invariant(round < MOST_ROUNDS, "mending the views comes to an end");
       found = await atOneMoment(parts, (moment) => mendRound(parts, moment, signal), signal);
     }
+    for (const { workspace } of mended > 0 ? logs.logs() : [])
+      await store.writeAsync(() => lateProposals.sweep(workspace));
     const indexed = await reindex(parts, signal);
     recordEvent(store, { type: "rebuilt", at: clock.now(), detail: { mended } });
-    return { mended, indexed };
+    return { frames, mended, indexed };
   } finally {
     stopMarking();
   }
 }
 
-/** Rebuilds if `release` can read a frame that an earlier one could not. Each release tries each frame once. */
-export async function foldUnread(parts: RebuildParts, release: string, signal?: AbortSignal): Promise<void> {
-  const { store, frames, clock } = parts;
-  const pace = pacer(clock, signal);
-  const tried = setting(store, "unreadTried");
-  const unread = store
-    .sql<{ seq: number; log: number; position: number }>(
-      "SELECT seq, log, position FROM unread_frames CROSS JOIN frames USING (seq) WHERE seq > ? ORDER BY seq",
-    )
-    .all(tried?.release === release ? tried.seq : 0);
-  for (const { log, position } of unread) {
-    if (frames.after(log, position - 1, 1).some((stored) => !isUnread(stored))) {
-      await rebuildViews(parts, signal);
-      break;
-    }
-    await pace();
+/** A rebuild that nobody asked for has no caller to refuse. It leaves an event, and returns false. */
+async function rebuildUnasked(parts: RebuildParts, signal: AbortSignal | undefined): Promise<boolean> {
+  try {
+    await rebuildViews(parts, signal);
+    return true;
+  } catch (error) {
+    if (!(error instanceof FleetmemError && error.code === "verify_failed")) throw error;
+    const detail = { cause: error.message, hint: error.hint };
+    recordEvent(parts.store, { type: "rebuild_refused", at: parts.clock.now(), detail });
+    return false;
   }
-  saveSetting(store, "unreadTried", { release, seq: unread.at(-1)?.seq ?? tried?.seq ?? 0 });
+}
+
+/** Takes over a rebuild that was killed. One that is refused waits for `fleetmem rebuild`. */
+export async function resumeRebuild(parts: RebuildParts, signal?: AbortSignal): Promise<void> {
+  const { store } = parts;
+  if (await rebuildUnasked(parts, signal)) return;
+  store.write(() => {
+    const marked = setting(store, "rebuilding");
+    if (marked) saveSetting(store, "rebuilding", { ...marked, isRefused: true });
+  });
+}
+
+/** The release that stored an unread frame may have been unable to check its bodies. Sound ones are fetched again. */
+function dropUnsoundBodies({ store, records }: RebuildParts, stored: StoredFrame): void {
+  for (const [index, body] of soundBodies(stored).entries()) {
+    if (body || !stored.bodies[index] || isFoldedAt(records, stored, index)) continue;
+    store.sql("DELETE FROM bodies WHERE slot = ?").run(slotOf(stored.seq, index));
+  }
+}
+
+function isFoldedAt(records: Records, { frame, log, seq }: StoredFrame, index: number): boolean {
+  const change = foldableChanges(frame.header)?.[index];
+  const row = change && records.row(log, change.record, change.kind);
+  return row !== undefined && records.history(row).some(({ slot }) => slot === slotOf(seq, index));
+}
+
+/** Rebuilds if this code can read more of a frame than the code that stored it. Each reader tries each frame once. */
+export async function foldUnread(parts: RebuildParts, signal?: AbortSignal): Promise<void> {
+  const { store, frames, records } = parts;
+  const release = readerId();
+  const tried = setting(store, "unreadTried");
+  const next = store.sql<{ seq: number; log: number; position: number }>(
+    "SELECT seq, log, position FROM unread_frames CROSS JOIN frames USING (seq) WHERE seq > ? ORDER BY seq LIMIT 1",
+  );
+  let seq = tried?.release === release ? tried.seq : 0;
+  let isReadable = false;
+  if (!next.get(seq)) return;
+  const step = (): boolean => {
+    const row = next.get(seq);
+    if (!row) return false;
+    seq = row.seq;
+    for (const stored of frames.after(row.log, row.position - 1, 1)) {
+      dropUnsoundBodies(parts, stored);
+      // A header is folded even where a body is malformed.
+      isReadable ||=
+        foldableChanges(stored.frame.header) !== undefined && !(isUnread(stored) && isFoldedAt(records, stored, 0));
+    }
+    return true;
+  };
+  await writeInSlices(parts, step, signal);
+  if (isReadable) await rebuildUnasked(parts, signal);
+  saveSetting(store, "unreadTried", { release, seq });
 }

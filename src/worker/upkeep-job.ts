@@ -1,5 +1,5 @@
-import manifest from "../../package.json" with { type: "json" };
 import { LIMITS } from "../limits.js";
+import { readerId } from "../records/content.js";
 import { collectionPeriodMs, watchClock } from "../records/retention.js";
 import type { SnapshotParts } from "../recovery/collect.js";
 import { keepProfile, type ProfileParts } from "../recovery/profile.js";
@@ -86,18 +86,19 @@ export class UpkeepJob implements Job {
   private dueRebuild(signal?: AbortSignal): (() => Promise<boolean>) | undefined {
     const { parts } = this;
     const { store, clock } = parts;
-    const marked = setting(store, "rebuilding");
-    if (marked) {
-      if (Math.abs(clock.now() - marked.activeAt) < LIMITS.leaseMs) return undefined;
-      return async () => Boolean(await (await import("../recovery/rebuild.js")).rebuildViews(parts, signal));
-    }
-    const tried = setting(store, "unreadTried");
-    const after = tried?.release === manifest.version ? tried.seq : 0;
-    if (!store.sql("SELECT 1 FROM unread_frames WHERE seq > ?").get(after)) return undefined;
-    return async () => {
-      await (await import("../recovery/rebuild.js")).foldUnread(parts, manifest.version, signal);
+    const chore = (name: "resumeRebuild" | "foldUnread") => async (): Promise<boolean> => {
+      await (await import("../recovery/rebuild.js"))[name](parts, signal);
       return true;
     };
+    const marked = setting(store, "rebuilding");
+    if (marked) {
+      const isAbandoned = !marked.isRefused && Math.abs(clock.now() - marked.activeAt) >= LIMITS.leaseMs;
+      return isAbandoned ? chore("resumeRebuild") : undefined;
+    }
+    const [last] = store.values<[number | null]>("SELECT max(seq) FROM unread_frames").get() ?? [];
+    if (!last) return undefined;
+    const tried = setting(store, "unreadTried");
+    return tried?.release === readerId() && tried.seq >= last ? undefined : chore("foldUnread");
   }
 
   private hasPurges(): boolean {
@@ -121,7 +122,9 @@ export class UpkeepJob implements Job {
 
   private async collect(signal: AbortSignal): Promise<boolean> {
     this.lookedAt = this.parts.clock.now();
-    if (!this.parts.store.sql("SELECT 1 FROM retired_bodies").get()) return true;
+    const anything = `SELECT 1 FROM retired_bodies UNION ALL SELECT 1 FROM expired_bodies
+      UNION ALL SELECT 1 FROM records INDEXED BY records_expiring WHERE expires_at IS NOT NULL`;
+    if (!this.parts.store.sql(anything).get()) return true;
     await (await import("../recovery/collect.js")).collect(this.parts, { signal });
     return true;
   }
