@@ -1,21 +1,23 @@
 import { existsSync } from "node:fs";
+import { requireSoundLog } from "../audit/check-log.js";
 import { atOneMoment, type Moment } from "../audit/moment.js";
-import type { Random } from "../clock.js";
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { parcelBytes } from "../log/frame.js";
 import { EMPTY_CHAIN } from "../log/ids.js";
 import { bytea, Database, escapeName, type Query } from "../log/postgres/database.js";
 import { recordEvent } from "../log/postgres/events.js";
-import { type Arrival, appendFrames } from "../log/postgres/frames.js";
+import { type Arrival, appendFrames, type ExpiryMark } from "../log/postgres/frames.js";
 import { migrate } from "../log/postgres/schema.js";
-import type { LogRow } from "../log/sqlite-frames.js";
+import { type LogRow, SLOTS_PER_FRAME } from "../log/sqlite-frames.js";
 import { type Fingerprint, isSystemLog, type Workspace } from "../names.js";
 import { openNode } from "../node.js";
 import type { Parts } from "../operations/parts.js";
+import { foldUnread } from "../recovery/rebuild.js";
 import { recentEvents } from "../store/events.js";
 import { locateHome } from "../store/home.js";
 import { setting } from "../store/settings.js";
+import type { Store } from "../store/store.js";
 import { relayFolder } from "./folder.js";
 import { claim, RELAY_SETTINGS, saveSettings } from "./settings.js";
 
@@ -29,8 +31,27 @@ export interface Copied {
   warnings: string[];
 }
 
+/** Otherwise the relay would take these bodies for missing, and fetch them from the edges that keep them. */
+async function copyExpired(query: Query, store: Store, head: LogRow, nowMs: number): Promise<void> {
+  const marks = store
+    .sql<Omit<ExpiryMark, "log">>(
+      `SELECT lower(hex(r.id)) AS record, lower(hex(f.id)) AS frame, e.expires_at AS expiresAt
+       FROM records r JOIN versions v USING (ref) JOIN expired_bodies e USING (slot)
+       JOIN frames f ON f.seq = v.slot / ${SLOTS_PER_FRAME} WHERE r.log = ?`,
+    )
+    .all(head.log);
+  const [{ log } = { log: 0 }] = await query<{ log: number }>(
+    "SELECT id AS log FROM logs WHERE workspace = $1",
+    escapeName(head.workspace),
+  );
+  while (marks.length > 0) {
+    const page = marks.splice(0, LIMITS.relayPageRows).map((mark) => ({ ...mark, log }));
+    await relayFolder.expire(query, page, nowMs);
+  }
+}
+
 /** With the same log id, positions and chain, so that every edge's cursor holds. */
-async function copyLog(query: Query, { store, frames }: Moment, random: Random, head: LogRow): Promise<void> {
+async function copyLog(query: Query, { store, frames }: Moment, { random, clock }: Parts, head: LogRow): Promise<void> {
   const workspace = escapeName(head.workspace);
   const create = "INSERT INTO logs (workspace, log_id, chain) VALUES ($1, $2, $3)";
   await query(create, workspace, bytea(head.logId), bytea(EMPTY_CHAIN));
@@ -48,6 +69,7 @@ async function copyLog(query: Query, { store, frames }: Moment, random: Random, 
     await appendFrames(query, { folder: relayFolder, random }, page);
     [page, bytes] = [[], 0];
   }
+  await copyExpired(query, store, head, clock.now());
   const same = await query("SELECT FROM logs WHERE workspace = $1 AND chain = $2", workspace, bytea(head.chain));
   if (same.length > 0) return;
   const message = `The frames of "${head.workspace}" do not lead to its head. Nothing was copied.`;
@@ -77,7 +99,7 @@ async function copyPeers(query: Query, { store }: Moment): Promise<void> {
 }
 
 async function copyAll(query: Query, parts: Parts, moment: Moment, label: string): Promise<Copied> {
-  const { key, random, clock } = parts;
+  const { key, clock } = parts;
   await query("BEGIN");
   if (!(await claim(query, key.fingerprint))) {
     const hint = "Copy into a new database. Nothing was changed.";
@@ -85,7 +107,7 @@ async function copyAll(query: Query, parts: Parts, moment: Moment, label: string
   }
   const logs = moment.frames.logs();
   const shared = logs.filter(({ local }) => !local);
-  for (const head of shared) await copyLog(query, moment, random, head);
+  for (const head of shared) await copyLog(query, moment, parts, head);
   await copyPeers(query, moment);
   await saveSettings(query, Object.fromEntries(RELAY_SETTINGS.map((name) => [name, setting(moment.store, name)])));
   const frames = shared.reduce((sum, { position }) => sum + position, 0);
@@ -127,6 +149,8 @@ export async function copyHub({ home: given, store }: { home: string | undefined
         "Have them dial it (`fleetmem link add` there), then `fleetmem link remove` them here.",
       );
     }
+    await foldUnread(parts);
+    await requireSoundLog(parts, "nothing was copied");
     await migrate(database);
     const copy = (query: Query): Promise<Copied> =>
       atOneMoment(parts, (moment) => copyAll(query, parts, moment, database.label));

@@ -1,10 +1,12 @@
 import type { Frame, Parcel } from "../log/frame.js";
 import { ACTION, KIND } from "../log/header.js";
 import { bytea, escapeName, type Query, unescapeName } from "../log/postgres/database.js";
-import type { FilledBody, PlacedFrame, PostgresFolder } from "../log/postgres/frames.js";
+import type { ExpiryMark, FilledBody, PlacedFrame, PostgresFolder } from "../log/postgres/frames.js";
 import { isSystemLog } from "../names.js";
 import { readContent } from "../records/content.js";
 import { foldableChanges, isUnread, type RecordChange } from "../records/folder.js";
+import { windowStart } from "../records/retention.js";
+import { readSettings } from "./settings.js";
 import { type HeldVersion, type RecordKey, type Share, settle, shareOf } from "./settling.js";
 
 /** One record that a transaction changes. */
@@ -15,6 +17,8 @@ interface Touched extends RecordKey {
   added: HeldVersion[];
   /** The bodies that have just come, by version. */
   bodies: Map<string, Buffer>;
+  /** The expiries for which bodies go, by version. Null where one is wanted again. */
+  expiries: Map<string, number | null>;
 }
 
 /** Undefined for a frame that is stored and forwarded, but not folded. */
@@ -24,11 +28,20 @@ function recordChanges({ workspace, header }: Frame): readonly RecordChange[] | 
 
 function touch(
   all: Map<string, Touched>,
-  { log, storedAt }: PlacedFrame | FilledBody,
-  { record, kind }: RecordChange,
+  { log, storedAt }: Pick<PlacedFrame, "log" | "storedAt">,
+  { record, kind }: RecordKey,
 ): Touched {
   const name = `${log}/${record}/${kind}`;
-  const touched = all.get(name) ?? { log, record, kind, nowMs: 0, stored: [], added: [], bodies: new Map() };
+  const touched = all.get(name) ?? {
+    log,
+    record,
+    kind,
+    nowMs: 0,
+    stored: [],
+    added: [],
+    bodies: new Map(),
+    expiries: new Map(),
+  };
   touched.nowMs = storedAt;
   all.set(name, touched);
   return touched;
@@ -48,7 +61,7 @@ async function load(query: Query, records: readonly Touched[]): Promise<void> {
      LATERAL (SELECT * FROM changes WHERE record = k.record OFFSET 0) v,
      LATERAL (
        SELECT encode(frame, 'hex') AS id, position, index, action, parents, time, owner, superseded, missing,
-         retired_at AS "retiredAt", expires_at AS "expiresAt", body IS NOT NULL AS "hasBody",
+         retired_at AS "retiredAt", expires_at AS "expiresAt", expired_at AS "expiredAt", body IS NOT NULL AS "hasBody",
          CASE WHEN action = ${ACTION.put} AND NOT superseded THEN body END AS body
      ) c
      WHERE v.log = k.log AND v.kind = k.kind AND (
@@ -67,7 +80,7 @@ async function load(query: Query, records: readonly Touched[]): Promise<void> {
 }
 
 function isSame(a: HeldVersion, b: HeldVersion): boolean {
-  return (["hasBody", "superseded", "missing", "retiredAt", "expiresAt"] as const).every(
+  return (["hasBody", "superseded", "missing", "retiredAt", "expiresAt", "expiredAt"] as const).every(
     (field) => a[field] === b[field],
   );
 }
@@ -76,9 +89,9 @@ const SAVE = `
   WITH added AS (INSERT INTO changes SELECT * FROM json_populate_recordset(NULL::changes, $1)),
   changed AS (
     UPDATE changes c SET superseded = t.superseded, missing = t.missing, retired_at = t.retired_at, expires_at = t.expires_at,
-      body = CASE WHEN t.keeps THEN coalesce(t.body, c.body) END
+      expired_at = t.expired_at, body = CASE WHEN t.keeps THEN coalesce(t.body, c.body) END
     FROM json_to_recordset($2) AS t(log bigint, position bigint, index integer, superseded boolean, missing boolean,
-      retired_at bigint, expires_at bigint, keeps boolean, body bytea)
+      retired_at bigint, expires_at bigint, expired_at bigint, keeps boolean, body bytea)
     WHERE (c.log, c.position, c.index) = (t.log, t.position, t.index)
   ),
   purged AS (INSERT INTO pending_purges (log) SELECT unnest($4::bigint[]))
@@ -88,16 +101,23 @@ const SAVE = `
 /** Settles each record, and writes what differs. `inserts` starts with the bodies that belong to no record. */
 async function refold(query: Query, records: readonly Touched[], inserts: object[]): Promise<void> {
   if (records.length > 0) await load(query, records);
+  // A record's first put retires nothing, and most records have no other.
+  const mayRetire = records.some(({ stored, added }) => stored.length + added.length > 1);
+  const note = mayRetire ? (await readSettings(query)).clock : null;
   const updates: object[] = [];
   const purges: number[] = [];
   const tallies = new Map<number, Share>();
   for (const touched of records) {
-    const { log, record, kind, stored, added, bodies } = touched;
+    const { log, record, kind, stored, added, bodies, expiries } = touched;
     const withBodies = [...stored, ...added].map((version) => {
       const body = bodies.get(version.id);
+      const expiredAt = expiries.get(version.id);
+      if (expiredAt === null) return { ...version, expiredAt };
+      if (expiredAt !== undefined) return { ...version, expiredAt, hasBody: false, content: undefined };
       return body ? { ...version, hasBody: true, content: readContent(kind, body) } : version;
     });
-    const settled = settle(touched, withBodies, touched.nowMs);
+    const times = withBodies.map(({ time }) => time);
+    const settled = settle(touched, withBodies, windowStart(note, touched.nowMs, times));
     for (const [at, version] of settled.entries()) {
       const { id, position, index, action, time, parents, superseded, missing, hasBody } = version;
       const row = {
@@ -108,6 +128,7 @@ async function refold(query: Query, records: readonly Touched[], inserts: object
         missing,
         retired_at: version.retiredAt,
         expires_at: version.expiresAt,
+        expired_at: version.expiredAt,
         body: hasBody ? bytea(bodies.get(id)) : null,
       };
       const before = stored[at];
@@ -164,6 +185,7 @@ export const relayFolder: PostgresFolder = {
           missing: false,
           retiredAt: null,
           expiresAt: null,
+          expiredAt: null,
         });
       }
     }
@@ -175,6 +197,14 @@ export const relayFolder: PostgresFolder = {
     for (const filled of bodies) {
       const change = filled.frame.header?.changes[filled.index] as RecordChange;
       touch(records, filled, change).bodies.set(filled.frame.id, filled.bytes);
+    }
+    return refold(query, [...records.values()], []);
+  },
+
+  expire(query: Query, marks: readonly ExpiryMark[], nowMs: number): Promise<void> {
+    const records = new Map<string, Touched>();
+    for (const { log, record, frame, expiresAt } of marks) {
+      touch(records, { log, storedAt: nowMs }, { record, kind: KIND.memory }).expiries.set(frame, expiresAt);
     }
     return refold(query, [...records.values()], []);
   },

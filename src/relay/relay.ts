@@ -12,6 +12,7 @@ import { SharedChallenges } from "./challenges.js";
 import { relayFolder } from "./folder.js";
 import { identify } from "./identity.js";
 import { PostgresInviteBook } from "./invites.js";
+import { followPurges, sweepProposals } from "./late-proposals.js";
 import { runOnRelay, useAnEdge } from "./operations.js";
 import type { RelayParts } from "./parts.js";
 import { rosterReader } from "./roster.js";
@@ -64,6 +65,8 @@ export class Relay implements Backend {
 
   async startServing(): Promise<void> {
     await this.parts.challenges.prepare();
+    await this.upkeep.foldUnread();
+    await sweepProposals(this.parts);
     this.upkeep.start();
   }
 
@@ -81,8 +84,12 @@ export async function openRelay({ store, home: given, serving = false, ...overri
   try {
     const { key, fleet } = await identify({ database, home, clock, random }, serving);
     const base = { database, key, clock, random, onError };
-    const log = new PostgresLog({ ...base, folder: relayFolder });
-    const relay = new Relay({
+    const log = new PostgresLog({
+      ...base,
+      folder: relayFolder,
+      onFolded: (query, frames) => followPurges(query, relay.parts, frames),
+    });
+    const relay: Relay = new Relay({
       ...base,
       home,
       fleet,

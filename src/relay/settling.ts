@@ -17,6 +17,8 @@ export interface HeldVersion
   retiredAt: number | null;
   /** Only on the version that a live memory shows. */
   expiresAt: number | null;
+  /** Live, and its body was collected for this expiry. */
+  expiredAt: number | null;
 }
 
 export interface RecordKey {
@@ -46,20 +48,22 @@ export function shareOf(key: RecordKey, versions: readonly HeldVersion[]): Share
   };
 }
 
-/** The same versions, each with its body kept, wanted, retired or erased as the fold says. */
-export function settle(key: RecordKey, versions: readonly HeldVersion[], nowMs: number): HeldVersion[] {
+/** The same versions, each with its body kept, wanted, retired or erased as the fold says. A new window starts at `sinceMs`. */
+export function settle(key: RecordKey, versions: readonly HeldVersion[], sinceMs: number): HeldVersion[] {
   const state = stateFrom(key, versions);
   const named = new Set(versions.flatMap((version) => (supersedes(version.action) ? version.parents : [])));
   const live = new Set([...state.puts, ...state.appends].map((version) => version.id));
   const expiresAt = key.kind === KIND.memory ? (listingOf(state)?.expiresAt ?? null) : null;
   return versions.map((version) => {
     const hasBody = version.hasBody && !isPurged(key.kind, version, state.purges);
+    const isLacking = live.has(version.id) && !hasBody;
     return {
       ...version,
       hasBody,
       superseded: version.superseded || named.has(version.id),
-      missing: live.has(version.id) && !hasBody,
-      retiredAt: hasBody && !live.has(version.id) ? (version.retiredAt ?? nowMs) : null,
+      missing: isLacking && version.expiredAt === null,
+      expiredAt: isLacking ? version.expiredAt : null,
+      retiredAt: hasBody && !live.has(version.id) ? (version.retiredAt ?? sinceMs) : null,
       expiresAt: version.id === state.shown?.id ? expiresAt : null,
     };
   });

@@ -4,8 +4,10 @@ import type { Query } from "../log/postgres/database.js";
 import { recordEvent } from "../log/postgres/events.js";
 import { collectionPeriodMs, judgeClock } from "../records/retention.js";
 import type { Collection, CollectOptions } from "../recovery/collect.js";
+import { collectExpired, findExpired, wantUnexpired } from "./expired.js";
 import type { RelayParts } from "./parts.js";
 import { type RelaySettings, readSettings, saveSettings } from "./settings.js";
+import { UnreadFrames } from "./unread.js";
 
 /** "fmvc" */
 const VACUUM_LOCK = 0x666d7663;
@@ -17,8 +19,21 @@ async function watchClock(
   const { note, event, pausedUntil } = judgeClock(settings.clock, clock.now(), settings.retention);
   if (note) await saveSettings(query, { clock: note });
   if (event) await recordEvent(query, event);
+  if (note) await reviewWindows(query, clock.now());
   return pausedUntil;
 }
+
+/** Gives an early window to each retired body whose own starts in the future, and to no other: see retention.ts. */
+async function reviewWindows(query: Query, nowMs: number): Promise<void> {
+  await query(
+    `UPDATE changes SET early_at = CASE WHEN early_at IS NULL THEN $1::bigint END WHERE ctid = ANY(ARRAY(
+       SELECT ctid FROM changes WHERE (retired_at > $2 AND early_at IS NULL)
+       OR (early_at IS NOT NULL AND coalesce(retired_at, 0) <= $2) FOR UPDATE SKIP LOCKED))`,
+    ...[nowMs, nowMs + LIMITS.clockLeadMs],
+  );
+}
+
+const IS_DUE = "(retired_at <= $1 OR (early_at <= $1 AND retired_at IS NOT NULL))";
 
 /** Erases bodies that are past the retention window. It takes no snapshot: backups are the database's own. */
 export async function collect(parts: RelayParts, { force, dryRun, signal }: CollectOptions = {}): Promise<Collection> {
@@ -26,21 +41,26 @@ export async function collect(parts: RelayParts, { force, dryRun, signal }: Coll
   const { query } = database;
   const settings = await readSettings(query);
   const pausedUntil = await watchClock(parts, settings);
-  const cutoffMs = clock.now() - settings.retention;
-  const [counted] = await query<{ count: number }>("SELECT count(*) FROM changes WHERE retired_at <= $1", cutoffMs);
-  const report = { expired: counted?.count ?? 0, erased: 0, snapshot: null, rotated: [], pausedUntil: null };
+  const nowMs = clock.now();
+  const cutoffMs = nowMs - settings.retention;
+  await reviewWindows(query, nowMs);
+  if (!dryRun) await wantUnexpired(parts);
+  const [counted] = await query<{ count: number }>(`SELECT count(*) FROM changes WHERE ${IS_DUE}`, cutoffMs);
+  const { memories, bodies } = await findExpired(query, settings, nowMs);
+  const report = { expired: (counted?.count ?? 0) + bodies, erased: 0, snapshot: null, rotated: [], pausedUntil: null };
   if (report.expired === 0) return report;
   if (pausedUntil !== undefined && !force) return { ...report, pausedUntil: isoTime(pausedUntil) };
   if (dryRun) return report;
 
   for (let erased = 1; erased > 0 && !signal?.aborted; report.erased += erased) {
     const rows = await query(
-      `UPDATE changes SET body = NULL, retired_at = NULL WHERE ctid = ANY(ARRAY(
-         SELECT ctid FROM changes WHERE retired_at <= $1 LIMIT ${LIMITS.relayPageRows} FOR UPDATE SKIP LOCKED)) RETURNING 1`,
+      `UPDATE changes SET body = NULL, retired_at = NULL, early_at = NULL WHERE ctid = ANY(ARRAY(
+         SELECT ctid FROM changes WHERE ${IS_DUE} LIMIT ${LIMITS.relayPageRows} FOR UPDATE SKIP LOCKED)) RETURNING 1`,
       cutoffMs,
     );
     erased = rows.length;
   }
+  report.erased += await collectExpired(parts, memories, { settings, nowMs, signal });
   await saveSettings(query, { collectedAt: clock.now() });
   await recordEvent(query, { type: "collected", at: clock.now(), detail: { erased: report.erased } });
   return report;
@@ -73,7 +93,15 @@ export class Upkeep {
   private cancel: Cancel = () => {};
   private running: Promise<void> = Promise.resolve();
 
-  constructor(private readonly parts: RelayParts) {}
+  private readonly unread: UnreadFrames;
+
+  constructor(private readonly parts: RelayParts) {
+    this.unread = new UnreadFrames(parts);
+  }
+
+  foldUnread(): Promise<void> {
+    return this.unread.fold(this.stopping.signal);
+  }
 
   start(): void {
     const { clock, random, onError } = this.parts;
@@ -95,6 +123,7 @@ export class Upkeep {
   private async tick(): Promise<void> {
     const { parts } = this;
     await parts.challenges.prune();
+    await this.foldUnread();
     await finishPurges(parts);
     const settings = await readSettings(parts.database.query);
     const isDue = Math.abs(parts.clock.now() - (settings.collectedAt ?? 0)) >= collectionPeriodMs(settings.retention);

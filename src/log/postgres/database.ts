@@ -2,6 +2,7 @@ import pg from "pg";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { asDatabaseError } from "./failures.js";
+import { MIGRATIONS } from "./schema.js";
 
 /** Runs one statement. Values are bound, never written into `text`. */
 export type Query = <Row = never>(text: string, ...values: unknown[]) => Promise<Row[]>;
@@ -9,6 +10,7 @@ export type Query = <Row = never>(text: string, ...values: unknown[]) => Promise
 // Every statement has an index to use. Without the last three, a plan made while a table was empty outlives that.
 const SESSION = `
   SET search_path = fleetmem;
+  SET fleetmem.schema = ${MIGRATIONS.length};
   SET default_transaction_isolation = 'read committed';
   SET idle_in_transaction_session_timeout = ${LIMITS.databaseStatementMs};
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
@@ -77,7 +79,7 @@ export class Database {
     const client = await this.pool.connect().catch(this.fail);
     const query: Query = (text, ...values) => this.run(client, text, values);
     try {
-      await query("BEGIN");
+      await this.begin(client);
       const result = await work(query);
       await query("COMMIT");
       client.release();
@@ -104,6 +106,20 @@ export class Database {
 
   close(): Promise<void> {
     return this.pool.end();
+  }
+
+  /** The schema changes under a running replica when another upgrades it, or an older dump is restored. */
+  private async begin(client: pg.ClientBase): Promise<void> {
+    const results = await client.query("BEGIN; SELECT FROM migrations").catch(this.fail);
+    const version = (results as unknown as pg.QueryResult[])[1]?.rowCount ?? 0;
+    if (version === MIGRATIONS.length) return;
+    const isNewer = version > MIGRATIONS.length;
+    throw new FleetmemError(
+      "storage_failed",
+      `${this.label} now has schema version ${version}, and this process writes version ${MIGRATIONS.length}.`,
+      `${isNewer ? "Upgrade fleetmem on this machine and restart" : "Restart"} this replica. Edges keep their writes meanwhile.`,
+      { reason: isNewer ? "newer" : "older" },
+    );
   }
 
   private readonly fail = (error: unknown): never => {

@@ -10,6 +10,7 @@ const FAILURES = [
     codes: /^53100/,
     hint: "Free some space on the database's disk. Edges keep their writes meanwhile.",
   },
+  { reason: "newer", codes: /^FM001/, hint: "Upgrade fleetmem on this machine. Edges keep their writes meanwhile." },
   {
     reason: "no_tables",
     codes: /^(42P01|3F000)/,

@@ -1,5 +1,6 @@
 import type { Random } from "../../clock.js";
-import type { Fingerprint, FrameId, Position, Workspace } from "../../names.js";
+import type { Fingerprint, FrameId, Position, RecordId, Workspace } from "../../names.js";
+import { storable } from "../body.js";
 import { type Parcel, parcelBytes } from "../frame.js";
 import { EMPTY_CHAIN, nextChain, randomLogId } from "../ids.js";
 import type { Cursor, Delivery } from "../port.js";
@@ -22,6 +23,15 @@ export interface FilledBody extends Pick<PlacedFrame, "frame" | "log" | "positio
   bytes: Buffer;
 }
 
+/** A live version of a memory. */
+export interface ExpiryMark {
+  log: number;
+  record: RecordId;
+  frame: FrameId;
+  /** Null to want its body again. */
+  expiresAt: number | null;
+}
+
 /** Decides which bodies are kept, wanted and retired. It is called in the transaction that holds the logs' locks. */
 export interface PostgresFolder {
   isUnread(parcel: Parcel): boolean;
@@ -29,6 +39,8 @@ export interface PostgresFolder {
   fold(query: Query, frames: readonly PlacedFrame[]): Promise<void>;
   /** Stores bodies, already checked against their hashes, that live versions lack. */
   fill(query: Query, bodies: readonly FilledBody[]): Promise<void>;
+  /** Erases the bodies of expired memories, and stops wanting them. */
+  expire(query: Query, marks: readonly ExpiryMark[], nowMs: number): Promise<void>;
 }
 
 type Counter = Cursor & { log: number };
@@ -75,12 +87,13 @@ export async function appendFrames(
     const position = ++counter.position as Position;
     counter.chain = nextChain(counter.chain, frame.id);
     added.add(arrival);
-    placed.push({ frame, bodies: arrival.bodies, source, storedAt, log, position });
+    const { bodies } = storable(arrival);
+    placed.push({ frame, bodies, source, storedAt, log, position });
     rows.push({
       log,
       position,
       stored_at: storedAt,
-      size: parcelBytes(arrival),
+      size: parcelBytes({ frame, bodies }),
       unread: folder.isUnread(arrival),
       id: bytea(frame.id),
       chain: bytea(counter.chain),

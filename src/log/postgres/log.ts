@@ -3,11 +3,19 @@ import { LIMITS } from "../../limits.js";
 import type { Chain, Fingerprint, FrameId, LogId, Position, Workspace } from "../../names.js";
 import { isBodyOf } from "../body.js";
 import { decodeStored, type Parcel } from "../frame.js";
+import { KIND } from "../header.js";
 import { EMPTY_CHAIN, randomLogId } from "../ids.js";
-import type { Body, BodyRef, Delivery, FrameLog, LogEntry, LogHead, PeerCursor } from "../port.js";
-import { bytea, type Database, escapeName } from "./database.js";
+import type { Body, BodyRef, Delivery, ExpiredBody, FrameLog, LogEntry, LogHead, PeerCursor } from "../port.js";
+import { bytea, type Database, escapeName, type Query } from "./database.js";
 import { recordEvent } from "./events.js";
-import { appendFrames, CURSOR_COLUMNS, type FilledBody, moveCursors, type PostgresFolder } from "./frames.js";
+import {
+  appendFrames,
+  CURSOR_COLUMNS,
+  type ExpiryMark,
+  type FilledBody,
+  moveCursors,
+  type PostgresFolder,
+} from "./frames.js";
 import { gathering } from "./gathering.js";
 import { type Lookups, lookupsIn, withNames } from "./lookups.js";
 import { Notifications } from "./notifications.js";
@@ -17,7 +25,14 @@ export interface PostgresLogParts {
   folder: PostgresFolder;
   clock: Clock;
   random: Random;
+  /** Called, inside the transaction, with frames that were folded or got a body. It may append to their logs. */
+  onFolded(query: Query, frames: readonly Pick<Parcel, "frame">[]): Promise<void>;
 }
+
+/** The changes `c` that the list `k` names by frame and index, in the workspace $1. */
+const NAMED = `json_to_recordset($2) AS k(frame text, index integer, "expiresAt" bigint), LATERAL (
+  SELECT c.* FROM frames f JOIN changes c USING (log, position) WHERE f.id = decode(k.frame, 'hex') AND c.index = k.index
+  AND f.log = (SELECT id FROM logs WHERE workspace = $1) OFFSET 0) c`;
 
 /** The log port on PostgreSQL. It keeps nothing between calls, so any number of processes can share a database. */
 export class PostgresLog implements FrameLog {
@@ -100,9 +115,9 @@ export class PostgresLog implements FrameLog {
     return this.lookups.missing({ workspace: escapeName(workspace), most: limit });
   }
 
-  fillBodies(workspace: Workspace, bodies: readonly Body[]): Promise<number> {
-    const { database, folder, clock } = this.parts;
-    return database.transaction(async (query) => {
+  async fillBodies(workspace: Workspace, bodies: readonly Body[]): Promise<number> {
+    const { database, folder, clock, onFolded } = this.parts;
+    const filled = await database.transaction(async (query) => {
       const [locked] = await query<{ id: number }>(
         "SELECT id FROM logs WHERE workspace = $1 FOR UPDATE",
         escapeName(workspace),
@@ -121,7 +136,31 @@ export class PostgresLog implements FrameLog {
         wanted.set(`${id}/${index}`, { ...row, frame, index, bytes, storedAt: clock.now() });
       }
       if (wanted.size > 0) await folder.fill(query, [...wanted.values()]);
+      await onFolded(query, [...wanted.values()]);
       return wanted.size;
+    });
+    if (filled > 0) this.notifications.announce(workspace);
+    return filled;
+  }
+
+  expiredAmong(workspace: Workspace, refs: readonly BodyRef[]): Promise<ExpiredBody[]> {
+    return this.parts.database.query<ExpiredBody>(
+      `SELECT k.frame, k.index, expired_at AS "expiresAt" FROM ${NAMED} WHERE expired_at IS NOT NULL`,
+      ...[escapeName(workspace), JSON.stringify(refs)],
+    );
+  }
+
+  noteExpired(workspace: Workspace, bodies: readonly ExpiredBody[]): Promise<number> {
+    const { database, folder, clock } = this.parts;
+    return database.transaction(async (query) => {
+      await query("SELECT FROM logs WHERE workspace = $1 FOR UPDATE", escapeName(workspace));
+      const marks = await query<ExpiryMark>(
+        `SELECT DISTINCT ON (k.frame, k.index) log, encode(record, 'hex') AS record, k.frame, k."expiresAt" FROM ${NAMED}
+         WHERE missing AND kind = ${KIND.memory} AND k."expiresAt" <= $3`,
+        ...[escapeName(workspace), JSON.stringify(bodies), clock.now()],
+      );
+      await folder.expire(query, marks, clock.now());
+      return marks.length;
     });
   }
 
@@ -140,6 +179,7 @@ export class PostgresLog implements FrameLog {
     );
     const added = await this.parts.database.transaction(async (query) => {
       const appended = await appendFrames(query, this.parts, arrivals.flat());
+      await this.parts.onFolded(query, [...appended]);
       await moveCursors(query, group);
       return appended;
     });

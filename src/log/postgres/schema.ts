@@ -89,8 +89,53 @@ CREATE UNLOGGED TABLE challenge_epoch (one boolean PRIMARY KEY DEFAULT true, epo
 CREATE UNLOGGED TABLE spent_challenges (challenge bytea PRIMARY KEY);
 `;
 
+/** Every table that a replica writes, but for the challenges, which mean the same to any release. */
+const FENCED = [
+  "logs",
+  "frames",
+  "changes",
+  "pending_purges",
+  "cursors",
+  "progress",
+  "visitors",
+  "settings",
+  "events",
+  "invites",
+];
+
+const SECOND = `
+-- Appends lock this table first, so none is left waiting for a table that this migration has taken.
+LOCK logs IN EXCLUSIVE MODE;
+
+CREATE INDEX changes_proposals ON changes (log) WHERE kind = 4 AND body IS NOT NULL;
+ALTER TABLE changes
+  ADD early_at bigint,                  -- when the clock first put retired_at in the future
+  ADD expired_at bigint;                -- the expiry of a live version whose body was collected for it
+CREATE INDEX changes_early ON changes (early_at) WHERE early_at IS NOT NULL;
+CREATE INDEX changes_expired ON changes (expired_at) WHERE expired_at IS NOT NULL;
+
+-- A replica that outlives a migration would skip the new release's work. Sessions state the version that they know.
+-- Release 1's do not, and are told from an operator's by the planner settings that they make.
+CREATE FUNCTION refuse_older_release() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+  known integer := nullif(current_setting('fleetmem.schema', true), '');
+BEGIN
+  IF known IS NULL AND current_setting('plan_cache_mode') = 'force_generic_plan' AND current_setting('enable_seqscan') = 'off' THEN
+    known := 1;
+  END IF;
+  IF known < (SELECT count(*) FROM fleetmem.migrations) THEN
+    RAISE 'a newer fleetmem has upgraded this database, so upgrade this replica and restart it' USING ERRCODE = 'FM001';
+  END IF;
+  RETURN NULL;
+END $$;
+${FENCED.map(
+  (table) =>
+    `CREATE TRIGGER fence BEFORE INSERT OR UPDATE OR DELETE ON ${table} EXECUTE FUNCTION refuse_older_release();`,
+).join("\n")}
+`;
+
 /** Migration n takes a database from version n to n + 1. A released migration is never edited. */
-export const MIGRATIONS: readonly string[] = [FIRST];
+export const MIGRATIONS: readonly string[] = [FIRST, SECOND];
 
 /** "fmem" */
 const MIGRATION_LOCK = 0x666d656d;
@@ -117,6 +162,7 @@ export async function migrate(database: Database, migrations: readonly string[] 
   const upgrade = async (query: Query): Promise<number> => {
     await refuseOtherEncodings(query, database.label);
     await query(`SELECT pg_advisory_lock(${MIGRATION_LOCK})`);
+    await query(`SET fleetmem.schema = ${migrations.length}`);
     let version = await versionOf(query);
     for (; version < migrations.length; version++) {
       const start =
