@@ -57,7 +57,9 @@ export class Refolder {
       versions: slotsOf(versions),
       superseded: slotsOf(versions.filter(({ id }) => named.has(id))),
       retired: slotsOf(versions.filter((version) => version.hasBody && !live.has(version) && !purged.has(version))),
-      missing: slotsOf(versions.filter((version) => !version.hasBody && live.has(version))),
+      missing: slotsOf(
+        versions.filter((version) => !version.hasBody && live.has(version) && version.expiredAt == null),
+      ),
       purged: [],
     };
     return { state: versions.length > 0 ? state : undefined, wanted, found: this.found(row.ref, slotsOf([...purged])) };

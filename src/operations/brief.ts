@@ -7,6 +7,7 @@ import { type Memory, memoryOf } from "../memory/memory.js";
 import type { Workspace } from "../names.js";
 import { type BriefItem, fitBrief } from "../preflight/brief.js";
 import { conditionOf, type Filters } from "../records/filters.js";
+import { newestFirst } from "../records/newest.js";
 import type { RecordState } from "../records/record.js";
 import { type DecisionRecord, reportDecision } from "../state/decisions.js";
 import { freshnessOf } from "../sync/freshness.js";
@@ -31,10 +32,13 @@ interface State {
 
 function latest({ store, records }: Parts, log: number, filters: Filters, limit: number, nowMs: number): RecordState[] {
   const { sql, values } = conditionOf(log, filters, nowMs);
-  return store
-    .sql<{ ref: number }>(`SELECT r.ref FROM records r WHERE ${sql} ORDER BY r.at DESC, r.born DESC LIMIT ?`)
-    .all(values, limit)
-    .flatMap(({ ref }) => records.load(ref) ?? []);
+  return newestFirst(nowMs, limit, (part, most) =>
+    store
+      .sql<{ ref: number }>(
+        `SELECT r.ref FROM records r WHERE ${sql} AND ${part.sql} ORDER BY r.at DESC, r.born DESC LIMIT ?`,
+      )
+      .all(values, part.values, most),
+  ).flatMap(({ ref }) => records.load(ref) ?? []);
 }
 
 function countOf({ store }: Parts, log: number, filters: Filters, nowMs: number): number {

@@ -1,3 +1,4 @@
+import { KIND } from "../log/header.js";
 import type { RecordView, ViewEntry } from "../records/view.js";
 import type { Store } from "../store/store.js";
 import { firstMarkers, KEYWORD } from "./markers.js";
@@ -14,11 +15,17 @@ export class MarkerView implements RecordView {
   }
 
   remove({ log, ref, text }: ViewEntry): void {
-    if (KEYWORD.test(text)) this.store.sql("DELETE FROM markers WHERE log = ? AND ref = ?").run(log, ref);
+    if (KEYWORD.test(text)) this.reset({ log, ref });
   }
 
+  /** A preflight during a rebuild must still find every marker, so only rows that `reset` will not reach go here. */
   clear(): void {
-    this.store.sql("DELETE FROM markers").run();
+    const kept = `SELECT 1 FROM records r WHERE r.ref = markers.ref AND r.log = markers.log AND r.kind <> ${KIND.decision}`;
+    this.store.sql(`DELETE FROM markers WHERE NOT EXISTS (${kept})`).run();
+  }
+
+  reset({ log, ref }: Pick<ViewEntry, "log" | "ref">): void {
+    this.store.sql("DELETE FROM markers WHERE log = ? AND ref = ?").run(log, ref);
   }
 
   scrub(): void {}

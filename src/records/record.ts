@@ -15,6 +15,8 @@ export interface Version<K extends RecordKind = RecordKind> extends VersionHeade
   hasBody: boolean;
   /** Undefined where there is no body, or it is erased, missing or malformed. */
   content: Content<K> | undefined;
+  /** Set where the body was collected because the memory had expired. */
+  expiredAt?: number | null;
 }
 
 export interface RecordRow<K extends RecordKind = RecordKind> {
@@ -56,7 +58,8 @@ export function stateOf<K extends RecordKind>(row: RecordRow<K>, versions: reado
     const distinct = folded.puts.filter(
       (put, index) => !folded.puts.slice(0, index).some((other) => isEqual(put, other)),
     );
-    conflicts = [...distinct.slice(1), ...folded.heads.filter((head) => head.action === ACTION.forget)];
+    const rivals = distinct.slice(1).filter((put) => put.expiredAt == null);
+    conflicts = [...rivals, ...folded.heads.filter((head) => head.action === ACTION.forget)];
   }
   // Every write and read comes through here, and V8 takes many times as long over `{ ...row, ...folded }`.
   const { ref, log, workspace, id, kind, born, agent, session } = row;
@@ -87,7 +90,7 @@ export function documentText({ shown, appends }: RecordState<typeof KIND.documen
 }
 
 /** A document's public version stands for all of its heads, so an append or a conflict changes it too. */
-export function documentVersion({ heads }: Pick<RecordState, "heads">): string {
+export function documentVersion({ heads }: { heads: readonly VersionHeader[] }): string {
   const ids = heads.map((head) => head.id).sort();
   return ids.length === 1 ? ids.join() : sha256Hex(ids.join());
 }

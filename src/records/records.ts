@@ -7,7 +7,7 @@ import { type Agent, type Fingerprint, type FrameId, type RecordId, shortId, typ
 import type { Store } from "../store/store.js";
 import { type RecordKind, readContent } from "./content.js";
 import { digestOfSum } from "./digest.js";
-import { latestFirst } from "./fold.js";
+import { inCausalOrder } from "./fold.js";
 import { type RecordRow, type RecordState, stateOf, type Version } from "./record.js";
 
 // Whole statements are constants, since a text that is built for each call must also be hashed to find its statement.
@@ -20,7 +20,8 @@ const BY_CHECKSUM = `${RECORDS} WHERE r.checksum = ? AND +r.log = ? ORDER BY r.b
 
 const VERSIONS = `
   SELECT lower(hex(f.id)), v.slot, v.action, v.superseded, v.owner, v.parents, f.agent, f.session,
-    f.time + v.slot % ${SLOTS_PER_FRAME}, lower(hex(f.signer)), b.bytes
+    f.time + v.slot % ${SLOTS_PER_FRAME}, lower(hex(f.signer)), b.bytes,
+    iif(b.slot IS NULL, (SELECT expires_at FROM expired_bodies e WHERE e.slot = v.slot), NULL)
   FROM versions v JOIN frames f ON f.seq = v.slot / ${SLOTS_PER_FRAME} LEFT JOIN bodies b ON b.slot = v.slot
   WHERE v.ref = ?`;
 const STANDING = `${VERSIONS} AND (v.superseded = 0 OR v.action IN (?, ${ACTION.purge}))`;
@@ -38,6 +39,7 @@ type VersionValues = [
   number,
   Fingerprint,
   Buffer | null,
+  number | null,
 ];
 
 function rowOf<K extends RecordKind>(values: RecordValues<K>): RecordRow<K> {
@@ -46,7 +48,7 @@ function rowOf<K extends RecordKind>(values: RecordValues<K>): RecordRow<K> {
 }
 
 function versionOf<K extends RecordKind>(kind: K, values: VersionValues): Version<K> {
-  const [id, slot, action, superseded, owner, parents, agent, session, time, signer, body] = values;
+  const [id, slot, action, superseded, owner, parents, agent, session, time, signer, body, expiredAt] = values;
   return {
     id,
     slot,
@@ -59,6 +61,7 @@ function versionOf<K extends RecordKind>(kind: K, values: VersionValues): Versio
     owner,
     hasBody: body !== null,
     content: body ? readContent(kind, body) : undefined,
+    expiredAt,
     superseded: superseded === 1,
   };
 }
@@ -142,7 +145,7 @@ export class Records {
 
   /** Every version, latest first. */
   history<K extends RecordKind>(row: RecordRow<K>): Version<K>[] {
-    return this.versions(row.kind, VERSIONS, row.ref).sort(latestFirst);
+    return inCausalOrder(this.versions(row.kind, VERSIONS, row.ref));
   }
 
   /** Live memories that may be the same as this one. */
