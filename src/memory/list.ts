@@ -2,6 +2,7 @@ import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import type { Workspace } from "../names.js";
 import { type Condition, conditionOf, type Filters } from "../records/filters.js";
+import { newestFirst } from "../records/newest.js";
 import type { Records } from "../records/records.js";
 import type { Store } from "../store/store.js";
 import { type Memory, memoryOf } from "./memory.js";
@@ -23,9 +24,11 @@ export interface ListQuery {
 /** A place in the order, not a row, so a page follows on even if the row before it was forgotten. */
 type Place = [at: number, born: number, id: string];
 
-function decodePlace(cursor: string): Place {
-  const match = /^(-?\d+)\.(\d+)\.([0-9a-f]{32})$/.exec(Buffer.from(cursor, "base64url").toString());
-  if (match) return [Number(match[1]), Number(match[2]), String(match[3])];
+const AMONG_MISDATED = ".m";
+
+function decodePlace(cursor: string): { place: Place; isMisdated: boolean } {
+  const match = /^(-?\d+)\.(\d+)\.([0-9a-f]{32})(\.m)?$/.exec(Buffer.from(cursor, "base64url").toString());
+  if (match) return { place: [Number(match[1]), Number(match[2]), String(match[3])], isMisdated: Boolean(match[4]) };
   throw new FleetmemError(
     "invalid_input",
     "That is not a cursor from an earlier page.",
@@ -52,17 +55,21 @@ export function listMemories(
   query: ListQuery,
   nowMs: number,
 ): Page {
-  const after = query.after === undefined ? [] : decodePlace(query.after);
+  const after = query.after === undefined ? undefined : decodePlace(query.after);
   const log = records.logOf(query.workspace);
   if (log === undefined) return { results: [], total: 0, next: null };
   const { from, sql, values } = sourceOf(store, log, query.filters, nowMs);
-  const rows = store
-    .sql<{ ref: number; place: string }>(
-      `SELECT r.ref, r.at || '.' || r.born || '.' || lower(hex(r.id)) AS place FROM ${from}
-       WHERE ${sql} ${after.length > 0 ? "AND (r.at, r.born, r.id) < (?, ?, unhex(?))" : ""}
-       ORDER BY r.at DESC, r.born DESC, r.id DESC LIMIT ?`,
-    )
-    .all(values, after, query.limit + 1);
+  const rows = newestFirst(nowMs, query.limit + 1, (part, limit, isMisdated) => {
+    if (after?.isMisdated && !isMisdated) return [];
+    const place = after?.isMisdated === isMisdated ? after.place : [];
+    return store
+      .sql<{ ref: number; place: string }>(
+        `SELECT r.ref, r.at || '.' || r.born || '.' || lower(hex(r.id)) || ? AS place FROM ${from}
+         WHERE ${sql} AND ${part.sql} ${place.length > 0 ? "AND (r.at, r.born, r.id) < (?, ?, unhex(?))" : ""}
+         ORDER BY r.at DESC, r.born DESC, r.id DESC LIMIT ?`,
+      )
+      .all(isMisdated ? AMONG_MISDATED : "", values, part.values, place, limit);
+  });
   const page = rows.slice(0, query.limit);
 
   const { kind, ...others } = query.filters;

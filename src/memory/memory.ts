@@ -126,6 +126,8 @@ export function notReadable(record: RecordState, expired = false): FleetmemError
   const because = (cause: string, text: string, tool: string): FleetmemError =>
     new FleetmemError("not_found", `The record ${id} ${cause}.`, { text, tool });
   const anew = "If it is true again, call remember.";
+  if (record.shown?.expiredAt != null)
+    return because("has expired, and its text was collected", "Write it again with `fleetmem remember`.", anew);
   if (expired) return because("has expired", `Renew it with \`fleetmem revise ${id} TEXT --expires DURATION\`.`, anew);
   if (record.shown)
     return because("is unavailable: its text has not reached this node", "Run `fleetmem sync`.", "Try again later.");
