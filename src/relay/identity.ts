@@ -41,7 +41,7 @@ async function found({ database, home, clock, random }: Place): Promise<void> {
   const key = loadOrCreateKey(home.keyFile, random);
   const saved = readProfile(home);
   const profile = saved?.node === key.fingerprint ? saved : emptyProfile(key);
-  const { fleet, retention, served } = profile.settings as Partial<RelaySettings>;
+  const { fleet, retention, served, "retention.expired": expired } = profile.settings as Partial<RelaySettings>;
   const roster = new Roster(fleet ?? key.fingerprint);
   const arrivals = profile.roster.map(fromProfileEntry).flatMap((parcel) => {
     if (!parcel || objectionTo(parcel, roster.log, roster)) return [];
@@ -50,7 +50,7 @@ async function found({ database, home, clock, random }: Place): Promise<void> {
   });
   await database.transaction(async (query) => {
     if (!(await claim(query, key.fingerprint))) return;
-    await saveSettings(query, { fleet, retention, served });
+    await saveSettings(query, { fleet, retention, served, "retention.expired": expired });
     await appendFrames(query, { folder: relayFolder, random }, arrivals);
   });
 }
@@ -83,13 +83,17 @@ export async function exportKey(
 ): Promise<{ file: string; fingerprint: string; fleet: string }> {
   const { key, log, fleet } = parts;
   const file = requireNewFile(typed);
-  const { retention, served } = await readSettings(parts.database.query);
+  const { retention, served, "retention.expired": expired } = await readSettings(parts.database.query);
   const workspace = (await parts.roster()).log;
   const [head] = await log.heads([workspace]);
   const roster = (await parcelsBetween(log, workspace, 0, head?.position ?? 0)).map(toProfileEntry);
   await writeOutput(
     file,
-    encodeKeyBackup(key, { ...emptyProfile(key), settings: { fleet, retention, served }, roster }),
+    encodeKeyBackup(key, {
+      ...emptyProfile(key),
+      settings: { fleet, retention, served, "retention.expired": expired },
+      roster,
+    }),
   );
   return { file, fingerprint: key.fingerprint, fleet };
 }

@@ -10,13 +10,17 @@ import { reportStatus } from "./status.js";
 import { collect, finishPurges } from "./upkeep.js";
 import { verifyRelay } from "./verify.js";
 
-async function retentionEntry({ database }: RelayParts): Promise<OutputOf<"configGet">> {
-  return configEntry("retention", (await readSettings(database.query)).retention);
+const CONFIGURABLE = ["retention", "retention.expired"] as const;
+type Configurable = (typeof CONFIGURABLE)[number];
+
+async function entryOf({ database }: RelayParts, key: Configurable): Promise<OutputOf<"configGet">> {
+  return configEntry(key, (await readSettings(database.query))[key]);
 }
 
-function requireRetention(key: string): void {
-  if (key === "retention") return;
-  const message = `A hub on PostgreSQL has no setting "${key}". Its only one is retention.`;
+function configurable(key: string): Configurable {
+  const known = CONFIGURABLE.find((name) => name === key);
+  if (known) return known;
+  const message = `A hub on PostgreSQL has no setting "${key}". Its only ones are ${CONFIGURABLE.join(" and ")}.`;
   throw new FleetmemError("invalid_input", message, "Set quorums and embeddings on edges.");
 }
 
@@ -35,15 +39,12 @@ const OFFERED: {
     if (!input.dryRun) await finishPurges(parts);
     return collect(parts, input);
   },
-  configList: async (parts) => ({ results: [await retentionEntry(parts)] }),
-  configGet(parts, { key }) {
-    requireRetention(key);
-    return retentionEntry(parts);
-  },
-  async configSet(parts, { key, value }) {
-    requireRetention(key);
-    await saveSettings(parts.database.query, { retention: settingValue("retention", value) });
-    return retentionEntry(parts);
+  configList: async (parts) => ({ results: await Promise.all(CONFIGURABLE.map((key) => entryOf(parts, key))) }),
+  configGet: (parts, { key }) => entryOf(parts, configurable(key)),
+  async configSet(parts, input) {
+    const key = configurable(input.key);
+    await saveSettings(parts.database.query, { [key]: settingValue(key, input.value) });
+    return entryOf(parts, key);
   },
 };
 
