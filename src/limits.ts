@@ -77,6 +77,8 @@ export const LIMITS = {
   stampLeadMs: 1000,
   /** A repeat that moves an expiry on by less than this, and by under a tenth of its length, is a retry. */
   expiryRetryMs: MINUTE_MS,
+  /** A record that was written this far ahead of the local clock is listed last, not first. */
+  misdatedMs: DAY_MS,
 
   // Store
   busyTimeoutMs: 15 * SECOND_MS,

@@ -23,6 +23,7 @@ import { Records } from "./records/records.js";
 import type { RecordView } from "./records/view.js";
 import { Writer } from "./records/writer.js";
 import { resumeFromProfile } from "./recovery/profile.js";
+import { LateProposals } from "./state/late-proposals.js";
 import { createHome, type Home, locateHome } from "./store/home.js";
 import { setting } from "./store/settings.js";
 import { Store } from "./store/store.js";
@@ -143,6 +144,8 @@ export class Node implements Backend {
     const log = new SqliteLog(store, frames, self, clock, random);
     const membership = new Membership(store, frames, key, clock, random);
     const writer = new Writer(store, frames, key, clock, random, (author) => membership.authorise(author));
+    const lateProposals = new LateProposals({ self, store, frames, records, writer, membership });
+    frames.onFolded = (stored) => lateProposals.follow(stored);
     const links = new Links(store, clock, random);
     this.lease = new Lease(store, clock, random, machine);
     this.backgroundLease = new Lease(store, clock, random, machine, "backgroundLease");
@@ -168,6 +171,7 @@ export class Node implements Backend {
       textIndex,
       embeddings,
       writer,
+      lateProposals,
       invites,
       replication,
     };

@@ -33,6 +33,11 @@ export interface Body extends BodyRef {
   bytes: Buffer;
 }
 
+/** A live version of a memory whose body a node collected, because it had expired. */
+export interface ExpiredBody extends BodyRef {
+  expiresAt: number;
+}
+
 export interface Delivery {
   workspace: Workspace;
   /** Already checked. Frames that the log holds are passed over. */
@@ -76,6 +81,10 @@ export interface FrameLog {
   missingBodies(workspace: Workspace, limit: number): Promise<BodyRef[]>;
   /** Stores those that are missing and match their hash. Returns how many. */
   fillBodies(workspace: Workspace, bodies: readonly Body[]): Promise<number>;
+  /** Those of `refs` that were collected here as expired. */
+  expiredAmong(workspace: Workspace, refs: readonly BodyRef[]): Promise<ExpiredBody[]>;
+  /** Stops missing those that are missing and have expired by this node's clock too. Returns how many. */
+  noteExpired(workspace: Workspace, bodies: readonly ExpiredBody[]): Promise<number>;
 
   /** Calls back soon after a log grows, by any process. Only a hint: calls may be lost or repeated. */
   watch(listener: (workspace: Workspace) => void): () => void;

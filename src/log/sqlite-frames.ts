@@ -1,7 +1,9 @@
 import type { Clock, Random } from "../clock.js";
 import type { Chain, Fingerprint, FrameId, LogId, Position, Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
+import { storable } from "./body.js";
 import { decodeStored, type Parcel } from "./frame.js";
+import { KIND } from "./header.js";
 import { adoptTime } from "./hybrid-time.js";
 import { EMPTY_CHAIN, nextChain, randomLogId } from "./ids.js";
 import type { LogHead } from "./port.js";
@@ -53,6 +55,8 @@ function logRowOf([log, workspace, logId, position, chain, time, local]: LogValu
 export class SqliteFrames {
   /** Called, inside the transaction, for each workspace that this process appends to. */
   onAppend: (workspace: Workspace) => void = () => {};
+  /** Called, inside the transaction, with frames of one log that were folded or got a body. It may append. */
+  onFolded: (frames: readonly StoredFrame[]) => void = () => {};
 
   constructor(
     private readonly store: Store,
@@ -107,7 +111,7 @@ export class SqliteFrames {
     const storedAt = this.clock.now();
     const appended: StoredFrame[] = [];
     let { position, chain, time } = head;
-    for (const { frame, bodies } of parcels) {
+    for (const { frame, bodies } of parcels.map(storable)) {
       const { header } = frame;
       const entryChain = nextChain(chain, frame.id);
       const added = this.store
@@ -135,6 +139,7 @@ export class SqliteFrames {
         .sql("UPDATE logs SET position = ?, chain = unhex(?), time = ? WHERE id = ?")
         .run(position, chain, time, head.log);
       this.onAppend(workspace);
+      this.onFolded(appended);
     }
     return appended;
   }
@@ -143,8 +148,21 @@ export class SqliteFrames {
   fill(stored: StoredFrame, index: number, body: Buffer): boolean {
     const wanted =
       this.store.sql("DELETE FROM missing_bodies WHERE slot = ?").run(slotOf(stored.seq, index)).changes > 0;
-    if (wanted) this.folder.fill(stored, index, () => this.insertBody(stored, index, body));
-    return wanted;
+    if (!wanted) return false;
+    this.folder.fill(stored, index, () => this.insertBody(stored, index, body));
+    this.onFolded([stored]);
+    return true;
+  }
+
+  /** Stops wanting the body of a memory's version, if it is missing. */
+  noteExpired(stored: StoredFrame, index: number, expiresAt: number): boolean {
+    const slot = slotOf(stored.seq, index);
+    if (stored.frame.header?.changes[index]?.kind !== KIND.memory) return false;
+    if (this.store.sql("DELETE FROM missing_bodies WHERE slot = ?").run(slot).changes === 0) return false;
+    this.folder.fill(stored, index, () =>
+      this.store.sql("INSERT INTO expired_bodies VALUES (?, ?)").run(slot, expiresAt),
+    );
+    return true;
   }
 
   private insertBody(stored: StoredFrame, index: number, body: Buffer): void {

@@ -8,7 +8,7 @@ import type { Store } from "../store/store.js";
 import { isBodyOf } from "./body.js";
 import { type Parcel, parcelBytes } from "./frame.js";
 import { EMPTY_CHAIN, randomLogId } from "./ids.js";
-import type { Body, BodyRef, Delivery, FrameLog, LogEntry, LogHead, PeerCursor } from "./port.js";
+import type { Body, BodyRef, Delivery, ExpiredBody, FrameLog, LogEntry, LogHead, PeerCursor } from "./port.js";
 import { type LogRow, SLOTS_PER_FRAME, type SqliteFrames } from "./sqlite-frames.js";
 
 /** The log port on a home's SQLite database. */
@@ -149,6 +149,25 @@ export class SqliteLog implements FrameLog {
       return bodies.filter(({ frame, index, bytes }) => {
         const stored = head && this.frames.byId(head.log, frame);
         return stored && isBodyOf(stored.frame.header?.changes[index], bytes) && this.frames.fill(stored, index, bytes);
+      }).length;
+    });
+  }
+
+  async expiredAmong(workspace: Workspace, refs: readonly BodyRef[]): Promise<ExpiredBody[]> {
+    const query = `SELECT expires_at AS expiresAt FROM frames f JOIN expired_bodies e ON e.slot = f.seq * ${SLOTS_PER_FRAME} + ?
+      WHERE f.id = unhex(?) AND f.log = ?`;
+    return refs.flatMap(({ frame, index }) => {
+      const row = this.store.sql<{ expiresAt: number }>(query).get(index, frame, this.shared(workspace)?.log);
+      return row ? { frame, index, ...row } : [];
+    });
+  }
+
+  async noteExpired(workspace: Workspace, bodies: readonly ExpiredBody[]): Promise<number> {
+    return this.store.writeGrouped(() => {
+      const head = this.shared(workspace);
+      return bodies.filter(({ frame, index, expiresAt }) => {
+        const stored = head && expiresAt <= this.clock.now() && this.frames.byId(head.log, frame);
+        return stored && this.frames.noteExpired(stored, index, expiresAt);
       }).length;
     });
   }

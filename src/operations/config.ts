@@ -42,6 +42,10 @@ const OPTIONS: { [Key in keyof Settings]?: Option<Settings[Key]> } = {
     schema: fields.duration,
     show: formatDuration,
   },
+  "retention.expired": {
+    summary: "What becomes of an expired memory's text on this node: keep, or collect after the retention window",
+    schema: z.enum(["keep", "collect"]),
+  },
   "quorum.writes": {
     summary: "How many nodes, this one included, must have a write before it is confirmed",
     schema: fields.count.refine((writes) => writes >= 1, { error: "must be 1 or more" }),

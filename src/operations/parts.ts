@@ -11,6 +11,7 @@ import type { RecordFolder } from "../records/folder.js";
 import type { Records } from "../records/records.js";
 import type { RecordView } from "../records/view.js";
 import type { Writer } from "../records/writer.js";
+import type { LateProposals } from "../state/late-proposals.js";
 import type { Home } from "../store/home.js";
 import type { Store } from "../store/store.js";
 import type { Links } from "../sync/links.js";
@@ -34,6 +35,7 @@ export interface Parts {
   textIndex: TextIndex;
   embeddings: Embeddings;
   writer: Writer;
+  lateProposals: LateProposals;
   membership: Membership;
   invites: InviteBook;
   links: Links;

@@ -4,6 +4,7 @@ import { dueObligations, type Obligation, settle } from "../guard/obligations.js
 import type { Seen } from "../guard/receipts.js";
 import { LIMITS } from "../limits.js";
 import type { Workspace } from "../names.js";
+import { setting } from "../store/settings.js";
 import { freshnessOf } from "../sync/freshness.js";
 import { quorumOf } from "../sync/quorum.js";
 import { Call } from "./call.js";
@@ -52,7 +53,8 @@ async function changesOf(parts: Parts, obligation: Obligation): Promise<Change[]
 export async function recheck(parts: Parts, { network }: { network: boolean }): Promise<void> {
   const { store, replication, rechecks, clock } = parts;
   const ready = dueObligations(store).filter((obligation) => isCaughtUp(parts, obligation));
-  if (ready.length === 0) return;
+  // A recall on half an index would find no difference, and close the obligation for good.
+  if (ready.length === 0 || setting(store, "rebuilding")) return;
   const links = parts.links.all();
   // A member of a quorum can answer while it lacks confirmed writes, so there only a fresh read's catch-up counts.
   if (quorumOf(store, links) || links.some((link) => link.remote?.quorum)) {

@@ -1,8 +1,4 @@
 import * as z from "zod";
-import { checkLogs, checkStorage } from "../audit/check-log.js";
-import { atOneMoment } from "../audit/moment.js";
-import { Problems } from "../audit/problems.js";
-import { FleetmemError } from "../errors.js";
 import { encodeKeyBackup } from "../recovery/key-backup.js";
 import { profileOf } from "../recovery/profile.js";
 import { rebuildViews } from "../recovery/rebuild.js";
@@ -19,31 +15,15 @@ import type { Parts } from "./parts.js";
 import { settlePurges } from "./purging.js";
 import { awaitedOf, type Status } from "./status.js";
 
-/** Views built from an altered log would pass it off as true. */
-async function requireSoundLog(parts: Parts): Promise<number> {
-  const problems = new Problems();
-  await checkStorage(parts.store, problems);
-  const frames =
-    problems.count === 0 ? await atOneMoment(parts, (moment) => checkLogs(moment, parts.key.fingerprint, problems)) : 0;
-  const { problems: found, hint } = problems.verdict();
-  if (hint === null) return frames;
-  throw new FleetmemError(
-    "verify_failed",
-    `The log is damaged, so the views were left alone. ${found[0]?.message}`,
-    hint,
-  );
-}
-
 export const rebuild = operation({
   summary: "Derive the tables and the text index from the log again",
   access: "admin",
   input: z.strictObject({}),
   output: () => z.object({ frames: z.number(), mended: z.number(), indexed: z.number() }),
   async run({ parts }) {
-    const frames = await requireSoundLog(parts);
     const rebuilt = await rebuildViews(parts);
     await settlePurges(parts);
-    return { frames, ...rebuilt };
+    return rebuilt;
   },
 });
 

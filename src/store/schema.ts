@@ -237,8 +237,21 @@ END;`,
 ).join("")}
 `;
 
+const ERASURE = `
+-- Live versions whose body was collected because it had expired. Unlike a missing body, it is not asked for.
+CREATE TABLE expired_bodies (slot INTEGER PRIMARY KEY, expires_at INTEGER NOT NULL) STRICT;
+-- Retired bodies whose window starts in the future, and when the clock first said so: see records/retention.ts.
+CREATE TABLE early_windows (slot INTEGER PRIMARY KEY, since INTEGER NOT NULL) STRICT;
+
+-- Release 1's purge of a document missed the proposals that it had not seen. Finishing it again finds them.
+INSERT INTO pending_purges (log, record)
+SELECT log, id FROM records r INDEXED BY records_by_kind WHERE kind = 2 AND kind <> 1
+  AND EXISTS (SELECT 1 FROM versions WHERE ref = r.ref AND action = 4)
+  AND EXISTS (SELECT 1 FROM records WHERE log = r.log AND kind = 4 AND kind <> 1);
+`;
+
 /** Migration n takes a database from version n to n + 1. A released migration is never edited. */
-export const MIGRATIONS: readonly string[] = [LOG + NODE + VIEWS + RECALL, PEERS_AND_UNREAD + FENCE];
+export const MIGRATIONS: readonly string[] = [LOG + NODE + VIEWS + RECALL, PEERS_AND_UNREAD + ERASURE + FENCE];
 
 /** "fmem" */
 export const APPLICATION_ID = 0x666d656d;

@@ -13,6 +13,7 @@ interface LeaseHolder {
 export interface Settings {
   /** In milliseconds. */
   retention: number;
+  "retention.expired": "keep" | "collect";
   "quorum.writes": number;
   "quorum.peers": string[];
   "sync.background": boolean;
@@ -42,8 +43,8 @@ export interface Settings {
   refillingSince: number | null;
   /** Whom it has heard from since, and whom an admin told it to stop waiting for. See sync/refill.ts. */
   refill: { heard: Fingerprint[]; givenUp: Fingerprint[]; isRosterCurrent: boolean };
-  /** When a process last noted the time, and when the clock last jumped. */
-  clock: { seenAt: number; jumpedAt: number | null } | null;
+  /** When a process last noted the time, when the clock last jumped, and a later time that it once showed. */
+  clock: { seenAt: number; jumpedAt: number | null; setBackFrom?: number | undefined } | null;
   collectedAt: number | null;
   /** When the last snapshot was written outside the home. */
   snapshotAt: number | null;
@@ -59,15 +60,16 @@ export interface Settings {
   keyExportedAt: number | null;
   /** The digest of what was last written to node.json. Null in a database that has never been opened. */
   profileDigest: string | null;
-  /** Set during a rebuild. Once `indexedTo` is set, the further views hold the records up to that ref, and no others. */
-  rebuilding: { indexedTo: number | null; activeAt: number } | null;
+  /** Set during a rebuild. Once `indexedTo` is set, the text index holds decisions and the records up to that ref. */
+  rebuilding: { indexedTo: number | null; activeAt: number; isRefused?: boolean } | null;
   talliesMended: number;
-  /** The release that last tried the unread frames, and the last of them that it tried. */
+  /** The reader (see `readerId`) that last tried the unread frames, and the last of them that it tried. */
   unreadTried: { release: string; seq: number } | null;
 }
 
 export const DEFAULTS: Settings = {
   retention: 30 * DAY_MS,
+  "retention.expired": "keep",
   "quorum.writes": 1,
   "quorum.peers": [],
   "sync.background": true,

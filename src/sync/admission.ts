@@ -1,8 +1,7 @@
 import { FleetmemError } from "../errors.js";
 import type { Roster } from "../fleet/roster.js";
-import { isBodyOf } from "../log/body.js";
+import { isBodyOf, lacksBody } from "../log/body.js";
 import { isWellSigned, type Parcel } from "../log/frame.js";
-import { carriesBody } from "../log/header.js";
 import { isSystemLog, shortId, type Workspace } from "../names.js";
 import { fromWire, type WireParcel } from "./messages.js";
 
@@ -28,7 +27,7 @@ export function objectionTo(
       return damaged(workspace, `a body of ${name} fails its hash`);
     }
     // Roster bodies are never erased. Accepting one without would let a relay blank a revocation.
-    if (isSystemLog(workspace) && changes.some((change, index) => carriesBody(change.action) && !bodies[index])) {
+    if (isSystemLog(workspace) && lacksBody({ frame, bodies })) {
       return damaged(workspace, `${name} came without its body`);
     }
   }

@@ -178,6 +178,7 @@ async function giveOut(
     part.head = cursorOf(head);
     part.wants = missing[index];
     part.bodies = await bodiesFor(side, workspace, wants, allowance);
+    if (wants.length > 0) part.expired = await log.expiredAmong(workspace, wants);
     if (from.position < head.position && !allowance.isSpent()) {
       const order = { workspace, peerLinks: request.links, lacks };
       const entries = await entriesToSend(side, order, from.position, allowance);

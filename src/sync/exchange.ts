@@ -160,6 +160,7 @@ export class Exchange {
         part.head = cursorOf(head);
         part.wants = await side.log.missingBodies(workspace, LIMITS.bodiesWanted);
         part.bodies = await bodiesFor(side, workspace, carried?.theyWant ?? [], allowance);
+        if (carried?.theyWant.length) part.expired = await side.log.expiredAmong(workspace, carried.theyWant);
       }
       asked.set(workspace, { part, goal: head && (await this.push(part, head, scope, allowance)) });
     }

@@ -44,6 +44,11 @@ const schemas = z.util.cached(() => {
     lacks: z.array(frameId).max(LIMITS.batchEntries).optional(),
     wants: z.array(bodyRef).max(LIMITS.bodiesWanted).optional(),
     bodies: z.array(bodyRef.extend({ bytes })).max(LIMITS.bodiesWanted).optional(),
+    /** Wanted bodies that the sender collected, because their memories had expired. */
+    expired: z
+      .array(bodyRef.extend({ expiresAt: z.int() }))
+      .max(LIMITS.bodiesWanted)
+      .optional(),
     fault: fault.optional(),
     /** The listener is being refilled, and may lack writes to this workspace that it once had. */
     partial: z.boolean().optional(),

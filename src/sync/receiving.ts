@@ -20,7 +20,7 @@ export interface Side {
 export interface Intake {
   /** How many frames were new. */
   stored: number;
-  /** How many missing bodies were filled in. */
+  /** How many missing bodies were filled in, or turned out to have expired. */
   filled: number;
   /** Frames that came as ids and are not here. The cursor has stopped before the first. */
   lacks: FrameId[];
@@ -127,7 +127,12 @@ async function receiveBatch(
 }
 
 /** Stores what a peer sent for one workspace. */
-export async function receive(side: Side, { workspace, batch, bodies }: Part, roster: Roster): Promise<Intake> {
+export async function receive(
+  side: Side,
+  { workspace, batch, bodies, expired }: Part,
+  roster: Roster,
+): Promise<Intake> {
   const intake = batch ? await receiveBatch(side, workspace, batch, roster) : { stored: 0, lacks: [] };
-  return { ...intake, filled: bodies?.length ? await side.log.fillBodies(workspace, bodies) : 0 };
+  const filled = bodies?.length ? await side.log.fillBodies(workspace, bodies) : 0;
+  return { ...intake, filled: filled + (expired?.length ? await side.log.noteExpired(workspace, expired) : 0) };
 }

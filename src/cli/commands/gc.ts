@@ -8,7 +8,7 @@ export const gc = calling("gc", {
   examples: ["gc", "gc --dry-run"],
   render({ expired, erased, snapshot, rotated, pausedUntil }) {
     if (expired === 0) return "Nothing is past the retention window.";
-    const due = `Past the retention window: ${plural(expired, "superseded or forgotten text")}.`;
+    const due = `Past the retention window: ${plural(expired, "superseded, forgotten or expired text")}.`;
     if (pausedUntil) {
       return lines(
         due,
@@ -18,7 +18,7 @@ export const gc = calling("gc", {
     }
     if (!snapshot && erased === 0) return due;
     return lines(
-      `Erased ${plural(erased, "superseded or forgotten text")}${snapshot ? `, after a snapshot: ${snapshot}` : "."}`,
+      `Erased ${plural(erased, "superseded, forgotten or expired text")}${snapshot ? `, after a snapshot: ${snapshot}` : "."}`,
       rotated.length > 0 && `Removed ${plural(rotated.length, "older snapshot")}.`,
     );
   },
