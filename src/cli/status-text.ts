@@ -20,7 +20,9 @@ const LINK_LAG: Record<LinkReport["state"], string | undefined> = {
 /** Each way in which this node is not caught up. An edge that lags is that edge's own affair. */
 export function lagOf({ links, needsReseed, awaited = [], quorum, unavailable }: Status): string[] {
   // A node that dials nobody is refilled only by those that call it.
-  const isWaiting = awaited.length > 0 || (needsReseed && links.length === 0);
+  const isCaller = ({ fingerprint }: Status["awaited"][number]): boolean =>
+    !links.some((link) => link.fingerprint === fingerprint);
+  const isWaiting = awaited.some(isCaller) || (needsReseed && links.length === 0);
   return [
     ...links.map((link) => LINK_LAG[link.state] && `The link to ${linkName(link)} ${LINK_LAG[link.state]}.`),
     isWaiting &&

@@ -53,8 +53,9 @@ export function gapsOf({ refillingSince, refill }: RefillState, place: Place): G
   const heard = new Set(refill.heard);
   const hasLapsed = (node: Fingerprint): boolean =>
     roster.isEphemeral(node) && nowMs - Math.max(lastSeenAt.get(node) ?? 0, refillingSince) > LIMITS.ephemeralSilenceMs;
-  const awaited = holdersOf(place).filter((node) => !heard.has(node) && !hasLapsed(node));
   const { isRosterCurrent } = refill;
+  const links = needsLink(place) && !isRosterCurrent ? place.links.filter((link) => link !== null) : [];
+  const awaited = [...new Set(links), ...holdersOf(place).filter((node) => !heard.has(node) && !hasLapsed(node))];
   return awaited.length > 0 || !isRosterCurrent ? { awaited, isRosterCurrent } : undefined;
 }
 

@@ -141,12 +141,15 @@ export class Replication {
     const result = await this.catchUpWithLinks(workspaces);
     const gaps = result.reached && ownGaps(this.parts);
     if (!gaps) return result;
-    // A link that has answered has brought the roster, and a node that never served has no members to learn of.
-    const isRosterCurrent = gaps.isRosterCurrent || links.all().length > 0 || setting(store, "served") === null;
-    const left = { ...gaps, isRosterCurrent };
+    // A link has just brought these workspaces and the roster. A node that never served has no members to learn of.
+    const dialled = links.fingerprints();
+    const left = {
+      awaited: gaps.awaited.filter((node) => !dialled.includes(node)),
+      isRosterCurrent: gaps.isRosterCurrent || dialled.length > 0 || setting(store, "served") === null,
+    };
     const roster = membership.roster();
     if (workspaces.every((name) => frames.logOf(name)?.local || vouchesFor(left, roster, name))) return result;
-    return { reached: false, link: undefined, error: stillRefilling("This node", gaps, roster) };
+    return { reached: false, link: undefined, error: stillRefilling("This node", left, roster) };
   }
 
   private async catchUpWithLinks(workspaces: readonly Workspace[]): Promise<CatchUp> {

@@ -129,6 +129,11 @@ test.each(["the founder", "not the founder"])(
 
     await as(edge).sync();
     expect(await digests(recovered)).toEqual(await digests(edge));
+    if (hub !== founder) {
+      // The founder is down, and may hold writes that this edge never saw.
+      expect((await as(recovered).status()).awaited).toMatchObject([{ fingerprint: founder.parts.key.fingerprint }]);
+      await home.json("reseed", "--give-up");
+    }
     expect(await as(recovered).status()).toMatchObject({ needsReseed: false });
     expect(await commandOn(edge).error("serve", "--recover", keyFile, "--api", "127.0.0.1:0")).toMatchObject({
       code: "invalid_input",
