@@ -20,15 +20,18 @@ export const rosterSchemas = z.util.cached(() => {
     admin: z.boolean(),
   });
   // Release 1 ignores the optional fields, so a malformed one must not void the entry here.
-  const ephemeral = z.boolean().optional().catch(undefined);
-  const grant = access.extend({ node: fingerprint, name: z.string(), ephemeral });
+  const terms = access.extend({ ephemeral: z.boolean().optional().catch(undefined) });
+  const grant = terms.extend({ node: fingerprint, name: z.string() });
   /** `keep` lists the nodes that `node` had let in and that may stay. */
   const revocation = z.object({ node: fingerprint, keep: z.array(fingerprint) });
+  /** What an invite offers. It is never signed or sent. */
+  const invite = terms.extend({ uses: z.int().optional(), rejoin: z.boolean().optional() });
 
-  return { access, grant, revocation };
+  return { access, terms, grant, revocation, invite };
 });
 
 export type Access = z.infer<typeof rosterSchemas.value.access>;
+export type Terms = z.infer<typeof rosterSchemas.value.terms>;
 export type Grant = z.infer<typeof rosterSchemas.value.grant>;
 export type Revocation = z.infer<typeof rosterSchemas.value.revocation>;
 
@@ -51,6 +54,24 @@ export function includesAccess(outer: Access, inner: Access): boolean {
   );
 }
 
+/** True if an admin with these grants may give `access`, and take it away. */
+export function isWithinAdmin(own: readonly Access[], access: Access): boolean {
+  return own.some((grant) => grant.admin && includesAccess(grant, access));
+}
+
+/** `agent` is undefined for any agent. */
+export function allowsWrite(grants: readonly Access[], workspace: Workspace, agent: Agent | undefined): boolean {
+  return grants.some(
+    ({ write, workspaces, agents }) =>
+      write && lists(workspaces, workspace) && (agent === undefined || lists(agents, agent)),
+  );
+}
+
+/** The fields of a grant or an invite that pass into a new grant. */
+export function termsOf({ workspaces, write, agents, admin, ephemeral }: Terms): Terms {
+  return { workspaces, write, agents, admin, ...(ephemeral && { ephemeral }) };
+}
+
 /** Each fleet's roster is a log of its own, so a grant can never be replayed into another fleet. */
 export function rosterLogOf(fleet: Fingerprint): Workspace {
   return `~roster/${fleet}` as Workspace;
@@ -61,11 +82,14 @@ export interface Signatory {
   fleet: Fingerprint;
   random: Random;
   nowMs: number;
+  /** A hybrid time that the entry must follow: `Roster.timeBefore`. */
+  after?: number;
 }
 
-export function composeRosterEntry({ key, fleet, random, nowMs }: Signatory, content: Grant | Revocation): Parcel {
+export function composeRosterEntry(signatory: Signatory, content: Grant | Revocation): Parcel {
+  const { key, fleet, random, nowMs, after = 0 } = signatory;
   const kind = "keep" in content ? KIND.revocation : KIND.grant;
   const stamp = { workspace: rosterLogOf(fleet), agent: "fleetmem" as Agent, session: "roster", keyHash: "" };
   const draft = { record: randomRecordId(random), kind, action: ACTION.put, parents: [], content };
-  return composeParcel(key, random, { ...stamp, time: nextTime(0, nowMs) }, [draft]);
+  return composeParcel(key, random, { ...stamp, time: Math.max(nextTime(0, nowMs), after + 1) }, [draft]);
 }

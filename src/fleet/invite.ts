@@ -5,7 +5,7 @@ import { ByteWriter, tryRead } from "../log/bytes.js";
 import { HASH_BYTES } from "../log/header.js";
 import type { Fingerprint } from "../names.js";
 import type { Store } from "../store/store.js";
-import { type Access, rosterSchemas } from "./grant.js";
+import { rosterSchemas, type Terms } from "./grant.js";
 
 const TOKEN_START = "fmi1_";
 const SECRET_BYTES = 24;
@@ -19,16 +19,26 @@ export interface Invite {
   expiresAt: number;
 }
 
+export interface InviteTerms extends Terms {
+  /** How many more nodes may use it. Default: 1. */
+  uses?: number | undefined;
+  /** It gives a node of the roster what that node had, and nothing to any other. */
+  rejoin?: boolean | undefined;
+}
+
 /** What the inviting node keeps: never the secret itself. */
 export interface IssuedInvite {
-  access: Access;
+  terms: InviteTerms;
   expiresAt: number;
+  /** The node that took its last use. */
   usedBy: Fingerprint | null;
 }
 
 export interface InviteBook {
-  save(secretHash: string, access: Access, expiresAt: number): Promise<void>;
-  /** Marks an unused, unexpired invite as used by `node`, atomically, and returns the invite as it then stands. */
+  save(secretHash: string, terms: InviteTerms, expiresAt: number): Promise<void>;
+  /** The node's receipt for the invite if it has one, else the invite. */
+  find(secretHash: string, node: Fingerprint): Promise<IssuedInvite | undefined>;
+  /** Saves what `spendOn` gives, atomically, and returns what `find` then would. */
   claim(secretHash: string, node: Fingerprint, nowMs: number): Promise<IssuedInvite | undefined>;
 }
 
@@ -64,9 +74,35 @@ export function decodeInvite(token: string): Invite {
   );
 }
 
-/** The access that a claimed invite gives. The node that used it may ask again, in case the answer was lost. */
-export function accessFrom(invite: IssuedInvite | undefined, node: Fingerprint): Access {
-  if (invite?.usedBy === node) return invite.access;
+/** Each use but the last is saved as a used invite of its own, under this key. */
+export function receiptOf(secretHash: string, node: Fingerprint): string {
+  return `${secretHash}/${node}`;
+}
+
+function isOpen(invite: IssuedInvite, nowMs: number): boolean {
+  return invite.usedBy === null && invite.expiresAt > nowMs;
+}
+
+/** The rows to save, by their key, when `node` takes one use of an invite. None if it has no use left. */
+export function spendOn(
+  secretHash: string,
+  invite: IssuedInvite | undefined,
+  node: Fingerprint,
+  nowMs: number,
+): [string, IssuedInvite][] {
+  if (!invite || !isOpen(invite, nowMs)) return [];
+  const { uses = 1, ...terms } = invite.terms;
+  const used = { ...invite, terms, usedBy: node };
+  if (uses <= 1) return [[secretHash, used]];
+  return [
+    [secretHash, { ...invite, terms: { ...terms, uses: uses - 1 } }],
+    [receiptOf(secretHash, node), used],
+  ];
+}
+
+/** The terms of an invite that `node` may use. A node that has used it may ask again, in case the answer was lost. */
+export function usableTerms(invite: IssuedInvite | undefined, node: Fingerprint, nowMs: number): InviteTerms {
+  if (invite && (invite.usedBy === node || isOpen(invite, nowMs))) return invite.terms;
   const cause = !invite ? "is not one that this node issued" : invite.usedBy ? "was already used" : "has expired";
   throw new FleetmemError("unauthenticated", `The invite ${cause}.`, "Run `fleetmem invite` on the hub for a new one.");
 }
@@ -74,22 +110,34 @@ export function accessFrom(invite: IssuedInvite | undefined, node: Fingerprint):
 export class SqliteInviteBook implements InviteBook {
   constructor(private readonly store: Store) {}
 
-  async save(secretHash: string, access: Access, expiresAt: number): Promise<void> {
-    const insert = this.store.sql("INSERT INTO invites VALUES (?, ?, ?, NULL)");
-    this.store.write(() => insert.run(secretHash, JSON.stringify(access), expiresAt));
+  async save(secretHash: string, terms: InviteTerms, expiresAt: number): Promise<void> {
+    this.store.write(() => this.put(secretHash, { terms, expiresAt, usedBy: null }));
   }
 
-  async claim(secretHash: string, node: Fingerprint, nowMs: number): Promise<IssuedInvite | undefined> {
-    return this.store.write(() => {
-      this.store
-        .sql("UPDATE invites SET used_by = ? WHERE secret_hash = ? AND used_by IS NULL AND expires_at > ?")
-        .run(node, secretHash, nowMs);
-      const row = this.store
-        .sql<Omit<IssuedInvite, "access"> & { access: string }>(
-          "SELECT access, expires_at AS expiresAt, used_by AS usedBy FROM invites WHERE secret_hash = ?",
-        )
-        .get(secretHash);
-      return row && { ...row, access: z.parse(rosterSchemas.value.access, JSON.parse(row.access)) };
+  async find(secretHash: string, node: Fingerprint): Promise<IssuedInvite | undefined> {
+    return this.read(secretHash, node);
+  }
+
+  claim(secretHash: string, node: Fingerprint, nowMs: number): Promise<IssuedInvite | undefined> {
+    return this.store.writeGrouped(() => {
+      for (const row of spendOn(secretHash, this.read(secretHash, node), node, nowMs)) this.put(...row);
+      return this.read(secretHash, node);
     });
+  }
+
+  private put(secretHash: string, { terms, expiresAt, usedBy }: IssuedInvite): void {
+    this.store
+      .sql("INSERT OR REPLACE INTO invites (secret_hash, access, expires_at, used_by) VALUES (?, ?, ?, ?)")
+      .run(secretHash, JSON.stringify(terms), expiresAt, usedBy);
+  }
+
+  private read(secretHash: string, node: Fingerprint): IssuedInvite | undefined {
+    const row = this.store
+      .sql<Omit<IssuedInvite, "terms"> & { terms: string }>(
+        `SELECT access AS terms, expires_at AS expiresAt, used_by AS usedBy FROM invites
+         WHERE secret_hash IN (?, ?) ORDER BY length(secret_hash) DESC`,
+      )
+      .get(secretHash, receiptOf(secretHash, node));
+    return row && { ...row, terms: z.parse(rosterSchemas.value.invite, JSON.parse(row.terms)) };
   }
 }

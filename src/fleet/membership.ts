@@ -1,5 +1,6 @@
 import type { Clock, Random } from "../clock.js";
 import { FleetmemError } from "../errors.js";
+import { LIMITS } from "../limits.js";
 import type { Parcel } from "../log/frame.js";
 import { EMPTY_CHAIN, nextChain } from "../log/ids.js";
 import type { NodeKey } from "../log/keys.js";
@@ -7,12 +8,20 @@ import type { SqliteFrames } from "../log/sqlite-frames.js";
 import { type Agent, type Author, type Chain, type Fingerprint, isSystemLog, type Workspace } from "../names.js";
 import { saveSetting, setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
-import { composeRosterEntry, type Grant, type Revocation, rosterLogOf } from "./grant.js";
+import { allowsWrite, composeRosterEntry, type Grant, type Revocation, rosterLogOf } from "./grant.js";
 import { Roster } from "./roster.js";
+
+/**
+ * Why a workspace stays on this node. `outside_grant`: the fleet would refuse it. `not_shared_yet`: the fleet would
+ * take it, and nobody has said whether it should.
+ */
+export const LOCAL_REASONS = ["chosen", "outside_grant", "not_shared_yet"] as const;
+export type LocalReason = (typeof LOCAL_REASONS)[number];
 
 /** This home's place in its fleet. A node that has joined none is the founder of its own. */
 export class Membership {
   private loaded: { roster: Roster; position: number; chain: Chain } | undefined;
+  private readonly checked = new Map<Workspace, { basis: string; position: number; isShareable: boolean }>();
 
   constructor(
     private readonly store: Store,
@@ -50,18 +59,24 @@ export class Membership {
   /** Signs a grant or revocation into the roster. */
   enter(content: Grant | Revocation): void {
     const fleet = this.fleet();
-    const parcel = composeRosterEntry({ key: this.key, fleet, random: this.random, nowMs: this.clock.now() }, content);
+    const { key, random, clock } = this;
+    const after = this.roster().timeBefore(key.fingerprint, content);
+    const parcel = composeRosterEntry({ key, fleet, random, nowMs: clock.now(), after }, content);
     this.store.write(() => this.frames.append(rosterLogOf(fleet), [parcel], null));
   }
 
   /** Refuses a write that peers would refuse. A new workspace outside the grant stays on this node. */
   authorise({ workspace, agent }: Author): void {
     const self = this.key.fingerprint;
-    if (this.fleet() === self) return;
+    const head = this.frames.logOf(workspace);
+    if (head?.local) return;
+    if (this.fleet() === self || this.roster().mayWrite(self, workspace, agent)) {
+      if (!head) this.reserve(workspace);
+      return;
+    }
     const roster = this.roster();
-    if (roster.mayWrite(self, workspace, agent) || this.frames.logOf(workspace)?.local) return;
     if (roster.accessOf(self).length > 0 && !roster.mayRead(self, workspace)) {
-      this.frames.setLocal(workspace, true);
+      this.keepLocal(workspace, "grant");
       return;
     }
     const limit = roster.mayWrite(self, workspace, undefined) ? `write as "${agent}" in` : "write to";
@@ -72,30 +87,107 @@ export class Membership {
     );
   }
 
-  /** Whether peers would accept every frame that the workspace holds here. */
-  isShareable(workspace: Workspace): boolean {
+  /** Whether peers would accept every frame that the workspace holds here, after a position. */
+  isShareable(workspace: Workspace, after = 0): boolean {
     const roster = this.roster();
-    const writers = this.store
+    if (!roster.mayRead(this.key.fingerprint, workspace)) return false;
+    return this.store
       .sql<{ signer: Fingerprint; agent: Agent | null }>(
-        "SELECT DISTINCT lower(hex(signer)) AS signer, agent FROM frames WHERE log = ?",
+        "SELECT DISTINCT lower(hex(signer)) AS signer, agent FROM frames WHERE log = ? AND position > ?",
       )
-      .all(this.frames.logOf(workspace)?.log);
-    return (
-      roster.mayRead(this.key.fingerprint, workspace) &&
-      writers.every(({ signer, agent }) => roster.mayWrite(signer, workspace, agent ?? undefined))
-    );
+      .all(this.frames.logOf(workspace)?.log, after)
+      .every(({ signer, agent }) => allowsWrite(roster.grantsTo(signer), workspace, agent ?? undefined));
+  }
+
+  /** `cause` is remembered, so that only a workspace which nobody chose to keep here is reported. */
+  keepLocal(workspace: Workspace, cause: "chosen" | "grant"): void {
+    this.store.write(() => {
+      this.frames.setLocal(workspace, true);
+      saveSetting(this.store, `local/${workspace}`, cause);
+    });
+  }
+
+  share(workspace: Workspace): void {
+    this.store.write(() => {
+      if (!this.isShareable(workspace)) {
+        throw new FleetmemError(
+          "forbidden",
+          `This node's grant does not cover what "${workspace}" holds, so peers would refuse it.`,
+          "Ask an admin for a wider invite, run `fleetmem join` with it, then try again.",
+        );
+      }
+      if (this.frames.logOf(workspace)?.local !== 0) this.reserve(workspace);
+      this.keepShared(workspace);
+    });
+  }
+
+  /** Undoes `keepLocal`, for a workspace that the fleet is known to take. */
+  keepShared(workspace: Workspace): void {
+    this.store.write(() => {
+      this.frames.setLocal(workspace, false);
+      this.store.sql("DELETE FROM settings WHERE key = ?").run(`local/${workspace}`);
+      // To this process's links and waiting peers, the whole log is news.
+      this.frames.onAppend(workspace);
+    });
+  }
+
+  /** Undefined where the cause is not on record, as for a workspace that release 1 made local. */
+  localCause(workspace: Workspace): "chosen" | "grant" | undefined {
+    // No grant binds a founder.
+    return setting(this.store, `local/${workspace}`) ?? (this.fleet() === this.key.fingerprint ? "chosen" : undefined);
+  }
+
+  /** Null for a workspace that is shared. */
+  whyLocal(workspace: Workspace): LocalReason | null {
+    const head = this.frames.logOf(workspace);
+    if (!head?.local) return null;
+    if (this.localCause(workspace) === "chosen") return "chosen";
+    // Every write asks, so only the frames since the last answer are checked, until the roster changes.
+    this.roster();
+    const basis = `${this.loaded?.chain}/${head.logId}`;
+    const last = this.checked.get(workspace);
+    const known = last?.basis === basis ? last : { position: 0, isShareable: true };
+    const isShareable = known.isShareable && this.isShareable(workspace, known.position);
+    this.checked.set(workspace, { basis, position: head.position, isShareable });
+    return isShareable ? "not_shared_yet" : "outside_grant";
   }
 
   /** Takes a fleet's roster in place of this node's own. Workspaces that the fleet would refuse become local. */
-  adopt(fleet: Fingerprint, grants: readonly Parcel[], from: Fingerprint, keepLocal: readonly Workspace[]): void {
+  adopt(fleet: Fingerprint, grants: readonly Parcel[], from: Fingerprint | null, chosen: readonly Workspace[]): void {
     this.store.write(() => {
+      for (const { workspace, local } of this.frames.logs()) {
+        // A founder's local workspaces were all chosen, which could not be told once it has joined.
+        if (local && !isSystemLog(workspace) && this.localCause(workspace) === "chosen")
+          this.keepLocal(workspace, "chosen");
+        if (isSystemLog(workspace)) this.frames.setLocal(workspace, workspace !== rosterLogOf(fleet));
+      }
       saveSetting(this.store, "fleet", fleet);
       this.frames.append(rosterLogOf(fleet), grants, from);
-      for (const workspace of keepLocal) this.frames.setLocal(workspace, true);
-      for (const { workspace } of this.frames.logs()) {
-        const stays = isSystemLog(workspace) ? workspace !== rosterLogOf(fleet) : !this.isShareable(workspace);
-        if (stays) this.frames.setLocal(workspace, true);
+      for (const workspace of chosen) this.keepLocal(workspace, "chosen");
+      this.keepRefusedLocal();
+    });
+  }
+
+  /** Makes local each workspace that the fleet would refuse, as the roster stands. */
+  keepRefusedLocal(): void {
+    this.store.write(() => {
+      for (const { workspace, local } of this.frames.logs()) {
+        if (!local && !isSystemLog(workspace) && !this.isShareable(workspace)) this.keepLocal(workspace, "grant");
       }
     });
+  }
+
+  /** Refuses one shared workspace too many. Near the limit its log is made at once, so that a batch counts its own. */
+  private reserve(workspace: Workspace): void {
+    const number = (query: string): number => this.store.values<[number]>(query).get()?.[0] ?? 0;
+    if (number("SELECT max(id) FROM logs") + LIMITS.frameChanges < LIMITS.workspaces) return;
+    if (number("SELECT count(*) FROM logs WHERE local = 0 AND workspace NOT GLOB '~*'") >= LIMITS.workspaces) {
+      throw new FleetmemError(
+        "too_large",
+        `This node shares ${LIMITS.workspaces} workspaces, which is the limit, so it cannot add "${workspace}".`,
+        "Use an existing workspace and tell its memories apart by subject, or first keep the new one on this node with `fleetmem workspace set NAME --local`.",
+      );
+    }
+    this.store.write(() => this.frames.ensureLog(workspace));
   }
 }

@@ -1,7 +1,10 @@
 import { randomBytes } from "node:crypto";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import vector from "../../test/vectors/ephemeral-grant.json";
+import { decodeFrame } from "../log/frame.js";
 import { NodeKey } from "../log/keys.js";
+import { objectionTo } from "../sync/admission.js";
 import { composeRosterEntry, FULL_ACCESS } from "./grant.js";
 import { Roster } from "./roster.js";
 
@@ -9,10 +12,12 @@ const keys = Object.fromEntries(
   ["founder", "admin", "a", "b", "c"].map((name, index) => [name, NodeKey.fromSeed(Buffer.alloc(32, index))]),
 );
 const id = (name) => keys[name].fingerprint;
-const entry = (by, content) =>
-  composeRosterEntry({ key: keys[by], fleet: id("founder"), random: randomBytes, nowMs: 1 }, content);
-const grant = (by, name, access = {}) => entry(by, { ...FULL_ACCESS, admin: false, ...access, node: id(name), name });
+const entry = (by, content, nowMs = 1) =>
+  composeRosterEntry({ key: keys[by], fleet: id("founder"), random: randomBytes, nowMs }, content);
+const grant = (by, name, access = {}, nowMs = 1) =>
+  entry(by, { ...FULL_ACCESS, admin: false, name, ...access, node: id(name) }, nowMs);
 const revoke = (by, name, ...keep) => entry(by, { node: id(name), keep: keep.map(id) });
+const revokeAt = (nowMs, by, name) => entry(by, { node: id(name), keep: [] }, nowMs);
 
 function rosterOf(...parcels) {
   const roster = new Roster(id("founder"));
@@ -105,4 +110,134 @@ test("a node is ephemeral only while every grant that it holds says so", () => {
   );
   expect(Object.keys(keys).filter((name) => roster.isEphemeral(id(name)))).toEqual(["a"]);
   expect(admitted(roster)).toEqual(["founder", "admin", "a", "b"]);
+});
+
+describe("a narrow admin", () => {
+  const OPS = { workspaces: ["ops"] };
+  const NARROW = grant("founder", "admin", { ...OPS, admin: true });
+
+  test("revokes only what its own grant includes", () => {
+    const grants = [grant("founder", "a"), grant("founder", "b", OPS), grant("founder", "c", { workspaces: ["hr"] })];
+    const revocations = ["founder", "a", "b", "c"].map((name) => revoke("admin", name));
+    expect(admitted(rosterOf(NARROW, ...grants, ...revocations))).toEqual(["founder", "admin", "a", "c"]);
+  });
+
+  test.each([{ write: false }, { agents: ["builder"] }])("with %o cannot revoke a full writer", (limit) => {
+    const roster = rosterOf(grant("founder", "admin", { ...limit, admin: true }), grant("founder", "a"));
+    roster.add(revoke("admin", "a"));
+    expect(admitted(roster)).toEqual(["founder", "admin", "a"]);
+  });
+
+  test("gains no hold on a node, or on its name, by granting it something", () => {
+    const planted = grant("admin", "a", { ...OPS, name: "mine" }, 2);
+    const roster = rosterOf(NARROW, grant("founder", "a"), planted, revokeAt(3, "admin", "a"));
+    expect([roster.mayRead(id("a"), "hr"), roster.nameOf(id("a"))]).toEqual([true, "a"]);
+  });
+
+  test("cannot drop a node that a wider admin kept, nor keep one that it dropped", () => {
+    const line = [NARROW, grant("founder", "a", { admin: true }), grant("a", "b"), grant("a", "c")];
+    const roster = rosterOf(...line, revoke("founder", "a", "b"), revoke("admin", "a", "c"));
+    expect(admitted(roster)).toEqual(["founder", "admin", "b"]);
+  });
+
+  test("lets a node that was cut off in again with no more than it has itself", () => {
+    const line = [NARROW, grant("founder", "a", { admin: true }), grant("a", "b"), revoke("founder", "a")];
+    const roster = rosterOf(...line, grant("admin", "b", OPS), grant("admin", "a", OPS));
+    expect(admitted(roster)).toEqual(["founder", "admin", "b"]);
+    expect(roster.workspacesOf(id("b"))).toEqual(["ops"]);
+  });
+
+  test("does not arm an old revocation by being widened, and its rightful ones hold", () => {
+    const roster = rosterOf(NARROW, grant("founder", "a"), grant("founder", "b", OPS));
+    for (const name of ["a", "b"]) roster.add(revokeAt(5, "admin", name));
+    roster.add(grant("founder", "admin", { admin: true }, 9));
+    roster.add(grant("founder", "b", OPS, 9));
+    expect(admitted(roster)).toEqual(["founder", "admin", "a"]);
+  });
+
+  test("does not arm an old revocation when its target is later given a grant in its reach", () => {
+    const hr = grant("founder", "a", { workspaces: ["hr"] });
+    const roster = rosterOf(NARROW, hr, revokeAt(5, "admin", "a"), grant("founder", "a", OPS, 9));
+    expect(roster.workspacesOf(id("a"))).toEqual(["hr", "ops"]);
+  });
+
+  test("cannot reach a node that was widened by backdating its revocation", () => {
+    const roster = rosterOf(
+      NARROW,
+      grant("founder", "a", OPS),
+      grant("founder", "a", {}, 9),
+      revokeAt(5, "admin", "a"),
+    );
+    expect(roster.workspacesOf(id("a"))).toBeUndefined();
+    expect(roster.isAdmitted(id("a"))).toBe(true);
+  });
+
+  const names = fc.constantFrom(...Object.keys(keys));
+  const steps = fc.array(
+    fc.record({
+      by: names,
+      to: names,
+      nowMs: fc.integer({ min: 1, max: 4 }),
+      keep: fc.option(fc.subarray(Object.keys(keys)), { freq: 2 }),
+      access: fc.record({ workspaces: fc.constantFrom(null, ["ops"], ["hr"]), admin: fc.boolean() }),
+    }),
+    { minLength: 4, maxLength: 14, size: "max" },
+  );
+  const sign = ({ by, to, nowMs, keep, access }) =>
+    keep ? entry(by, { node: id(to), keep: keep.map(id) }, nowMs) : grant(by, to, access, nowMs);
+  const START = [grant("founder", "a", { admin: true }), grant("a", "b", { workspaces: ["hr"], admin: true })];
+
+  test("leaves verdicts that no order of the frames changes", () => {
+    const verdicts = (roster) =>
+      Object.keys(keys)
+        .map(id)
+        .map((node) => [
+          roster.isAdmitted(node),
+          roster.isRevoked(node),
+          roster.nameOf(node),
+          roster.workspacesOf(node)?.sort(),
+          roster.isAdmin(node),
+        ]);
+    const histories = steps.chain((some) => {
+      const parcels = [NARROW, ...START, ...some.map(sign)];
+      return fc.tuple(fc.constant(parcels), fc.shuffledSubarray(parcels, { minLength: parcels.length }));
+    });
+    fc.assert(
+      fc.property(histories, ([one, other]) => {
+        expect(verdicts(rosterOf(...other).copy())).toEqual(verdicts(rosterOf(...one)));
+      }),
+      { seed: 1 },
+    );
+  });
+
+  test("changes nobody's hold on another workspace, whatever it signs", () => {
+    const inHr = (roster) => admitted(roster).filter((name) => roster.mayRead(id(name), "hr"));
+    fc.assert(
+      fc.property(steps, steps, (others, own) => {
+        // The others' entries are in order of time, and leave this admin's grant alone.
+        const fair = others
+          .filter(({ by, to }) => by !== "admin" && to !== "admin")
+          .map((step) => ({ ...step, nowMs: 5 }));
+        const before = [NARROW, ...START, ...fair.map(sign)];
+        const after = [...before, ...own.map((step) => sign({ ...step, by: "admin" }))];
+        expect(inHr(rosterOf(...after))).toEqual(inHr(rosterOf(...before)));
+      }),
+      { seed: 1 },
+    );
+  });
+});
+
+test("a revocation counts though its signer's clock is behind the one that dated its grant", () => {
+  const roster = rosterOf(grant("founder", "admin", { admin: true }, 9), grant("founder", "a", {}, 9));
+  roster.add(revokeAt(5, "admin", "a"));
+  expect(admitted(roster)).toEqual(["founder", "admin"]);
+});
+
+test("the vector of an ephemeral grant is read as one", () => {
+  const { frame, body, founder, node } = vector;
+  const parcel = { frame: decodeFrame(Buffer.from(frame, "hex")), bodies: [Buffer.from(body, "hex")] };
+  const roster = new Roster(founder);
+  expect(objectionTo(parcel, roster.log, roster)).toBeUndefined();
+  roster.add(parcel);
+  expect([roster.nameOf(node), roster.workspacesOf(node), roster.isEphemeral(node)]).toEqual(["ci", ["ci"], true]);
 });

@@ -4,12 +4,25 @@ import { FleetmemError } from "../errors.js";
 import { type Access, FULL_ACCESS, type Grant, type Revocation, rosterSchemas } from "../fleet/grant.js";
 import { decodeInvite, encodeInvite, hashSecret, newSecret } from "../fleet/invite.js";
 import type { Member, Roster } from "../fleet/roster.js";
+import { membersSeenBy } from "../fleet/visibility.js";
 import { ensureNodePolicy } from "../guard/policies.js";
 import { LIMITS } from "../limits.js";
-import { agentName, type Fingerprint, foldName, isSystemLog, nodeName, shortId, workspaceName } from "../names.js";
+import {
+  agentName,
+  type Fingerprint,
+  foldName,
+  isSystemLog,
+  nodeName,
+  shortId,
+  type Workspace,
+  workspaceName,
+} from "../names.js";
+import { localWarnings } from "../state/local-notice.js";
+import { refuseRelayHome } from "../store/relay-marker.js";
 import { type Settings, setting } from "../store/settings.js";
 import { parseAddress } from "../sync/address.js";
-import { joinFleet } from "../sync/join.js";
+import { dropLinks, joinFleet } from "../sync/join.js";
+import type { SyncReport } from "../sync/replication.js";
 import type { Call } from "./call.js";
 import * as fields from "./fields.js";
 import { policySchema } from "./guard-shapes.js";
@@ -22,8 +35,8 @@ const grantedNames = nameList
   .refine((names) => names.length > 0, { error: "is blank: name what to grant, or leave it out to grant all" })
   .optional();
 
-/** The member that a name, or the start of a fingerprint, stands for. */
-export function findMember(roster: Roster, typed: string): Member {
+/** The member that a name, or the start of a fingerprint, stands for. An error names only those that `viewer` may list. */
+export function findMember(roster: Roster, typed: string, viewer: Fingerprint): Member {
   const wanted = foldName(typed);
   const members = roster.members();
   const named = members.filter(({ name }) => name === wanted);
@@ -33,7 +46,7 @@ export function findMember(roster: Roster, typed: string): Member {
   const [match, other] =
     [named.filter((member) => member.admitted), named, byKey].find((found) => found.length > 0) ?? [];
   if (match && !other) return match;
-  const known = members
+  const known = membersSeenBy(roster, viewer)
     .map(({ name, fingerprint }) => `${name} (${shortId(fingerprint)})`)
     .slice(0, 20)
     .join(", ");
@@ -56,7 +69,9 @@ export interface Steward extends Pick<Parts, "key" | "clock" | "random" | "hostN
   served(): Promise<Settings["served"]>;
 }
 
-function stewardOf(parts: Parts): Steward {
+export function stewardOf(parts: Parts): Steward {
+  // A home that `store copy` has moved keeps its old database, whose roster no edge reads.
+  refuseRelayHome(parts.home);
   return {
     ...parts,
     roster: async () => parts.membership.roster(),
@@ -65,7 +80,7 @@ function stewardOf(parts: Parts): Steward {
   };
 }
 
-async function requireAdmin(steward: Steward, what: string): Promise<Roster> {
+export async function requireAdmin(steward: Steward, what: string): Promise<Roster> {
   const { key } = steward;
   const roster = await steward.roster();
   if (roster.isAdmin(key.fingerprint) && roster.isAdmitted(key.fingerprint)) return roster;
@@ -77,7 +92,7 @@ async function requireAdmin(steward: Steward, what: string): Promise<Roster> {
 }
 
 export const invite = operation({
-  summary: "Make a one-time token with which another node joins the fleet",
+  summary: "Make a token with which another node joins the fleet",
   access: "admin",
   input: z.strictObject({
     workspaces: grantedNames.describe("Default: all"),
@@ -86,6 +101,12 @@ export const invite = operation({
     admin: fields.flag.optional(),
     address: z.string().optional().describe("Where it should dial this node; default: the address last served"),
     expires: fields.duration.optional().describe("Default: 1d"),
+    uses: fields.count
+      .refine((uses) => uses >= 1 && uses <= LIMITS.inviteUses, { error: `must be from 1 to ${LIMITS.inviteUses}` })
+      .optional()
+      .describe("How many nodes may join with it; default: 1"),
+    ephemeral: fields.flag.optional().describe("For short-lived machines, which are dropped from status when silent"),
+    rejoin: fields.flag.optional().describe("Only for nodes that were in the fleet: each gets the grant that it had"),
   }),
   output: () => z.object({ token: z.string(), address: z.string(), expiresAt: z.string() }),
   run: ({ parts }, input): Promise<Invited> => issueInvite(stewardOf(parts), input),
@@ -93,14 +114,27 @@ export const invite = operation({
 
 type Invited = Record<"token" | "address" | "expiresAt", string>;
 
+/** What a rejoining invite offers by itself, should a replica of release 1 redeem it. */
+const NO_ACCESS: Access = { workspaces: [], write: false, agents: [], admin: false };
+
 export async function issueInvite(steward: Steward, input: z.output<typeof invite.input>): Promise<Invited> {
   const { key, clock } = steward;
-  const access: Access = {
-    workspaces: input.workspaces?.map(workspaceName) ?? null,
-    write: !input.readOnly,
-    agents: input.agents?.map(agentName) ?? null,
-    admin: input.admin ?? false,
-  };
+  const { uses, ephemeral, rejoin } = input;
+  if (rejoin && (input.workspaces || input.agents || input.readOnly || input.admin || ephemeral)) {
+    throw new FleetmemError(
+      "invalid_input",
+      "With --rejoin each node gets the grant that it had, so the invite cannot describe one.",
+      "Drop --rejoin, or the flags that describe a grant.",
+    );
+  }
+  const access: Access = rejoin
+    ? NO_ACCESS
+    : {
+        workspaces: input.workspaces?.map(workspaceName) ?? null,
+        write: !input.readOnly,
+        agents: input.agents?.map(agentName) ?? null,
+        admin: input.admin ?? false,
+      };
   const roster = await requireAdmin(steward, "invite");
   if (!roster.mayGrant(key.fingerprint, access)) {
     throw new FleetmemError(
@@ -124,9 +158,26 @@ export async function issueInvite(steward: Steward, input: z.output<typeof invit
   }
   const secret = newSecret(steward.random);
   const expiresAt = clock.now() + (input.expires ?? LIMITS.inviteLifeMs);
-  await steward.invites.save(hashSecret(secret), access, expiresAt);
+  await steward.invites.save(hashSecret(secret), { ...access, uses, ephemeral, rejoin }, expiresAt);
   const token = encodeInvite({ ...served, fingerprint: key.fingerprint, secret, expiresAt });
   return { token, address: served.address, expiresAt: isoTime(expiresAt) };
+}
+
+function workspacesOn({ frames }: Parts, local: 0 | 1): Workspace[] {
+  return frames.logs().flatMap((row) => (row.local === local && !isSystemLog(row.workspace) ? row.workspace : []));
+}
+
+/** An invite's answer has only a part of the roster. The first exchange brings the rest, which may change what is shared. */
+async function firstSync(parts: Parts, wereShared: readonly Workspace[]): Promise<SyncReport> {
+  const { membership, replication } = parts;
+  const first = await replication.syncAll();
+  const hasDropped = dropLinks(parts, (peer) => membership.roster().isRevoked(peer));
+  membership.keepRefusedLocal();
+  const covered = wereShared.filter((workspace) => membership.whyLocal(workspace) === "not_shared_yet");
+  for (const workspace of covered) membership.keepShared(workspace);
+  if (!hasDropped && covered.length === 0) return first;
+  const second = await replication.syncAll();
+  return { ...second, pushed: first.pushed + second.pushed, pulled: first.pulled + second.pulled };
 }
 
 export const join = operation({
@@ -136,6 +187,7 @@ export const join = operation({
     token: z.string().max(LIMITS.queryChars),
     name: z.string().optional().describe("Default: this machine's host name"),
     keepLocal: nameList.optional().describe("Workspaces that must not leave this node"),
+    newFleet: fields.flag.optional().describe("Leave the present fleet for the invite's, as after `refound`"),
   }),
   output: () =>
     z.object({
@@ -147,28 +199,29 @@ export const join = operation({
       pushed: z.number(),
       pulled: z.number(),
       warnings: z.array(z.string()),
+      notices: z.array(z.string()).describe("For each local workspace that nobody chose: why, and how to share it"),
       policy: policySchema().describe("What a fresh read does while the fleet is out of reach"),
     }),
   async run(call, input) {
     const { parts } = call;
     requireNetwork(call, "Joining");
+    refuseRelayHome(parts.home);
     const invitation = decodeInvite(input.token);
-    await joinFleet(
-      parts,
-      invitation,
-      nodeName(input.name ?? parts.hostName),
-      (input.keepLocal ?? []).map(workspaceName),
-    );
+    const wereShared = workspacesOn(parts, 0);
+    await joinFleet(parts, invitation, {
+      name: nodeName(input.name ?? parts.hostName),
+      keepLocal: (input.keepLocal ?? []).map(workspaceName),
+      newFleet: input.newFleet ?? false,
+    });
     const policy = ensureNodePolicy(parts.store);
     // The node has joined whatever becomes of its first exchange.
-    const { pushed, pulled, failures } = await parts.replication.syncAll();
+    const { pushed, pulled, failures } = await firstSync(parts, wereShared);
     const self = parts.key.fingerprint;
     const roster = parts.membership.roster();
-    const logs = parts.frames.logs().filter(({ workspace }) => !isSystemLog(workspace));
-    const local = logs.filter((row) => row.local).map((row): string => row.workspace);
+    const local = workspacesOn(parts, 1);
     const granted = roster.accessOf(self).flatMap((access) => access.workspaces ?? []);
-    const workspaces = [...new Set([...logs.map((row) => row.workspace), ...granted])]
-      .filter((name) => !local.includes(name))
+    const workspaces = [...new Set([...workspacesOn(parts, 0), ...granted])]
+      .filter((name) => !local.includes(name as Workspace))
       .sort();
     const warnings = failures.map((failure) => failure.message);
     return {
@@ -176,54 +229,15 @@ export const join = operation({
       name: roster.nameOf(self),
       hub: String(invitation.fingerprint),
       workspaces,
-      local,
+      local: local as string[],
       pushed,
       pulled,
       warnings,
+      notices: localWarnings(parts.membership, local),
       policy,
     };
   },
 });
-
-export const revoke = operation({
-  summary: "Shut a node out of the fleet, with the nodes that it let in",
-  access: "admin",
-  input: z.strictObject({
-    node: z.string().describe("A name, or the start of a fingerprint"),
-    keep: nameList.optional().describe("Nodes that it let in and that may stay"),
-  }),
-  output: () => z.object({ fingerprint: z.string(), name: z.string(), cutOff: z.array(z.string()) }),
-  async run({ parts, caller }, input): Promise<Revoked> {
-    const revoked = await revokeMember(stewardOf(parts), input);
-    if (!caller.local) await parts.replication.flush();
-    return revoked;
-  },
-});
-
-interface Revoked {
-  fingerprint: string;
-  name: string;
-  cutOff: string[];
-}
-
-export async function revokeMember(steward: Steward, input: z.output<typeof revoke.input>): Promise<Revoked> {
-  const roster = await requireAdmin(steward, "revoke");
-  const { fingerprint, name } = findMember(roster, input.node);
-  const keep: Fingerprint[] = (input.keep ?? []).map((kept) => findMember(roster, kept).fingerprint);
-  const self = steward.key.fingerprint;
-  if (fingerprint === self) {
-    throw new FleetmemError("invalid_input", "A node cannot revoke itself.", "Run this on another admin node.");
-  }
-  const before = roster.members().filter((member) => member.admitted);
-  // An admin that revokes the node which let it in means to stay.
-  if (!roster.isRevoked(fingerprint)) await steward.enter({ node: fingerprint, keep: [...new Set([...keep, self])] });
-  const after = await steward.roster();
-  return {
-    fingerprint: String(fingerprint),
-    name,
-    cutOff: before.filter((member) => !after.isAdmitted(member.fingerprint)).map((member) => member.name),
-  };
-}
 
 export const members = operation({
   summary: "List the fleet's nodes and what each may do",
@@ -237,18 +251,39 @@ export const members = operation({
           name: z.string(),
           admitted: z.boolean(),
           access: z.array(rosterSchemas.value.access),
+          ephemeral: z.boolean().optional(),
+          revokedInPartBy: z
+            .array(z.string())
+            .optional()
+            .describe("Admins that revoked it, though it stays by a grant beyond theirs"),
         }),
       ),
     }),
-  run: ({ parts }) => listMembers(parts.membership.roster()),
+  run: ({ parts }): Promise<{ results: MemberReport[] }> => listMembers(stewardOf(parts)),
 });
 
-export function listMembers(roster: Roster): {
-  results: { fingerprint: string; name: string; admitted: boolean; access: Access[] }[];
-} {
-  const results = roster.members().map(({ access, ...member }) => ({
-    ...member,
-    access: access.map(({ workspaces, write, agents, admin }) => ({ workspaces, write, agents, admin })),
-  }));
+export interface MemberReport {
+  fingerprint: string;
+  name: string;
+  admitted: boolean;
+  access: Access[];
+  ephemeral?: boolean | undefined;
+  revokedInPartBy?: string[] | undefined;
+}
+
+export async function listMembers(steward: Steward): Promise<{ results: MemberReport[] }> {
+  const roster = await steward.roster();
+  const seen = membersSeenBy(roster, steward.key.fingerprint);
+  const names = new Map(seen.map(({ fingerprint, name }) => [fingerprint, name]));
+  const results = seen.map(({ access, ...member }) => {
+    const rulings = member.admitted ? roster.rulingsOn(member.fingerprint) : [];
+    const revokers = [...new Set(rulings.flatMap(({ signer }) => names.get(signer) ?? []))];
+    return {
+      ...member,
+      access: access.map(({ workspaces, write, agents, admin }) => ({ workspaces, write, agents, admin })),
+      ...(roster.isEphemeral(member.fingerprint) && { ephemeral: true }),
+      ...(revokers.length > 0 && { revokedInPartBy: revokers }),
+    };
+  });
   return { results };
 }

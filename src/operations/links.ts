@@ -18,10 +18,10 @@ import { settlePurges } from "./purging.js";
 const linksOutput = () => z.object({ results: z.array(linkReportSchema()) });
 const node = z.string().describe("The peer's name, the start of its fingerprint, or the link's address");
 
-function findLinks({ links, membership }: Parts, typed: string): [Link, ...Link[]] {
+function findLinks({ links, membership, key }: Parts, typed: string): [Link, ...Link[]] {
   const all = links.all();
   const address = /[:/]/.test(typed) ? parseAddress(typed).url : undefined;
-  const fingerprint = address ? undefined : findMember(membership.roster(), typed).fingerprint;
+  const fingerprint = address ? undefined : findMember(membership.roster(), typed, key.fingerprint).fingerprint;
   const [first, ...others] = all.filter((link) => link.address === address || link.fingerprint === fingerprint);
   if (first) return [first, ...others];
   throw new FleetmemError("not_found", `This node has no link to ${typed}.`, "`fleetmem link list` shows the links.");

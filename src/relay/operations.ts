@@ -1,8 +1,9 @@
 import { FleetmemError } from "../errors.js";
 import { loadOperation, type OperationName, type OutputOf, type ParsedInputOf } from "../operations/catalog.js";
 import { configEntry, settingValue } from "../operations/config.js";
-import { issueInvite, listMembers, revokeMember } from "../operations/fleet.js";
+import { issueInvite, listMembers } from "../operations/fleet.js";
 import { parseInput } from "../operations/input.js";
+import { revokeMember } from "../operations/revoking.js";
 import { exportKey } from "./identity.js";
 import type { RelayParts } from "./parts.js";
 import { readSettings, saveSettings } from "./settings.js";
@@ -30,7 +31,7 @@ const OFFERED: {
 } = {
   invite: issueInvite,
   revoke: revokeMember,
-  members: async (parts) => listMembers(await parts.roster()),
+  members: listMembers,
   status: reportStatus,
   workspaceList: async (parts) => ({ results: (await reportStatus(parts)).workspaces }),
   verify: verifyRelay,

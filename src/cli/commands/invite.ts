@@ -2,7 +2,7 @@ import { command } from "../command.js";
 import { lines, moment } from "../layout.js";
 
 export const invite = command({
-  summary: "Make a one-time token with which another node joins the fleet",
+  summary: "Make a token with which another node joins the fleet",
   kind: "node",
   options: {
     "--workspace <name>": { help: "Only this workspace; default: all", field: "workspaces", repeats: "commas" },
@@ -10,11 +10,19 @@ export const invite = command({
     "--agents <names>": { help: "The agents that it may write as; default: any", repeats: "commas" },
     // Left as the shared flag, it would be ignored, and the grant would cover every agent.
     "--agent <name>": { help: "The same as --agents", repeats: "commas" },
-    "--admin": "It may invite and revoke",
+    "--admin": "It may invite and revoke, within its own grant",
+    "--uses <n>": "How many nodes may join with it (default: 1)",
+    "--ephemeral": "For short-lived machines: each leaves status and metrics an hour after its last call",
+    "--rejoin": "Only for nodes that were in the fleet: each gets the grant that it had",
     "--address <url>": "Where it should dial this node (default: the address last served)",
     "--expires <duration>": "How long the token can be used (default: 1d)",
   },
-  examples: ["invite", "invite --workspace ops --agents builder,tester", "invite --read-only --expires 1h"],
+  examples: [
+    "invite",
+    "invite --workspace ops --agents builder,tester",
+    "invite --read-only --expires 1h",
+    "invite --workspace ci --ephemeral --uses 5000 --expires 30d",
+  ],
   async run(cli, { agent, agents, ...input }) {
     const named = agent || agents ? [agent ?? [], agents ?? []].flat() : undefined;
     const made = await cli.call("invite", { ...input, agents: named });
@@ -23,7 +31,7 @@ export const invite = command({
       cli.out.note(
         lines(
           `On the other machine, run \`fleetmem join TOKEN\`. It will dial ${made.address}.`,
-          `The token works once, until ${moment(made.expiresAt)}. Treat it as a password.`,
+          `The token works ${Number(input.uses) > 1 ? `for ${input.uses} nodes` : "once"}, until ${moment(made.expiresAt)}. Treat it as a password.`,
         ),
       );
     }

@@ -11,6 +11,7 @@ export const join = calling("join", {
   options: {
     "--name <name>": "What the fleet calls this node (default: its host name)",
     "--keep-local <workspace>": { help: "A workspace that must not leave this node", repeats: true },
+    "--new-fleet": "Leave the present fleet for the invite's, as after `refound`",
   },
   examples: ["join TOKEN --name laptop", "join - --keep-local personal < invite.txt"],
   render: (joined) =>
@@ -19,6 +20,7 @@ export const join = calling("join", {
       `Sent ${plural(joined.pushed, "frame")} and received ${joined.pulled}.`,
       `Shared workspaces: ${joined.workspaces.join(", ") || "none yet"}.`,
       joined.local.length > 0 && `Kept on this node: ${joined.local.join(", ")}.`,
+      joined.notices.map((notice) => style.yellow(notice)),
       `Offline policy for fresh reads: ${describePolicy(joined.policy)}. \`fleetmem policy set\` changes it.`,
       joined.warnings.map((warning) => style.yellow(`The first sync did not finish: ${warning}`)),
     ),

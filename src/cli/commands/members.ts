@@ -1,25 +1,36 @@
 import type { Access } from "../../fleet/grant.js";
 import { shortId } from "../../names.js";
+import type { MemberReport } from "../../operations/fleet.js";
 import { calling } from "../command.js";
-import { table } from "../layout.js";
+import { lines, table } from "../layout.js";
 import { style } from "../terminal.js";
+
+const EPHEMERAL_SHOWN = 20;
 
 function renderAccess({ workspaces, write, agents, admin }: Access): string {
   const where = workspaces?.join(", ") ?? "all workspaces";
   return `${admin ? "admin, " : ""}${write ? "writes" : "reads"} ${where}${write && agents ? ` as ${agents.join(", ")}` : ""}`;
 }
 
+function renderGrants({ admitted, access, ephemeral, revokedInPartBy }: MemberReport): string {
+  if (!admitted) return style.red("shut out");
+  const contested =
+    revokedInPartBy && style.yellow(`revoked by ${revokedInPartBy.join(", ")}, whose grant is narrower`);
+  return [...new Set(access.map(renderAccess)), ephemeral && "ephemeral", contested].filter(Boolean).join("; ");
+}
+
 export const members = calling("members", {
   summary: "List the fleet's nodes and what each may do",
   kind: "node",
   examples: ["members"],
-  render: ({ results }) =>
-    table(
-      results.map(({ name, fingerprint, admitted, access }) => [
-        name,
-        shortId(fingerprint),
-        admitted ? [...new Set(access.map(renderAccess))].join("; ") : style.red("shut out"),
-      ]),
-      ["NODE", "KEY", "GRANT"],
-    ),
+  render({ results }) {
+    const older = new Set(results.filter(({ ephemeral }) => ephemeral).slice(0, -EPHEMERAL_SHOWN));
+    const rows = results
+      .filter((member) => !older.has(member))
+      .map((member) => [member.name, shortId(member.fingerprint), renderGrants(member)]);
+    return lines(
+      table(rows, ["NODE", "KEY", "GRANT"]),
+      older.size > 0 && `Older ephemeral nodes: ${older.size}. --json lists them.`,
+    );
+  },
 });
