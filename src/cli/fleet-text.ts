@@ -61,5 +61,9 @@ export function renderWorkspaces(workspaces: readonly WorkspaceReport[]): string
       .filter(Boolean)
       .join(", "),
   ]);
-  return table(rows, ["WORKSPACE", "MEMORIES", "CONFLICTS", "DIGEST"]);
+  const notices = workspaces.flatMap(({ whyLocal }) => {
+    if (!whyLocal) return [];
+    return [whyLocal.reason === "chosen" ? whyLocal.message : style.yellow(whyLocal.message), `  ${whyLocal.hint}`];
+  });
+  return lines(table(rows, ["WORKSPACE", "MEMORIES", "CONFLICTS", "DIGEST"]), notices);
 }

@@ -8,6 +8,7 @@ export const CHECK_NAMES = [
   "link",
   "identity",
   "quorum",
+  "workspace",
   "embedder",
   "snapshot",
   "backup",

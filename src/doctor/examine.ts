@@ -4,6 +4,7 @@ import { checkEmbedder, type EmbedderParts } from "./embedder.js";
 import { checkHome } from "./home.js";
 import { checkClock, checkLinks, checkQuorum, type PeerParts, tryLinks } from "./peers.js";
 import { checkBackups, checkDatabase, checkKeyExport, checkSnapshot, type StorageParts } from "./storage.js";
+import { checkLocalWorkspaces } from "./workspaces.js";
 
 export type DoctorParts = StorageParts & PeerParts & EmbedderParts;
 
@@ -34,6 +35,7 @@ export async function examine(parts: DoctorParts, isOffline: boolean): Promise<C
     await attempt("clock", () => checkClock(parts)),
     links,
     await attempt("quorum", () => checkQuorum(parts)),
+    await attempt("workspace", () => checkLocalWorkspaces(parts)),
     embedder,
     await attempt("snapshot", () => checkSnapshot(parts)),
     await attempt("backup", () => checkBackups(parts)),

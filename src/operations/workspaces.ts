@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { FleetmemError } from "../errors.js";
+import { LOCAL_REASONS } from "../fleet/membership.js";
 import { KIND } from "../log/header.js";
-import { agentName, isSystemLog, type Workspace } from "../names.js";
+import { agentName, isSystemLog } from "../names.js";
 import {
   type Governance,
   type GovernanceChange,
@@ -9,6 +9,7 @@ import {
   planGovernance,
   settingsOf,
 } from "../state/governance.js";
+import { type LocalNotice, localNoticeOf } from "../state/local-notice.js";
 import { Call } from "./call.js";
 import * as fields from "./fields.js";
 import { operation } from "./operation.js";
@@ -22,6 +23,8 @@ export interface WorkspaceReport extends Governance {
   /** Two nodes hold the same records exactly when this matches. */
   digest: string;
   local: boolean;
+  /** Only for a local workspace. */
+  whyLocal?: LocalNotice | undefined;
 }
 
 export function workspaceReportSchema(): z.ZodType<WorkspaceReport> {
@@ -31,35 +34,29 @@ export function workspaceReportSchema(): z.ZodType<WorkspaceReport> {
     conflicts: z.number(),
     digest: z.string(),
     local: z.boolean(),
+    whyLocal: z.object({ reason: z.enum(LOCAL_REASONS), message: z.string(), hint: z.string() }).optional(),
     governor: z.string().nullable(),
     deciders: z.array(z.string()),
   });
 }
 
-export function reportWorkspaces(call: Call): WorkspaceReport[] {
-  const { frames, records, clock } = call.parts;
-  return frames
-    .logs()
+export function reportWorkspaces(call: Call, logs = call.parts.frames.logs()): WorkspaceReport[] {
+  const { membership, records, clock } = call.parts;
+  return logs
     .filter(({ workspace }) => !isSystemLog(workspace) && call.maySee(workspace))
     .map(({ workspace, log, local }) => ({
       name: workspace,
       ...records.tally(log, clock.now()),
       local: local === 1,
+      ...(local === 1 && { whyLocal: localNoticeOf(membership, workspace) }),
       ...governanceOf(shelfOf(call, workspace)),
     }));
 }
 
-function setLocal({ parts }: Call, workspace: Workspace, local: boolean): void {
-  parts.store.write(() => {
-    if (!local && !parts.membership.isShareable(workspace)) {
-      throw new FleetmemError(
-        "forbidden",
-        `This node's grant does not cover what "${workspace}" holds, so peers would refuse it.`,
-        "Ask an admin for a wider invite, run `fleetmem join` with it, then try again.",
-      );
-    }
-    parts.frames.setLocal(workspace, local);
-  });
+/** Sharing a workspace also fetches what the fleet has of it. Returns what kept that from finishing. */
+async function exchangeShared({ parts, caller }: Call): Promise<string[]> {
+  const { failures } = caller.local ? { failures: [] } : await parts.replication.syncAll();
+  return failures.map(({ message }) => `${message} The workspace is shared, and the next sync carries on.`);
 }
 
 async function setGovernance(
@@ -101,7 +98,7 @@ export const workspaceSet = operation({
     deciders: agents.optional().describe("Who records decisions, beside the governor; an empty list for anyone"),
     ...fields.writeFields,
   }),
-  output: () => z.object({ results: z.array(workspaceReportSchema()) }),
+  output: () => z.object({ results: z.array(workspaceReportSchema()), warnings: z.array(z.string()).optional() }),
   async run(outer, input) {
     const call = new Call(outer.parts, { ...outer.caller, workspace: input.name });
     const workspace = call.workspace();
@@ -110,8 +107,13 @@ export const workspaceSet = operation({
     const isGoverning = governor !== undefined || deciders !== undefined;
     // A call that lacks its identity changes nothing, and a workspace that is to stay here is never pushed.
     if (isGoverning) call.author(input);
-    if (input.local !== undefined) setLocal(call, workspace, input.local);
+    const { frames, membership } = call.parts;
+    const isOpening = input.local === false && frames.logOf(workspace)?.local === 1;
+    if (input.local) membership.keepLocal(workspace, "chosen");
+    else if (input.local === false) membership.share(workspace);
+    const warnings = isOpening ? await exchangeShared(call) : [];
     if (isGoverning) await setGovernance(call, { governor, deciders }, input);
-    return { results: reportWorkspaces(call).filter(({ name }) => name === workspace) };
+    const results = reportWorkspaces(call, [frames.logOf(workspace) ?? []].flat());
+    return { results, ...(warnings.length > 0 && { warnings }) };
   },
 });

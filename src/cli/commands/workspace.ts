@@ -1,5 +1,7 @@
 import { calling } from "../command.js";
 import { renderWorkspaces } from "../fleet-text.js";
+import { lines } from "../layout.js";
+import { style } from "../terminal.js";
 
 export const list = calling("workspaceList", {
   summary: "List the workspaces on this node",
@@ -14,10 +16,14 @@ export const set = calling("workspaceSet", {
   args: { "<name>": "The workspace" },
   options: {
     "--local": "Keep it on this node",
-    "--no-local": "Share it with the fleet",
+    "--no-local": "Share it with the fleet, and fetch what the fleet has of it",
     "--governor <agent>": "Who may change any document, and resolves conflicts",
     "--decider <agent>": { help: 'Who records decisions; "" for anyone', field: "deciders", repeats: true },
   },
   examples: ["workspace set personal --local", "workspace set ops --decider architect --decider pm --agent lead"],
-  render: ({ results }) => renderWorkspaces(results),
+  render: ({ results, warnings = [] }) =>
+    lines(
+      renderWorkspaces(results),
+      warnings.map((warning) => style.yellow(warning)),
+    ),
 });
