@@ -1,6 +1,7 @@
 import { type Cancel, isoTime } from "../clock.js";
 import { LIMITS } from "../limits.js";
 import type { Parts } from "../operations/parts.js";
+import { framesBehind, presentVisitors } from "../sync/edge-lag.js";
 import { logsSharedWith, pendingFor } from "../sync/freshness.js";
 
 export interface TrendPoint {
@@ -16,6 +17,7 @@ export class Trend {
   readonly points: TrendPoint[] = [];
   private stored: number;
   private cancel: Cancel;
+  private edges = { basis: "", lag: 0 };
 
   constructor(private readonly parts: Parts) {
     this.stored = this.framesStored();
@@ -46,10 +48,16 @@ export class Trend {
     const { parts } = this;
     const roster = parts.membership.roster();
     const logs = logsSharedWith(parts, null);
-    const edges = parts.links.visitors().flatMap(({ peer }) => (roster.isAdmitted(peer) ? [peer] : []));
-    const peers = new Set([...parts.links.all().map(({ fingerprint }) => fingerprint), ...edges]);
-    const lag = Math.max(0, ...[...peers].map((peer) => pendingFor(parts, peer, logs)));
     const stored = this.framesStored();
+    const visitors = presentVisitors(parts.links.visitors(), roster, parts.clock.now());
+    // While nothing is stored and nobody calls, no edge's lag moves.
+    const basis = [stored, logs.length, ...visitors.map(({ lastSeenAt }) => lastSeenAt)].join();
+    if (basis !== this.edges.basis) {
+      const peers = visitors.map(({ peer }) => peer);
+      const behind = [...framesBehind(parts.store, roster, peers, logs).values()];
+      this.edges = { basis, lag: behind.reduce((most, count) => Math.max(most, count), 0) };
+    }
+    const lag = Math.max(this.edges.lag, ...parts.links.all().map((link) => pendingFor(parts, link.fingerprint, logs)));
     this.points.push({ at: isoTime(parts.clock.now()), writes: Math.max(stored - this.stored, 0), lag });
     if (this.points.length > LIMITS.trendSamples) this.points.shift();
     this.stored = stored;

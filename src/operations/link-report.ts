@@ -3,6 +3,7 @@ import { isoTime } from "../clock.js";
 import type { Roster } from "../fleet/roster.js";
 import type { Fingerprint } from "../names.js";
 import { setting } from "../store/settings.js";
+import { framesBehind, presentVisitors, type Visitor } from "../sync/edge-lag.js";
 import { logsSharedWith, pendingFor } from "../sync/freshness.js";
 import type { Link } from "../sync/links.js";
 import type { Fault } from "../sync/messages.js";
@@ -116,20 +117,25 @@ interface EdgeFacts {
 export function reportEdges(call: Call): EdgeReport[] {
   const { parts } = call;
   const visible = logsSharedWith(parts, null).filter(({ workspace }) => call.maySee(workspace));
-  return edgeReportsOf(parts.links.visitors(), {
-    roster: parts.membership.roster(),
-    nowMs: parts.clock.now(),
+  const roster = parts.membership.roster();
+  const nowMs = parts.clock.now();
+  const visitors = presentVisitors(parts.links.visitors(), roster, nowMs);
+  const peers = visitors.map(({ peer }) => peer);
+  const behind = framesBehind(parts.store, roster, peers, visible);
+  return edgeReportsOf(visitors, {
+    roster,
+    nowMs,
     retentionMs: setting(parts.store, "retention"),
-    behind: (peer) => pendingFor(parts, peer, visible),
+    behind: (peer) => behind.get(peer) ?? 0,
   });
 }
 
+/** `visitors` are those that `presentVisitors` gives. */
 export function edgeReportsOf(
-  visitors: readonly { peer: Fingerprint; lastSeenAt: number }[],
+  visitors: readonly Visitor[],
   { roster, nowMs, retentionMs, behind }: EdgeFacts,
 ): EdgeReport[] {
   return visitors
-    .filter(({ peer }) => roster.isAdmitted(peer))
     .map(({ peer, lastSeenAt }) => ({
       name: roster.nameOf(peer),
       fingerprint: peer,

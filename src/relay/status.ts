@@ -9,6 +9,7 @@ import { EVENTS_SHOWN, type Status } from "../operations/status.js";
 import { digestOfSum } from "../records/digest.js";
 import { OWN_SOFTWARE } from "../release.js";
 import type { Governance } from "../state/governance.js";
+import { presentVisitors, type Visitor } from "../sync/edge-lag.js";
 import { governanceIn } from "./governance.js";
 import type { RelayParts } from "./parts.js";
 import { readSettings } from "./settings.js";
@@ -43,20 +44,34 @@ async function reportEdges(
   logs: readonly LogRow[],
   { nowMs, retentionMs }: { nowMs: number; retentionMs: number },
 ): Promise<EdgeReport[]> {
-  const visitors = await query<{ peer: Fingerprint; lastSeenAt: number }>(
+  const callers = await query<Visitor>(
     `SELECT encode(peer, 'hex') AS peer, last_seen_at AS "lastSeenAt" FROM visitors`,
   );
+  const visitors = presentVisitors(callers, roster, nowMs);
   const shared = visitors.map(({ peer }) => ({
     peer: bytea(peer),
     logs: logs.filter(({ workspace }) => roster.mayRead(peer, workspace)).map(({ log }) => log),
   }));
   const counts = await query<{ peer: Fingerprint; behind: number }>(
-    `SELECT encode(t.peer, 'hex') AS peer, sum(unread.count)::bigint AS behind
-     FROM json_to_recordset($1) AS t(peer bytea, logs bigint[]) JOIN logs l ON l.id = ANY(t.logs)
-     LEFT JOIN progress p ON (p.peer, p.workspace, p.log_id) = (t.peer, l.workspace, l.log_id),
-     LATERAL (SELECT count(*) FROM frames f
-       WHERE f.log = l.id AND f.position > coalesce(p.position, 0) AND f.source IS DISTINCT FROM t.peer) unread
-     GROUP BY t.peer`,
+    // Each log is read once for all peers, to leave out what each delivered itself.
+    `WITH unread AS MATERIALIZED (
+       SELECT t.peer, l.id AS log, coalesce(p.position, 0) AS after, l.position AS head
+       FROM json_to_recordset($1) AS t(peer bytea, logs bigint[]) CROSS JOIN unnest(t.logs) AS shared(log)
+       JOIN logs l ON l.id = shared.log
+       LEFT JOIN progress p ON (p.peer, p.workspace, p.log_id) = (t.peer, l.workspace, l.log_id)
+       WHERE l.position > coalesce(p.position, 0)
+     ), marks AS MATERIALIZED (
+       SELECT log, min(after) AS after, jsonb_object_agg(encode(peer, 'hex'), after) AS reads FROM unread GROUP BY log
+     )
+     SELECT encode(peer, 'hex') AS peer, sum(count)::bigint AS behind FROM (
+       SELECT peer, head - after AS count FROM unread
+       UNION ALL
+       SELECT own.* FROM marks m, LATERAL (
+         SELECT f.source, -count(*) FROM frames f
+         WHERE f.log = m.log AND f.position > m.after AND f.position > (m.reads ->> encode(f.source, 'hex'))::bigint
+         GROUP BY f.source
+       ) own
+     ) counts GROUP BY peer`,
     JSON.stringify(shared),
   );
   const behind = new Map(counts.map((row) => [row.peer, row.behind]));
