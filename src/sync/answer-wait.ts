@@ -5,6 +5,7 @@ import type { LogEntry, LogHead } from "../log/port.js";
 import type { Fingerprint, Workspace } from "../names.js";
 import { isShared, markOf } from "./answer-exchange.js";
 import type { Host } from "./host.js";
+import { listLimitOf } from "./long-lists.js";
 import { echoDelayMs } from "./mesh.js";
 import type { Mark, Request, Response } from "./messages.js";
 import { isProbablyHeld } from "./sending.js";
@@ -14,6 +15,8 @@ interface Waiter {
   links: readonly Fingerprint[];
   seen: Map<Workspace, Mark>;
   changed: Map<Workspace, Mark>;
+  /** How many more logs it can be told of, beside those that it has seen. */
+  room: number;
   /** Answers now, or within the echo delay. */
   release(isUrgent: boolean): void;
 }
@@ -62,6 +65,7 @@ export class Hints {
         links: request.links,
         seen: new Map(request.seen.map((mark) => [mark.workspace, mark])),
         changed: new Map(),
+        room: listLimitOf(request) - request.seen.length,
         release: (isUrgent) => {
           if (isUrgent || isOver) finish();
           else if (timers.length === 1)
@@ -94,9 +98,9 @@ export class Hints {
         const { peer, seen, changed } = waiter;
         const isNew = ({ workspace, logId, position }: LogHead): boolean =>
           seen.get(workspace)?.logId !== logId || seen.get(workspace)?.position !== position;
-        const news = heads.filter(
-          (head) => isNew(head) && isShared(roster, { self: key.fingerprint, peer }, head.workspace),
-        );
+        const news = heads
+          .filter((head) => isNew(head) && isShared(roster, { self: key.fingerprint, peer }, head.workspace))
+          .filter(({ workspace }) => seen.has(workspace) || changed.has(workspace) || waiter.room-- > 0);
         if (news.length === 0) return;
         // A peer revoked while it waited learns only that it should call again.
         if (roster.isAdmitted(peer)) for (const head of news) changed.set(head.workspace, markOf(head));
