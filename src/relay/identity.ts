@@ -11,11 +11,11 @@ import { type Fingerprint, shortId } from "../names.js";
 import { encodeKeyBackup } from "../recovery/key-backup.js";
 import { emptyProfile, fromProfileEntry, readProfile, toProfileEntry } from "../recovery/profile.js";
 import { createHome, type Home } from "../store/home.js";
+import { markRelayHome } from "../store/relay-marker.js";
 import { requireNewFile, writeOutput } from "../store/whole-file.js";
 import { objectionTo } from "../sync/admission.js";
 import { relayFolder } from "./folder.js";
 import type { RelayParts } from "./parts.js";
-import { parcelsBetween } from "./roster.js";
 import { claim, type RelaySettings, readSettings, saveSettings } from "./settings.js";
 
 // A relay's identity is the key in each replica's home. The database holds only its fingerprint, so whoever reads the
@@ -69,11 +69,14 @@ export async function identify(place: Place, mayFound: boolean): Promise<{ key: 
   const { node, fleet } = await readSettings(database.query);
   if (!node) throw noHub;
   const key = existsSync(home.keyFile) ? readKeyFile(home.keyFile) : undefined;
-  if (key?.fingerprint === node) return { key, fleet: fleet ?? node };
+  if (key?.fingerprint === node) {
+    markRelayHome(home, database.label);
+    return { key, fleet: fleet ?? node };
+  }
   throw new FleetmemError(
     "peer_identity_mismatch",
     `${database.label} belongs to the hub ${shortId(node)}, and ${home.dir} has ${key ? `the key ${shortId(key.fingerprint)}` : "no key"}.`,
-    "Run `fleetmem key export FILE` on a replica, then `fleetmem serve --recover FILE` here with a new --home.",
+    "Run `fleetmem key export FILE` on a replica, then `fleetmem serve --recover FILE` here with a new --home. If every copy of the key is lost, see `fleetmem refound --help`.",
   );
 }
 
@@ -81,12 +84,10 @@ export async function exportKey(
   parts: RelayParts,
   typed: string,
 ): Promise<{ file: string; fingerprint: string; fleet: string }> {
-  const { key, log, fleet } = parts;
+  const { key, fleet } = parts;
   const file = requireNewFile(typed);
   const { retention, served, "retention.expired": expired } = await readSettings(parts.database.query);
-  const workspace = (await parts.roster()).log;
-  const [head] = await log.heads([workspace]);
-  const roster = (await parcelsBetween(log, workspace, 0, head?.position ?? 0)).map(toProfileEntry);
+  const roster = (await parts.roster()).lastingParcels(key.fingerprint).map(toProfileEntry);
   await writeOutput(
     file,
     encodeKeyBackup(key, {

@@ -17,6 +17,14 @@ export function parseAddress(typed: string): Address {
   if (socket) return { scheme: "unix", url: `unix://${resolve(socket)}`, path: resolve(socket) };
 
   const isBare = !text.includes("://");
+  // A URL parser would take the first name in a path for a host.
+  if (isBare && /[/\\]|^[.~]|\.sock(et)?$/i.test(text)) {
+    throw new FleetmemError(
+      "invalid_input",
+      `"${typed}" looks like a path, which is not a peer address.`,
+      "For a socket write unix:/path/to/socket, and for a URL start with https://. Another home is reached at the address of its `fleetmem serve --listen`.",
+    );
+  }
   const withHost = text.startsWith(":") ? `0.0.0.0${text}` : text;
   const url = URL.parse(isBare ? `https://${withHost}${/:\d+$/.test(text) ? "" : `:${PEER_PORT}`}` : text);
   const scheme = url?.protocol.slice(0, -1);
