@@ -123,7 +123,11 @@ export const LIMITS = {
   pieceFrames: 256,
   pieceChanges: 1000,
   peerMessageBytes: 24 * MIB,
+  /** Shared workspaces, past which a node makes no new one. */
+  workspaces: 10_000,
+  /** The longest list of logs that release 1 accepts, the roster's included, and the longest that later releases do. */
   workspacesPerMessage: 10_000,
+  workspacesPerLongList: 65_535,
   cursorsOffered: 4,
   bodiesWanted: 64,
   grantChain: 32,
@@ -158,6 +162,10 @@ export const LIMITS = {
   stalledRounds: 8,
   openChallenges: 100_000,
   inviteLifeMs: DAY_MS,
+  /** Local workspaces that one result explains. */
+  localNoticesShown: 10,
+  inviteUses: 1_000_000,
+  /** How long after its last call an ephemeral node is still listed and waited for. */
   ephemeralSilenceMs: 60 * MINUTE_MS,
   capabilities: 256,
   visitorsListed: 10_000,

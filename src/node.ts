@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import type { Clock, Random } from "./clock.js";
 import { systemCodeOf } from "./errors.js";
@@ -25,6 +26,7 @@ import { Writer } from "./records/writer.js";
 import { resumeFromProfile } from "./recovery/profile.js";
 import { LateProposals } from "./state/late-proposals.js";
 import { createHome, type Home, locateHome } from "./store/home.js";
+import { refuseRelayHome } from "./store/relay-marker.js";
 import { setting } from "./store/settings.js";
 import { Store } from "./store/store.js";
 import { MemoryChallenges } from "./sync/challenges.js";
@@ -295,6 +297,7 @@ export class Node implements Backend {
 export function openNode({ home: given, worker = false, ...overrides }: NodeOptions = {}): Node {
   const environment = { ...systemEnvironment(), ...overrides };
   const home = locateHome(given);
+  if (!existsSync(home.databaseFile)) refuseRelayHome(home);
   createHome(home);
   const node = new Node(home, loadOrCreateKey(home.keyFile, environment.random), environment);
   resumeFromProfile(node.parts);

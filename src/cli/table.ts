@@ -85,6 +85,7 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
     "snapshot list": async () => (await import("./commands/snapshot.js")).list,
     "snapshot restore": async () => (await import("./commands/snapshot.js")).restore,
     reseed: async () => (await import("./commands/reseed.js")).reseed,
+    refound: async () => (await import("./commands/refound.js")).refound,
     rebuild: async () => (await import("./commands/rebuild.js")).rebuild,
     "key export": async () => (await import("./commands/key.js")).exportKey,
     audit: async () => (await import("./commands/audit.js")).audit,

@@ -65,6 +65,6 @@ export function findLostKey({ databaseFile, keyFile }: Home): Check | undefined 
   return failed(
     "key",
     `The home has a database, but ${keyFile} is gone.`,
-    "Put it back, or run `fleetmem serve --recover FILE` with the file that `fleetmem key export` wrote.",
+    "Put it back, or run `fleetmem serve --recover FILE` with the file that `fleetmem key export` wrote. With no copy of the key, run `fleetmem refound`.",
   );
 }

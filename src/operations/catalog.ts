@@ -75,7 +75,8 @@ const CATALOG = {
 
   invite: fleet,
   join: fleet,
-  revoke: fleet,
+  revoke: () => import("./revoking.js"),
+  refound: () => import("./refounding.js"),
   members: fleet,
   linkList: links,
   linkAdd: links,

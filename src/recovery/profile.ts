@@ -100,9 +100,7 @@ export function fromProfileEntry(entry: Profile["roster"][number]): Parcel | und
 }
 
 export function profileOf(parts: ProfileParts): Profile {
-  const { frames, membership } = parts;
-  const head = frames.logOf(rosterLogOf(membership.fleet()));
-  const roster = (head ? frames.after(head.log, 0, head.position) : []).map(toProfileEntry);
+  const roster = parts.membership.roster().lastingParcels(parts.key.fingerprint).map(toProfileEntry);
   return { ...setupOf(parts), roster };
 }
 

@@ -65,6 +65,8 @@ export interface Settings {
   talliesMended: number;
   /** The reader (see `readerId`) that last tried the unread frames, and the last of them that it tried. */
   unreadTried: { release: string; seq: number } | null;
+  /** Why a workspace was made local: the user chose it, or the grant did not cover it. */
+  [workspace: `local/${string}`]: "chosen" | "grant" | undefined;
 }
 
 export const DEFAULTS: Settings = {
