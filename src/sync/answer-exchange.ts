@@ -8,6 +8,7 @@ import { diskTroubleOf } from "../store/failures.js";
 import { refuseCutOff } from "./answer-join.js";
 import { cursorOf } from "./cursor.js";
 import type { Host } from "./host.js";
+import { fitted } from "./long-lists.js";
 import type { Mesh } from "./mesh.js";
 import { faultOf, type Mark, type Part, type Request, type Response } from "./messages.js";
 import { type Intake, receive, type Side } from "./receiving.js";
@@ -220,5 +221,5 @@ export async function answerExchange(visit: Visit, request: Request<"exchange">)
   for (const part of unvouched) part.partial = true;
   const standing = { ...(await host.standing()), ...OWN_SOFTWARE, refilling: gaps && toldTo(visit.peer, gaps) };
   const fresh = isFresh && standing.settled && unvouched.length === 0;
-  return { parts, others: others.map(markOf), standing, fresh, nowMs: host.clock.now() };
+  return { ...fitted(request, parts, others.map(markOf)), standing, fresh, nowMs: host.clock.now() };
 }

@@ -10,6 +10,7 @@ import { Channel, type Dialer } from "./channel.js";
 import { Exchange, type Round, type Scope } from "./exchange.js";
 import type { Link, Links } from "./links.js";
 import { noteHeard } from "./local-refill.js";
+import { exchangeInPages, waitOrRest } from "./long-lists.js";
 import type { Mesh } from "./mesh.js";
 import { faultOf, type Response } from "./messages.js";
 import { clearUnsettled } from "./quorum.js";
@@ -85,7 +86,9 @@ export class LinkSession {
         links: this.parts.links.fingerprints(),
         timeoutMs,
       };
-      const { changed } = await callPeer(channel, this.parts, request, timeoutMs);
+      const { changed } = await waitOrRest(request, this.parts.clock, (wait) =>
+        callPeer(channel, this.parts, wait, timeoutMs),
+      );
       for (const mark of changed) {
         const known = exchange.seen.get(mark.workspace);
         const read = known?.logId === mark.logId ? known.read : (0 as Position);
@@ -144,7 +147,7 @@ export class LinkSession {
       peerLinks: () => this.link().remote?.links ?? [],
       lastConfirmed: (workspace) => parts.links.progressIn(peer, workspace),
       messageBytes: () => channel.size.bytes,
-      call: (request) => callPeer(channel, parts, request),
+      call: (request) => exchangeInPages(request, (page) => callPeer(channel, parts, page)),
     });
     this.pinned = { peer, channel, exchange };
     return this.pinned;

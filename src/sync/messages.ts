@@ -23,7 +23,7 @@ const schemas = z.util.cached(() => {
   const workspace = z.string().min(1).max(LIMITS.nameChars) as unknown as z.ZodType<Workspace>;
   /** Decoding a Buffer yields views of it, which are Buffers too. */
   const bytes = z.custom<Buffer>((value) => Buffer.isBuffer(value));
-  const perWorkspace = <T extends z.ZodType>(item: T): z.ZodArray<T> => z.array(item).max(LIMITS.workspacesPerMessage);
+  const perWorkspace = <T extends z.ZodType>(item: T): z.ZodArray<T> => z.array(item).max(LIMITS.workspacesPerLongList);
 
   const cursor = z.object({ logId, position, chain });
   const parcel = z.object({ frame: bytes, bodies: z.array(bytes.nullable()).max(MAX_CHANGES) });
@@ -71,9 +71,16 @@ const schemas = z.util.cached(() => {
     refilling: z.object({ awaited: links, isRosterCurrent: z.boolean() }).optional(),
   });
 
+  /** The dialer accepts lists of more logs than release 1 does. */
+  const longLists = z.boolean().optional();
+
   const request = z.discriminatedUnion("type", [
     z.object({ type: z.literal("join"), secret: z.string().max(256), name: z.string().max(LIMITS.nameChars) }),
-    z.object({ type: z.literal("introduce"), grants: z.array(parcel).max(LIMITS.grantChain) }),
+    z.object({
+      type: z.literal("introduce"),
+      grants: z.array(parcel).max(LIMITS.grantChain),
+      beforeJoin: z.boolean().optional(),
+    }),
     z.object({ type: z.literal("visitors"), workspace, nodes: links.optional() }),
     software.partial().extend({
       type: z.literal("exchange"),
@@ -83,12 +90,14 @@ const schemas = z.util.cached(() => {
       fresh: z.boolean(),
       /** Roughly the most that the answer should carry. */
       maxBytes: z.int().min(1).optional(),
+      longLists,
     }),
     z.object({
       type: z.literal("wait"),
       seen: perWorkspace(mark.extend({ read: position })),
       links,
       timeoutMs: z.int().min(0),
+      longLists,
     }),
   ]);
 

@@ -82,9 +82,9 @@ export class PeerServer {
     const request = decodeRequest(sealed.body);
     this.traffic.requests[request.type]++;
     const roster = await host.roster();
-    refuseCutOff(roster, peer);
     if (request.type === "join") return answerJoin(host, peer, request);
     if (request.type === "introduce") return answerIntroduce(host, peer, request);
+    refuseCutOff(roster, peer);
     if (!roster.isAdmitted(peer)) {
       const hint = "Run `fleetmem invite` there, and `fleetmem join` here.";
       return { error: { code: UNKNOWN_NODE, message: "This node is not in the peer's roster.", hint } };
