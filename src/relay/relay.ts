@@ -89,6 +89,7 @@ export async function openRelay({ store, home: given, serving = false, ...overri
       folder: relayFolder,
       onFolded: (query, frames) => followPurges(query, relay.parts, frames),
     });
+    const roster = rosterReader(log, clock, fleet);
     const relay: Relay = new Relay({
       ...base,
       home,
@@ -96,12 +97,13 @@ export async function openRelay({ store, home: given, serving = false, ...overri
       log,
       hostName: hostNameOf(machine),
       challenges: new SharedChallenges(base),
-      invites: new PostgresInviteBook(database.query),
+      invites: new PostgresInviteBook(database),
       visits: new Visits(database.query, clock, onError),
-      roster: rosterReader(log, clock, fleet),
+      roster,
       served: async () => (await readSettings(database.query)).served,
       async enter(content) {
-        const parcel = composeRosterEntry({ key, fleet, random, nowMs: clock.now() }, content);
+        const after = (await roster()).timeBefore(key.fingerprint, content);
+        const parcel = composeRosterEntry({ key, fleet, random, nowMs: clock.now(), after }, content);
         await log.append({ workspace: rosterLogOf(fleet), parcels: [parcel] });
       },
     });

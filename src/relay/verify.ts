@@ -8,6 +8,7 @@ import type { LogHead } from "../log/port.js";
 import type { Query } from "../log/postgres/database.js";
 import { CURSOR_COLUMNS } from "../log/postgres/frames.js";
 import { BODY_COLUMNS, type ParcelRow, parcelOf, withNames } from "../log/postgres/lookups.js";
+import { isSystemLog } from "../names.js";
 import type { RelayParts } from "./parts.js";
 
 const PAGE = `
@@ -30,7 +31,9 @@ async function checkLogs(
     roster.log,
   );
   for (const head of withNames(heads)) {
-    const check = new LogCheck({ ...head, local: false }, roster, problems);
+    // The roster from before a refounding is kept, and never sent.
+    const local = isSystemLog(head.workspace) && head.workspace !== roster.log;
+    const check = new LogCheck({ ...head, local }, roster, problems);
     for (let after: number | undefined = 0; after !== undefined; ) {
       const rows: (LoggedEntry & ParcelRow)[] = await query(PAGE, head.log, after);
       for (const row of rows) {
