@@ -8,12 +8,13 @@ const CURRENT_SEC = 1;
 /** What a person must know about any result that came from a read, or from a write that was made with a warning. */
 export function noticesOf(result: unknown): string[] {
   const { created, warnings } = result as { created?: boolean; warnings?: string[] };
-  if (created !== undefined && warnings) return warnings.map((warning) => `warning: ${warning}`);
   const { freshness, notice, guard } = result as Partial<ReadReport>;
-  // A brief states these in its own text.
-  if (!freshness || "caveats" in (result as object)) return [];
-  const { stalenessSec, pending, needsReseed } = freshness;
   const notices = notice ? [notice] : [];
+  if (created !== undefined && warnings) return [...warnings.map((warning) => `warning: ${warning}`), ...notices];
+  // A brief states these in its own text.
+  if ("caveats" in (result as object)) return [];
+  if (!freshness) return notices;
+  const { stalenessSec, pending, needsReseed } = freshness;
   if (needsReseed) {
     notices.push("This node may lack changes, forgets among them, until it reseeds. Run `fleetmem sync`.");
   }

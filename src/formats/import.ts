@@ -34,6 +34,7 @@ export interface BatchResult {
   unchanged: number;
   skipped: { line: number; reason: string; code: ErrorCode; missing?: string[] | undefined }[];
   workspaces: string[];
+  notice?: string | undefined;
 }
 
 export interface ImportResult {
@@ -160,6 +161,7 @@ class ImportRun {
     const result = records.length > 0 ? await this.sendBatch(records) : undefined;
     this.counts.imported += result?.imported ?? 0;
     this.counts.unchanged += result?.unchanged ?? 0;
+    for (const notice of result?.notice?.split("\n") ?? []) this.warn(notice);
     for (const workspace of result?.workspaces ?? []) this.workspaces.add(workspace);
     for (const field of result?.skipped.flatMap((skip) => skip.missing ?? []) ?? []) this.lacking.add(field);
 

@@ -93,7 +93,9 @@ function failure(thrown: unknown, ownFields: string): CallToolResult {
 export async function callTool(connection: Connection, tool: Tool, sent: unknown): Promise<CallToolResult> {
   try {
     const { text, data } = await tool.run(connection, argumentsOf(tool, connection.seat, sent));
-    return { content: [{ type: "text", text }], structuredContent: data as Record<string, unknown> };
+    // A read's tool words its own caveats.
+    const said = "notice" in data && !("freshness" in data) ? lines(text, data.notice as string | undefined) : text;
+    return { content: [{ type: "text", text: said }], structuredContent: data as Record<string, unknown> };
   } catch (error) {
     return failure(error, fieldsHint(tool, connection.seat));
   }

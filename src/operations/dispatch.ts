@@ -5,6 +5,7 @@ import { asStorageError } from "../store/failures.js";
 import { Call, type Caller } from "./call.js";
 import { loadOperation, type OperationName, type OutputOf } from "./catalog.js";
 import { parseInput } from "./input.js";
+import { withLocalNotice } from "./local-writes.js";
 import type { Operation } from "./operation.js";
 import type { Parts } from "./parts.js";
 
@@ -74,6 +75,8 @@ export async function dispatch<Name extends OperationName>(
       parseInput(operation.input, input, operation.keepsBlanks),
     );
     if (operation.access === "admin") tryKeepProfile(parts);
+    if (operation.access === "write")
+      return withLocalNotice(new Call(parts, caller), result as object) as OutputOf<Name>;
     return result as OutputOf<Name>;
   } catch (error) {
     throw asFleetmemError(asStorageError(error, parts.store.file));

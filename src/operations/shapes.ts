@@ -57,8 +57,17 @@ export function readShape(): {
   return { freshness: freshnessSchema(), notice: text.optional(), guard: guardSchema().optional(), absentOwners };
 }
 
-export function writtenShape(): Shape<{ id: string; version: string; created: boolean; copies: number }> {
-  return { id: z.string(), version: z.string(), created: z.boolean(), copies: z.number() };
+export function writeNotice(): z.ZodOptional<z.ZodString> {
+  return z
+    .string()
+    .optional()
+    .describe("Set if the workspace is local though nobody chose so: why, and how to share it");
+}
+
+export function writtenShape(): Shape<{ id: string; version: string; created: boolean; copies: number }> & {
+  notice: z.ZodOptional<z.ZodString>;
+} {
+  return { id: z.string(), version: z.string(), created: z.boolean(), copies: z.number(), notice: writeNotice() };
 }
 
 export function updatedSchema(): z.ZodOptional<z.ZodLiteral<true>> {

@@ -6,6 +6,7 @@ import type { Proposal } from "../state/proposals.js";
 import type { Document } from "../state/report.js";
 import * as fields from "./fields.js";
 import { unwrapped } from "./input.js";
+import { writeNotice } from "./shapes.js";
 
 // Inputs and results that the operations on shared state and decisions have in common.
 
@@ -56,8 +57,12 @@ export function savedDocumentShape(): { id: z.ZodString; path: z.ZodString; vers
   return { id: z.string(), path: z.string(), version: z.string() };
 }
 
-export function spreadShape(): { created: z.ZodBoolean; copies: z.ZodNumber } {
-  return { created: z.boolean().describe("False for a repeat of an earlier call"), copies: z.number() };
+export function spreadShape(): { created: z.ZodBoolean; copies: z.ZodNumber; notice: z.ZodOptional<z.ZodString> } {
+  return {
+    created: z.boolean().describe("False for a repeat of an earlier call"),
+    copies: z.number(),
+    notice: writeNotice(),
+  };
 }
 
 export function warningsSchema(): z.ZodOptional<z.ZodArray<z.ZodString>> {

@@ -15,7 +15,7 @@ import { isFieldList } from "./input.js";
 import { operation } from "./operation.js";
 import type { Parts } from "./parts.js";
 import { filtersOf, reading } from "./reading.js";
-import { readShape } from "./shapes.js";
+import { readShape, writeNotice } from "./shapes.js";
 import { spread } from "./spreading.js";
 
 /** A version that is made again is planned, signed and folded alone, which takes as long as this many frames. */
@@ -121,6 +121,7 @@ const importRecords = operation({
         }),
       ),
       workspaces: z.array(z.string()),
+      notice: writeNotice(),
     }),
   async run(outer, input): Promise<BatchResult> {
     const { parts, caller } = outer;

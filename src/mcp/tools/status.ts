@@ -17,7 +17,8 @@ export const status: Tool = {
         ({ address, state, lastSyncAt }) => `Link ${address}: ${state}, last sync ${lastSyncAt ?? "never"}.`,
       ),
       report.workspaces.map(
-        ({ name, memories, conflicts }) => `${name}: ${memories} memories, ${conflicts} conflicts.`,
+        ({ name, memories, conflicts, whyLocal }) =>
+          `${name}: ${memories} memories, ${conflicts} conflicts.${whyLocal ? ` ${whyLocal.message} ${whyLocal.hint}` : ""}`,
       ),
     );
     return { text, data: { ...report, edges: fitting(report.edges) } };
