@@ -172,7 +172,10 @@ describe("an invite", () => {
     const clock = movableClock(systemClock);
     const hub = await hubNode({ clock });
     await joined(hub, "laptop");
-    const profile = () => (keepProfile(hub.parts), readFileSync(join(hub.parts.home.dir, "node.json"), "utf8"));
+    const profile = () => {
+      keepProfile(hub.parts);
+      return readFileSync(join(hub.parts.home.dir, "node.json"), "utf8");
+    };
     const before = profile();
     const token = await tokenOf(hub, { uses: 2, ephemeral: true });
     const [job, next] = [testNode(), testNode()];

@@ -1,4 +1,4 @@
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { as, digests, failure, joined, listen, testNode } from "../../test/support/nodes.js";
 import { noticesOf } from "../cli/notices.js";
 import { LIMITS } from "../limits.js";
@@ -98,12 +98,10 @@ describe("the limit on workspaces", () => {
     const [one, two] = [await joined(hub, "one"), await joined(hub, "two")];
     await fill(one, "a", "b", "c", "d");
     await fill(two, "e", "f", "g", "h");
-    const asked: number[] = [];
-    const cursors = hub.parts.log.cursors.bind(hub.parts.log);
-    hub.parts.log.cursors = (peer, workspaces) => (asked.push(workspaces?.length ?? 0), cursors(peer, workspaces));
+    const cursors = vi.spyOn(hub.parts.log, "cursors");
     for (const edge of [one, two, one]) await as(edge).sync();
     expect(Object.keys(await digests(hub))).toHaveLength(8);
     for (const edge of [one, two]) expect(await digests(edge)).toEqual(await digests(hub));
-    expect(Math.max(...asked)).toBeOneOf([3, 4]);
+    expect(Math.max(...cursors.mock.calls.map(([, workspaces]) => workspaces?.length ?? 0))).toBeOneOf([3, 4]);
   });
 });
