@@ -158,7 +158,7 @@ describe("a narrow admin", () => {
   test("does not arm an old revocation when its target is later given a grant in its reach", () => {
     const hr = grant("founder", "a", { workspaces: ["hr"] });
     const roster = rosterOf(NARROW, hr, revokeAt(5, "admin", "a"), grant("founder", "a", OPS, 9));
-    expect(roster.workspacesOf(id("a"))).toEqual(["hr", "ops"]);
+    expect([roster.isAdmitted(id("a")), roster.workspacesOf(id("a"))]).toEqual([true, ["hr", "ops"]]);
   });
 
   test("cannot reach a node that was widened by backdating its revocation", () => {

@@ -213,20 +213,25 @@ describe("a fleet whose hub has lost its key", () => {
     expect(await failure(as(laptop).refound())).toMatchObject({
       message: expect.stringContaining("still has an admin"),
     });
+    await as(hub, { workspace: "hr" }).remember({ text: "on no edge" });
+    const snapshot = join(tempDir(), "hub.db");
+    await as(hub).snapshotCreate({ file: snapshot });
     await hub.port.stop();
     await hub.close();
     await as(narrow, { local: true }).remember({ text: "unsent" });
-    return { home, laptop, gone, narrow, behind };
+    return { home, snapshot, laptop, gone, narrow, behind };
   }
 
   test.each(["the hub's own home", "an edge"])("goes on from %s, with all data and the same grants", async (place) => {
-    const { home, laptop, gone, narrow, behind } = await fleet();
+    const { home, snapshot, laptop, gone, narrow, behind } = await fleet();
     rmSync(join(home, "node.key"));
     const next = place === "an edge" ? laptop : testNode({ home });
     const preview = await as(next).refound({ dryRun: true });
     expect(preview.members).toContain("narrow");
     expect(await as(next).refound()).toEqual(preview);
     expect(await failure(as(next).refound())).toMatchObject({ code: "invalid_input" });
+    expect((await as(next).status()).needsReseed).toBe(next === laptop);
+    if (next === laptop) await as(next).snapshotRestore({ file: snapshot });
     await listen(next);
     const token = await tokenOf(next, { rejoin: true, uses: 9 });
 
@@ -239,8 +244,22 @@ describe("a fleet whose hub has lost its key", () => {
     expect(await textsOf(next)).toEqual(["behind", "gone", "hub", "office", "unsent"]);
     expect(await digests(narrow)).toEqual({ ops: (await digests(next)).ops });
     expect(await digests(await joined(next, "new"))).toEqual(await digests(next));
-    expect(await textsOf(next, "hr")).toEqual(["secret"]);
+    expect(await textsOf(next, "hr")).toEqual(["on no edge", "secret"]);
+    expect((await as(next).status()).needsReseed).toBe(false);
     for (const node of [next, narrow]) expect(await as(node).verify()).toMatchObject({ problems: [] });
+  });
+
+  test("goes on without a new fleet if another admin is left", async () => {
+    const hub = await hubNode();
+    const edge = await joined(hub, "edge");
+    const spare = await servingAdmin(hub, "spare");
+    await hub.port.stop();
+    await as(edge, { local: true }).remember({ text: "unsent" });
+    expect(await failure(as(spare).refound())).toMatchObject({ hint: expect.stringContaining("--rejoin") });
+    await as(spare).revoke({ node: idOf(hub) });
+    await as(spare).linkRemove({ node: idOf(hub) });
+    expect(await as(edge).join({ token: await tokenOf(spare, { rejoin: true }) })).toMatchObject({ warnings: [] });
+    expect(await textsOf(spare)).toEqual(["unsent"]);
   });
 });
 

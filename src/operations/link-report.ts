@@ -3,7 +3,7 @@ import { isoTime } from "../clock.js";
 import type { Roster } from "../fleet/roster.js";
 import type { Fingerprint } from "../names.js";
 import { setting } from "../store/settings.js";
-import { framesBehind, presentVisitors, type Visitor } from "../sync/edge-lag.js";
+import { framesBehind, presentVisitors, type Seen } from "../sync/edge-lag.js";
 import { logsSharedWith, pendingFor } from "../sync/freshness.js";
 import type { Link } from "../sync/links.js";
 import type { Fault } from "../sync/messages.js";
@@ -132,7 +132,7 @@ export function reportEdges(call: Call): EdgeReport[] {
 
 /** `visitors` are those that `presentVisitors` gives. */
 export function edgeReportsOf(
-  visitors: readonly Visitor[],
+  visitors: readonly Seen[],
   { roster, nowMs, retentionMs, behind }: EdgeFacts,
 ): EdgeReport[] {
   return visitors

@@ -4,9 +4,9 @@ import { FULL_ACCESS, rosterLogOf } from "../fleet/grant.js";
 import { refoundedRoster } from "../fleet/refounding.js";
 import { Roster } from "../fleet/roster.js";
 import { type Fingerprint, isSystemLog } from "../names.js";
-import { markLost } from "../recovery/profile.js";
 import { refuseRelayHome } from "../store/relay-marker.js";
 import { dropLinks } from "../sync/join.js";
+import { changeRefill } from "../sync/local-refill.js";
 import * as fields from "./fields.js";
 import { requireNetwork } from "./fleet.js";
 import { operation } from "./operation.js";
@@ -76,8 +76,11 @@ export const refound = operation({
       const name = old.nameOf(wasMember ? self : old.fleet);
       membership.adopt(self, refoundedRoster(old, { key, random, nowMs: clock.now() }, name), null, []);
       dropLinks(parts, () => true);
-      // An edge may lack what the hub had confirmed to others.
-      if (wasMember && report.members.length > 0) markLost(store, clock.now());
+      // An edge may lack what the hub had confirmed to others. No member knows the new roster better than it does.
+      if (wasMember) {
+        const refill = { heard: [], givenUp: [], isRosterCurrent: true };
+        changeRefill(parts, (_, { nowMs }) => ({ refillingSince: report.members.length > 0 ? nowMs : null, refill }));
+      }
       return report;
     });
   },

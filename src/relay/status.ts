@@ -9,7 +9,7 @@ import { EVENTS_SHOWN, type Status } from "../operations/status.js";
 import { digestOfSum } from "../records/digest.js";
 import { OWN_SOFTWARE } from "../release.js";
 import type { Governance } from "../state/governance.js";
-import { presentVisitors, type Visitor } from "../sync/edge-lag.js";
+import { presentVisitors, type Seen } from "../sync/edge-lag.js";
 import { governanceIn } from "./governance.js";
 import type { RelayParts } from "./parts.js";
 import { readSettings } from "./settings.js";
@@ -44,9 +44,7 @@ async function reportEdges(
   logs: readonly LogRow[],
   { nowMs, retentionMs }: { nowMs: number; retentionMs: number },
 ): Promise<EdgeReport[]> {
-  const callers = await query<Visitor>(
-    `SELECT encode(peer, 'hex') AS peer, last_seen_at AS "lastSeenAt" FROM visitors`,
-  );
+  const callers = await query<Seen>(`SELECT encode(peer, 'hex') AS peer, last_seen_at AS "lastSeenAt" FROM visitors`);
   const visitors = presentVisitors(callers, roster, nowMs);
   const shared = visitors.map(({ peer }) => ({
     peer: bytea(peer),
