@@ -69,9 +69,13 @@ export interface Steward extends Pick<Parts, "key" | "clock" | "random" | "hostN
   served(): Promise<Settings["served"]>;
 }
 
+/** A home that `store copy` has moved keeps its old database, whose roster no edge reads. */
+export function refuseMovedHome({ store, home }: Parts): void {
+  if (!store.db.memory) refuseRelayHome(home);
+}
+
 export function stewardOf(parts: Parts): Steward {
-  // A home that `store copy` has moved keeps its old database, whose roster no edge reads.
-  refuseRelayHome(parts.home);
+  refuseMovedHome(parts);
   return {
     ...parts,
     roster: async () => parts.membership.roster(),
@@ -205,7 +209,7 @@ export const join = operation({
   async run(call, input) {
     const { parts } = call;
     requireNetwork(call, "Joining");
-    refuseRelayHome(parts.home);
+    refuseMovedHome(parts);
     const invitation = decodeInvite(input.token);
     const wereShared = workspacesOn(parts, 0);
     await joinFleet(parts, invitation, {

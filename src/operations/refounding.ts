@@ -4,11 +4,10 @@ import { FULL_ACCESS, rosterLogOf } from "../fleet/grant.js";
 import { refoundedRoster } from "../fleet/refounding.js";
 import { Roster } from "../fleet/roster.js";
 import { type Fingerprint, isSystemLog } from "../names.js";
-import { refuseRelayHome } from "../store/relay-marker.js";
 import { dropLinks } from "../sync/join.js";
 import { changeRefill } from "../sync/local-refill.js";
 import * as fields from "./fields.js";
-import { requireNetwork } from "./fleet.js";
+import { refuseMovedHome, requireNetwork } from "./fleet.js";
 import { operation } from "./operation.js";
 import type { Parts } from "./parts.js";
 
@@ -64,7 +63,7 @@ export const refound = operation({
   async run(call, { dryRun }): Promise<Refounded> {
     const { parts } = call;
     const { store, key, clock, random, membership } = parts;
-    refuseRelayHome(parts.home);
+    refuseMovedHome(parts);
     requireNetwork(call, "Checking that no admin is left");
     await refuseWhileAnAdminAnswers(parts);
     return store.write(() => {
