@@ -17,7 +17,7 @@ const ROWS = [
   ["log"],
   ["store"],
   ["clock", "names"],
-  ["limits", "errors", "release"],
+  ["limits", "errors", "release", "unicode"],
 ];
 
 const ALONG_A_ROW = {

@@ -1,5 +1,6 @@
 import { FleetmemError } from "./errors.js";
 import { LIMITS } from "./limits.js";
+import { normalized } from "./unicode.js";
 
 declare const brand: unique symbol;
 type Branded<T, Name> = T & { readonly [brand]: Name };
@@ -23,18 +24,24 @@ export interface Author {
 }
 
 const PLACEHOLDERS = new Set(["default", "anonymous", "unknown", "user", "null", "undefined"]);
-const UNEXPANDED = /\$\{[^}]*\}|^\$[A-Z_][A-Z0-9_]*$|^%[A-Za-z_]\w*%$|^\{\{.*\}\}$/;
+const VARIABLE = /^\$[A-Z_][A-Z0-9_]*$|^%[A-Za-z_]\w*%$|^\{\{.*\}\}$/;
 const CONTROL = /[\p{Cc}\p{Cs}\u2028\u2029]/u;
+
+function isUnexpanded(name: string): boolean {
+  // A pattern would look for the end from each "${" in turn.
+  const opening = name.indexOf("${");
+  return (opening >= 0 && name.includes("}", opening)) || VARIABLE.test(name);
+}
 
 /** True for what stands in for a name without being one: a blank, a placeholder or an unexpanded variable. */
 export function isPlaceholder(name: string): boolean {
   const trimmed = name.trim();
-  return trimmed === "" || PLACEHOLDERS.has(trimmed.toLowerCase()) || UNEXPANDED.test(trimmed);
+  return trimmed === "" || PLACEHOLDERS.has(trimmed.toLowerCase()) || isUnexpanded(trimmed);
 }
 
 /** Permanent, since record ids are derived from folded names: trim, lower-case, then NFC. */
 export function foldName(name: string): string {
-  return name.trim().toLowerCase().normalize("NFC");
+  return normalized(name.trim().toLowerCase(), "NFC");
 }
 
 function checked(field: string, name: string, maxChars: number): string {
@@ -71,12 +78,12 @@ export function nodeName(name: string): string {
 }
 
 export function sessionName(name: string): string {
-  return checked("session", name.trim().normalize("NFC"), LIMITS.subjectChars);
+  return checked("session", normalized(name.trim(), "NFC"), LIMITS.subjectChars);
 }
 
 /** Subjects keep their letter case. */
 export function subjectName(name: string): string {
-  return checked("subject", name.trim().normalize("NFC"), LIMITS.subjectChars);
+  return checked("subject", normalized(name.trim(), "NFC"), LIMITS.subjectChars);
 }
 
 /** System logs, such as a roster, replicate like workspaces but hold no records. */

@@ -1,6 +1,7 @@
 import { isoTime } from "../clock.js";
 import { FleetmemError } from "../errors.js";
 import { DAY_MS, LIMITS } from "../limits.js";
+import { normalized } from "../unicode.js";
 import { type Draft, type Entry, isSkip, quoted } from "./entry.js";
 
 export type DateOrder = "dmy" | "mdy";
@@ -88,7 +89,7 @@ export class Dates {
     if (typeof value !== "string" && typeof value !== "number") throw new NotADate();
     const iso = ISO.exec(String(value));
     if (iso) return this.#fromDigits(iso);
-    const text = String(value).normalize("NFKC").replace(/\s+/g, " ").trim();
+    const text = normalized(String(value), "NFKC").replace(/\s+/g, " ").trim();
     if (text.length > LIMITS.nameChars) throw new NotADate();
     const digits = ISO.exec(text) ?? COMPACT.exec(text)?.toSpliced(7, 0, "");
     if (digits) return this.#fromDigits(digits);

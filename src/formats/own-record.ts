@@ -1,5 +1,6 @@
 import { isPlaceholder } from "../names.js";
 import { isJsonObject } from "../records/content.js";
+import { normalized } from "../unicode.js";
 import { type Entry, type Fields, IDENTITY_FIELDS, type Identity, isBlank, present } from "./entry.js";
 
 const OWN_FIELDS = new Map<string, string>([
@@ -19,8 +20,7 @@ export function ownFieldName(name: string): string | undefined {
   return (
     OWN_FIELDS.get(name) ??
     OWN_FIELDS.get(
-      name
-        .normalize("NFKC")
+      normalized(name, "NFKC")
         .toLowerCase()
         .replace(/[\s_-]/g, ""),
     )

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { LIMITS } from "../limits.js";
 import { isJsonObject, isShallow } from "../records/content.js";
+import { normalized } from "../unicode.js";
 import { parseDuration, parseMoment, parseTime } from "./times.js";
 
 // Fields that several operations share. Each takes the ordinary ways in which models, shells and query strings
@@ -59,7 +60,7 @@ export function names(most: number, maxChars: number): z.ZodType<string[], reado
     const items = typeof list === "string" ? list.split(",") : list;
     if (!Array.isArray(items)) return items;
     const trimmed = items.map((item) =>
-      typeof item === "string" ? item.trim().normalize("NFC") : typeof item === "number" ? String(item) : item,
+      typeof item === "string" ? normalized(item.trim(), "NFC") : typeof item === "number" ? String(item) : item,
     );
     return [...new Set(trimmed.filter((item) => item !== "" && item !== null))];
   };

@@ -1,5 +1,6 @@
 // Text becomes terms here, for the index and for queries alike. The index is told a text's terms again when the text
 // leaves it, so a change to what this file returns needs a migration that rebuilds the index.
+import { normalized } from "../unicode.js";
 import { isStopWord, stemOf } from "./english.js";
 
 export interface Terms {
@@ -43,11 +44,8 @@ const isAscii = (text: string): boolean => !/[\u0080-\uffff]/.test(text);
 
 /** Without accents and width variants, in its own letter case. */
 function plain(text: string): string {
-  return text
-    .normalize("NFKD")
-    .replace(unicodePatterns().marks, "")
-    .normalize("NFC")
-    .replace(/[ßæœøłđı’]/gi, (letter) => UNACCENTED[letter.toLowerCase()] ?? letter);
+  const bare = normalized(text, "NFKD").replace(unicodePatterns().marks, "");
+  return normalized(bare, "NFC").replace(/[ßæœøłđı’]/gi, (letter) => UNACCENTED[letter.toLowerCase()] ?? letter);
 }
 
 export function termsOf(text: string): Terms {
