@@ -13,6 +13,7 @@ import {
 import type { Cancel } from "../clock.js";
 import { asFleetmemError, ERROR_CODES } from "../errors.js";
 import { LIMITS } from "../limits.js";
+import { normalized } from "../unicode.js";
 import type { Connection } from "./connection.js";
 import { caveats, lines } from "./render.js";
 
@@ -102,7 +103,7 @@ class Documents {
   pathOf(uri: string): string | undefined {
     if (!uri.startsWith(this.root) || uri.length > LIMITS.queryChars) return undefined;
     try {
-      return decodeURIComponent(uri.slice(this.root.length)).normalize("NFC");
+      return normalized(decodeURIComponent(uri.slice(this.root.length)), "NFC");
     } catch {
       return undefined;
     }

@@ -8,6 +8,7 @@ import { documentPath } from "../state/path.js";
 import { openProposals, type Proposal, reportProposal } from "../state/proposals.js";
 import { type Document, listDocuments, reportDocument } from "../state/report.js";
 import type { Shelf } from "../state/step.js";
+import { normalized } from "../unicode.js";
 import * as fields from "./fields.js";
 import { historyEntrySchema } from "./memories.js";
 import { operation } from "./operation.js";
@@ -50,7 +51,7 @@ export const stateList = operation({
   output: () => z.object({ ...stateShape(), next: z.string().nullable(), ...readShape() }),
   run(call, input) {
     const shelf = shelfOf(call, call.workspace());
-    const prefix = input.prefix?.replace(/^\.\//, "").normalize("NFC");
+    const prefix = input.prefix && normalized(input.prefix.replace(/^\.\//, ""), "NFC");
     const owner = input.owner === undefined ? undefined : agentName(input.owner);
     return reading(call, [shelf.workspace], input, (nowMs) => {
       const since = input.since === undefined ? undefined : parseMoment(input.since, nowMs, "start");

@@ -1,5 +1,6 @@
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
+import { normalized } from "../unicode.js";
 
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/u;
 
@@ -22,10 +23,7 @@ export function pathFault(path: string): string | undefined {
 
 /** Permanent, since a document's id is derived from its path: trim, drop a leading "./", then NFC. */
 export function documentPath(typed: string): string {
-  const path = typed
-    .trim()
-    .replace(/^(\.\/)+/, "")
-    .normalize("NFC");
+  const path = normalized(typed.trim().replace(/^(\.\/)+/, ""), "NFC");
   const fault = pathFault(path);
   if (!fault) return path;
   throw new FleetmemError(
@@ -37,7 +35,7 @@ export function documentPath(typed: string): string {
 
 /** Equal for paths that some file system takes for one file. */
 export function foldPath(path: string): string {
-  return path.toUpperCase().toLowerCase().normalize("NFC");
+  return normalized(path.toUpperCase().toLowerCase(), "NFC");
 }
 
 /** A path or a name as one word of a shell command in a hint. */
