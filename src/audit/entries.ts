@@ -3,10 +3,10 @@ import type { Roster } from "../fleet/roster.js";
 import { decodeBody } from "../log/body.js";
 import { ACTION, type Change, KIND } from "../log/header.js";
 import { epochMsOf } from "../log/hybrid-time.js";
-import { SLOTS_PER_FRAME, type SqliteFrames, type StoredFrame, slotOf } from "../log/sqlite-frames.js";
+import { SLOTS_PER_FRAME, type SqliteFrames, slotOf } from "../log/sqlite-frames.js";
 import { type Agent, type Fingerprint, isSystemLog, type Workspace } from "../names.js";
 import { isJsonObject, isRecordKind } from "../records/content.js";
-import { decisionLabel } from "../records/record.js";
+import { decisionLabel, type RecordRow } from "../records/record.js";
 import type { Records } from "../records/records.js";
 import { pacer } from "../store/slices.js";
 import type { Store } from "../store/store.js";
@@ -59,23 +59,34 @@ interface FrameRow {
 const nameIn = (numbers: Record<string, number>, value: number): string =>
   Object.keys(numbers).find((name) => numbers[name] === value) ?? `unknown (${value})`;
 
-function aboutOf(
-  { records }: AuditParts,
-  roster: Roster,
-  stored: StoredFrame,
-  change: Change,
-  index: number,
-): string | null {
-  const body = stored.bodies[index];
-  if (isSystemLog(stored.frame.workspace)) {
-    const entry = body && decodeBody(body);
-    return isJsonObject(entry) && typeof entry.node === "string" ? roster.nameOf(entry.node as Fingerprint) : null;
-  }
-  const row = isRecordKind(change.kind) && records.row(stored.log, change.record, change.kind);
-  const content = row && (records.state(row).shown ?? records.history(row).find((version) => version.content))?.content;
+/** How many records' last subjects one call remembers. */
+const SUBJECTS_KEPT = 10_000;
+
+function memberIn(roster: Roster, body: Buffer | null | undefined): string | null {
+  const entry = body && decodeBody(body);
+  return isJsonObject(entry) && typeof entry.node === "string" ? roster.nameOf(entry.node as Fingerprint) : null;
+}
+
+function lastSubjectOf(records: Records, row: RecordRow): string | null {
+  const { shown } = records.state(row);
+  const content = shown ? shown.content : records.lastContent(row);
   if (!content) return null;
   if ("subject" in content) return content.subject;
   return "path" in content ? content.path : "number" in content ? decisionLabel(content.number) : null;
+}
+
+/** Says what records are about. The history of one that is gone is looked at once, not for each of its entries. */
+function subjectFinder(records: Records): (log: number, change: Change) => string | null {
+  const gone = new Map<number, string | null>();
+  return (log, { record, kind }) => {
+    const row = isRecordKind(kind) && kind !== KIND.settings && records.row(log, record, kind);
+    if (!row) return null;
+    const live = records.subjectOf(row);
+    if (live !== undefined) return live;
+    if (gone.size >= SUBJECTS_KEPT) gone.clear();
+    if (!gone.has(row.ref)) gone.set(row.ref, lastSubjectOf(records, row));
+    return gone.get(row.ref) ?? null;
+  };
 }
 
 /** Changes in the order this node stored them, newest first, from just before the slot `before`. */
@@ -91,6 +102,7 @@ export async function auditEntries(
     `SELECT seq, log, f.position, workspace, agent FROM frames f CROSS JOIN logs l ON l.id = f.log
      WHERE seq < ? ORDER BY seq DESC LIMIT 1`,
   );
+  const subjectOf = subjectFinder(parts.records);
   const entries: AuditEntry[] = [];
   for (let row = previous.get(before / SLOTS_PER_FRAME); row; row = previous.get(row.seq)) {
     await pace();
@@ -101,7 +113,7 @@ export async function auditEntries(
     for (const [index, change] of [...header.changes.entries()].reverse()) {
       const slot = slotOf(row.seq, index);
       if (slot >= before || !change.record.startsWith(id)) continue;
-      const found = aboutOf(parts, roster, stored, change, index);
+      const found = isSystemLog(row.workspace) ? memberIn(roster, stored.bodies[index]) : subjectOf(stored.log, change);
       if (about !== undefined && found !== about) continue;
       if (entries.length === limit) return { entries, next: slot + 1 };
       entries.push({

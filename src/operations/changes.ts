@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { sleep } from "../clock.js";
 import { LIMITS } from "../limits.js";
-import { KIND } from "../log/header.js";
+import { type Change, KIND } from "../log/header.js";
 import { findRecord } from "../memory/memory.js";
 import type { Workspace } from "../names.js";
 import {
@@ -11,6 +11,9 @@ import {
   FEED_KINDS,
   type FeedEntry,
   frameIdAt,
+  type Glimpse,
+  glimpseOf,
+  glimpseOfDocument,
   isStillThere,
   placeAfter,
   START,
@@ -35,6 +38,9 @@ interface Scan {
   place: Place;
   results: ChangeEvent[];
   textChars: number;
+  /** By record, so that one with many versions is looked at once. They hold while the log ends at `head`. */
+  glimpses: Map<string, Glimpse | undefined>;
+  head: number;
 }
 
 export function changeEventSchema(): z.ZodType<ChangeEvent> {
@@ -53,11 +59,25 @@ export function changeEventSchema(): z.ZodType<ChangeEvent> {
   });
 }
 
+/** Undefined if the caller may not see the record. */
+function glimpseAt({ parts, about }: Call, workspace: Workspace, log: number, change: Change): Glimpse | undefined {
+  const { records, clock } = parts;
+  if (change.kind === KIND.document) {
+    const row = about === undefined ? records.row(log, change.record, KIND.document) : undefined;
+    return row && glimpseOfDocument(records, row);
+  }
+  const record = findRecord(records, { workspace, id: change.record, about });
+  return record && glimpseOf(record, clock.now());
+}
+
 /** Moves the scan on by one turn's worth. */
-function advance({ parts, about }: Call, scan: Scan): "ended" | "full" | "paused" {
-  const { records, frames, key, random, clock } = parts;
+function advance(call: Call, scan: Scan): "ended" | "full" | "paused" {
+  const { frames, key, random } = call.parts;
   const { workspace, kind, place: from } = scan;
-  const log = records.logOf(workspace) ?? 0;
+  const { log = 0, position: head = 0 } = frames.logOf(workspace) ?? {};
+  // A write between two turns may have forgotten a record.
+  if (head !== scan.head || scan.glimpses.size > LIMITS.changesPerPage) scan.glimpses.clear();
+  scan.head = head;
   const stored = frames.after(log, Math.max(from.position - 1, 0), FRAMES_A_TURN);
   let looked = 0;
   for (const { frame, position } of stored) {
@@ -67,9 +87,11 @@ function advance({ parts, about }: Call, scan: Scan): "ended" | "full" | "paused
       if (looked++ >= CHANGES_A_TURN) return "paused";
       scan.place = placeAfter(position, id, index + 1);
       if (kind !== undefined && change.kind !== KIND[kind]) continue;
-      const record = findRecord(records, { workspace, id: change.record, about });
-      if (!record || !header) continue;
-      const entry = entryOf(records, record, { id, header, index }, clock.now());
+      const name = change.record + change.kind;
+      if (!scan.glimpses.has(name)) scan.glimpses.set(name, glimpseAt(call, workspace, log, change));
+      const glimpse = scan.glimpses.get(name);
+      if (!glimpse || !header) continue;
+      const entry = entryOf({ id, workspace, header }, index, glimpse);
       scan.results.push({ cursor: sealCursor(key, random, scan.place), ...entry });
       scan.textChars += entry.text?.length ?? 0;
       if (scan.results.length >= scan.limit || scan.textChars >= LIMITS.batchBytes) return "full";
@@ -106,7 +128,7 @@ export const changes = operation({
     const { store, clock, key, random } = call.parts;
     const workspace = call.workspace();
     const { place, reset } = store.read(() => startOf(call, workspace, after));
-    const scan: Scan = { workspace, kind, limit, place, results: [], textChars: 0 };
+    const scan: Scan = { workspace, kind, limit, place, results: [], textChars: 0, glimpses: new Map(), head: 0 };
     for (;;) {
       const state = store.read(() => advance(call, scan));
       if (state !== "paused") {

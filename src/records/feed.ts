@@ -5,7 +5,7 @@ import type { FrameId } from "../names.js";
 import type { Store } from "../store/store.js";
 import { isRecordKind } from "./content.js";
 import { FRAME_DIGITS, type Place } from "./feed-cursor.js";
-import { listingOf, type RecordState } from "./record.js";
+import { listingOf, type RecordRow, type RecordState } from "./record.js";
 import type { Records } from "./records.js";
 
 export const FEED_KINDS = ["memory", "document", "decision", "proposal", "settings"] as const;
@@ -48,32 +48,41 @@ export function changesOf(header: Header | undefined): readonly Change[] {
   return isUnderstood(header) && header.changes.every(({ kind }) => isRecordKind(kind)) ? header.changes : [];
 }
 
-function lastPath(records: Records, record: RecordState): string | null {
-  if (record.kind !== KIND.document) return null;
-  const content = records.history(record).find((version) => version.content)?.content;
-  return content && "path" in content ? content.path : null;
+/** What the feed shows of a record as it is now, so that a replay never shows what was since forgotten. */
+export interface Glimpse {
+  subject: string | null;
+  /** The version that reads show, with its text. Only of a live memory or decision. */
+  shown?: { id: FrameId; text: string } | undefined;
 }
 
-/** Subject and text come from the record as it is now, so a replay never shows what was since forgotten. */
-export function entryOf(
-  records: Records,
-  record: RecordState,
-  { id, header, index }: { id: FrameId; header: Header; index: number },
-  nowMs: number,
-): FeedEntry {
+export function glimpseOf(record: RecordState, nowMs: number): Glimpse {
   const listing = listingOf(record);
-  const live = listing && (listing.expiresAt ?? Infinity) > nowMs ? listing : undefined;
-  const hasText = (record.kind === KIND.memory || record.kind === KIND.decision) && record.shown?.id === id;
+  if (!listing || (listing.expiresAt ?? Infinity) <= nowMs) return { subject: null };
+  const shown = (record.kind === KIND.memory || record.kind === KIND.decision) && record.shown;
+  return { subject: listing.subject || null, shown: shown ? { id: shown.id, text: listing.text } : undefined };
+}
+
+/** The feed shows only a document's path, which needs none of its text or appends. */
+export function glimpseOfDocument(records: Records, row: RecordRow<typeof KIND.document>): Glimpse {
+  return { subject: records.subjectOf(row) ?? records.lastContent(row)?.path ?? null };
+}
+
+export function entryOf(
+  { id, workspace, header }: { id: FrameId; workspace: string; header: Header },
+  index: number,
+  { subject, shown }: Glimpse,
+): FeedEntry {
+  const { record, kind, action } = header.changes[index] as Change;
   return {
-    id: record.id,
-    kind: FEED_KINDS.find((name) => KIND[name] === record.kind) ?? "memory",
-    action: FEED_ACTIONS.find((name) => ACTION[name] === header.changes[index]?.action) ?? "put",
+    id: record,
+    kind: FEED_KINDS.find((name) => KIND[name] === kind) ?? "memory",
+    action: FEED_ACTIONS.find((name) => ACTION[name] === action) ?? "put",
     version: id,
-    workspace: record.workspace,
+    workspace,
     agent: header.agent,
     session: header.session,
     at: isoTime(epochMsOf(header.time + index)),
-    subject: live?.subject || lastPath(records, record),
-    text: (hasText && live?.text) || null,
+    subject,
+    text: (shown?.id === id && shown.text) || null,
   };
 }

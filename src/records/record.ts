@@ -45,9 +45,10 @@ export function isRecordOf<K extends RecordKind>(record: RecordState, kind: K): 
 }
 
 export function isEqual(a: Version, b: Version): boolean {
-  return (
-    a.content !== undefined && b.content !== undefined && a.owner === b.owner && isSameContent(a.content, b.content)
-  );
+  if (!a.content || !b.content || a.owner !== b.owner) return false;
+  // Each head is compared with every other, and most differ in their text.
+  if ("text" in a.content && "text" in b.content && a.content.text !== b.content.text) return false;
+  return isSameContent(a.content, b.content);
 }
 
 export function stateOf<K extends RecordKind>(row: RecordRow<K>, versions: readonly Version<K>[]): RecordState<K> {
@@ -85,7 +86,7 @@ export function stateOf<K extends RecordKind>(row: RecordRow<K>, versions: reado
 
 /** A document's text: the put, then each append on a line of its own. */
 export function documentText({ shown, appends }: RecordState<typeof KIND.document>): string {
-  const parts = [shown, ...appends].flatMap((version) => version?.content?.text || []);
+  const parts = [shown, ...appends].map((version) => version?.content?.text ?? "").filter((text) => text !== "");
   return parts.map((part, index) => (index < parts.length - 1 && !part.endsWith("\n") ? `${part}\n` : part)).join("");
 }
 
@@ -121,7 +122,7 @@ export function listingOf(record: RecordState): Listing | undefined {
   if (record.shown && !record.shown.content) return undefined;
   if (isRecordOf(record, KIND.document)) {
     const document: RecordState<typeof KIND.document> = record;
-    const parts = [document.shown ?? [], document.appends].flat();
+    const parts = document.shown ? [document.shown, ...document.appends] : document.appends;
     const path = parts.find((part) => part.content)?.content?.path;
     const latest = parts.reduce((time, part) => Math.max(time, part.time), 0);
     return path === undefined ? undefined : plainListing(documentText(document), path, epochMsOf(latest));

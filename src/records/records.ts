@@ -5,7 +5,7 @@ import { ACTION, type Action, KIND, RECORD_ID_BYTES } from "../log/header.js";
 import { SLOTS_PER_FRAME } from "../log/sqlite-frames.js";
 import { type Agent, type Fingerprint, type FrameId, type RecordId, shortId, type Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
-import { type RecordKind, readContent } from "./content.js";
+import { type Content, type RecordKind, readContent } from "./content.js";
 import { digestOfSum } from "./digest.js";
 import { inCausalOrder } from "./fold.js";
 import { type RecordRow, type RecordState, stateOf, type Version } from "./record.js";
@@ -24,7 +24,34 @@ const VERSIONS = `
     iif(b.slot IS NULL, (SELECT expires_at FROM expired_bodies e WHERE e.slot = v.slot), NULL)
   FROM versions v JOIN frames f ON f.seq = v.slot / ${SLOTS_PER_FRAME} LEFT JOIN bodies b ON b.slot = v.slot
   WHERE v.ref = ?`;
-const STANDING = `${VERSIONS} AND (v.superseded = 0 OR v.action IN (?, ${ACTION.purge}))`;
+const IS_STANDING = `(v.superseded = 0 OR v.action IN (?, ${ACTION.purge}))`;
+const STANDING = `${VERSIONS} AND ${IS_STANDING}`;
+const STANDING_AFTER = `${STANDING} AND v.slot > ?`;
+/**
+ * Changes whenever a record's standing versions up to a slot do. The chain shows a rollback, after which slots are used
+ * again. The counts show what this connection superseded, erased or filled in, and `data_version` any other's commit.
+ */
+const STAMP = `
+  SELECT json_array(
+    (SELECT data_version FROM pragma_data_version), (SELECT hex(chain) FROM frames WHERE seq = max_slot / ${SLOTS_PER_FRAME}),
+    versions, slots, bodies)
+  FROM (SELECT max(v.slot) AS max_slot, count(*) AS versions, total(v.slot) AS slots, count(b.slot) AS bodies
+        FROM versions v LEFT JOIN bodies b ON b.slot = v.slot WHERE v.ref = ? AND ${IS_STANDING} AND v.slot <= ?)`;
+const BODIES_LATEST_FIRST = `
+  SELECT v.slot FROM versions v JOIN frames f ON f.seq = v.slot / ${SLOTS_PER_FRAME} JOIN bodies b ON b.slot = v.slot
+  WHERE v.ref = ? ORDER BY f.time + v.slot % ${SLOTS_PER_FRAME} DESC, f.id DESC`;
+
+/** With fewer versions standing, reading them again costs no more than checking that they are unchanged. */
+const MANY_VERSIONS = 16;
+
+/** A document's standing versions, as they were last read. */
+interface KeptVersions {
+  ref: number;
+  id: RecordId;
+  lastSlot: number;
+  stamp: string;
+  versions: readonly Version[];
+}
 
 type RecordValues<K extends RecordKind> = [number, number, Workspace, RecordId, K, number, Agent, string];
 type VersionValues = [
@@ -79,6 +106,8 @@ export function checksumOf(agent: Agent, session: string, subject: string, text:
 
 /** Reads the views. Call it inside one `store.read` where several answers must agree. */
 export class Records {
+  private kept: KeptVersions | undefined;
+
   constructor(private readonly store: Store) {}
 
   /** The number that stands for a workspace in the tables, if it has a log. */
@@ -139,8 +168,23 @@ export class Records {
 
   /** The versions that can still matter to the fold. Leaving out the rest keeps a long history from slowing writes. */
   standingVersions<K extends RecordKind>(row: RecordRow<K>): Version<K>[] {
-    const final = row.kind === KIND.document ? ACTION.purge : ACTION.forget;
-    return this.versions(row.kind, STANDING, row.ref, final);
+    if (row.kind === KIND.document) return this.documentVersions(row) as Version<K>[];
+    return this.versions(row.kind, STANDING, row.ref, ACTION.forget);
+  }
+
+  /** A live record's subject, path or label, without reading any of its versions. */
+  subjectOf({ ref }: RecordRow): string | undefined {
+    return this.store.values<[string | null]>("SELECT subject FROM records WHERE ref = ?").get(ref)?.[0] ?? undefined;
+  }
+
+  /** The content of the latest version that still has any. */
+  lastContent<K extends RecordKind>({ ref, kind }: RecordRow<K>): Content<K> | undefined {
+    for (const [slot] of this.store.values<[number]>(BODIES_LATEST_FIRST).all(ref)) {
+      const [body] = this.store.values<[Buffer]>("SELECT bytes FROM bodies WHERE slot = ?").get(slot) ?? [];
+      const content = body && readContent(kind, body);
+      if (content) return content;
+    }
+    return undefined;
   }
 
   /** Every version, latest first. */
@@ -169,6 +213,24 @@ export class Records {
       )
       .get(nowMs, log) ?? { memories: 0, conflicts: 0, sum: "0" };
     return { memories: row.memories, conflicts: row.conflicts, digest: digestOfSum(BigInt(`0x${row.sum}`)) };
+  }
+
+  /** One append looks at its document three times, so the last document with many appends is kept, and read on from there. */
+  private documentVersions({ ref, id, kind }: RecordRow): Version[] {
+    const stampUpTo = (slot: number): string =>
+      (this.store.values<[string]>(STAMP).get(ref, ACTION.purge, slot) as [string])[0];
+    const last = this.kept?.ref === ref && this.kept.id === id ? this.kept : undefined;
+    const kept = last && last.stamp === stampUpTo(last.lastSlot) ? last : undefined;
+    if (last && !kept) this.kept = undefined;
+    const added = this.versions(kind, STANDING_AFTER, ref, ACTION.purge, kept?.lastSlot ?? -1);
+    const versions = kept ? kept.versions.concat(added) : added;
+    if (versions.length < MANY_VERSIONS) return versions;
+    if (added.length > 0) {
+      const lastSlot = added.reduce((slot, version) => Math.max(slot, version.slot), 0);
+      this.kept = { ref, id, lastSlot, stamp: stampUpTo(lastSlot), versions };
+    }
+    // The folder marks the versions that it supersedes, in a transaction that may yet roll back.
+    return versions.map((version) => ({ ...version }));
   }
 
   private rows<K extends RecordKind = RecordKind>(query: string, ...values: unknown[]): RecordRow<K>[] {
