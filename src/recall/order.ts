@@ -39,6 +39,33 @@ export function diversified(ranked: Ranked[], limit: number, weights: Weights): 
   return bestFirst(seen).slice(0, limit);
 }
 
+interface Succession {
+  decision: Candidate;
+  successors: Candidate[];
+}
+
+/** The decisions that `starts` lead to, each with its successors and before them. A cycle is cut where it closes. */
+function lineage(starts: readonly Candidate[], successorsOf: (decision: Candidate) => Candidate[]): Succession[] {
+  const visited = new Set<number>();
+  const finished = new Map<number, Succession>();
+  // A chain may be longer than the call stack is deep.
+  const stack: { decision: Candidate; successors?: Candidate[] }[] = starts
+    .toReversed()
+    .map((decision) => ({ decision }));
+  for (let top = stack.pop(); top; top = stack.pop()) {
+    const { decision, successors } = top;
+    if (successors) {
+      finished.set(decision.ref, { decision, successors: successors.filter(({ ref }) => finished.has(ref)) });
+    } else if (!visited.has(decision.ref)) {
+      visited.add(decision.ref);
+      const next = successorsOf(decision);
+      stack.push({ decision, successors: next });
+      for (const successor of next.toReversed()) stack.push({ decision: successor });
+    }
+  }
+  return [...finished.values()].reverse();
+}
+
 /** Puts each decision above those that it superseded, bringing it in even if it shares no word with the query. */
 export function withSuccessors(
   ranked: readonly Ranked[],
@@ -46,14 +73,12 @@ export function withSuccessors(
   weights: Weights,
 ): Ranked[] {
   const entries = new Map(ranked.map((entry) => [entry.candidate.ref, entry]));
-  const superseded = new Set<Ranked>();
+  const decisions = ranked.map(({ candidate }) => candidate).filter(({ kind }) => kind === KIND.decision);
   // Nothing stops a peer from writing decisions that supersede each other.
-  const path = new Set<number>();
-  const raiseSuccessors = (older: Ranked): void => {
-    path.add(older.candidate.ref);
-    for (const candidate of successorsOf(older.candidate).filter(({ ref }) => !path.has(ref))) {
-      superseded.add(older);
-      const { score } = older;
+  for (const { decision, successors } of lineage(decisions, successorsOf)) {
+    const older = entries.get(decision.ref) as Ranked;
+    const { score } = older;
+    for (const candidate of successors) {
       const newer = entries.get(candidate.ref) ?? {
         candidate,
         score,
@@ -62,13 +87,9 @@ export function withSuccessors(
         coherence: 0,
       };
       entries.set(candidate.ref, newer);
-      if (newer.score > score) continue;
-      scale(newer, "supersession", (SUCCESSOR_LEAD * score) / newer.score);
-      raiseSuccessors(newer);
+      if (newer.score <= score) scale(newer, "supersession", (SUCCESSOR_LEAD * score) / newer.score);
     }
-    path.delete(older.candidate.ref);
-  };
-  for (const entry of ranked) if (entry.candidate.kind === KIND.decision) raiseSuccessors(entry);
-  for (const entry of superseded) scale(entry, "supersession", 1 - weights.superseded);
+    if (successors.length > 0) scale(older, "supersession", 1 - weights.superseded);
+  }
   return bestFirst([...entries.values()]);
 }

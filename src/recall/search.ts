@@ -82,7 +82,7 @@ export class Search {
     const { scope, limit, weights = WEIGHTS } = request;
     const evidence = this.gather(request);
     const ranked = diversified(rank(evidence, weights), limit, weights);
-    return this.results(ranked, scope, evidence.terms, weights).slice(0, limit);
+    return this.results(ranked, scope, evidence.terms, limit, weights);
   }
 
   gather({ text, scope, limit, nowMs, closeness = new Map(), weights = WEIGHTS }: SearchRequest): Evidence {
@@ -112,23 +112,28 @@ export class Search {
       const score = cosines.get(candidate.ref) as number;
       return { candidate, score, parts: { meaning: score }, factors: {}, coherence: 0 };
     });
-    return this.results(diversified(ranked, limit, WEIGHTS), scope, [], WEIGHTS).slice(0, limit);
+    return this.results(diversified(ranked, limit, WEIGHTS), scope, [], limit, WEIGHTS);
   }
 
-  private results(ranked: Ranked[], scope: Scope, terms: readonly MatchedTerm[], weights: Weights): Found[] {
+  private results(
+    ranked: Ranked[],
+    scope: Scope,
+    terms: readonly MatchedTerm[],
+    limit: number,
+    weights: Weights,
+  ): Found[] {
     const successors = ({ kind, log, id }: Candidate): number[] =>
       kind === KIND.decision ? this.index.successorsOf(log, id) : [];
-    return withSuccessors(ranked, (decision) => scope.candidates(successors(decision)).sort(byId), weights).map(
-      (entry) => ({
-        record: this.load(entry.candidate.ref),
-        score: rounded(entry.score),
-        supersededBy: successors(entry.candidate)
-          .map((ref) => this.load(ref).id)
-          .sort(),
-        explain: () => explanationOf(entry, terms),
-        passage: (text) => passageOf(text, terms),
-      }),
-    );
+    const ordered = withSuccessors(ranked, (decision) => scope.candidates(successors(decision)).sort(byId), weights);
+    return ordered.slice(0, limit).map((entry) => ({
+      record: this.load(entry.candidate.ref),
+      score: rounded(entry.score),
+      supersededBy: successors(entry.candidate)
+        .map((ref) => this.load(ref).id)
+        .sort(),
+      explain: () => explanationOf(entry, terms),
+      passage: (text) => passageOf(text, terms),
+    }));
   }
 
   private load(ref: number): RecordState {
