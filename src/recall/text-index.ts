@@ -4,12 +4,17 @@ import { type Posting, postingOf } from "./posting.js";
 import { type IndexRow, prefixOf, supersedesTerm, TermLookup, type Totals, waitingRows } from "./term-lookup.js";
 import { type Terms, termsOf } from "./terms.js";
 import { traceOf } from "./trace.js";
+import { type Raised, WordCounts } from "./word-counts.js";
 
 /** About thirty short memories. Every query reads all that waits. */
 const WAITING_BYTES = 10_000;
 const ROW_BYTES = 64;
 /** Enough for each page that is written to be merged again at every level of a large index. */
 const BYTES_PER_MERGED_PAGE = 1000;
+/** A shorter text is indexed again as a whole. It is more than a trace looks at. */
+const EXTENDED_CHARS = 4000;
+const INSERT = "INSERT INTO text_index (rowid, terms) VALUES (?, ?)";
+const DELETE = "INSERT INTO text_index (text_index, rowid, terms) VALUES ('delete', ?, ?)";
 const WAITING_SIZE = `SELECT total(octet_length(terms) + ${ROW_BYTES}) FROM text_waiting`;
 
 /** The words that a text has more than once, and how often. */
@@ -20,11 +25,24 @@ function repeatsIn(words: readonly string[]): Map<string, number> {
   return repeats;
 }
 
+function labelsOf({ subject, tags }: ViewEntry): string[] {
+  const { words, forms, fillers } = termsOf(tags.length > 0 ? `${subject} ${tags.join(" ")}` : subject);
+  return words.concat(forms, fillers);
+}
+
+/** The lines that were added to a long text, if nothing else has changed. No term spans the end of a line. */
+function linesAdded(before: ViewEntry, after: ViewEntry): string | undefined {
+  const end = before.text.length;
+  if (end < EXTENDED_CHARS || after.text.slice(0, end) !== before.text) return undefined;
+  const isPlain = [before, after].every(({ tags, supersedes }) => tags.length === 0 && !supersedes);
+  const isWhole = after.text.length === end || after.text.slice(end - 1, end + 1).includes("\n");
+  return isWhole && isPlain && before.subject === after.subject ? after.text.slice(end) : undefined;
+}
+
 /** The entry's rows of the full-text table: one for each count that its terms have. FTS5 ignores a repeat in a row. */
 function rowsOf(entry: ViewEntry, { words, forms, fillers }: Terms): IndexRow[] {
-  const labels = termsOf(entry.tags.length > 0 ? `${entry.subject} ${entry.tags.join(" ")}` : entry.subject);
   const superseded = entry.supersedes?.map(supersedesTerm) ?? [];
-  const all = words.concat(forms, fillers, labels.words, labels.forms, labels.fillers, superseded);
+  const all = words.concat(forms, fillers, labelsOf(entry), superseded);
   const repeats = repeatsIn(words);
   const once = repeats.size > 0 ? all.filter((term) => !repeats.has(term)) : all;
 
@@ -48,6 +66,9 @@ function rowsOf(entry: ViewEntry, { words, forms, fillers }: Terms): IndexRow[] 
  * writes wait in a plain table, which queries read too, and enter it together.
  */
 export class TextIndex implements RecordView {
+  /** The text that was last extended. Its counts follow from it alone, so a rollback cannot spoil them. */
+  private growing: { text: string; subject: string; counts: WordCounts } | undefined;
+
   constructor(private readonly store: Store) {}
 
   add(entries: readonly ViewEntry[]): void {
@@ -72,12 +93,32 @@ export class TextIndex implements RecordView {
     else for (const [posting, terms] of rows) store.sql("INSERT INTO text_waiting VALUES (?, ?)").run(posting, terms);
   }
 
+  /** Moves only the terms of the added lines, unless the new length changes every posting of the record. */
+  extend(before: ViewEntry, after: ViewEntry): boolean {
+    const { log, ref, text, subject } = before;
+    const lines = linesAdded(before, after);
+    if (lines === undefined || this.isWaiting(ref)) return false;
+    const isKnown = this.growing?.text === text && this.growing.subject === subject;
+    const counts = (isKnown && this.growing?.counts) || new WordCounts(termsOf(text), labelsOf(before));
+    const lengthBefore = counts.length;
+    const raised = counts.add(termsOf(lines));
+    this.growing = { text: after.text, subject, counts };
+    const postingAt = (count: number): Posting => postingOf(ref, counts.length, count);
+    if (postingAt(1) !== postingOf(ref, lengthBefore, 1)) return false;
+
+    this.move(prefixOf(log), raised, postingAt);
+    this.store.sql("UPDATE text_traces SET length = ? WHERE ref = ?").run(counts.length, ref);
+    this.count(log, 0, counts.length - lengthBefore);
+    return true;
+  }
+
   remove(entry: ViewEntry): void {
     const { store } = this;
+    if (this.growing?.text === entry.text) this.growing = undefined;
     const terms = termsOf(entry.text);
     for (const row of byPosting(rowsOf(entry, terms))) {
       if (store.sql("DELETE FROM text_waiting WHERE posting = ?").run(row[0]).changes > 0) continue;
-      store.sql("INSERT INTO text_index (text_index, rowid, terms) VALUES ('delete', ?, ?)").run(row);
+      store.sql(DELETE).run(row);
     }
     store.sql("DELETE FROM text_traces WHERE ref = ?").run(entry.ref);
     this.count(entry.log, -1, -terms.words.length);
@@ -90,6 +131,7 @@ export class TextIndex implements RecordView {
 
   /** A removal only adds a marker, which names the term again. Merging all segments drops both. */
   scrub(): void {
+    this.growing = undefined;
     // FTS5 skips the merge when there is one segment, which may hold markers. This row and its removal make a second.
     this.store.db.exec(`
       INSERT INTO text_index (rowid, terms) VALUES (0, '_');
@@ -116,14 +158,46 @@ export class TextIndex implements RecordView {
     return new TermLookup(this.store, [log]).successorsOf(log, id);
   }
 
+  private isWaiting(ref: number): boolean {
+    const query = "SELECT 1 FROM text_waiting WHERE posting >= ? AND posting < ?";
+    return this.store.sql(query).get(postingOf(ref, 0, 0), postingOf(ref + 1, 0, 0)) !== undefined;
+  }
+
+  /**
+   * FTS5 keeps an entry for each term of a row, and adds or removes just those that it is given. It also counts rows and
+   * tokens, and fails if removals outnumber them. So each removal has an insert, and an insert names every repeat.
+   */
+  private move(prefix: string, raised: readonly Raised[], postingAt: (count: number) => Posting): void {
+    const rows = new Map<Posting, { leaving: Set<string>; entering: string[] }>();
+    const rowAt = (posting: Posting) => {
+      const row = rows.get(posting) ?? { leaving: new Set<string>(), entering: [] };
+      rows.set(posting, row);
+      return row;
+    };
+    for (const { term, from, to } of raised) {
+      const isMoved = postingAt(from) !== postingAt(to);
+      if (isMoved && from > 0) rowAt(postingAt(from)).leaving.add(prefix + term);
+      if (isMoved || to === 1) rowAt(postingAt(to)).entering.push(prefix + term);
+    }
+    this.merge(raised.length * ROW_BYTES);
+    for (const [posting, { leaving, entering }] of [...rows].sort(([a], [b]) => a - b)) {
+      if (leaving.size > 0) this.store.sql(DELETE).run(posting, [...leaving].join(" "));
+      this.store.sql(INSERT).run(posting, entering.join(" "));
+    }
+  }
+
+  /** A little merging with each insert. FTS5's own comes in bursts of hundreds of pages, so the schema turns it off. */
+  private merge(insertedBytes: number): void {
+    const pages = BigInt(Math.ceil(insertedBytes / BYTES_PER_MERGED_PAGE));
+    this.store.sql("INSERT INTO text_index (text_index, rank) VALUES ('merge', ?)").run(pages);
+  }
+
   private insertWithWaiting(rows: readonly IndexRow[], bytes: number): void {
     const { store } = this;
-    // A little merging with each insert. FTS5's own comes in bursts of hundreds of pages, so the schema turns it off.
-    const pages = BigInt(Math.ceil(bytes / BYTES_PER_MERGED_PAGE));
-    store.sql("INSERT INTO text_index (text_index, rank) VALUES ('merge', ?)").run(pages);
+    this.merge(bytes);
     const waiting = waitingRows(store);
     if (waiting.length > 0) store.sql("DELETE FROM text_waiting").run();
-    const insert = store.sql("INSERT INTO text_index (rowid, terms) VALUES (?, ?)");
+    const insert = store.sql(INSERT);
     for (const row of byPosting(waiting.concat(rows))) insert.run(row[0], row[1]);
   }
 

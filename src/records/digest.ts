@@ -11,7 +11,8 @@ const SUM_BITS = HASH_BYTES * 8;
 /** Covers the record's id and heads, or the id alone once it is forgotten. */
 export function digestTerm(id: RecordId, kind: Kind, { heads }: Fold<VersionHeader>): bigint {
   const writer = ByteWriter.for("digest").hex(id).uint(kind, 1);
-  for (const head of heads.map((version) => version.id).sort()) writer.hex(head);
+  const ids = heads.map((version) => version.id).sort();
+  writer.hex(ids.join(""));
   return BigInt(`0x${writer.sha256()}`);
 }
 

@@ -24,12 +24,30 @@ export function viewEntryOf({ log, ref }: RecordRow, { text, subject, tags, supe
  */
 export interface RecordView {
   add(entries: readonly ViewEntry[]): void;
-  /** Gets the very entry that was added. A changed record is removed, then added. */
+  /** Gets the very entry that was added. A changed record is removed, then added, unless `extend` takes it. */
   remove(entry: ViewEntry): void;
+  /** A cheaper way to follow a text that has only grown. False if it did nothing. */
+  extend?(before: ViewEntry, after: ViewEntry): boolean;
   /** Empties the view, before a rebuild. */
   clear(): void;
   /** For a view that stays whole during a rebuild, which then calls this for each record just before it adds it. */
   reset?(record: Pick<RecordRow, "log" | "ref">): void;
   /** After a purge: leaves no trace of removed entries in the view's rows. */
   scrub(): void;
+}
+
+/** Both maps are by ref. A changed record is in both. */
+export function updateView(
+  view: RecordView,
+  leaving: ReadonlyMap<number, ViewEntry>,
+  entering: ReadonlyMap<number, ViewEntry>,
+): void {
+  const extended = new Set<number>();
+  for (const [ref, before] of leaving) {
+    const after = entering.get(ref);
+    if (after && view.extend?.(before, after)) extended.add(ref);
+    else view.remove(before);
+  }
+  const added = [...entering.values()].filter(({ ref }) => !extended.has(ref));
+  if (added.length > 0) view.add(added);
 }
