@@ -73,7 +73,7 @@ export function fold<V extends VersionHeader>(kind: Kind, versions: readonly V[]
   if (kind !== KIND.document && (purges.length > 0 || versions.some((version) => version.action === ACTION.forget))) {
     return { forgotten: true, heads: [], puts: [], appends: [], purges };
   }
-  const named = new Set(versions.flatMap((version) => (supersedes(version.action) ? version.parents : [])));
+  const named = new Set(versions.filter(({ action }) => supersedes(action)).flatMap(({ parents }) => parents));
   const heads = versions.filter((version) => !version.superseded && !named.has(version.id)).sort(latestFirst);
   const standing = (action: Action): V[] =>
     heads.filter((head) => head.action === action && !isPurged(kind, head, purges));

@@ -11,7 +11,7 @@ import { isPurged, supersedes } from "./fold.js";
 import { type Listing, listingOf, type RecordRow, type RecordState, stateOf, type Version } from "./record.js";
 import { checksumOf, type Records } from "./records.js";
 import { retire } from "./retention.js";
-import { listedKindOf, type RecordView, type ViewEntry, viewEntryOf } from "./view.js";
+import { listedKindOf, type RecordView, updateView, type ViewEntry, viewEntryOf } from "./view.js";
 
 export type RecordChange = Change & { kind: RecordKind };
 
@@ -25,8 +25,9 @@ interface TallyChange {
 /** The frames of one transaction. A record that many of them change is taken out of the views and put back once. */
 interface Run {
   tally: TallyChange;
-  open: Map<string, { state: RecordState; standing: Version[] }>;
-  /** What the further views get at the end, by ref. */
+  open: Map<string, { row: RecordRow; standing: Version[] }>;
+  /** What the further views lose and get at the end, by ref. */
+  leaving: Map<number, ViewEntry>;
   entering: Map<number, ViewEntry>;
   /** The same for records that a rebuild has yet to reach. Only the views that stay whole get them. */
   unreached: Map<number, ViewEntry>;
@@ -60,6 +61,11 @@ export function isUnread({ frame, bodies }: Parcel): boolean {
 export function isEarlier(version: Version, row: RecordRow): boolean {
   if (version.time !== row.born) return version.time < row.born;
   return `${version.agent}\n${version.session}` < `${row.agent}\n${row.session}`;
+}
+
+function isPlainAppend(row: RecordRow, version: Version): boolean {
+  const { action, hasBody, superseded } = version;
+  return row.kind === KIND.document && action === ACTION.append && hasBody && !superseded && !isEarlier(version, row);
 }
 
 /** Applies each stored frame to the views. The rules are in fold.ts; this file only keeps the tables true to them. */
@@ -108,13 +114,12 @@ export class RecordFolder implements Folder {
   private begin(): Run {
     const indexedTo = setting(this.store, "rebuilding")?.indexedTo ?? Infinity;
     const tally = { memories: 0, conflicts: 0, sum: 0n };
-    return { tally, open: new Map(), entering: new Map(), unreached: new Map(), indexedTo };
+    return { tally, open: new Map(), leaving: new Map(), entering: new Map(), unreached: new Map(), indexedTo };
   }
 
   private finish(log: number, run: Run): void {
-    for (const { state } of run.open.values()) this.publish(state, run);
-    const entries = [...run.entering.values()];
-    if (entries.length > 0) for (const view of this.views) view.add(entries);
+    for (const { row, standing } of run.open.values()) this.publish(stateOf(row, standing), run);
+    for (const view of this.views) updateView(view, run.leaving, run.entering);
     if (run.unreached.size > 0) for (const view of this.views) if (view.reset) view.add([...run.unreached.values()]);
     this.saveTally(log, run.tally);
   }
@@ -144,10 +149,16 @@ export class RecordFolder implements Folder {
     const { open } = run;
     const name = change.record + change.kind;
     const opened = open.get(name);
-    const known = opened?.state ?? this.records.row(stored.log, change.record, change.kind);
+    const known = opened?.row ?? this.records.row(stored.log, change.record, change.kind);
+    if (known) version.superseded = this.isNamedAsParent(known, version);
+    // An append settles nothing, so a run of them is folded once, at its end.
+    if (opened && isPlainAppend(opened.row, version)) {
+      opened.standing.push(version);
+      this.insertVersion(opened.row.ref, version);
+      return;
+    }
     const standing = opened?.standing.filter(isStanding) ?? (known ? this.records.standingVersions(known) : []);
     if (known && !opened) this.withdraw(stateOf(known, standing), run);
-    if (known) version.superseded = this.isNamedAsParent(known, version);
     const row: RecordRow =
       known && !isEarlier(version, known)
         ? known
@@ -164,15 +175,13 @@ export class RecordFolder implements Folder {
     const versions = [...standing, version];
     const after = stateOf(row, versions);
     // A new record needs its ref, and a purge erases bodies that the versions at hand still hold.
-    if (known && after.purges.length === 0) open.set(name, { state: after, standing: versions });
+    if (known && after.purges.length === 0) open.set(name, { row, standing: versions });
     else {
       open.delete(name);
       this.publish(after, run);
     }
 
-    this.store
-      .sql("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)")
-      .run(after.ref, version.slot, version.action, Number(version.superseded), version.owner, version.parents.join());
+    this.insertVersion(after.ref, version);
     // The usual case: a new record with its body leaves nothing to settle.
     if (!known && after.shown?.hasBody) return;
     const parents = new Set(supersedes(version.action) ? version.parents : []);
@@ -181,6 +190,12 @@ export class RecordFolder implements Folder {
       this.store.sql("UPDATE versions SET superseded = 1 WHERE ref = ? AND slot = ?").run(after.ref, parent.slot);
     }
     this.settleBodies(stored, after, standing, version);
+  }
+
+  private insertVersion(ref: number, version: Version): void {
+    this.store
+      .sql("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)")
+      .run(ref, version.slot, version.action, Number(version.superseded), version.owner, version.parents.join());
   }
 
   /** True if a version that arrived earlier supersedes this one. */
@@ -224,7 +239,8 @@ export class RecordFolder implements Folder {
       this.store.sql("DELETE FROM tags WHERE log = ? AND tag = ? AND ref = ?").run(record.log, tag, record.ref);
     }
     if (!listedKindOf(record.kind) || run.entering.delete(record.ref) || run.unreached.delete(record.ref)) return;
-    for (const view of this.views) if (view.reset || isReached(record, run)) view.remove(viewEntryOf(record, listing));
+    if (isReached(record, run)) run.leaving.set(record.ref, viewEntryOf(record, listing));
+    else for (const view of this.views) if (view.reset) view.remove(viewEntryOf(record, listing));
   }
 
   /** Writes a record's new state. A new record, whose `ref` is 0, gets its number here. */
