@@ -102,6 +102,9 @@ export const LIMITS = {
   importHeadBytes: 64 * KIB,
   importTitleLines: 50,
   importPageLines: 100_000,
+  /** How often the lines of one page may be looked at, in all. An ordinary page takes two or three looks a line. */
+  importPageLooks: 3_000_000,
+  importYamlAliases: 1000,
   /** How many records may wait for a date that shows whether the day or the month comes first. */
   importLookaheadRecords: 10_000,
   importRivals: 64,
