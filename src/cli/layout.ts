@@ -27,8 +27,9 @@ export function table(rows: readonly (readonly (string | number)[])[], heading?:
   for (const row of cells) {
     for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, printable(cell).length);
   }
-  const pad = (cell: string, column: number): string =>
-    cell + " ".repeat((widths[column] ?? 0) - printable(cell).length);
+  // One long text in the last column would otherwise be paid for in every row.
+  const pad = (cell: string, column: number, row: string[]): string =>
+    column === row.length - 1 ? cell : cell + " ".repeat((widths[column] ?? 0) - printable(cell).length);
   return lines(cells.map((row) => row.map(pad).join("  ").trimEnd()));
 }
 

@@ -18,6 +18,7 @@ export async function* readCsv(text: Text, reading: Reading): AsyncGenerator<Ent
     );
   }
   const names = columnNames(header);
+  const needed = header.cells.findLastIndex((cell) => cell !== "") + 1;
   const dialect: Options = {
     delimiter: header.separator,
     record_delimiter: "\n",
@@ -38,7 +39,9 @@ export async function* readCsv(text: Text, reading: Reading): AsyncGenerator<Ent
       const cells = record.map((cell) => cell.trim());
       if (!isFiller(cells, header)) {
         const reason =
-          reading.damage(raw) ?? (lines > 1 ? strayQuote(raw, dialect, lines) : undefined) ?? misfit(cells, header);
+          reading.damage(raw) ??
+          (lines > 1 ? strayQuote(raw, dialect, lines) : undefined) ??
+          misfit(cells, header, needed);
         const named = cells.map((cell, index) => [names[index], cell]).filter(([, cell]) => cell !== "");
         entries.push(reason ? { line, reason } : ownRecord(Object.fromEntries(named), line));
       }
@@ -65,7 +68,8 @@ export async function* readCsv(text: Text, reading: Reading): AsyncGenerator<Ent
 
 function columnNames({ cells, line }: CsvHeader): string[] {
   const names = cells.map((cell, index) => ownFieldName(cell) ?? (cell || `column ${index + 1}`));
-  const twice = names.find((name, index) => names.indexOf(name) !== index);
+  const seen = new Set<string>();
+  const twice = names.find((name) => seen.size === seen.add(name).size);
   if (twice === undefined) return names;
   throw new FleetmemError("invalid_input", `Line ${line} names two columns "${twice}".`, "Rename or remove one.");
 }
@@ -85,8 +89,8 @@ function strayQuote(raw: string, dialect: Options, lines: number): string | unde
   }
 }
 
-function misfit(cells: string[], header: CsvHeader): string | undefined {
-  const needed = header.cells.findLastIndex((cell) => cell !== "") + 1;
+/** `needed` is the header's length without the empty cells at its end. */
+function misfit(cells: string[], header: CsvHeader, needed: number): string | undefined {
   if (cells.length >= needed && cells.slice(header.cells.length).every(isBlank)) return undefined;
   const cause =
     cells.length < needed

@@ -26,7 +26,10 @@ export interface Skip {
   file?: string;
 }
 
-export type Entry = Draft | Skip;
+/** A skip as a reader gives it. The code is `invalid_input` unless it says otherwise. */
+export type Refused = Skip & { code?: "too_large" };
+
+export type Entry = Draft | Refused;
 
 /** What every reader of one file is given. */
 export interface Reading {

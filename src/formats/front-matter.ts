@@ -1,4 +1,5 @@
-import { parse } from "yaml";
+import { CST, Lexer, Parser, parse } from "yaml";
+import { LIMITS } from "../limits.js";
 import { isJsonObject } from "../records/content.js";
 import type { Fields } from "./entry.js";
 import { countLineEnds } from "./text.js";
@@ -6,8 +7,11 @@ import { countLineEnds } from "./text.js";
 const FRONT_MATTER = /^\n*---[ \t]*\n((?:[^\n]*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 const PAIR = /^([\p{L}_][\p{L}\d_ -]*):(?:[ \t]|$)/u;
 
-/** The check for repeated keys takes quadratic time. */
-const YAML_OPTIONS = { logLevel: "error", uniqueKeys: false } as const;
+/** The check for repeated keys takes quadratic time, and so does quoting the line of each error. */
+const YAML_OPTIONS = { logLevel: "error", uniqueKeys: false, prettyErrors: false } as const;
+
+/** A shorter text cannot nest deep enough to do harm. */
+const SHALLOW_CHARS = 256;
 
 export interface Page {
   fields: Fields;
@@ -34,7 +38,24 @@ export function splitFrontMatter(text: string): Page {
   };
 }
 
+/**
+ * The library recurses for each level, and V8 ends the process if its stack runs out while it compiles a pattern.
+ * It also searches the whole document for each alias.
+ */
+function isTooIntricate(yaml: string): boolean {
+  if (yaml.length <= SHALLOW_CHARS) return false;
+  const parser = new Parser();
+  let aliases = 0;
+  for (const lexeme of new Lexer().lex(yaml)) {
+    Array.from(parser.next(lexeme));
+    if (CST.tokenType(lexeme) === "alias") aliases++;
+    if (parser.stack.length > LIMITS.jsonDepth || aliases > LIMITS.importYamlAliases) return true;
+  }
+  return false;
+}
+
 function parsedYaml(yaml: string): Fields | undefined {
+  if (isTooIntricate(yaml)) return undefined;
   try {
     // YAML can say more than JSON, such as a list that holds itself.
     const value: unknown = JSON.parse(JSON.stringify(parse(yaml, YAML_OPTIONS)));

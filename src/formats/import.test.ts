@@ -426,3 +426,27 @@ it.each(["jsonl", "markdown"])("whatever is exported as %s reads back the same",
     { seed: 6, numRuns: 200 },
   );
 });
+
+describe("a page that would cost far more than its length", () => {
+  const readPage = (text) => readText(text, { format: "markdown" });
+
+  it.each([
+    ["100 levels", `${"[ ".repeat(100)}${"] ".repeat(100)}`.trim()],
+    ["20,000 levels", "[".repeat(20_000)],
+    ["2,000 aliases", `[${Array.from({ length: 2000 }, (_, n) => `&a${n} 1, *a${n}`)}]`],
+  ])("keeps a field of front matter with %s as text", async (_, value) => {
+    const { records, warnings } = await readPage(`---\nowner: ops\nodd: ${value}\n---\nA note\n`);
+    expect(records).toMatchObject([{ text: "A note", meta: { owner: "ops", odd: value } }]);
+    expect(warnings).toEqual([expect.stringContaining("read line by line")]);
+  });
+
+  it("refuses thousands of quotations that run into each other, and reads them once they stand apart", async () => {
+    await expect(readPage("> ```\nb\n".repeat(3000))).rejects.toMatchObject({ code: "too_large" });
+    expect((await readPage("> ```\nb\n\n".repeat(2000))).imported).toBe(4000);
+  });
+
+  it("skips the notes under a heading that no memory could hold, without copying it into each", async () => {
+    const result = await readPage(`First\n\n# ${"a".repeat(LIMITS.metaBytes)}\n- one\n- two\n`);
+    expect([result.texts, skippedLines(result)]).toEqual([["First"], [4, 5]]);
+  });
+});

@@ -167,7 +167,7 @@ class ImportRun {
 
     const refused = new Map(result?.skipped.map((skip) => [records[skip.line - 1], skip]));
     for (const held of batch) {
-      const skip = "record" in held ? refused.get(held.record) : { ...held, code: "invalid_input" as const };
+      const skip = "record" in held ? refused.get(held.record) : { code: "invalid_input" as const, ...held };
       if (!skip) continue;
       this.skipCodes.add(skip.code);
       if (++this.counts.skippedTotal > LIMITS.importSkipsListed) continue;

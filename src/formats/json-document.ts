@@ -27,7 +27,7 @@ export class JsonDocument {
   #record: { line: number; text: string | undefined } | undefined;
   /** The envelope with its lists of records left empty. */
   #around: string | undefined;
-  /** The envelope's text since its last field, which tells whether a list holds records. */
+  /** The envelope's text since its last field or list began, which tells whether a list holds records. */
   #field = "";
 
   constructor(reading: Reading, options: { enveloped: boolean; line: number }) {
@@ -113,7 +113,10 @@ export class JsonDocument {
 
   #inEnvelope(char: string, closes: boolean, found: (JsonValue | Skip)[]): void {
     if (char === "{" || char === "[") this.#depth++;
-    if (char === "[" && this.#depth === 2 && AT_RECORD_LIST.test(this.#field)) this.#recordDepth = 2;
+    if (char === "[") {
+      if (this.#depth === 2 && AT_RECORD_LIST.test(this.#field)) this.#recordDepth = 2;
+      this.#field = "";
+    }
     if (!closes || --this.#depth > 0) return;
     const envelope = parseJson(this.#around ?? "", this.#line);
     if (isSkip(envelope))

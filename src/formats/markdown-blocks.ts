@@ -1,4 +1,6 @@
-import MarkdownIt from "markdown-it";
+import MarkdownIt, { type StateBlock } from "markdown-it";
+import { FleetmemError } from "../errors.js";
+import { LIMITS } from "../limits.js";
 
 export interface Block {
   /** Counted from 0. */
@@ -12,13 +14,24 @@ export interface Block {
 // Only the block structure is needed. Text is cut from the source, so that it stays as it was written.
 const markdown = new MarkdownIt({ html: true }).disable(["inline", "reference"]);
 
+// At each quotation the parser reads on to the next blank line, so thousands with none between them take minutes.
+markdown.block.ruler.before("table", "looks", countLook, { alt: ["paragraph", "blockquote", "list"] });
+
+/** A rule that matches nothing, and is asked about every line that the parser looks at. */
+function countLook({ env }: StateBlock): boolean {
+  env.looks = Number(env.looks) + 1;
+  if (Number(env.looks) <= LIMITS.importPageLooks) return false;
+  const message = "The page has too many quotations or lists that run into each other.";
+  throw new FleetmemError("too_large", message, "Put blank lines between them, or split the page.");
+}
+
 const BULLET = /^\s*(?:[-*+]|\d+[.)])(?:\s+|$)/;
 
 /** The bullets and paragraphs of a page. A bullet keeps what is nested in it; code blocks and tables stay whole. */
 export function blocksOf(body: string): Block[] {
   const lines = body.split("\n");
   // Text copied from a web page has no-break spaces, also after the marks of bullets and headings.
-  const tokens = markdown.parse(body.replaceAll("\u00a0", " "), {});
+  const tokens = markdown.parse(body.replaceAll("\u00a0", " "), { looks: 0 });
   const blocks: Block[] = [];
   const headings: string[] = [];
   let introduction: Block | undefined;

@@ -38,6 +38,7 @@ export async function* readMarkdown(text: Text, file: NoteFile, reading: Reading
   );
   const { subject: title } = realNames({ subject: others.title ?? others.name });
   const pageDamage = reading.damage(JSON.stringify(page.fields));
+  const sharedChars = JSON.stringify(others).length;
 
   for (const block of blocksOf(page.body)) {
     const line = page.linesAbove + block.line + 1;
@@ -45,6 +46,13 @@ export async function* readMarkdown(text: Text, file: NoteFile, reading: Reading
     if (topic !== undefined) {
       if (file.hasFile(posix.join(posix.dirname(file.name ?? ""), topic.replaceAll("%20", " ")))) continue;
       yield { line, reason: `It only points to ${topic}, which is not in this import. Import the folder that has it.` };
+      continue;
+    }
+
+    // Each note repeats these in its meta, so a page of many notes would be refused at great length.
+    if (block.headings.reduce((chars, name) => chars + name.length, sharedChars) > LIMITS.metaBytes) {
+      const reason = `Its headings and the page's front matter are over ${LIMITS.metaBytes} bytes, the limit of "meta".`;
+      yield { line, reason, code: "too_large" };
       continue;
     }
 
