@@ -1,0 +1,290 @@
+import { strict as assert } from "node:assert";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import type { ImportFormat } from "../../src/formats/entry.js";
+import { importFrom } from "../../src/formats/import.js";
+import type { Operations } from "../../src/index.js";
+import type { OperationName } from "../../src/operations/catalog.js";
+import { putDocument } from "../../src/state/document.js";
+import { AUTHOR, PATH, SUBJECT, TOPIC, type World } from "./world.js";
+
+/** Runs the part of a probe that counts. */
+export type Timed = <Result>(work: () => Promise<Result>) => Promise<Result>;
+
+/** Prepares a fresh copy of a world, makes one timed call, and returns whether its answer was right. */
+export type Probe = (world: World, timed: Timed) => Promise<unknown>;
+
+const path = PATH;
+
+async function documentIn(call: Operations) {
+  const [document] = (await call.stateRead({ paths: [path] })).documents;
+  assert(document);
+  return document;
+}
+
+/** Some edits are refused while a document has a conflict. */
+async function resolved({ call, focus }: World): Promise<string> {
+  const { conflicts, version } = await documentIn(call);
+  return conflicts.length > 0 ? (await call.stateResolve({ path, text: focus.page })).version : version;
+}
+
+const propose = ({ call, focus }: World) => call.statePropose({ path, text: `Proposed\n${focus.page}` });
+
+async function joined(world: World) {
+  const { edge, token, url } = await world.invited();
+  return { edge, url, ...(await edge.join({ token, name: "edge" })) };
+}
+
+async function digestsOf(call: Operations): Promise<string> {
+  return (await call.status()).workspaces.map(({ digest }) => digest).join();
+}
+
+const agree = async (a: Operations, b: Operations): Promise<boolean> => (await digestsOf(a)) === (await digestsOf(b));
+
+/** Operations that carry, index or return the text of a record. */
+const WITH_TEXT = {
+  remember: async ({ call, focus: { text, tags, meta } }, timed) =>
+    (await timed(() => call.remember({ text: `New ${text}`, tags, meta, similar: true }))).created,
+  revise: async ({ call, focus: { memory: id, text, tags, meta } }, timed) =>
+    (await timed(() => call.revise({ id, text: `Revised ${text}`, tags, meta }))).created,
+  get: async ({ call, focus }, timed) => (await timed(() => call.get({ id: focus.memory }))).text.includes(TOPIC),
+  list: async ({ call, focus }, timed) => (await timed(() => call.list({ tag: focus.tags }))).total > 0,
+  forget: async ({ call, focus }, timed) => (await timed(() => call.forget({ id: focus.memory, purge: true }))).created,
+  import: async ({ call, focus: { text, tags, meta } }, timed) =>
+    (await timed(() => call.import({ records: [{ text: `Imported ${text}`, tags, meta }] }))).imported === 1,
+  export: async ({ call }, timed) => (await timed(() => call.export())).records.length >= 3,
+  recall: async ({ call, focus }, timed) => (await timed(() => call.recall({ query: focus.query }))).results.length > 0,
+  changes: async ({ call }, timed) =>
+    (await timed(() => call.changes({ after: "0", limit: 1000 }))).results.length >= 3,
+  async embeddingsRun(world, timed) {
+    await world.call.embeddingsOn({ url: await world.embedder(), model: "lengths" });
+    const { pending, failed } = await timed(() => world.call.embeddingsRun());
+    return pending + failed === 0;
+  },
+  async stateRead(world, timed) {
+    await propose(world);
+    return (await timed(() => world.call.stateRead({ paths: [path] }))).proposals.at(-1)?.diff.includes(path);
+  },
+  async stateWrite({ call, focus }, timed) {
+    const base = (await documentIn(call)).version;
+    return (await timed(() => call.stateWrite({ path, text: `Written\n${focus.page}`, base }))).created;
+  },
+  async stateAppend({ call }, timed) {
+    await timed(() => call.stateAppend({ path, text: "One more line" }));
+    return (await documentIn(call)).text.endsWith("\nOne more line");
+  },
+  statePropose: async (world, timed) => (await timed(() => propose(world))).created,
+  decide: async ({ call, focus }, timed) =>
+    (await timed(() => call.decide({ decision: `Keep ${focus.text}`, rationale: "It works" }))).related.length > 0,
+  preflight: async ({ call }, timed) => (await timed(() => call.preflight())).artifacts.length > 0,
+  brief: async ({ call }, timed) => (await timed(() => call.brief())).text.length > 0,
+  audit: async ({ call }, timed) => (await timed(() => call.audit())).entries.every(({ about }) => about !== null),
+  verify: async ({ call }, timed) => (await timed(() => call.verify())).ok,
+} satisfies Partial<Record<OperationName, Probe>>;
+
+const OTHERS: Record<Exclude<OperationName, keyof typeof WITH_TEXT>, Probe> = {
+  history: async ({ call, focus }, timed) => (await timed(() => call.history({ id: focus.memory }))).versions[0]?.text,
+  forgetAbout: async ({ call, focus }, timed) =>
+    (await timed(() => call.forgetAbout({ about: SUBJECT }))).ids.includes(focus.memory),
+  async restore({ call, focus }, timed) {
+    await call.forget({ id: focus.memory });
+    return (await timed(() => call.restore({ id: focus.memory }))).created;
+  },
+
+  async embeddingsOn(world, timed) {
+    const url = await world.embedder();
+    return (await timed(() => world.call.embeddingsOn({ url, model: "lengths" }))).model === "lengths";
+  },
+  async embeddingsOff(world, timed) {
+    await world.call.embeddingsOn({ url: await world.embedder(), model: "lengths" });
+    return (await timed(() => world.call.embeddingsOff())).model === null;
+  },
+
+  stateInit: async ({ call }, timed) =>
+    (await timed(() => call.stateInit({ governor: AUTHOR.agent, template: "ops" }))).created,
+  stateList: async ({ call }, timed) => (await timed(() => call.stateList())).documents[0]?.path === path,
+  stateHistory: async ({ call }, timed) => (await timed(() => call.stateHistory({ path }))).versions[0]?.text,
+  async stateResolve(world, timed) {
+    world.write([putDocument(AUTHOR.workspace, { path, text: "A rival", owner: AUTHOR.agent })]);
+    await timed(() => world.call.stateResolve({ path, text: "Merged" }));
+    return (await documentIn(world.call)).conflicts.length === 0;
+  },
+  async stateTransfer(world, timed) {
+    await resolved(world);
+    await timed(() => world.call.stateTransfer({ path, owner: "reviewer" }));
+    return (await documentIn(world.call)).owner === "reviewer";
+  },
+  stateDelete: async ({ call }, timed) => (await timed(() => call.stateDelete({ path }))).created,
+  async stateAccept(world, timed) {
+    const { id } = await propose(world);
+    await timed(() => world.call.stateAccept({ id }));
+    return (await documentIn(world.call)).text.startsWith("Proposed");
+  },
+  async stateDecline(world, timed) {
+    const { id } = await propose(world);
+    return (await timed(() => world.call.stateDecline({ id }))).created;
+  },
+  decisions: async ({ call }, timed) => (await timed(() => call.decisions())).results[0]?.label,
+  async writeBack({ call, focus: { text } }, timed) {
+    const documents = [{ path: "notes/new.md", text }];
+    const decisions = [{ decision: "Stop here", rationale: "It is late" }];
+    return (await timed(() => call.writeBack({ documents, decisions, memories: [{ text: "Stopped" }] }))).created;
+  },
+
+  workspaceList: async ({ call }, timed) => (await timed(() => call.workspaceList())).results.length > 0,
+  workspaceSet: async ({ call }, timed) =>
+    (await timed(() => call.workspaceSet({ name: AUTHOR.workspace, governor: "lead" }))).results.length > 0,
+
+  policySet: async ({ call }, timed) => (await timed(() => call.policySet({ policy: "defer" }))).effective,
+  policyClear: async ({ call }, timed) => (await timed(() => call.policyClear())).effective === null,
+  async policyShow({ call }, timed) {
+    await call.policySet({ policy: "defer" });
+    return (await timed(() => call.policyShow())).effective;
+  },
+  guardEvaluate: async ({ call }, timed) =>
+    (await timed(() => call.guardEvaluate({ peer: "hub", available: true, nowEpoch: 1 }))).verdict === "PEER_AVAILABLE",
+  async obligations(world, timed) {
+    await world.readCutOff(1);
+    return (await timed(() => world.as({ agent: "reader-0" }).obligations())).total > 0;
+  },
+  async reconcile(world, timed) {
+    await world.readCutOff(1);
+    const reader = world.as({ agent: "reader-0" });
+    const id = (await reader.obligations()).results[0]?.id ?? "";
+    return (await timed(() => reader.reconcile({ id, note: "Checked" }))).state === "closed";
+  },
+  async openLoops(world, timed) {
+    await propose(world);
+    return (await timed(() => world.call.openLoops())).totals.proposals > 0;
+  },
+
+  async invite(world, timed) {
+    await world.invited();
+    return (await timed(() => world.call.invite())).token;
+  },
+  async join(world, timed) {
+    const { edge, token } = await world.invited();
+    await timed(() => edge.join({ token, name: "edge" }));
+    return agree(edge, world.call);
+  },
+  async revoke(world, timed) {
+    await joined(world);
+    return (await timed(() => world.call.revoke({ node: "edge" }))).name === "edge";
+  },
+  async members(world, timed) {
+    await world.invited();
+    return (await timed(() => world.call.members())).results.length > 0;
+  },
+  async linkList(world, timed) {
+    const { edge } = await joined(world);
+    return (await timed(() => edge.linkList())).results.length === 1;
+  },
+  async linkAdd(world, timed) {
+    const { edge, url } = await joined(world);
+    return (await timed(() => edge.linkAdd({ url }))).results.length === 1;
+  },
+  async linkRemove(world, timed) {
+    const { edge, url } = await joined(world);
+    return (await timed(() => edge.linkRemove({ node: url }))).results.length === 0;
+  },
+  async linkMove(world, timed) {
+    const { edge, url } = await joined(world);
+    return (await timed(() => edge.linkMove({ node: url, url }))).results.length === 1;
+  },
+  async sync(world, timed) {
+    const { edge } = await joined(world);
+    await world.call.stateAppend({ path, text: "One more line" });
+    await timed(() => edge.sync());
+    return agree(edge, world.call);
+  },
+  status: async ({ call }, timed) => (await timed(() => call.status())).workspaces.length > 0,
+  doctor: async ({ call }, timed) => (await timed(() => call.doctor())).checks.length > 0,
+
+  async gc({ call, focus }, timed) {
+    await call.forget({ id: focus.memory });
+    return (await timed(() => call.gc({ force: true }))).pausedUntil === null;
+  },
+  snapshotCreate: async ({ call }, timed) => (await timed(() => call.snapshotCreate())).bytes > 0,
+  async snapshotList({ call }, timed) {
+    await call.snapshotCreate();
+    return (await timed(() => call.snapshotList())).results.length > 0;
+  },
+  async snapshotRestore({ call, dir }, timed) {
+    const { file } = await call.snapshotCreate({ file: join(dir, "copy.db") });
+    const before = await digestsOf(call);
+    await timed(() => call.snapshotRestore({ file }));
+    return before === (await digestsOf(call));
+  },
+  rebuild: async ({ call }, timed) => (await timed(() => call.rebuild())).mended === 0,
+  async reseed(world, timed) {
+    const { edge } = await joined(world);
+    await timed(() => edge.reseed());
+    return agree(edge, world.call);
+  },
+  keyExport: async ({ call, dir }, timed) =>
+    (await timed(() => call.keyExport({ file: join(dir, "key") }))).fingerprint,
+
+  tokenCreate: async ({ call }, timed) => (await timed(() => call.tokenCreate({ agent: "reader" }))).token,
+  async tokenList({ call }, timed) {
+    await call.tokenCreate({ agent: "reader" });
+    return (await timed(() => call.tokenList())).results.length > 0;
+  },
+  async tokenRevoke({ call }, timed) {
+    const { id } = await call.tokenCreate({ agent: "reader" });
+    return (await timed(() => call.tokenRevoke({ id }))).id === id;
+  },
+  dashboardLink: async ({ call }, timed) =>
+    (await timed(() => call.dashboardLink({ url: "https://dashboard.invalid" }))).url.includes("#sign-in="),
+
+  configGet: async ({ call }, timed) => (await timed(() => call.configGet({ key: "retention" }))).value,
+  configSet: async ({ call }, timed) => (await timed(() => call.configSet({ key: "retention", value: "60d" }))).value,
+  configList: async ({ call }, timed) => (await timed(() => call.configList())).results.length > 0,
+};
+
+/** Reads a file that has one good record, and the long text wherever else the format can hold it. */
+function reading(format: ImportFormat, fileOf: (text: string) => string): Probe {
+  return async ({ call, focus }, timed) => {
+    const file = Readable.from([Buffer.from(fileOf(focus.page))]);
+    const send = (records: Record<string, unknown>[]) => call.import({ records, dryRun: true });
+    return (await timed(() => importFrom(file, { format, identity: AUTHOR }, send))).imported > 0;
+  };
+}
+
+const lines = (...records: object[]): string => records.map((record) => `${JSON.stringify(record)}\n`).join("");
+const cell = (text: string): string => `"${text.replaceAll('"', '""')}"`;
+/** A page may have only so many lines. */
+const part = (text: string): string => text.slice(0, text.length / 16);
+
+/** Work on users' text that happens outside an operation, or before one refuses its input. */
+const AROUND: Record<string, Probe> = {
+  "import of JSON": reading("jsonl", (text) => {
+    const good = { text: "Good" };
+    return lines(good, { ...good, at: text }, { ...good, [text]: 1 }, { ...good, tags: text, subject: text }) + text;
+  }),
+  "import of CSV": reading("csv", (text) => `text,at\nGood,\nDated,${cell(text)}\n${text}`),
+  "import of Markdown": reading("markdown", (text) => {
+    const short = part(text);
+    return `---\nabout: ${short}\n---\nGood\n\n- [idea] ${short}\n\n# ${short}\n\n${short}\n`;
+  }),
+  async "long names"(world, timed) {
+    const name = world.focus.page.padEnd(1000, "z");
+    const calls = [
+      () => world.as({ agent: name }).remember({ text: "Named" }),
+      () => world.as({ session: name }).remember({ text: "Named" }),
+      () => world.call.remember({ text: "Named", subject: name }),
+      () => world.call.remember({ text: "Named", tags: [name] }),
+      () => world.call.stateWrite({ path: name, text: "Named" }),
+    ];
+    const outcomes = await timed(() => Promise.allSettled(calls.map((call) => call())));
+    return outcomes.every((outcome) => outcome.status === "rejected" && outcome.reason.hint);
+  },
+  async "terminal output"({ focus }, timed) {
+    const { indent, oneLine, table } = await import("../../src/cli/layout.js");
+    const { printable } = await import("../../src/cli/terminal.js");
+    const shown = async () => printable(table([[oneLine(focus.page)], [indent(focus.page)]]));
+    return (await timed(shown)).includes(TOPIC);
+  },
+};
+
+export const OPERATION_PROBES: Record<OperationName, Probe> = { ...WITH_TEXT, ...OTHERS };
+export const TEXT_PROBES: Record<string, Probe> = { ...WITH_TEXT, ...AROUND };
