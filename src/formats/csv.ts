@@ -27,15 +27,25 @@ export async function* readCsv(text: Text, reading: Reading): AsyncGenerator<Ent
   };
 
   let line = header.line;
+  let emptyLines = 0;
+  /** Moves past the empty lines since the last row, and returns how many there were. */
+  const passEmptyLines = (): number => {
+    const count = parser.info.empty_lines - emptyLines;
+    emptyLines += count;
+    line += count;
+    return count;
+  };
   let entries: Entry[] = [];
   const parser = parse({
     ...dialect,
     raw: true,
     relax_quotes: true,
+    // The parser makes an error, with its stack, for each row of another length. Skipped lines stay in the next `raw`.
+    skip_empty_lines: true,
     max_record_size: LIMITS.importRecordChars,
     on_record: (row: unknown): null => {
       const { record, raw } = row as { record: string[]; raw: string };
-      const lines = countLineEnds(raw.replace(/\n$/, "")) + 1;
+      const lines = countLineEnds(raw.replace(/\n$/, "")) + 1 - passEmptyLines();
       const cells = record.map((cell) => cell.trim());
       if (!isFiller(cells, header)) {
         const reason =
@@ -63,6 +73,7 @@ export async function* readCsv(text: Text, reading: Reading): AsyncGenerator<Ent
   }
   failure ??= await new Promise((resolve) => parser.end(resolve));
   yield* entries;
+  passEmptyLines();
   if (failure) yield { line, reason: "A quote opens in this row and is never closed. Nothing from here on was read." };
 }
 
