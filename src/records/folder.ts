@@ -25,7 +25,7 @@ interface TallyChange {
 /** The frames of one transaction. A record that many of them change is taken out of the views and put back once. */
 interface Run {
   tally: TallyChange;
-  open: Map<string, { row: RecordRow; standing: Version[] }>;
+  open: Map<string, { row: RecordRow; standing: Version[]; named: Set<string> | undefined }>;
   /** What the further views lose and get at the end, by ref. */
   leaving: Map<number, ViewEntry>;
   entering: Map<number, ViewEntry>;
@@ -150,7 +150,9 @@ export class RecordFolder implements Folder {
     const name = change.record + change.kind;
     const opened = open.get(name);
     const known = opened?.row ?? this.records.row(stored.log, change.record, change.kind);
-    if (known) version.superseded = this.isNamedAsParent(known, version);
+    if (opened) opened.named ??= this.namedParents(opened.row);
+    if (known) version.superseded = opened?.named?.has(version.id) ?? this.isNamedAsParent(known, version);
+    if (supersedes(version.action)) for (const parent of version.parents) opened?.named?.add(parent);
     // An append settles nothing, so a run of them is folded once, at its end.
     if (opened && isPlainAppend(opened.row, version)) {
       opened.standing.push(version);
@@ -175,7 +177,7 @@ export class RecordFolder implements Folder {
     const versions = [...standing, version];
     const after = stateOf(row, versions);
     // A new record needs its ref, and a purge erases bodies that the versions at hand still hold.
-    if (known && after.purges.length === 0) open.set(name, { row, standing: versions });
+    if (known && after.purges.length === 0) open.set(name, { row, standing: versions, named: opened?.named });
     else {
       open.delete(name);
       this.publish(after, run);
@@ -202,6 +204,12 @@ export class RecordFolder implements Folder {
   private isNamedAsParent(row: RecordRow, version: Version): boolean {
     const query = `SELECT 1 FROM versions WHERE ref = ? AND action <> ${ACTION.append} AND instr(parents, ?)`;
     return this.store.sql(query).get(row.ref, version.id) !== undefined;
+  }
+
+  /** The same for all versions at once, which pays from a record's second version in a run. */
+  private namedParents(row: RecordRow): Set<string> {
+    const query = `SELECT group_concat(parents) FROM versions WHERE ref = ? AND action <> ${ACTION.append}`;
+    return new Set(this.store.values<[string | null]>(query).get(row.ref)?.[0]?.split(","));
   }
 
   /** Notes which bodies are wanted and which have stopped being live, and erases those that a purge covers. */
