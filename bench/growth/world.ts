@@ -127,6 +127,7 @@ export class World {
     const { transport } = systemEnvironment();
     const node = openNode({
       home: join(this.dir, name),
+      syncInBackground: undefined,
       transport: {
         connect: (target, signal) =>
           this.isCutOff ? Promise.reject(unreachable(target.address, "cut off")) : transport.connect(target, signal),
