@@ -228,6 +228,8 @@ export const LIMITS = {
   listenRetryMs: 1 * SECOND_MS,
   /** How long a replica keeps its note of who has called before it saves it. */
   visitsSaveMs: 1 * SECOND_MS,
+  /** How soon a replica learns that another has found the database to be an old copy. */
+  refillCheckMs: 1 * SECOND_MS,
   relayUpkeepMs: 10 * SECOND_MS,
   /** Collection, checks and copies go through a database this many rows at a time. */
   relayPageRows: 500,

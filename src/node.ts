@@ -219,8 +219,7 @@ export class Node implements Backend {
     const { parts, backgroundLease: lease } = this;
     const renewal = new Worker(lease, parts.clock, [], this.environment.onError);
     for (let hasMore = true; hasMore && !this.lease.worker(); ) {
-      await lease.claim();
-      if (lease.worker() !== "here") return;
+      if ((await lease.claim()) === false) return;
       renewal.start();
       const level = await parts.replication.finish();
       await renewal.stop();
@@ -270,6 +269,7 @@ export class Node implements Backend {
   private async shutDown(): Promise<void> {
     const { store, replication } = this.parts;
     await Promise.all(this.calls);
+    store.hurry();
     let isSyncLeft = false;
     try {
       await this.worker.stop();
@@ -283,7 +283,6 @@ export class Node implements Backend {
     } catch (error) {
       this.environment.onError(error);
     }
-    store.hurry();
     // Reads that a catch-up made due run again now. The last rounds may make more due as they end.
     await this.parts.rechecks.idle();
     await replication.close();

@@ -1,6 +1,7 @@
 import { shortId } from "../names.js";
 import type { LinkReport } from "../operations/link-report.js";
 import type { Status } from "../operations/status.js";
+import { CAPABILITIES, type Capability } from "../release.js";
 import { describeWait } from "../sync/refill.js";
 import { linkName, renderEdges, renderLinks, renderWorkspaces } from "./fleet-text.js";
 import { ago, lines, plural, table } from "./layout.js";
@@ -25,6 +26,7 @@ export function lagOf({ links, needsReseed, awaited = [], quorum, unavailable }:
   const isWaiting = awaited.some(isCaller) || (needsReseed && links.length === 0);
   return [
     ...links.map((link) => LINK_LAG[link.state] && `The link to ${linkName(link)} ${LINK_LAG[link.state]}.`),
+    ...links.map((link) => link.awaits && `${linkName(link)} ${describeWait(link.awaits)}.`),
     isWaiting &&
       `It ${describeWait(awaited.map(({ name }) => name))}. If they will not return, run \`fleetmem reseed --give-up\`.`,
     needsReseed && !isWaiting && "It must reseed: run `fleetmem sync`.",
@@ -53,6 +55,25 @@ function upkeepOf({ unread, purges, backups, embeddings }: Status): string {
   );
 }
 
+/** One paragraph for each older release among the peers. A thin client's server may be one that does not say. */
+function renderReleases({ links, edges }: Status): string {
+  const peers = [...links.map((link) => ({ ...link, name: linkName(link) })), ...edges].filter(
+    ({ lacks }) => lacks?.length,
+  );
+  const groups = new Map<string, { names: Set<string>; lacks: string[] }>();
+  for (const { name, release, lacks } of peers) {
+    const group = groups.get(`${release}`) ?? { names: new Set(), lacks };
+    groups.set(`${release}`, group);
+    group.names.add(name);
+  }
+  return lines(
+    [...groups].flatMap(([release, { names, lacks }]) => [
+      style.yellow(`Upgrade fleetmem on ${[...names].join(", ")}. Release ${release}:`),
+      ...lacks.map((capability) => `  ${CAPABILITIES[capability as Capability] ?? `lacks ${capability}`}`),
+    ]),
+  );
+}
+
 function renderEvents(events: Status["events"]): string {
   const brief = (value: string | number): string => String(value).replace(/[0-9a-f]{64}/g, shortId);
   const rows = events.slice(0, EVENTS_SHOWN).map(({ type, at, detail }) => [
@@ -76,6 +97,7 @@ export function renderStatus(status: Status): string {
     edges.length > 0 && renderEdges(edges),
     renderWorkspaces(workspaces),
     upkeepOf(status),
+    renderReleases(status),
     events.length > 0 && renderEvents(events),
   ]
     .filter(Boolean)

@@ -11,6 +11,8 @@ import { setting } from "../store/settings.js";
 import { managedSnapshots } from "../store/snapshots.js";
 import type { Store } from "../store/store.js";
 import type { Links } from "../sync/links.js";
+import { ownGaps } from "../sync/local-refill.js";
+import { stillRefilling } from "../sync/refill.js";
 import { type Check, failed, passed } from "./check.js";
 
 export interface StorageParts {
@@ -22,7 +24,8 @@ export interface StorageParts {
   links: Links;
 }
 
-export function checkDatabase({ store }: StorageParts): Check {
+export function checkDatabase(parts: StorageParts): Check {
+  const { store, membership, links } = parts;
   const verdict = String(store.db.pragma("quick_check(1)", { simple: true }));
   if (verdict !== "ok") {
     throw asStorageError(
@@ -32,7 +35,12 @@ export function checkDatabase({ store }: StorageParts): Check {
   }
   // Taking the write lock shows a database that is read-only, or that another process holds.
   store.write(() => {});
-  if (setting(store, "refillingSince") !== null) {
+  const gaps = ownGaps(parts);
+  if (gaps?.awaited.some((node) => !links.fingerprints().includes(node))) {
+    const { message, hint } = stillRefilling("This node", gaps, membership.roster());
+    return failed("database", message, hint);
+  }
+  if (gaps) {
     const fix = "Run `fleetmem reseed`, or `fleetmem snapshot restore FILE`.";
     return failed("database", "The database replaces one that was lost, and has not been refilled.", fix);
   }

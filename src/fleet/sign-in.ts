@@ -20,7 +20,12 @@ export function issueSignIn(
   });
 }
 
-export function redeemSignIn(store: Store, random: Random, code: string | undefined, nowMs: number): Issued {
+export async function redeemSignIn(
+  store: Store,
+  random: Random,
+  code: string | undefined,
+  nowMs: number,
+): Promise<Issued> {
   const unspent = (): Token => {
     const token = findToken(store, code ?? "");
     if (token?.role === "sign-in" && (token.expiresAt ?? 0) > nowMs) return token;
@@ -29,7 +34,7 @@ export function redeemSignIn(store: Store, random: Random, code: string | undefi
   };
   // First without the write lock, which a stranger must not be able to take.
   unspent();
-  return store.write(() => {
+  return store.writeAsync(() => {
     const { id, ...grant } = unspent();
     revokeToken(store, id);
     const life = { createdAt: nowMs, expiresAt: nowMs + LIMITS.dashboardSessionMs };

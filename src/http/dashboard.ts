@@ -19,11 +19,14 @@ export function addDashboard(app: Api, gate: Gate, parts: Parts): () => void {
   };
 
   for (const path of Object.keys(ASSETS) as AssetPath[]) app.get(path, ({ req }) => answerAsset(path, req.raw.headers));
-  app.post("/v1/session", (exchange) => {
-    const { secret, token } = redeemSignIn(store, random, bearerOf(exchange), clock.now());
+  app.post("/v1/session", async (exchange) => {
+    const { secret, token } = await redeemSignIn(store, random, bearerOf(exchange), clock.now());
     return json({ token: secret, agent: token.agent, readOnly: token.readOnly }, 201);
   });
-  app.delete("/v1/session", (exchange) => json({ id: revokeToken(store, operatorOf(exchange).id).id }));
+  app.delete("/v1/session", async (exchange) => {
+    const { id } = operatorOf(exchange);
+    return json({ id: (await store.writeAsync(() => revokeToken(store, id))).id });
+  });
   app.get("/v1/trend", (exchange) => {
     const { about } = operatorOf(exchange);
     if (about !== null) throw confinedTo(about, "The trend covers the whole node.");

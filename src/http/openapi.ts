@@ -164,7 +164,9 @@ export async function openApiDocument(): Promise<Part> {
       ...paths,
       [EVENTS_PATH]: { get: await describeEvents() },
       "/v1/calls/{operation}": { post: describeCalls() },
-      "/healthz": { get: describeOpen("health", "Say that the server is up. It answers 503 once it must be restarted") },
+      "/healthz": {
+        get: describeOpen("health", "Say that the server is up. It answers 503 once it must be restarted"),
+      },
       "/openapi.json": { get: describeOpen("openapi", "This document") },
     },
     components: {

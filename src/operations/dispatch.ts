@@ -5,9 +5,9 @@ import { asStorageError } from "../store/failures.js";
 import { Call, type Caller } from "./call.js";
 import { loadOperation, type OperationName, type OutputOf } from "./catalog.js";
 import { parseInput } from "./input.js";
-import { withLocalNotice } from "./local-writes.js";
 import type { Operation } from "./operation.js";
 import type { Parts } from "./parts.js";
+import { withWriteNotice } from "./write-notice.js";
 
 /** Where a surface sends its calls: a node in this process, or another node's API. */
 export interface Backend {
@@ -76,7 +76,7 @@ export async function dispatch<Name extends OperationName>(
     );
     if (operation.access === "admin") tryKeepProfile(parts);
     if (operation.access === "write")
-      return withLocalNotice(new Call(parts, caller), result as object) as OutputOf<Name>;
+      return withWriteNotice(new Call(parts, caller), result as object) as OutputOf<Name>;
     return result as OutputOf<Name>;
   } catch (error) {
     throw asFleetmemError(asStorageError(error, parts.store.file));

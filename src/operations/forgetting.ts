@@ -16,8 +16,9 @@ import * as fields from "./fields.js";
 import { requireRecord, written } from "./memories.js";
 import { operation } from "./operation.js";
 import type { Parts } from "./parts.js";
+import { mustUpgradeSchema, upgradesForPurge } from "./purge-upgrades.js";
 import { settlePurges } from "./purging.js";
-import { writtenShape } from "./shapes.js";
+import { writeNotice, writtenShape } from "./shapes.js";
 import { spread } from "./spreading.js";
 import { shelfOf } from "./state-frame.js";
 
@@ -69,7 +70,7 @@ export const forget = operation({
   access: "write",
   keepsToSubject: true,
   input: z.strictObject({ id: fields.id, purge: purgeField, ...fields.writeFields }),
-  output: () => z.object({ ...writtenShape(), purgePending: purgePending() }),
+  output: () => z.object({ ...writtenShape(), purgePending: purgePending(), mustUpgrade: mustUpgradeSchema() }),
   async run(call, input) {
     const { parts } = call;
     const keyed = { key: input.key, scope: call.about };
@@ -77,7 +78,13 @@ export const forget = operation({
     const write = await purge(call, purgerOf(call, input), input.id, keyed);
     const saved = { id: String(write.id), version: String(write.version), created: write.created };
     const isFinished = await settlePurges(parts);
-    return { ...saved, copies: await spread(call, write, saved, "push"), purgePending: !isFinished };
+    const copies = await spread(call, write, saved, "push");
+    return {
+      ...saved,
+      copies,
+      purgePending: !isFinished,
+      ...(await upgradesForPurge(call, write.workspace, [write.id])),
+    };
   },
 });
 
@@ -91,7 +98,14 @@ export const forgetAbout = operation({
     dryRun: fields.flag.optional().describe("Only list what would be forgotten"),
     ...fields.writeFields,
   }),
-  output: () => z.object({ ids: z.array(z.string()), copies: z.number(), purgePending: purgePending() }),
+  output: () =>
+    z.object({
+      ids: z.array(z.string()),
+      copies: z.number(),
+      purgePending: purgePending(),
+      mustUpgrade: mustUpgradeSchema(),
+      notice: writeNotice(),
+    }),
   async run(call, input) {
     const { parts } = call;
     const author = purgerOf(call, input);
@@ -114,7 +128,8 @@ export const forgetAbout = operation({
     const pending = isPurge ? { purgePending: !(await settlePurges(parts)) } : {};
     // A repeat finds nothing left, and must still wait for the first call's frames to be confirmed.
     const last = frames.at(-1) ?? parts.frames.logOf(workspace);
-    return { ids, copies: last ? await spread(call, last, { ids }, "push") : 1, ...pending };
+    const copies = last ? await spread(call, last, { ids }, "push") : 1;
+    return { ids, copies, ...pending, ...(isPurge && (await upgradesForPurge(call, workspace, targets))) };
   },
 });
 

@@ -2,22 +2,38 @@ import * as z from "zod";
 import { isoTime } from "../clock.js";
 import type { Roster } from "../fleet/roster.js";
 import type { Fingerprint } from "../names.js";
+import { lackedBy, type Software, softwareOf } from "../release.js";
 import { setting } from "../store/settings.js";
-import { framesBehind, presentVisitors, type Seen } from "../sync/edge-lag.js";
+import { framesBehind, presentVisitors } from "../sync/edge-lag.js";
 import { logsSharedWith, pendingFor } from "../sync/freshness.js";
-import type { Link } from "../sync/links.js";
+import type { Link, Visitor } from "../sync/links.js";
 import type { Fault } from "../sync/messages.js";
 import { disagreement, standingOf } from "../sync/quorum.js";
 import type { Call } from "./call.js";
 
 const LINK_STATES = ["new", "synced", "pending", "unreachable", "refused", "stopped"] as const;
 
-export interface LinkReport {
+interface SoftwareReport {
+  /** Null until the peer has been heard from. */
+  release: string | null;
+  /** The capabilities of this release that it lacks. */
+  lacks: string[];
+}
+
+function softwareShape(): { release: z.ZodNullable<z.ZodString>; lacks: z.ZodArray<z.ZodString> } {
+  return { release: z.string().nullable(), lacks: z.array(z.string()) };
+}
+
+function reportSoftware(software: Software | undefined): SoftwareReport {
+  return { release: software?.release ?? null, lacks: software ? lackedBy(software) : [] };
+}
+
+export interface LinkReport extends SoftwareReport {
   address: string;
   fingerprint: string | null;
   name: string | null;
   transport: string | null;
-  /** `refused`: the peer is not who it was, or turns this node away. `stopped`: one workspace met a bad frame. */
+  /** `refused`: the peer is not who it was, or turns this node away. `stopped`: one workspace met a bad frame or a full disk. */
   state: (typeof LINK_STATES)[number];
   lastSyncAt: string | null;
   pending: number;
@@ -26,10 +42,12 @@ export interface LinkReport {
   /** How the peer's quorum settings differ from this node's. */
   disagreement: string | null;
   clockLeadSec: number | null;
+  /** While the peer recovers from a loss of data: some of the members that it waits for. */
+  awaits: string[] | null;
 }
 
 /** A node that dials this one. */
-export interface EdgeReport {
+export interface EdgeReport extends SoftwareReport {
   name: string;
   fingerprint: string;
   lastSeenAt: string;
@@ -52,6 +70,8 @@ export function linkReportSchema(): z.ZodType<LinkReport> {
     quorumPeer: z.boolean(),
     disagreement: text,
     clockLeadSec: z.number().nullable(),
+    awaits: z.array(z.string()).nullable(),
+    ...softwareShape(),
   });
 }
 
@@ -62,6 +82,7 @@ export function edgeReportSchema(): z.ZodType<EdgeReport> {
     lastSeenAt: z.string(),
     behind: z.number(),
     needsReseed: z.boolean(),
+    ...softwareShape(),
   });
 }
 
@@ -103,6 +124,8 @@ export function reportLinks(call: Call): LinkReport[] {
       quorumPeer,
       disagreement: (quorumPeer && quorum && remote && disagreement(quorum, remote.quorum)) || null,
       clockLeadSec: remote?.clockLeadSec ?? null,
+      awaits: remote?.refilling?.awaited.map((node) => roster.nameOf(node)) ?? null,
+      ...reportSoftware(remote ? softwareOf(remote) : undefined),
     };
   });
 }
@@ -132,16 +155,17 @@ export function reportEdges(call: Call): EdgeReport[] {
 
 /** `visitors` are those that `presentVisitors` gives. */
 export function edgeReportsOf(
-  visitors: readonly Seen[],
+  visitors: readonly Visitor[],
   { roster, nowMs, retentionMs, behind }: EdgeFacts,
 ): EdgeReport[] {
   return visitors
-    .map(({ peer, lastSeenAt }) => ({
+    .map(({ peer, lastSeenAt, software }) => ({
       name: roster.nameOf(peer),
       fingerprint: peer,
       lastSeenAt: isoTime(lastSeenAt),
       behind: behind(peer),
       needsReseed: nowMs - lastSeenAt > retentionMs,
+      ...reportSoftware(software),
     }))
     .sort((a, b) => a.name.localeCompare(b.name));
 }

@@ -61,7 +61,7 @@ export function writeNotice(): z.ZodOptional<z.ZodString> {
   return z
     .string()
     .optional()
-    .describe("Set if the workspace is local though nobody chose so: why, and how to share it");
+    .describe("Set if the write has stayed on this node though nobody chose so: why, and what to do");
 }
 
 export function writtenShape(): Shape<{ id: string; version: string; created: boolean; copies: number }> & {

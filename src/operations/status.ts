@@ -13,6 +13,7 @@ import type { Gaps } from "../sync/refill.js";
 import type { Call } from "./call.js";
 import { edgeReportSchema, linkReportSchema, reportEdges, reportLinks } from "./link-report.js";
 import { operation } from "./operation.js";
+import type { Parts } from "./parts.js";
 import { embeddingsShape } from "./shapes.js";
 import { reportWorkspaces, workspaceReportSchema } from "./workspaces.js";
 
@@ -65,6 +66,11 @@ function modeOf(links: Status["links"], edges: Status["edges"], hasListened: boo
   return links.length > 0 ? "edge" : hasListened ? "hub" : "standalone";
 }
 
+/** A founder has no grant to name it. */
+export function ownName({ key, hostName }: Pick<Parts, "key" | "hostName">, roster: Roster): string {
+  return roster.chainOf(key.fingerprint).length > 0 ? roster.nameOf(key.fingerprint) : hostName;
+}
+
 export function awaitedOf(gaps: Gaps | undefined, roster: Roster): Status["awaited"] {
   return (gaps?.awaited ?? []).map((fingerprint) => ({ name: roster.nameOf(fingerprint), fingerprint }));
 }
@@ -87,7 +93,7 @@ function reportStatus(call: Call): Status {
   return {
     mode: quorum ? "mesh" : modeOf(links, edges, setting(store, "served") !== null),
     fingerprint: key.fingerprint,
-    name: roster.chainOf(key.fingerprint).length > 0 ? roster.nameOf(key.fingerprint) : parts.hostName,
+    name: ownName(parts, roster),
     fleet: roster.fleet,
     release: OWN_SOFTWARE.release,
     pending,

@@ -32,7 +32,7 @@ export function reviewWindows(store: Store, nowMs: number): void {
   const future = "FROM retired_bodies WHERE since > ?";
   const horizonMs = nowMs + LIMITS.clockLeadMs;
   if (!store.sql(`SELECT 1 ${future} UNION ALL SELECT 1 FROM early_windows`).get(horizonMs)) return;
-  store.writeLazily(() => {
+  store.write(() => {
     store.sql(`DELETE FROM early_windows WHERE slot NOT IN (SELECT slot ${future})`).run(horizonMs);
     store.sql(`INSERT OR IGNORE INTO early_windows SELECT slot, ? ${future}`).run(nowMs, horizonMs);
   });
@@ -106,7 +106,7 @@ export function judgeClock(last: Settings["clock"], nowMs: number, retentionMs: 
 export function watchClock({ store, clock }: Pacing): number | undefined {
   const { note, event, pausedUntil } = judgeClock(setting(store, "clock"), clock.now(), setting(store, "retention"));
   if (note) {
-    store.writeLazily(() => {
+    store.write(() => {
       saveSetting(store, "clock", note);
       if (!event) return;
       recordEvent(store, event);

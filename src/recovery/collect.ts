@@ -64,7 +64,9 @@ export async function collect(
   const taken = store.db.memory ? {} : await takeManagedSnapshot(parts, "gc", signal);
   const erased =
     (await eraseExpired(parts, cutoffMs, signal)) + (await collectExpired(parts, memories.refs, nowMs, signal));
-  saveSetting(store, "collectedAt", clock.now());
-  recordEvent(store, { type: "collected", at: clock.now(), detail: { erased } });
+  await store.writeAsync(() => {
+    saveSetting(store, "collectedAt", clock.now());
+    recordEvent(store, { type: "collected", at: clock.now(), detail: { erased } });
+  });
   return { ...report, ...taken, erased };
 }

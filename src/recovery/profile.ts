@@ -125,7 +125,7 @@ export function keepProfile(parts: ProfileParts): void {
     sha256Hex(JSON.stringify([setupOf(parts), frames.logOf(rosterLogOf(membership.fleet()))?.chain]));
   if (store.read(() => setting(store, "profileDigest") === digest()) && existsSync(profileFile(home))) return;
   // Under the write lock, so that an older profile never replaces a newer one.
-  store.writeLazily(() => {
+  store.write(() => {
     saveProfile(home, profileOf(parts));
     saveSetting(store, "profileDigest", digest());
   });

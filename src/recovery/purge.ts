@@ -62,10 +62,10 @@ async function sweepProposals({ store, lateProposals }: PurgeParts): Promise<voi
 async function finishUpTo(parts: PurgeParts, last: number): Promise<boolean> {
   const { store, views } = parts;
   if (setting(store, "purgesRewritten") < last) {
-    for (const view of views) store.write(() => view.scrub());
+    for (const view of views) await store.writeAsync(() => view.scrub());
     // secure_delete zeroes a row where it is now, but a page that was split or merged keeps old copies in its gap.
     if (!store.db.memory) await runOffThread(store.file, "PRAGMA secure_delete = ON; VACUUM");
-    saveSetting(store, "purgesRewritten", last);
+    await store.writeAsync(() => saveSetting(store, "purgesRewritten", last));
   }
   if (!store.db.memory) {
     // The WAL comes first: once it is empty, no snapshot of an earlier moment is still being written.
@@ -74,7 +74,7 @@ async function finishUpTo(parts: PurgeParts, last: number): Promise<boolean> {
     await purgeCopies(parts, purged);
     await purgeBackups(parts, purged);
   }
-  store.write(() => store.sql("DELETE FROM pending_purges WHERE id <= ?").run(last));
+  await store.writeAsync(() => store.sql("DELETE FROM pending_purges WHERE id <= ?").run(last));
   return true;
 }
 

@@ -82,16 +82,17 @@ async function copyPeers(query: Query, { store }: Moment): Promise<void> {
     cursors: `SELECT '\\x' || peer AS peer, workspace, '\\x' || log_id AS log_id, position, '\\x' || chain AS chain,
       used - (SELECT max(used) FROM cursors) AS used FROM cursors`,
     progress: `SELECT '\\x' || peer AS peer, workspace, '\\x' || log_id AS log_id, position, 0 AS noted_at FROM progress`,
-    visitors: `SELECT '\\x' || peer AS peer, last_seen_at FROM visitors`,
+    visitors: `SELECT '\\x' || peer AS peer, last_seen_at, software FROM visitors LEFT JOIN visitor_software USING (peer)`,
     invites: "SELECT * FROM invites",
   };
   for (const [table, select] of Object.entries(selects)) {
     const rows = store
-      .sql<{ workspace?: Workspace; access?: string }>(select)
+      .sql<{ workspace?: Workspace; access?: string; software?: string | null }>(select)
       .all()
       .map((row) => ({
         ...row,
         workspace: row.workspace && escapeName(row.workspace),
+        software: JSON.parse(row.software ?? "null"),
         access: JSON.parse(row.access ?? "0"),
       }));
     await query(`INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $1)`, JSON.stringify(rows));

@@ -11,7 +11,7 @@ import { type Fingerprint, shortId } from "../names.js";
 import { encodeKeyBackup } from "../recovery/key-backup.js";
 import { emptyProfile, fromProfileEntry, readProfile, toProfileEntry } from "../recovery/profile.js";
 import { createHome, type Home } from "../store/home.js";
-import { markRelayHome } from "../store/relay-marker.js";
+import { isRelayHome, markRelayHome } from "../store/relay-marker.js";
 import { requireNewFile, writeOutput } from "../store/whole-file.js";
 import { objectionTo } from "../sync/admission.js";
 import { relayFolder } from "./folder.js";
@@ -48,9 +48,11 @@ async function found({ database, home, clock, random }: Place): Promise<void> {
     roster.add(parcel);
     return { ...parcel, source: null, storedAt: clock.now() };
   });
+  // A hub that has served before, and now finds an empty database, has lost what it held.
+  const refillingSince = served || isRelayHome(home) ? clock.now() : null;
   await database.transaction(async (query) => {
     if (!(await claim(query, key.fingerprint))) return;
-    await saveSettings(query, { fleet, retention, served, "retention.expired": expired });
+    await saveSettings(query, { fleet, retention, served, refillingSince, "retention.expired": expired });
     await appendFrames(query, { folder: relayFolder, random }, arrivals);
   });
 }

@@ -3,7 +3,10 @@ import { loadOperation, type OperationName, type OutputOf, type ParsedInputOf } 
 import { configEntry, settingValue } from "../operations/config.js";
 import { issueInvite, listMembers } from "../operations/fleet.js";
 import { parseInput } from "../operations/input.js";
+import { gaveUpOn } from "../operations/recovery.js";
 import { revokeMember } from "../operations/revoking.js";
+import { awaitedOf } from "../operations/status.js";
+import { afterGivingUp } from "../sync/refill.js";
 import { exportKey } from "./identity.js";
 import type { RelayParts } from "./parts.js";
 import { readSettings, saveSettings } from "./settings.js";
@@ -36,6 +39,12 @@ const OFFERED: {
   workspaceList: async (parts) => ({ results: (await reportStatus(parts)).workspaces }),
   verify: verifyRelay,
   keyExport: (parts, { file }) => exportKey(parts, file),
+  async reseed({ refill, roster }, { giveUp }) {
+    if (!giveUp) throw useAnEdge('run "reseed" without --give-up');
+    const awaited = awaitedOf(await refill.gaps(), await roster());
+    await refill.change(afterGivingUp);
+    return gaveUpOn(awaited);
+  },
   async gc(parts, input) {
     if (!input.dryRun) await finishPurges(parts);
     return collect(parts, input);

@@ -4,6 +4,7 @@ import type { Fingerprint } from "../names.js";
 import type { Steward } from "../operations/fleet.js";
 import type { Home } from "../store/home.js";
 import type { SharedChallenges } from "./challenges.js";
+import type { RelayRefill } from "./refill.js";
 import type { Visits } from "./visits.js";
 
 /** The parts of one replica. relay.ts wires them. */
@@ -14,6 +15,7 @@ export interface RelayParts extends Steward {
   log: PostgresLog;
   challenges: SharedChallenges;
   visits: Visits;
+  refill: RelayRefill;
   /** Failures of work that has no caller to tell. */
   onError(error: unknown): void;
 }

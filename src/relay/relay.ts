@@ -8,6 +8,7 @@ import type { OperationName, OutputOf } from "../operations/catalog.js";
 import type { Backend } from "../operations/dispatch.js";
 import { locateHome } from "../store/home.js";
 import type { Host } from "../sync/host.js";
+import { afterHearing, afterLoss } from "../sync/refill.js";
 import { SharedChallenges } from "./challenges.js";
 import { relayFolder } from "./folder.js";
 import { identify } from "./identity.js";
@@ -15,10 +16,11 @@ import { PostgresInviteBook } from "./invites.js";
 import { followPurges, sweepProposals } from "./late-proposals.js";
 import { runOnRelay, useAnEdge } from "./operations.js";
 import type { RelayParts } from "./parts.js";
+import { RelayRefill } from "./refill.js";
 import { rosterReader } from "./roster.js";
 import { readSettings } from "./settings.js";
 import { Upkeep } from "./upkeep.js";
-import { Visits } from "./visits.js";
+import { Visits, visitorsIn } from "./visits.js";
 
 export interface RelayOptions extends Partial<Environment> {
   /** A postgres:// URL. */
@@ -50,16 +52,16 @@ export class Relay implements Backend {
 
   /** What a PeerServer needs. A relay dials nobody and is in no quorum. */
   host(): Host {
-    const { key, clock, random, log, challenges, invites, roster, visits } = this.parts;
+    const { key, clock, random, log, challenges, invites, roster, visits, refill, database, onError } = this.parts;
     return {
       ...{ key, clock, random, log, challenges, invites, roster },
       standing: async () => ({ links: [], quorum: null, settled: true }),
       catchUp: async () => true,
-      visited: async (peer, read) => visits.note(peer, read),
-      visitors: async () => [],
-      gaps: async () => undefined,
-      isListeningFor: async () => false,
-      heard: async () => {},
+      visited: async (peer, read, software) => visits.note(peer, read, software),
+      visitors: () => visits.save().then(() => visitorsIn(database.query)),
+      gaps: () => refill.gaps(),
+      isListeningFor: (peer) => refill.isListeningFor(peer),
+      heard: (peer, knewUs) => refill.change((state, place) => afterHearing(state, place, peer, knewUs)).catch(onError),
     };
   }
 
@@ -88,6 +90,10 @@ export async function openRelay({ store, home: given, serving = false, ...overri
       ...base,
       folder: relayFolder,
       onFolded: (query, frames) => followPurges(query, relay.parts, frames),
+      onHistoryChanged: async ({ node, seenBy }) => {
+        if (node === key.fingerprint)
+          await relay.parts.refill.change((state, place) => afterLoss(state, place, seenBy));
+      },
     });
     const roster = rosterReader(log, clock, fleet);
     const relay: Relay = new Relay({
@@ -98,6 +104,7 @@ export async function openRelay({ store, home: given, serving = false, ...overri
       hostName: hostNameOf(machine),
       challenges: new SharedChallenges(base),
       invites: new PostgresInviteBook(database),
+      refill: new RelayRefill({ ...base, roster }),
       visits: new Visits(database.query, clock, onError),
       roster,
       served: async () => (await readSettings(database.query)).served,

@@ -3,7 +3,16 @@ import type { Fingerprint } from "../names.js";
 import { DEFAULTS, type Settings } from "../store/settings.js";
 
 /** Those of a node's settings that mean something to a relay. */
-export const RELAY_SETTINGS = ["retention", "retention.expired", "fleet", "served", "clock", "collectedAt"] as const;
+export const RELAY_SETTINGS = [
+  "retention",
+  "retention.expired",
+  "fleet",
+  "served",
+  "clock",
+  "collectedAt",
+  "refillingSince",
+  "refill",
+] as const;
 
 export interface RelaySettings extends Pick<Settings, (typeof RELAY_SETTINGS)[number]> {
   /** The key that every replica must hold. Null in a database that no hub has claimed. */

@@ -5,14 +5,15 @@ import { recentEvents } from "../log/postgres/events.js";
 import { withNames } from "../log/postgres/lookups.js";
 import { type Fingerprint, isSystemLog, type Workspace } from "../names.js";
 import { type EdgeReport, edgeReportsOf } from "../operations/link-report.js";
-import { EVENTS_SHOWN, type Status } from "../operations/status.js";
+import { awaitedOf, EVENTS_SHOWN, ownName, type Status } from "../operations/status.js";
 import { digestOfSum } from "../records/digest.js";
 import { OWN_SOFTWARE } from "../release.js";
 import type { Governance } from "../state/governance.js";
-import { presentVisitors, type Seen } from "../sync/edge-lag.js";
+import { presentVisitors } from "../sync/edge-lag.js";
 import { governanceIn } from "./governance.js";
 import type { RelayParts } from "./parts.js";
 import { readSettings } from "./settings.js";
+import { visitorsIn } from "./visits.js";
 
 interface LogRow {
   log: number;
@@ -44,8 +45,7 @@ async function reportEdges(
   logs: readonly LogRow[],
   { nowMs, retentionMs }: { nowMs: number; retentionMs: number },
 ): Promise<EdgeReport[]> {
-  const callers = await query<Seen>(`SELECT encode(peer, 'hex') AS peer, last_seen_at AS "lastSeenAt" FROM visitors`);
-  const visitors = presentVisitors(callers, roster, nowMs);
+  const visitors = presentVisitors(await visitorsIn(query), roster, nowMs);
   const shared = visitors.map(({ peer }) => ({
     peer: bytea(peer),
     logs: logs.filter(({ workspace }) => roster.mayRead(peer, workspace)).map(({ log }) => log),
@@ -80,6 +80,7 @@ async function reportEdges(
 export async function reportStatus(parts: RelayParts): Promise<Status> {
   const { database, key, clock } = parts;
   const roster = await parts.roster();
+  const gaps = await parts.refill.gaps();
   const nowMs = clock.now();
   const report = async (query: Query): Promise<Status> => {
     await query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
@@ -96,12 +97,12 @@ export async function reportStatus(parts: RelayParts): Promise<Status> {
     return {
       mode: "hub",
       fingerprint: key.fingerprint,
-      name: roster.chainOf(key.fingerprint).length > 0 ? roster.nameOf(key.fingerprint) : parts.hostName,
+      name: ownName(parts, roster),
       fleet: roster.fleet,
       release: OWN_SOFTWARE.release,
       pending: 0,
-      needsReseed: false,
-      awaited: [],
+      needsReseed: gaps !== undefined,
+      awaited: awaitedOf(gaps, roster),
       retentionSec: retentionMs / 1000,
       quorum: null,
       links: [],

@@ -2,10 +2,13 @@ import type { Cancel, Clock } from "../clock.js";
 import { LIMITS } from "../limits.js";
 import { bytea, escapeName, type Query } from "../log/postgres/database.js";
 import type { Fingerprint, Workspace } from "../names.js";
+import type { Software } from "../release.js";
+import type { Visitor } from "../sync/links.js";
 import type { Mark } from "../sync/messages.js";
 
 interface Visit {
   at: number;
+  software: Software | undefined;
   read: Map<Workspace, Mark>;
 }
 
@@ -13,8 +16,9 @@ interface Visit {
 async function saveVisits(query: Query, visits: ReadonlyMap<Fingerprint, Visit>): Promise<void> {
   await query(
     `INSERT INTO visitors AS v SELECT * FROM json_populate_recordset(NULL::visitors, $1) ORDER BY peer
-     ON CONFLICT (peer) DO UPDATE SET last_seen_at = greatest(v.last_seen_at, excluded.last_seen_at)`,
-    JSON.stringify([...visits].map(([peer, { at }]) => ({ peer: bytea(peer), last_seen_at: at }))),
+     ON CONFLICT (peer) DO UPDATE SET last_seen_at = greatest(v.last_seen_at, excluded.last_seen_at),
+       software = coalesce(excluded.software, v.software)`,
+    JSON.stringify([...visits].map(([peer, { at, software }]) => ({ peer: bytea(peer), last_seen_at: at, software }))),
   );
   const marks = [...visits].flatMap(([peer, { at, read }]) =>
     [...read.values()].map(({ workspace, logId, position }) => ({
@@ -36,7 +40,14 @@ async function saveVisits(query: Query, visits: ReadonlyMap<Fingerprint, Visit>)
   );
 }
 
-/** Who has called, and how far each had read. Only `status` depends on it, so no request waits for it to be saved. */
+export async function visitorsIn(query: Query): Promise<Visitor[]> {
+  const rows = await query<Visitor>(
+    `SELECT encode(peer, 'hex') AS peer, last_seen_at AS "lastSeenAt", software FROM visitors`,
+  );
+  return rows.map((row) => ({ ...row, software: row.software ?? undefined }));
+}
+
+/** Who has called, and how far each had read. No sync depends on it, so no request waits for it to be saved. */
 export class Visits {
   private unsaved = new Map<Fingerprint, Visit>();
   private cancel: Cancel | undefined;
@@ -48,10 +59,11 @@ export class Visits {
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  note(peer: Fingerprint, marks: readonly Mark[]): void {
-    const read = this.unsaved.get(peer)?.read ?? new Map();
+  note(peer: Fingerprint, marks: readonly Mark[], software?: Software): void {
+    const earlier = this.unsaved.get(peer);
+    const read = earlier?.read ?? new Map();
     for (const mark of marks) read.set(mark.workspace, mark);
-    this.unsaved.set(peer, { at: this.clock.now(), read });
+    this.unsaved.set(peer, { at: this.clock.now(), read, software: software ?? earlier?.software });
     this.cancel ??= this.clock.after(LIMITS.visitsSaveMs, () => void this.save(), { background: true });
   }
 

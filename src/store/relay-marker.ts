@@ -20,9 +20,13 @@ export function markRelayHome(home: Home, label: string): void {
   }
 }
 
+export function isRelayHome(home: Home): boolean {
+  return existsSync(markerOf(home));
+}
+
 export function refuseRelayHome(home: Home): void {
+  if (!isRelayHome(home)) return;
   const marker = markerOf(home);
-  if (!existsSync(marker)) return;
   throw new FleetmemError(
     "invalid_input",
     `${home.dir} is the home of a hub on PostgreSQL (${readFileSync(marker, "utf8").trim()}), and no database was named.`,

@@ -15,11 +15,12 @@ function openStore(file = join(tempDir(), "test.db")) {
   return store;
 }
 
-test("a store is durable, also after a lazy write", () => {
+test("a store is durable, also after a note", async () => {
   const store = openStore();
-  store.writeLazily(() => store.sql("INSERT INTO settings VALUES ('a', '1')").run());
+  await store.writeNote(() => store.sql("INSERT INTO settings VALUES ('a', '1')").run());
   expect(store.db.pragma("journal_mode", { simple: true })).toBe("wal");
   expect(store.db.pragma("synchronous", { simple: true })).toBe(2);
+  expect(store.db.pragma("fullfsync", { simple: true })).toBe(1);
 });
 
 test("SQLite is a build that is safe for a WAL shared by processes", () => {

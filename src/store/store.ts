@@ -147,10 +147,6 @@ export class Store {
     return this.queue.briefly(work);
   }
 
-  writeLazily<T>(work: () => T): T {
-    return this.db.inTransaction ? work() : this.withoutSync(() => this.write(work));
-  }
-
   /** From now on a write fails rather than wait long for the lock. For a process that has no caller left to serve. */
   hurry(): void {
     this.queue.patienceMs = LIMITS.bookkeepingWaitMs;

@@ -1,6 +1,7 @@
 import type { Roster } from "../fleet/roster.js";
 import { LIMITS } from "../limits.js";
 import type { Fingerprint } from "../names.js";
+import { presentVisitors } from "./edge-lag.js";
 import type { Host } from "./host.js";
 import type { Request, Response } from "./messages.js";
 
@@ -14,10 +15,8 @@ export async function answerVisitors(
   const asked = nodes && new Set(nodes);
   const all = roster.mayRead(peer, workspace) ? await host.visitors() : [];
   const nowMs = host.clock.now();
-  const visitors = all
-    .filter(
-      ({ peer: node }) => (asked?.has(node) ?? true) && roster.isAdmitted(node) && roster.mayRead(node, workspace),
-    )
+  const visitors = presentVisitors(all, roster, nowMs)
+    .filter(({ peer: node }) => (asked?.has(node) ?? true) && roster.mayRead(node, workspace))
     .map(({ peer: node, lastSeenAt, software }) => ({ node, agoMs: Math.max(nowMs - lastSeenAt, 0), software }))
     .sort((a, b) => a.agoMs - b.agoMs);
   return { visitors: visitors.slice(0, LIMITS.visitorsListed) };

@@ -5,10 +5,8 @@ import type { Fingerprint, LogId } from "../names.js";
 import type { Store } from "../store/store.js";
 import type { Visitor } from "./links.js";
 
-export type Seen = Pick<Visitor, "peer" | "lastSeenAt">;
-
 /** The nodes that have called and still count: admitted, and not ephemeral ones that have fallen silent. */
-export function presentVisitors<One extends Seen>(visitors: readonly One[], roster: Roster, nowMs: number): One[] {
+export function presentVisitors(visitors: readonly Visitor[], roster: Roster, nowMs: number): Visitor[] {
   return visitors.filter(
     ({ peer, lastSeenAt }) =>
       roster.isAdmitted(peer) && !(roster.isEphemeral(peer) && nowMs - lastSeenAt > LIMITS.ephemeralSilenceMs),

@@ -122,8 +122,9 @@ export class Exchange {
       isFresh,
       peerNowMs,
     };
+    const answers = new Map(response.parts.map((part) => [part.workspace, part]));
     for (const [workspace, question] of asked) {
-      const answer = response.parts.find((part) => part.workspace === workspace) ?? { workspace, cursors: [] };
+      const answer = answers.get(workspace) ?? { workspace, cursors: [] };
       round.outcomes.set(workspace, await this.takeIn(question, answer, round));
     }
     for (const mark of response.others) this.seen.set(mark.workspace, { ...mark, read: 0 as Position });
@@ -135,11 +136,9 @@ export class Exchange {
   private async workspacesOf(scope: Scope): Promise<Workspace[]> {
     const { side } = this.parts;
     const roster = this.parts.roster();
-    const local = await side.log.localWorkspaces();
+    const local = new Set(await side.log.localWorkspaces());
     const wanted = scope.workspaces ?? [...(await side.log.heads()).map((head) => head.workspace), ...this.seen.keys()];
-    return [...new Set([roster.log, ...wanted])].filter(
-      (name) => isShared(roster, side, name) && !local.includes(name),
-    );
+    return [...new Set([roster.log, ...wanted])].filter((name) => isShared(roster, side, name) && !local.has(name));
   }
 
   private async ask(scope: Scope): Promise<Map<Workspace, Asked>> {

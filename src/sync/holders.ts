@@ -1,6 +1,7 @@
 import { within } from "../clock.js";
 import type { Fingerprint, Workspace } from "../names.js";
 import { type Software, softwareOf } from "../release.js";
+import { presentVisitors } from "./edge-lag.js";
 import { type LagParts, linksFor } from "./freshness.js";
 import type { Link } from "./links.js";
 import { deadlineFor, type Replication } from "./replication.js";
@@ -26,12 +27,13 @@ function learn(known: Holders["known"], node: Fingerprint, holder: Holder): void
 
 /** Those that this node dials or is dialled by. It stays off the network. */
 export function neighboursIn(parts: LagParts, workspace: Workspace): Holders {
-  const { links, membership, frames } = parts;
+  const { links, membership, frames, clock } = parts;
   const roster = membership.roster();
   const known: Holders["known"] = new Map();
   const silent = linksFor(parts, workspace, links.all());
-  for (const { peer, lastSeenAt, software } of frames.logOf(workspace)?.local ? [] : links.visitors()) {
-    if (roster.isAdmitted(peer) && roster.mayRead(peer, workspace)) learn(known, peer, { lastSeenAt, software });
+  const visitors = frames.logOf(workspace)?.local ? [] : presentVisitors(links.visitors(), roster, clock.now());
+  for (const { peer, lastSeenAt, software } of visitors) {
+    if (roster.mayRead(peer, workspace)) learn(known, peer, { lastSeenAt, software });
   }
   for (const { fingerprint, lastSyncAt, remote } of silent) {
     if (!fingerprint) continue;

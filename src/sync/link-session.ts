@@ -174,9 +174,10 @@ export class LinkSession {
       const pulled = outcomes
         .filter(([, outcome]) => outcome.isPulled && !outcome.isRefused && !outcome.isPartial)
         .map(([workspace]) => workspace);
+      const current = new Set(pulled);
       const news = outcomes.map(([workspace, { confirmed, fault }]) => ({
         read: confirmed ?? { workspace, logId: "" as LogId, position: 0 as Position },
-        caughtUpAt: pulled.includes(workspace) ? startedAt : null,
+        caughtUpAt: current.has(workspace) ? startedAt : null,
         error: fault ? faultOf(fault) : null,
       }));
       const clockLeadSec = Math.trunc((round.peerNowMs - clock.now()) / 1000);

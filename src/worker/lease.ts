@@ -34,13 +34,14 @@ export class Lease {
       : undefined;
   }
 
-  /** Takes or renews the lease, unless another live process has it. `worker` then says who does. */
-  async claim(): Promise<void> {
-    if (this.worker() === "elsewhere") return;
-    await this.store.writeNote(() => {
-      if (this.worker() === "elsewhere") return;
+  /** Takes or renews the lease, unless another live process has it. Undefined if the write lock is held for long. */
+  async claim(): Promise<boolean | undefined> {
+    if (this.worker() === "elsewhere") return false;
+    return this.store.writeNote(() => {
+      if (this.worker() === "elsewhere") return false;
       const { host, pid } = this.machine;
       saveSetting(this.store, this.name, { holder: this.holder, host, pid, renewedAt: this.clock.now() });
+      return true;
     });
   }
 

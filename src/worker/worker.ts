@@ -30,7 +30,8 @@ export class Worker {
     const isLatest = (): boolean => this.cancel === renewal;
     this.lease
       .claim()
-      .then(() => (isLatest() ? this.follow() : undefined))
+      // While the lock is held, jobs go on as they are and start nothing new.
+      .then((isHeld) => (isLatest() && isHeld !== undefined ? this.follow(isHeld) : undefined))
       .catch((error) => {
         this.onError(error);
         // A full disk must not stop the pushing of what is on it. A home that is no longer this process's does.
@@ -44,8 +45,8 @@ export class Worker {
     await this.pause();
   }
 
-  private async follow(): Promise<void> {
-    if (this.lease.worker() !== "here") return this.pause();
+  private async follow(isHeld: boolean): Promise<void> {
+    if (!isHeld) return this.pause();
     this.isWorking = true;
     for (const job of this.jobs) job.tick();
   }

@@ -45,7 +45,8 @@ test("a hub with a full disk tells its edges why, and can still be read from", a
   const { db } = hub.parts.store;
   db.pragma(`max_page_count = ${db.pragma("page_count", { simple: true })}`);
 
-  await as(edge).remember({ text: "long ".repeat(12_000) });
+  const written = await as(edge).remember({ text: "long ".repeat(12_000) });
+  expect(written).toMatchObject({ copies: 1, notice: expect.stringMatching(/^Saved here.* the disk is full/) });
   const told = {
     message: expect.stringContaining("the disk is full"),
     hint: expect.stringContaining("Free some space"),

@@ -87,6 +87,12 @@ export const PLANTED_BUGS: PlantedBug[] = [
     replace: "roster.mayRead(self, workspace) || roster.mayRead(peer, workspace)",
   },
   {
+    name: "a narrow admin's revocation of a wider node is honoured",
+    file: "src/fleet/verdicts.ts",
+    find: "const scope = heldAt(grants.get(signer)?.filter((grant) => grant.admin) ?? [], time);",
+    replace: "const scope = [{ workspaces: null, write: true, agents: null, admin: true }];",
+  },
+  {
     name: "a read does not count the frames that it cannot read",
     file: "src/sync/freshness.ts",
     find: "const unread = unreadIn(store, workspace);",

@@ -26,7 +26,8 @@ export interface PostgresLogParts {
   clock: Clock;
   random: Random;
   /** Called, inside the transaction, with frames that were folded or got a body. It may append to their logs. */
-  onFolded(query: Query, frames: readonly Pick<Parcel, "frame">[]): Promise<void>;
+  onFolded?(query: Query, frames: readonly Pick<Parcel, "frame">[]): Promise<void>;
+  onHistoryChanged?(change: { node: Fingerprint; seenBy: Fingerprint }): Promise<void>;
 }
 
 /** The changes `c` that the list `k` names by frame and index, in the workspace $1. */
@@ -107,8 +108,9 @@ export class PostgresLog implements FrameLog {
     return renewed.length > 0;
   }
 
-  noteHistoryChanged(detail: { workspace: Workspace; node: Fingerprint; seenBy: Fingerprint }): Promise<void> {
-    return recordEvent(this.parts.database.query, { type: "history_changed", at: this.parts.clock.now(), detail });
+  async noteHistoryChanged(detail: { workspace: Workspace; node: Fingerprint; seenBy: Fingerprint }): Promise<void> {
+    await recordEvent(this.parts.database.query, { type: "history_changed", at: this.parts.clock.now(), detail });
+    await this.parts.onHistoryChanged?.(detail);
   }
 
   missingBodies(workspace: Workspace, limit: number): Promise<BodyRef[]> {
@@ -136,7 +138,7 @@ export class PostgresLog implements FrameLog {
         wanted.set(`${id}/${index}`, { ...row, frame, index, bytes, storedAt: clock.now() });
       }
       if (wanted.size > 0) await folder.fill(query, [...wanted.values()]);
-      await onFolded(query, [...wanted.values()]);
+      await onFolded?.(query, [...wanted.values()]);
       return wanted.size;
     });
     if (filled > 0) this.notifications.announce(workspace);
@@ -179,7 +181,7 @@ export class PostgresLog implements FrameLog {
     );
     const added = await this.parts.database.transaction(async (query) => {
       const appended = await appendFrames(query, this.parts, arrivals.flat());
-      await this.parts.onFolded(query, [...appended]);
+      await this.parts.onFolded?.(query, [...appended]);
       await moveCursors(query, group);
       return appended;
     });

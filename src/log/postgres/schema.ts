@@ -107,6 +107,8 @@ const SECOND = `
 -- Appends lock this table first, so none is left waiting for a table that this migration has taken.
 LOCK logs IN EXCLUSIVE MODE;
 
+ALTER TABLE visitors ADD software json;  -- what it last said of its release
+
 CREATE INDEX changes_proposals ON changes (log) WHERE kind = 4 AND body IS NOT NULL;
 ALTER TABLE changes
   ADD early_at bigint,                  -- when the clock first put retired_at in the future

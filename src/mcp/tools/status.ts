@@ -13,6 +13,7 @@ export const status: Tool = {
       `You are ${agent} in ${workspace}, session ${session}.`,
       `Node ${report.name} (${report.mode}): ${report.pending} writes unsent.`,
       report.needsReseed && "This node must reseed.",
+      report.unread > 0 && `${report.unread} writes cannot be read until fleetmem is upgraded here.`,
       report.links.map(
         ({ address, state, lastSyncAt }) => `Link ${address}: ${state}, last sync ${lastSyncAt ?? "never"}.`,
       ),

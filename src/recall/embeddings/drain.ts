@@ -48,7 +48,7 @@ export class Drain {
     const jobs = current ? this.nextJobs() : [];
     if (!current || jobs.length === 0) {
       if (!this.queue.isUntidy(current?.space)) return { state: current ? "idle" : "off" };
-      this.store.writeLazily(() => this.queue.tidy());
+      await this.store.writeAsync(() => this.queue.tidy());
       return { state: "worked" };
     }
     const stops = this.stops;
@@ -58,7 +58,7 @@ export class Drain {
       return { state: "worked" };
     } catch (error) {
       if (this.stops !== stops) return { state: "idle" };
-      this.store.writeLazily(() => this.queue.setError(messageOf(error)));
+      await this.store.writeNote(() => this.queue.setError(messageOf(error)));
       const backoffMs = Math.min(LIMITS.embeddingBackoffFirstMs * 2 ** this.outages++, LIMITS.embeddingBackoffMaxMs);
       const askedMs = error instanceof EmbedderBusy ? Math.min(error.retryAfterMs, LIMITS.embedderPauseMaxMs) : 0;
       return { state: "down", error: messageOf(error), retryAfterMs: Math.max(backoffMs, askedMs) };
@@ -112,16 +112,16 @@ export class Drain {
       if (space.dimensions !== null && dimensions !== space.dimensions) {
         // Only two answers that agree show another model behind the same name, and not one more piece of nonsense.
         if (vectors.at(-1)?.length !== dimensions) throw error;
-        this.save(space, () => this.queue.replaceSpace(space.model));
+        await this.save(space, () => this.queue.replaceSpace(space.model));
       } else if (jobs.length > 1) {
         await this.embed(provider, space, jobs.slice(0, jobs.length >> 1), isStopped);
         await this.embed(provider, space, jobs.slice(jobs.length >> 1), isStopped);
       } else {
-        this.save(space, () => this.queue.postpone((jobs[0] as Job).ref, this.clock.now()));
+        await this.save(space, () => this.queue.postpone((jobs[0] as Job).ref, this.clock.now()));
       }
       return;
     }
-    this.save(space, (dimensions) => {
+    await this.save(space, (dimensions) => {
       const size = vectors[0]?.length;
       if (size !== undefined && dimensions === null) this.queue.setDimensions(size);
       else if (size !== undefined && size !== dimensions) return;
@@ -133,9 +133,8 @@ export class Drain {
     });
   }
 
-  /** A power cut may undo this: the texts are then still queued. */
-  private save(space: Space, change: (dimensions: number | null) => void): void {
-    this.store.writeLazily(() => {
+  private save(space: Space, change: (dimensions: number | null) => void): Promise<void> {
+    return this.store.writeAsync(() => {
       const now = this.queue.space();
       if (now?.id !== space.id) return;
       this.queue.setError(null);

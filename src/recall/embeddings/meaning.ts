@@ -70,7 +70,7 @@ export class QueryMeaning {
       const vector = await this.connection.embedQuery(provider, start);
       if (vector.length === space.dimensions) return { meaning: { space: space.id, vector } };
       // With an empty queue nothing else would notice that the model has changed.
-      this.store.writeLazily(() => this.queue.requeueOne(space.id));
+      await this.store.writeNote(() => this.queue.requeueOne(space.id));
       throw new Error(
         `The embedder's vectors have ${vector.length} dimensions, and the stored ones ${space.dimensions}.`,
       );

@@ -1,0 +1,61 @@
+import type { Clock } from "../clock.js";
+import type { Roster } from "../fleet/roster.js";
+import { LIMITS } from "../limits.js";
+import type { NodeKey } from "../log/keys.js";
+import type { Database, Query } from "../log/postgres/database.js";
+import type { Fingerprint } from "../names.js";
+import { type Gaps, gapsOf, isListeningFor, type Place, type RefillState } from "../sync/refill.js";
+import { readSettings, saveSettings } from "./settings.js";
+import { visitorsIn } from "./visits.js";
+
+interface RefillParts {
+  database: Database;
+  key: NodeKey;
+  clock: Clock;
+  roster(): Promise<Roster>;
+}
+
+/** The rules of sync/refill.ts, applied to a database that replicas share. */
+export class RelayRefill {
+  private last: { state: Promise<RefillState>; readAt: number } | undefined;
+
+  constructor(private readonly parts: RefillParts) {}
+
+  async isListeningFor(peer: Fingerprint): Promise<boolean> {
+    return isListeningFor(await this.state(), peer);
+  }
+
+  async gaps(): Promise<Gaps | undefined> {
+    const state = await this.state();
+    if (state.refillingSince === null) return undefined;
+    return gapsOf(state, await this.placeIn(this.parts.database.query, await this.parts.roster()));
+  }
+
+  async change(change: (state: RefillState, place: Place) => RefillState): Promise<void> {
+    // Before the transaction, since it needs a connection of its own.
+    const roster = await this.parts.roster();
+    await this.parts.database.transaction(async (query) => {
+      // The one row that is always there, so that replicas take turns.
+      await query("SELECT FROM settings WHERE key = 'node' FOR UPDATE");
+      const { refillingSince, refill } = change(await readSettings(query), await this.placeIn(query, roster));
+      await saveSettings(query, { refillingSince, refill });
+    });
+    this.last = undefined;
+  }
+
+  /** Every exchange asks, so the usual answer, that nothing was lost, is kept for a moment. */
+  private async state(): Promise<RefillState> {
+    const { database, clock } = this.parts;
+    const isRecent = this.last && Math.abs(clock.now() - this.last.readAt) < LIMITS.refillCheckMs;
+    const known = isRecent ? await this.last?.state.catch(() => undefined) : undefined;
+    if (known?.refillingSince === null) return known;
+    this.last = { state: readSettings(database.query), readAt: clock.now() };
+    return this.last.state;
+  }
+
+  private async placeIn(query: Query, roster: Roster): Promise<Place> {
+    const { key, clock } = this.parts;
+    const lastSeenAt = new Map((await visitorsIn(query)).map((visitor) => [visitor.peer, visitor.lastSeenAt]));
+    return { self: key.fingerprint, roster, links: [], isInQuorum: false, lastSeenAt, nowMs: clock.now() };
+  }
+}
