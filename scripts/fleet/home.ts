@@ -1,5 +1,14 @@
 import type { McpAgent } from "./mcp-client.js";
-import { type Json, type Ran, type RunOptions, type Served, type Started, startCli, startServe } from "./processes.js";
+import {
+  CLI,
+  type Json,
+  type Ran,
+  type RunOptions,
+  type Served,
+  type Started,
+  startCli,
+  startServe,
+} from "./processes.js";
 
 /** Takes what must be done at the end, whatever happens before. */
 export type Defer = (cleanUp: () => Promise<unknown>) => void;
@@ -12,12 +21,13 @@ export class CliHome {
     readonly dir: string,
     env: RunOptions["env"],
     private readonly defer: Defer,
+    readonly cli = CLI,
   ) {
     this.env = { FLEETMEM_HOME: dir, ...env };
   }
 
   start(args: readonly string[], options: RunOptions = {}): Started {
-    return this.owned(startCli(args, { ...options, env: { ...this.env, ...options.env } }));
+    return this.owned(startCli(args, { cli: this.cli, ...options, env: { ...this.env, ...options.env } }));
   }
 
   run(args: readonly string[], options: RunOptions = {}): Promise<Ran> {
@@ -45,7 +55,7 @@ export class CliHome {
 
   /** A real MCP client on `fleetmem mcp ARGS`. */
   async mcp(...args: string[]): Promise<McpAgent> {
-    const agent = await (await import("./mcp-client.js")).connectAgent(args, this.env);
+    const agent = await (await import("./mcp-client.js")).connectAgent(args, this.env, this.cli);
     this.defer(agent.close);
     return agent;
   }

@@ -13,13 +13,15 @@ export interface McpAgent {
   call(tool: string, args?: Record<string, unknown>): Promise<ToolResult>;
   /** The `data` of a call that must succeed. */
   data(tool: string, args?: Record<string, unknown>): Promise<Json>;
+  /** For what is not a tool call. */
+  client: Client;
   pid: number;
   close(): Promise<void>;
 }
 
 /** The official SDK's client, on a `fleetmem mcp` process of its own. */
-export function connectAgent(args: readonly string[], env: RunOptions["env"]): Promise<McpAgent> {
-  return connectServer([CLI, "mcp", ...args], env);
+export function connectAgent(args: readonly string[], env: RunOptions["env"], cli = CLI): Promise<McpAgent> {
+  return connectServer([cli, "mcp", ...args], env);
 }
 
 /** The same, on any server that Node runs with these arguments. */
@@ -46,5 +48,5 @@ export async function connectServer(
     if (result.isError) throw new Error(`${name} failed: ${result.text}`);
     return result.data;
   };
-  return { call, data, pid: Number(transport.pid), close: () => client.close() };
+  return { call, data, client, pid: Number(transport.pid), close: () => client.close() };
 }

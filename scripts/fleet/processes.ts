@@ -14,6 +14,8 @@ export interface RunOptions {
   input?: string | Buffer;
   /** A program that runs the command, such as `["prlimit", "--fsize=65536"]`. */
   through?: string[];
+  /** Another build's `cli.cjs`. */
+  cli?: string;
 }
 
 export interface Ran {
@@ -47,8 +49,9 @@ export function cleanEnv(extra: RunOptions["env"] = {}): Record<string, string> 
   return Object.fromEntries(merged.filter((entry): entry is [string, string] => entry[1] !== undefined));
 }
 
-export function startCli(args: readonly string[], { env, cwd, input, through = [] }: RunOptions = {}): Started {
-  const [program = "", ...words] = [...through, process.execPath, CLI, ...args];
+export function startCli(args: readonly string[], options: RunOptions = {}): Started {
+  const { env, cwd, input, through = [], cli = CLI } = options;
+  const [program = "", ...words] = [...through, process.execPath, cli, ...args];
   const child = spawn(program, words, { env: cleanEnv(env), cwd });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const) {

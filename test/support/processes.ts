@@ -29,9 +29,9 @@ export function run(args: string[], options: RunOptions = {}) {
 }
 
 /** A temporary home, and the command run on it as IDENTITY. Set a variable to undefined to take it away. */
-export function testHome(env: RunOptions["env"] = {}, dir = tempDir()) {
+export function testHome(env: RunOptions["env"] = {}, dir = tempDir(), cli?: string) {
   const defer: Defer = (cleanUp) => onTestFinished(async () => void (await cleanUp()));
-  return new CliHome(dir, { HOME: tempDir(), ...IDENTITY, ...env }, defer);
+  return new CliHome(dir, { HOME: tempDir(), ...IDENTITY, ...env }, defer, cli);
 }
 
 export type TestHome = CliHome;
