@@ -10,8 +10,9 @@ import { markLost, resumeFromProfile } from "./recovery/profile.js";
 import { damagedDir } from "./recovery/purge-copies.js";
 import { salvage, seize, swapDatabase } from "./recovery/salvage.js";
 import { asStorageError } from "./store/failures.js";
+import { flushFolder } from "./store/folders.js";
 import type { Home } from "./store/home.js";
-import { flushFolder, removeDatabase, stampOf } from "./store/snapshots.js";
+import { removeDatabase, stampOf } from "./store/snapshots.js";
 import { Store } from "./store/store.js";
 
 export interface Rescue {
@@ -79,7 +80,7 @@ export async function rescueHome(home: Home, environment = systemEnvironment()):
   try {
     const salvaged = await buildReplacement(home, replacement, key, environment);
     swapDatabase(home.databaseFile, { replacement, aside });
-    await flushFolder(home.dir);
+    flushFolder(home.dir);
     return { movedAside: aside, salvaged, cause };
   } catch (error) {
     throw asStorageError(error, home.databaseFile);

@@ -1,8 +1,9 @@
 import { createWriteStream } from "node:fs";
 import { mkdir, readdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { FleetmemError, messageOf } from "../errors.js";
+import { flushFolder } from "../store/folders.js";
 import type { Fields } from "./entry.js";
 
 export const EXPORT_FORMATS = ["jsonl", "markdown"] as const;
@@ -58,6 +59,7 @@ async function exportToFile(pages: Pages, format: ExportFormat, target: string):
     if (existing && !existing.isFile()) return await pipeline(exportText(pages, format), createWriteStream(target));
     await pipeline(exportText(pages, format), createWriteStream(partial, { mode: 0o600, flush: true }));
     await rename(partial, path);
+    flushFolder(dirname(path));
   } catch (error) {
     await rm(partial, { force: true }).catch(() => undefined);
     throw unwritable(path, error);

@@ -1,8 +1,10 @@
 import { createPrivateKey } from "node:crypto";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import type { Random } from "../clock.js";
 import { FleetmemError, messageOf, systemCodeOf } from "../errors.js";
 import { asStorageError } from "../store/failures.js";
+import { flushFolder, flushFoldersAbove } from "../store/folders.js";
 import { NodeKey, SEED_BYTES } from "./keys.js";
 
 export function readKeyFile(file: string): NodeKey {
@@ -25,7 +27,10 @@ export function createKeyFile(file: string, key: NodeKey): void {
   const draft = `${file}.${process.pid}.${key.fingerprint.slice(0, 8)}`;
   try {
     writeFileSync(draft, key.toPem(), { mode: 0o600, flush: true });
+    // The key is the first file of a home, and another process may use the home as soon as it is there.
+    flushFoldersAbove(dirname(file));
     linkSync(draft, file);
+    flushFolder(dirname(file));
   } catch (error) {
     if (systemCodeOf(error) !== "EEXIST") throw asStorageError(error, file);
   } finally {

@@ -12,10 +12,11 @@ import type { RecordState, Version } from "../records/record.js";
 import type { Records } from "../records/records.js";
 import { documentIdOf, isForPurgedText } from "../state/proposal-purge.js";
 import { recordEvent } from "../store/events.js";
+import { flushFolder } from "../store/folders.js";
 import type { Home } from "../store/home.js";
 import { runOffThread } from "../store/off-thread.js";
 import { type Pacing, pacer } from "../store/slices.js";
-import { managedSnapshots, removeDatabase, removeDrafts } from "../store/snapshots.js";
+import { managedSnapshots, removeDatabase, removeDrafts, snapshotsDir } from "../store/snapshots.js";
 import { unlessDamaged } from "./copy.js";
 
 /** What a restore and a later purge read. Every other table is dropped, so no view can keep a word. */
@@ -88,7 +89,9 @@ function scrubScript(db: Database, traces: readonly Trace[]): string {
     ${dropped.map((name) => `DROP TABLE IF EXISTS "${name.replaceAll('"', '""')}";`).join("")}
     DELETE FROM bodies WHERE slot IN (${traces.flatMap((trace) => trace.slots).join()});
     UPDATE records SET (live, subject, checksum) = (0, NULL, NULL) WHERE ref IN (${traces.map(({ ref }) => ref).join()});
-    COMMIT; VACUUM`;
+    COMMIT; VACUUM;
+    -- VACUUM cuts off the file's old end after its last sync. One more write syncs that too.
+    PRAGMA user_version = ${db.pragma("user_version", { simple: true })}`;
 }
 
 /** The statements that take the purged text out of a copy: "" if it has none, undefined if it cannot be read. */
@@ -138,4 +141,6 @@ export async function purgeCopies(parts: CopyParts & { home: Home }, purged: rea
     if (name.includes(".partial")) rmSync(file, { force: true });
     else if (name.endsWith(".db") && (await planScrub(parts, file, purged)) !== "") discard(file);
   }
+  // A power cut would bring back a removed copy, or the journal that undoes a scrub.
+  for (const dir of [snapshotsDir(home), damagedDir(home)]) if (existsSync(dir)) flushFolder(dir);
 }

@@ -3,8 +3,9 @@ import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import Sqlite, { type Database } from "better-sqlite3";
 import { isoTime, type Random } from "../clock.js";
-import { FleetmemError, messageOf, systemCodeOf } from "../errors.js";
+import { FleetmemError, messageOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
+import { flushFoldersAbove } from "./folders.js";
 import type { Home } from "./home.js";
 import { APPLICATION_ID, MIGRATIONS } from "./schema.js";
 
@@ -77,20 +78,6 @@ export function openPinned(file: string): Database {
   }
 }
 
-export async function flushFolder(dir: string): Promise<void> {
-  // Windows cannot open a folder, and needs no such flush.
-  if (process.platform === "win32") return;
-  const folder = await open(dir, "r");
-  try {
-    await folder.sync();
-  } catch (error) {
-    // Some network file systems have no such flush either.
-    if (!/^(EINVAL|ENOTSUP)$/.test(systemCodeOf(error))) throw error;
-  } finally {
-    await folder.close();
-  }
-}
-
 async function copyPages(source: Database, draft: string, signal: AbortSignal | undefined): Promise<void> {
   const handle = await open(draft, "wx", 0o600);
   let flushing: Promise<void> | undefined;
@@ -141,7 +128,7 @@ export async function writeSnapshot(
     }
     await check?.(draft);
     renameSync(draft, file);
-    await flushFolder(dirname(file));
+    flushFoldersAbove(file);
   } catch (error) {
     if (existsSync(draft)) removeDatabase(draft);
     throw error;

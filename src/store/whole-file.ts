@@ -1,8 +1,9 @@
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { FleetmemError, systemCodeOf } from "../errors.js";
 import { asStorageError } from "./failures.js";
+import { flushFolder } from "./folders.js";
 
 /** By custom "-" is a standard stream. Where only a path will do, it must not become a file of that name. */
 export function refuseDash(typed: unknown, what: string): void {
@@ -41,6 +42,7 @@ export function writeWhole(file: string, text: string): void {
   try {
     writeFileSync(draftOf(file), text, OWNER_ONLY);
     renameSync(draftOf(file), file);
+    flushFolder(dirname(file));
   } finally {
     if (existsSync(draftOf(file))) rmSync(draftOf(file));
   }
@@ -51,6 +53,7 @@ export async function writeOutput(file: string, text: string | AsyncIterable<str
   try {
     await writeFile(draftOf(file), text, OWNER_ONLY);
     renameSync(draftOf(file), file);
+    flushFolder(dirname(file));
   } catch (error) {
     if (existsSync(draftOf(file))) rmSync(draftOf(file));
     throw asOutputError(error, file);
