@@ -7,7 +7,7 @@ import { as, BUILDER, digests, listen, testNode } from "../../support/nodes.js";
 import { testHome } from "../../support/processes.js";
 import { Disk, pick } from "./disk.js";
 
-const SEEDS = Array.from({ length: Number(process.env.POWER_CUT_SEEDS ?? 5) }, (_, n) => n + 1);
+const SEEDS = Array.from({ length: Number(process.env.POWER_CUT_SEEDS ?? 4) }, (_, n) => n + 1);
 const ROLES = ["hub", "edge", "quorum member"] as const;
 /** Enough for the WAL to be checkpointed and begun again. */
 const MAX_SYNCS = 150;

@@ -24,8 +24,8 @@ function workerOf({ dir }: TestHome): number | undefined {
   }
 }
 
-describe.each(RELEASES)("when its home is migrated under it, $name's", (release) => {
-  test("MCP server has lost no write that it acknowledged, refuses the next, and is the worker no more", async () => {
+describe.each(RELEASES)("a process of $name whose home is migrated", (release) => {
+  test("an MCP server has lost no write that it acknowledged, refuses the next, and is the worker no more", async () => {
     const home = homeOf(release);
     const old = await home.mcp();
     const { id } = await old.data("remember", { text: "Number n0.", subject: "counting" });
@@ -73,7 +73,7 @@ describe.each(RELEASES)("when its home is migrated under it, $name's", (release)
     expect(await home.error("list")).toMatchObject({ code: "storage_failed", reason: "newer" });
   });
 
-  test("hub confirms no frame, and gets it once it is restarted", async () => {
+  test("a hub confirms no frame, and gets it once it is restarted", async () => {
     const hub = homeOf(release);
     const { listen, stop } = await hub.serve();
     const edge = await openWith(release, { home: tempDir() });
