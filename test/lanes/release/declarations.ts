@@ -32,6 +32,7 @@ function choicesOf(type: ts.Type): ts.Type[] {
 
 function kindOf(type: ts.Type): string {
   if (type.isStringLiteral()) return JSON.stringify(type.value);
+  if (type.getCallSignatures().length > 0) return "function";
   // A branded id is an intersection with a string.
   const flags = (type.isIntersection() ? type.types : [type])
     .flatMap(choicesOf)
@@ -55,19 +56,20 @@ export function declaredIn({ dir }: Build, entries: readonly string[]): Map<stri
     places.set(path, place);
     for (const type of choicesOf(whole)) {
       place.kinds.add(kindOf(type));
-      if (kindOf(type) !== "object" || above.includes(type)) continue;
+      if (!["object", "function"].includes(kindOf(type)) || above.includes(type)) continue;
       const inside = (part: ts.Type, step: string, flow = flows) =>
         visit(part, path + step, flow, [...above, type], path);
       if (checker.isArrayType(type)) {
         inside(checker.getTypeArguments(type as ts.TypeReference)[0], "[]");
         continue;
       }
+      // Every function is the library's own, also on a handle that a program passes back in.
       for (const signature of [...type.getCallSignatures(), ...type.getConstructSignatures()]) {
         for (const [index, parameter] of signature.parameters.entries()) {
-          inside(checker.getTypeOfSymbol(parameter), `(${index})`, flows === "in" ? "out" : "in");
+          inside(checker.getTypeOfSymbol(parameter), `(${index})`, "in");
         }
         const result = signature.getReturnType();
-        inside(checker.getAwaitedType(result) ?? result, "()", flows === "in" ? "in" : "out");
+        inside(checker.getAwaitedType(result) ?? result, "()", "out");
       }
       for (const property of type.getProperties()) {
         const [declaration] = property.declarations ?? [];
@@ -107,7 +109,8 @@ export function typeBreaks(before: Map<string, Declared>, after: Map<string, Dec
     breaks.push(...[...now].filter((kind) => !known.has(widened(kind))).map((kind) => `${path} may now be ${kind}`));
   }
   for (const [path, { kinds, flows, parent }] of after) {
-    const isNeeded = flows === "in" && !path.endsWith("[]") && !kinds.has("undefined") && !kinds.has("any");
+    const isNeeded =
+      flows === "in" && !path.endsWith("[]") && !["undefined", "any", "function"].some((kind) => kinds.has(kind));
     if (isNeeded && !before.has(path) && before.get(parent)?.kinds.has("object"))
       breaks.push(`${path} is now required`);
   }
