@@ -75,8 +75,8 @@ export class CliHome {
   }
 }
 
-/** Makes one fleet of these homes, each serving with the others as its quorum peers. */
-export async function serveMesh(homes: readonly CliHome[], writes: number): Promise<Served[]> {
+/** Makes one fleet of these homes, each serving with the others as its quorum peers. `signal` restarts them. */
+export async function serveMesh(homes: readonly CliHome[], writes: number, signal?: NodeJS.Signals): Promise<Served[]> {
   const [founder, ...others] = homes;
   // The flags name every peer's port, so each node first starts once to be given a free one.
   const first = await Promise.all(homes.map((home) => home.serve()));
@@ -85,7 +85,7 @@ export async function serveMesh(homes: readonly CliHome[], writes: number): Prom
   const restarts = homes.map(async (home, index) => {
     const own = first[index] as Served;
     const peers = first.filter((other) => other !== own).map((other) => other.listen);
-    await own.stop();
+    await own.stop(signal);
     return home.serve("--listen", own.listen, "--quorum-writes", String(writes), "--quorum-peers", peers.join(","));
   });
   return Promise.all(restarts);

@@ -52,10 +52,9 @@ describe.each(RELEASES)("beside $name", (release) => {
 
   test("a quorum of three confirms writes and serves fresh reads while its members are upgraded in turn", async () => {
     const members = [release, release, release].map((build) => ({ build, home: homeOf(build) }));
-    const served = await serveMesh(
-      members.map(({ home }) => home),
-      2,
-    );
+    // They are killed: release 1 never ends on SIGTERM if a peer is just then in its TLS handshake.
+    const homes = members.map(({ home }) => home);
+    const served = await serveMesh(homes, 2, "SIGKILL");
     const written: string[] = [];
     const eachReadsWhatEachWrote = async (up: typeof members) => {
       const nodes = await Promise.all(up.map(({ build, home }) => openWith(build, { home: home.dir })));
@@ -78,7 +77,7 @@ describe.each(RELEASES)("beside $name", (release) => {
     };
 
     for (const [n, member] of members.entries()) {
-      await served[n].stop();
+      await served[n].stop("SIGKILL");
       await eachReadsWhatEachWrote(members.filter((other) => other !== member));
       Object.assign(member, { build: CURRENT, home: upgraded(member.home) });
       await member.home.serve("--listen", served[n].listen);
