@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { lstatSync, rmSync } from "node:fs";
 import { createServer as createHttpServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { createServer as createHttpsServer } from "node:https";
-import { type AddressInfo, connect } from "node:net";
+import { type AddressInfo, connect, type Socket } from "node:net";
 import { FleetmemError, messageOf, systemCodeOf } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import type { NodeKey } from "../../log/keys.js";
@@ -83,10 +83,14 @@ export async function listenForPeers(handler: PeerHandler, options: ListenOption
   server.keepAliveTimeout = LIMITS.httpKeepAliveMs;
   server.requestTimeout = LIMITS.peerUploadMs;
   server.on("request", (request, response) => void answer(handler, request, response));
+  // closeAllConnections misses one in its TLS handshake, whose peer would then keep the server open for ever.
+  const sockets = new Set<Socket>();
+  server.on("connection", (socket: Socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));
   const url = await bind(server, address);
   const close = async (): Promise<void> => {
     const closed = once(server.close(), "close");
     server.closeAllConnections();
+    for (const socket of sockets) socket.destroy();
     await closed;
   };
   return { url, pinned, close };
