@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { as, joined, listen, testNode } from "../test/support/nodes.js";
 import { renderStatus } from "./cli/status-text.js";
-import { composeParcel } from "./log/compose.js";
+import { encodeBody, hashBody } from "./log/body.js";
+import { signFrame } from "./log/frame.js";
 import { ACTION } from "./log/header.js";
 import { CAPABILITIES, OWN_SOFTWARE, softwareOf } from "./release.js";
 
@@ -20,8 +21,11 @@ async function fleet() {
 /** A write of a kind that this release has never heard of. */
 function writeAsLaterRelease({ parts: { key, random, clock, store, frames } }, record = "ab".repeat(16)) {
   const stamp = { agent: "builder", workspace: "ops", session: "run-1", time: clock.now() * 1000, keyHash: "" };
-  const draft = { record, kind: 99, action: ACTION.put, parents: [], content: { text: "From the future." } };
-  store.write(() => frames.append("ops", [composeParcel(key, random, stamp, [draft])], null));
+  const body = encodeBody(random(16), { text: "From the future." });
+  const changes = [{ record, kind: 99, action: ACTION.put, parents: [], owner: "", bodyHash: hashBody(body) }];
+  store.write(() =>
+    frames.append("ops", [{ frame: signFrame(key, "ops", { ...stamp, changes }), bodies: [body] }], null),
+  );
 }
 
 test("status gives each peer's release, and names those that lack a capability", async () => {

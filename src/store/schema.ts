@@ -216,6 +216,8 @@ END;
 // can tell connections apart only by a function, and only a built-in one exists on both: later releases redefine this.
 const MARKED_FUNCTION = "sqlite_source_id";
 const MARK = "fleetmem";
+/** Of the other connections, release 1's are those with its `temp_store`. An operator's sqlite3 may still write. */
+const IS_RELEASE_1 = `${MARKED_FUNCTION}() <> '${MARK}' AND (SELECT temp_store FROM pragma_temp_store) = 2`;
 
 /** Whatever release 1 adds to a log or a view, or changes of the node's own state, starts with one of these. */
 const FENCED = [
@@ -231,7 +233,7 @@ const FENCE = `
 DELETE FROM settings WHERE key = 'lease';
 ${FENCED.map(
   (event, index) => `
-CREATE TRIGGER fence_${index} BEFORE ${event} WHEN ${MARKED_FUNCTION}() <> '${MARK}' BEGIN SELECT RAISE(ABORT,
+CREATE TRIGGER fence_${index} BEFORE ${event} WHEN ${IS_RELEASE_1} BEGIN SELECT RAISE(ABORT,
   'A newer fleetmem has upgraded this home. Nothing was written. Restart this process, or the client that started it.');
 END;`,
 ).join("")}

@@ -74,7 +74,7 @@ test("the migration stops a connection that never checks the schema, and takes i
   const file = join(testHome().dir, "fleetmem.db");
   const old = new Sqlite(file);
   onTestFinished(() => old.close());
-  old.exec(`PRAGMA journal_mode = WAL; ${MIGRATIONS[0]}; PRAGMA user_version = 1`);
+  old.exec(`PRAGMA journal_mode = WAL; PRAGMA temp_store = MEMORY; ${MIGRATIONS[0]}; PRAGMA user_version = 1`);
   const renew = old.prepare(`INSERT OR REPLACE INTO settings VALUES ('lease', '{"holder":"old"}')`);
   const append = old.prepare(
     "INSERT INTO frames VALUES (NULL, 1, 1, x'01', x'01', x'01', NULL, 0, NULL, 0, '', '', x'01')",
@@ -85,6 +85,10 @@ test("the migration stops a connection that never checks the schema, and takes i
   expect(old.prepare("SELECT 1 FROM settings WHERE key = 'lease'").get()).toBeUndefined();
   expect(() => renew.run()).toThrow(/Restart this process/);
   expect(() => append.run()).toThrow(/Restart this process/);
+
+  const operator = new Sqlite(file);
+  onTestFinished(() => operator.close());
+  expect(operator.prepare("INSERT INTO policies VALUES ('', '{}')").run().changes).toBe(1);
 });
 
 test.runIf(process.platform !== "win32")("while a stopped process holds the write lock, only writes wait", async () => {
