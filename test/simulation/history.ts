@@ -112,7 +112,9 @@ async function heal(world: World) {
     for (const machine of pass % 2 === 0 ? machines.toReversed() : machines)
       synced.push(await ask(world, machine, "sync", {}));
     const isDone = synced.every(Boolean) && !machines.some((machine) => machine.isOld) && areLevel(machines);
-    if (isDone && pass + 1 >= twins.length && (await stopWaiting(world, machines))) break;
+    // A body that was withheld and then lost keeps a fleet from ever being level.
+    const isOver = (isDone || pass >= HEALING_PASSES / 2) && (await stopWaiting(world, machines));
+    if (isDone && isOver && pass + 1 >= twins.length) break;
   }
   return machines;
 }
