@@ -1,18 +1,29 @@
 import { expect, test } from "vitest";
 import { hashBody } from "../src/log/body.js";
+import { sha256Hex } from "../src/log/bytes.js";
 import { decodeFrame, isWellSigned, signFrame } from "../src/log/frame.js";
 import { derivedRecordId, hashKey } from "../src/log/ids.js";
 import { NodeKey } from "../src/log/keys.js";
+import { MIGRATIONS as POSTGRES_MIGRATIONS } from "../src/log/postgres/schema.js";
 import { foldName } from "../src/names.js";
+import { MIGRATIONS as SQLITE_MIGRATIONS } from "../src/store/schema.js";
 import { seal } from "../src/sync/envelope.js";
 import { as, digests, testNode } from "./support/nodes.js";
 import vectors from "./vectors/format-1.json";
+import pinnedMigrations from "./vectors/migrations.json";
 
 // The vectors were computed from docs/formats.md by a separate program. They are permanent: a failure here means that
 // the code has broken the format, never that the vectors need updating.
 
 const bytes = (hex) => Buffer.from(hex, "hex");
 const key = NodeKey.fromSeed(bytes(vectors.seed));
+
+test.each([
+  ["sqlite", SQLITE_MIGRATIONS],
+  ["postgres", POSTGRES_MIGRATIONS],
+])("no migration of %s has been edited, and each new one is pinned", (store, migrations) => {
+  expect(migrations.map((text) => sha256Hex(text))).toEqual(pinnedMigrations[store]);
+});
 
 test("a seed gives its public key and fingerprint", () => {
   expect([key.publicKey.toString("hex"), key.fingerprint]).toEqual([vectors.publicKey, vectors.fingerprint]);

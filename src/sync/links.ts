@@ -108,7 +108,9 @@ export class Links {
   }
 
   fingerprints(): Fingerprint[] {
-    return this.store.json("SELECT json_group_array(DISTINCT fingerprint) FROM links WHERE fingerprint IS NOT NULL");
+    // Every write asks, and DISTINCT would build a temporary table each time.
+    const query = "SELECT json_group_array(fingerprint) FROM links WHERE fingerprint IS NOT NULL";
+    return [...new Set(this.store.json<Fingerprint[]>(query))];
   }
 
   /** A wait longer than any back-off means that the clock was set back. */

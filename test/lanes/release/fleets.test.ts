@@ -1,4 +1,5 @@
 // Old and new nodes share a fleet.
+import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import type { Json } from "../../../scripts/fleet/processes.js";
 import { wordsIn } from "../../support/disk.js";
@@ -40,6 +41,12 @@ describe.each(RELEASES)("beside $name", (release) => {
       expect(fresh.guard.verdict).toBe("PEER_AVAILABLE");
     }
 
+    expect((await newer.status()).links).toMatchObject([{ release: (await hub.run(["--version"])).stdout.trim() }]);
+    if (build === CURRENT) {
+      const lagging = async () => (await hub.json("status")).edges.filter(({ lacks }: Json) => lacks.length > 0);
+      await expect.poll(lagging).toMatchObject([{ name: "older" }]);
+    }
+
     // Each release reads the other's roster.
     await hub.json("revoke", build === release ? "older" : "newer");
     const [revoked, kept] = build === release ? [older, newer] : [newer, older];
@@ -48,6 +55,25 @@ describe.each(RELEASES)("beside $name", (release) => {
     expect((await kept.members()).results.filter(({ admitted }: Json) => !admitted)).toHaveLength(1);
     await Promise.all([older.close(), newer.close()]);
     for (const home of homes) expect(wordsIn(home, [PURGED_TEXT])).toEqual([]);
+  });
+
+  test("a recovered hub waits for an older edge, and answers no fresh read of one until all are back", async () => {
+    const [lost, hub, key] = [homeOf(release), homeOf(CURRENT), join(tempDir(), "hub.key")];
+    const served = await lost.serve();
+    const [writer, reader] = [homeOf(release), homeOf(release)];
+    await writer.join(lost, "writer");
+    await reader.join(lost, "reader");
+    await lost.json("key", "export", key);
+    await writer.json("state", "write", "plan.md", "Ship on Friday.");
+    await writer.json("sync");
+    await served.stop("SIGKILL");
+
+    await hub.serve("--recover", key, "--listen", served.listen);
+    await reader.json("sync");
+    expect((await reader.json("state", "list", "--fresh")).guard.verdict).toBe("USE_STALE_FALLBACK");
+    expect((await hub.json("status")).awaited).toMatchObject([{ name: "writer" }]);
+    await writer.json("sync");
+    expect(await reader.json("state", "read", "plan.md")).toMatchObject({ guard: { verdict: "PEER_AVAILABLE" } });
   });
 
   test("a quorum of three confirms writes and serves fresh reads while its members are upgraded in turn", async () => {

@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
-import { as, joined, listen, testNode } from "../test/support/nodes.js";
-import { renderStatus } from "./cli/status-text.js";
-import { encodeBody, hashBody } from "./log/body.js";
-import { signFrame } from "./log/frame.js";
-import { ACTION } from "./log/header.js";
-import { CAPABILITIES, OWN_SOFTWARE, softwareOf } from "./release.js";
+import { renderStatus } from "../../src/cli/status-text.js";
+import { decodeBody, encodeBody, hashBody } from "../../src/log/body.js";
+import { signFrame } from "../../src/log/frame.js";
+import { ACTION, KIND } from "../../src/log/header.js";
+import { CAPABILITIES, OWN_SOFTWARE, softwareOf } from "../../src/release.js";
+import { as, BUILDER, joined, listen, testNode } from "../support/nodes.js";
 
-// What a node says about other releases. The release lane runs the real release 1.
+// The incident: one laptop upgrades, and the others silently drop its fields. The release lane runs the real release 1.
 
 const LATER = { release: "9.0.0", capabilities: [...OWN_SOFTWARE.capabilities, "telepathy"] };
 
@@ -27,6 +27,22 @@ function writeAsLaterRelease({ parts: { key, random, clock, store, frames } }, r
     frames.append("ops", [{ frame: signFrame(key, "ops", { ...stamp, changes }), bodies: [body] }], null),
   );
 }
+
+test("a field that a later release wrote survives a revision here, and a kind that it wrote is passed on", async () => {
+  const { hub, edge, other } = await fleet();
+  const id = "cd".repeat(16);
+  const content = { text: "We use npm.", subject: "tools", at: Date.now(), confidence: 0.9 };
+  const draft = { record: id, kind: KIND.memory, action: ACTION.put, parents: [], content };
+  await other.parts.writer.commit({ author: BUILDER, plan: () => [draft] });
+  writeAsLaterRelease(other);
+  await as(other).sync();
+
+  await as(edge).sync();
+  const { version } = await as(edge).revise({ id, text: "We use pnpm." });
+  const [{ bodies }] = await hub.parts.log.parcels("ops", [version], 0);
+  expect(decodeBody(bodies[0])).toMatchObject({ text: "We use pnpm.", confidence: 0.9 });
+  expect((await as(edge).status()).unread).toBe(1);
+});
 
 test("status gives each peer's release, and names those that lack a capability", async () => {
   const { hub, edge, otherRuns } = await fleet();
