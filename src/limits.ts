@@ -86,6 +86,8 @@ export const LIMITS = {
   lockPollMs: 2,
   /** How long a call waits for the lock only to note how far it has synced, or the like. */
   bookkeepingWaitMs: 1 * SECOND_MS,
+  /** How long a listener holds a peer's frames for a stuck lock. It is within a fresh read's deadline. */
+  lockedAnswerMs: 1500,
   /** The most work of one bulk transaction, in short memories, and how long it should hold the write lock. */
   bulkCost: 2000,
   bulkHoldMs: 60,

@@ -148,6 +148,7 @@ export class Node implements Backend {
     const writer = new Writer(store, frames, key, clock, random, (author) => membership.authorise(author));
     const lateProposals = new LateProposals({ self, store, frames, records, writer, membership });
     frames.onFolded = (stored) => lateProposals.follow(stored);
+    log.onRoster = () => membership.keepUngrantedLocal();
     const links = new Links(store, clock, random);
     this.lease = new Lease(store, clock, random, machine);
     this.backgroundLease = new Lease(store, clock, random, machine, "backgroundLease");
@@ -218,14 +219,16 @@ export class Node implements Backend {
   async finishSync(): Promise<void> {
     const { parts, backgroundLease: lease } = this;
     const renewal = new Worker(lease, parts.clock, [], this.environment.onError);
+    const lastFrame = (): unknown => parts.store.values("SELECT max(seq) FROM frames").get()?.[0];
     for (let hasMore = true; hasMore && !this.lease.worker(); ) {
       if ((await lease.claim()) === false) return;
       renewal.start();
+      const before = lastFrame();
       const level = await parts.replication.finish();
       await renewal.stop();
       await lease.release();
       // A command that wrote meanwhile saw the lease, and so started no process of its own.
-      hasMore = level.some((link) => pendingFor(parts, link.fingerprint) > 0);
+      hasMore = lastFrame() !== before && level.some((link) => pendingFor(parts, link.fingerprint) > 0);
     }
   }
 
@@ -253,6 +256,7 @@ export class Node implements Backend {
         links.visited(peer, read, software).catch(onError);
         this.upkeep.nudge();
       },
+      isLocked: () => store.isLockStuck(),
       visitors: async () => links.visitors(),
       gaps: async () => ownGaps(this.parts),
       isListeningFor: async (peer) => isListeningFor(refillStateOf(store), peer),

@@ -21,7 +21,8 @@ export function noticesOf(result: unknown): string[] {
   if (guard?.receipts.obligation)
     notices.push(`${guard.directive} Obligation: ${shortId(guard.receipts.obligation.id)}.`);
   else if (stalenessSec === null) notices.push("May be stale: there is no record of catching up with the fleet.");
-  else if (stalenessSec >= CURRENT_SEC) notices.push(`May be stale: last caught up ${span(stalenessSec)} ago.`);
+  else if (stalenessSec >= CURRENT_SEC && guard?.verdict !== "PEER_AVAILABLE")
+    notices.push(`May be stale: last caught up ${span(stalenessSec)} ago.`);
   if (pending > 0) notices.push(`${plural(pending, "write")} here ${pending === 1 ? "is" : "are"} not yet synced.`);
   return notices;
 }

@@ -1,7 +1,9 @@
 import { basename } from "node:path";
 import type { Clock } from "../clock.js";
 import type { Membership } from "../fleet/membership.js";
+import type { Member } from "../fleet/roster.js";
 import { DAY_MS, LIMITS } from "../limits.js";
+import { epochMsOf } from "../log/hybrid-time.js";
 import type { NodeKey } from "../log/keys.js";
 import { backupsIn, ownFolder, requireFolder } from "../recovery/backups/folder.js";
 import { reportBackups } from "../recovery/backups/schedule.js";
@@ -96,7 +98,14 @@ export function checkBackups(parts: StorageParts): Check[] {
 
 export function checkKeyExport({ store, key, membership }: StorageParts): Check {
   const roster = membership.roster();
-  if (setting(store, "keyExportedAt") !== null) return passed("key", "This node's key has been exported.");
+  const exportedAt = setting(store, "keyExportedAt");
+  if (exportedAt !== null) {
+    const isNewer = ({ fingerprint }: Member): boolean =>
+      !roster.isEphemeral(fingerprint) &&
+      roster.grantsTo(fingerprint).every(({ time }) => epochMsOf(time) > exportedAt);
+    const advice = " Nodes have joined since: export it again, so that a recovered hub knows to wait for them.";
+    return passed("key", `This node's key has been exported.${roster.members().some(isNewer) ? advice : ""}`);
+  }
   if (!roster.members().some(({ admitted, fingerprint }) => admitted && fingerprint !== key.fingerprint)) {
     return passed("key", "No other node depends on this node's key.");
   }

@@ -177,6 +177,16 @@ export class Membership {
     });
   }
 
+  /** After a revocation has taken away one of this node's grants: what only that one covered stays here, and says so. */
+  keepUngrantedLocal(): void {
+    const roster = this.roster();
+    const self = this.key.fingerprint;
+    const isNarrowed = roster.accessOf(self).length < roster.grantsTo(self).length;
+    for (const { workspace, local } of isNarrowed ? this.frames.logs() : []) {
+      if (!local && !isSystemLog(workspace) && !roster.mayRead(self, workspace)) this.keepLocal(workspace, "grant");
+    }
+  }
+
   /** Refuses one shared workspace too many. Near the limit its log is made at once, so that a batch counts its own. */
   private reserve(workspace: Workspace): void {
     const number = (query: string): number => this.store.values<[number]>(query).get()?.[0] ?? 0;

@@ -67,9 +67,14 @@ async function checkpointOf(
   };
 }
 
+/** An impostor, a revocation or a hub that waits for its members is none. */
+function isOutage({ code, details }: FleetmemError): boolean {
+  return code === "peer_unreachable" && details.reason !== "refilling";
+}
+
 function refusal(guard: GuardReport, cause: FleetmemError): FleetmemError {
   const { policy } = guard.receipts;
-  const isDown = cause.code === "peer_unreachable";
+  const isDown = isOutage(cause);
   const message = isDown ? `${guard.directive} ${cause.message}` : guard.directive;
   if (guard.verdict === "WAIT_FOR_PEER" && policy.policy === "WAIT") {
     const leftSec = Math.ceil(policy.maxWaitSec - (guard.stalenessSec ?? 0));
@@ -116,9 +121,8 @@ export async function judge(
   if (!error) return { guard: { ...ruling, cause: null, receipts } };
   countFailure(store, ruling.verdict);
 
-  // An impostor or a revocation is no outage: it will not pass by itself, so the directive names it.
-  const alarm =
-    error.code === "peer_unreachable" ? "" : ` Cause (${error.code}): ${error.message.replace(/\s+/g, " ")}`;
+  // What is no outage will not pass by itself, so the directive names it.
+  const alarm = isOutage(error) ? "" : ` Cause (${error.code}): ${error.message.replace(/\s+/g, " ")}`;
   const cause = { code: error.code, message: error.message, hint: error.hint };
   const guard: GuardReport = { ...ruling, directive: ruling.directive + alarm, cause, receipts };
   if (ruling.verdict !== "USE_STALE_FALLBACK") throw refusal(guard, error);

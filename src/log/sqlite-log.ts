@@ -1,6 +1,14 @@
 import type { Cancel, Clock, Random } from "../clock.js";
 import { LIMITS } from "../limits.js";
-import type { Chain, Fingerprint, FrameId, LogId, Position, Workspace } from "../names.js";
+import {
+  type Chain,
+  type Fingerprint,
+  type FrameId,
+  isSystemLog,
+  type LogId,
+  type Position,
+  type Workspace,
+} from "../names.js";
 import { recordEvent } from "../store/events.js";
 import { costOf, paceOf } from "../store/pace.js";
 import { markUnsettled } from "../store/settings.js";
@@ -15,6 +23,8 @@ import { type LogRow, SLOTS_PER_FRAME, type SqliteFrames } from "./sqlite-frames
 export class SqliteLog implements FrameLog {
   /** Called, inside the transaction that records it, when a peer shows that this node has lost part of its history. */
   onLoss: (seenBy: Fingerprint) => void = () => {};
+  /** Called, inside the transaction, when a peer has delivered frames of the roster. */
+  onRoster: () => void = () => {};
   private readonly listeners = new Set<(workspace: Workspace) => void>();
   private readonly grown = new Set<Workspace>();
   private stopPolling: Cancel = () => {};
@@ -193,7 +203,9 @@ export class SqliteLog implements FrameLog {
         )
         .run({ peer: from.peer, workspace, ...from.cursor });
     }
-    return parcels.length > 0 ? this.frames.append(workspace, parcels, from?.peer ?? null).length : 0;
+    const stored = parcels.length > 0 ? this.frames.append(workspace, parcels, from?.peer ?? null).length : 0;
+    if (stored > 0 && isSystemLog(workspace)) this.onRoster();
+    return stored;
   }
 
   private cursorPosition(peer: Fingerprint, workspace: Workspace, logId: LogId): number {

@@ -119,6 +119,17 @@ test("it is the newest in a long session too", async () => {
   expect(texts((await agent.list({ limit: 1 })).results)).toEqual([RED]);
 });
 
+test("a status that was first said by a clock far ahead is the newest once it is said again", async () => {
+  const clock = movableClock(systemClock);
+  const agent = as(testNode({ clock }));
+  clock.move(3650 * DAY_MS);
+  const { id } = await agent.remember({ text: "status: red" });
+  clock.move(-3650 * DAY_MS);
+  await agent.remember({ text: "status: green" });
+  expect(await agent.remember({ text: "status: red" })).toMatchObject({ id, created: false });
+  expect((await agent.list()).results.map(({ text }) => text)).toEqual(["status: red", "status: green"]);
+});
+
 test("a retry with a key moves nothing", async () => {
   const { agent } = stillNode();
   const first = await agent.remember({ text: RED, key: "k" });

@@ -52,11 +52,12 @@ export class SessionOrder {
   timeOfRepeat(record: MemoryRecord, at: number): number {
     const { newest } = this;
     const place = { at, born: record.born };
-    if (newest && isBefore(place, newest) && this.isFromClock(record, at)) {
+    // A time past the horizon that came from the clock was taken while the clock was wrong.
+    if (newest && (isBefore(place, newest) || at > this.horizon) && this.isFromClock(record, at)) {
       place.at = Math.max(this.nowMs, newest.at + 1);
       this.stamp = Math.max(this.stamp, place.at);
     }
-    if (at <= this.horizon) this.pass(place);
+    if (place.at <= this.horizon) this.pass(place);
     return place.at;
   }
 
@@ -78,7 +79,8 @@ export class SessionOrder {
     const isLong = store
       .sql("SELECT 1 FROM records WHERE log = ? AND session = ? AND live = 1 LIMIT 1 OFFSET ?")
       .get(log, session, LIMITS.listResults);
-    const oldest = Math.min(...repeats.map(({ shown }) => shown?.content?.at ?? horizon));
+    const times = repeats.map(({ shown }) => shown?.content?.at ?? horizon);
+    const oldest = Math.min(...times.map((at) => (at > horizon ? 0 : at)));
     return store
       .sql<Place>(
         `SELECT at, born FROM records INDEXED BY ${isLong ? "records_by_time" : "records_by_session"}

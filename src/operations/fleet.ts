@@ -28,6 +28,7 @@ import * as fields from "./fields.js";
 import { policySchema } from "./guard-shapes.js";
 import { operation } from "./operation.js";
 import type { Parts } from "./parts.js";
+import { ownName } from "./status.js";
 
 const nameList = fields.names(LIMITS.namesInGrant, LIMITS.nameChars);
 /** Leaving it out grants all, which an empty list or an unset shell variable must not do. */
@@ -213,7 +214,7 @@ export const join = operation({
     const invitation = decodeInvite(input.token);
     const wereShared = workspacesOn(parts, 0);
     await joinFleet(parts, invitation, {
-      name: nodeName(input.name ?? parts.hostName),
+      name: nodeName(input.name ?? ownName(parts, parts.membership.roster())),
       keepLocal: (input.keepLocal ?? []).map(workspaceName),
       newFleet: input.newFleet ?? false,
     });

@@ -1,7 +1,10 @@
 import * as z from "zod";
 import { keepAlive } from "../clock.js";
 import { FleetmemError } from "../errors.js";
+import { LIMITS } from "../limits.js";
 import type { Fingerprint } from "../names.js";
+import { isSystemLog } from "../names.js";
+import { localWarnings } from "../state/local-notice.js";
 import { setting } from "../store/settings.js";
 import { parseAddress } from "../sync/address.js";
 import { identifyMember } from "../sync/calls.js";
@@ -14,6 +17,7 @@ import { linkReportSchema, reportLinks } from "./link-report.js";
 import { operation } from "./operation.js";
 import type { Parts } from "./parts.js";
 import { settlePurges } from "./purging.js";
+import { writeNotice } from "./shapes.js";
 
 const linksOutput = () => z.object({ results: z.array(linkReportSchema()) });
 const node = z.string().describe("The peer's name, the start of its fingerprint, or the link's address");
@@ -105,6 +109,12 @@ export const sync = operation({
   summary: "Exchange with every link until caught up",
   access: "admin",
   input: z.strictObject({}),
-  output: () => z.object({ pushed: z.number(), pulled: z.number(), reseeded: z.boolean() }),
-  run: (call) => exchangeAll(call),
+  output: () => z.object({ pushed: z.number(), pulled: z.number(), reseeded: z.boolean(), notice: writeNotice() }),
+  async run(call) {
+    const { frames, membership } = call.parts;
+    const moved = await exchangeAll(call);
+    const local = frames.logs().flatMap((log) => (log.local && !isSystemLog(log.workspace) ? log.workspace : []));
+    const notice = localWarnings(membership, local).slice(0, LIMITS.localNoticesShown).join("\n");
+    return { ...moved, ...(notice && { notice }) };
+  },
 });

@@ -14,7 +14,9 @@ export async function settlePurges(parts: Parts): Promise<boolean> {
   try {
     return (await (await import("../recovery/purge.js")).finishPurges(parts)) && reachedBackups();
   } catch (error) {
-    recordEvent(store, { type: "purge_delayed", at: clock.now(), detail: { cause: messageOf(error) } });
+    const event = { type: "purge_delayed", at: clock.now(), detail: { cause: messageOf(error) } };
+    // What held up the purge may hold up this note too.
+    await store.writeNote(() => recordEvent(store, event)).catch(() => {});
     return false;
   }
 }

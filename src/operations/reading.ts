@@ -5,6 +5,7 @@ import { seenIn } from "../guard/difference.js";
 import { type FreshRead, type GuardReport, judge, type Witness, witness } from "../guard/guard.js";
 import { agentName, isSystemLog, type Workspace } from "../names.js";
 import type { Filters } from "../records/filters.js";
+import { localWarnings } from "../state/local-notice.js";
 import { setting } from "../store/settings.js";
 import { type Freshness, freshnessOf } from "../sync/freshness.js";
 import { ownGaps } from "../sync/local-refill.js";
@@ -103,6 +104,22 @@ function noticeOf(...sentences: (string | undefined)[]): { notice?: string } {
   return notice ? { notice } : {};
 }
 
+/** "Not found" is an answer too, and needs the same caveats. */
+function explainingAbsence<Result>(caveats: (string | undefined)[], read: () => Result): Result {
+  try {
+    return read();
+  } catch (error) {
+    const { notice } = noticeOf(...caveats);
+    if (!notice || !(error instanceof FleetmemError) || error.code !== "not_found") throw error;
+    throw extended(error, notice);
+  }
+}
+
+function extended(error: FleetmemError, sentence: string, details: object = {}): FleetmemError {
+  const hint = { text: error.hint, tool: error.toolHint };
+  return new FleetmemError(error.code, `${error.message} ${sentence}`, hint, { ...error.details, ...details });
+}
+
 async function withAbsentOwners<Result extends ReadReport>(
   { parts }: Call,
   workspace: Workspace,
@@ -146,8 +163,7 @@ async function fallBack<Result extends object>(
   });
   const guard = await oblige(witnessed);
   if (!(result instanceof FleetmemError)) return { ...result, guard };
-  const hint = { text: result.hint, tool: result.toolHint };
-  throw new FleetmemError(result.code, `${result.message} ${guard.directive}`, hint, { ...result.details, guard });
+  throw extended(result, guard.directive, { guard });
 }
 
 /**
@@ -165,10 +181,14 @@ export async function reading<Result extends object>(
   const { replay } = call.origin;
   const answer = (): Result & ReadReport =>
     parts.store.read(() => {
-      const result = read(replay?.atMs ?? parts.clock.now());
       const freshness = freshnessOf(parts, workspaces);
-      const notice = noticeOf(emptinessOf(call, workspaces[0]), refillOf(call, workspaces), unreadOf(freshness));
-      return { ...result, freshness: reportFreshness(freshness), ...notice };
+      const gaps = [...localWarnings(parts.membership, workspaces), refillOf(call, workspaces), unreadOf(freshness)];
+      const result = explainingAbsence(gaps, () => read(replay?.atMs ?? parts.clock.now()));
+      return {
+        ...result,
+        freshness: reportFreshness(freshness),
+        ...noticeOf(emptinessOf(call, workspaces[0]), ...gaps),
+      };
     });
   if (replay) {
     const result = answer();

@@ -2,10 +2,10 @@ import * as z from "zod";
 import { encodeKeyBackup } from "../recovery/key-backup.js";
 import { profileOf } from "../recovery/profile.js";
 import { rebuildViews } from "../recovery/rebuild.js";
-import { saveSetting, setting } from "../store/settings.js";
+import { saveSetting } from "../store/settings.js";
 import { managedSnapshots } from "../store/snapshots.js";
 import { requireNewFile, writeOutput } from "../store/whole-file.js";
-import { changeRefill, ownGaps } from "../sync/local-refill.js";
+import { changeRefill, endRefillIfAlone, ownGaps } from "../sync/local-refill.js";
 import { afterGivingUp } from "../sync/refill.js";
 import * as fields from "./fields.js";
 import { requireNetwork } from "./fleet.js";
@@ -28,21 +28,17 @@ export const rebuild = operation({
 });
 
 /** A node that dials nobody cannot fetch anything. */
-function reseedUnlinked({ store, membership, home }: Parts): string {
-  if (
-    membership
-      .roster()
-      .members()
-      .filter(({ admitted }) => admitted).length > 1
-  ) {
-    // Each peer then finds that none of its log has been read, and offers it from the start.
-    store.write(() => store.sql("DELETE FROM cursors").run());
-    return "This node dials no other. Its peers refill it when they next sync, once it is serving.";
+function reseedUnlinked(parts: Parts): string {
+  const { store, home } = parts;
+  const [newest] = ownGaps(parts) ? managedSnapshots(home) : [];
+  if (endRefillIfAlone(parts)) {
+    const advice = newest ? ` If anything is missing, run \`fleetmem snapshot restore ${newest.file}\`.` : "";
+    return `This node has no peers, so nothing can come back by sync.${advice}`;
   }
-  const [newest] = setting(store, "refillingSince") === null ? [] : managedSnapshots(home);
-  saveSetting(store, "refillingSince", null);
-  const advice = newest ? ` If anything is missing, run \`fleetmem snapshot restore ${newest.file}\`.` : "";
-  return `This node has no peers, so nothing can come back by sync.${advice}`;
+  // Each peer then finds that none of its log has been read, and offers it from the start.
+  store.write(() => store.sql("DELETE FROM cursors").run());
+  const otherwise = ownGaps(parts) ? " If none will, run `fleetmem reseed --give-up`." : "";
+  return `This node dials no other. Its peers refill it when they next sync, once it is serving.${otherwise}`;
 }
 
 export function gaveUpOn(awaited: Status["awaited"]): {

@@ -9,9 +9,10 @@ import { collect, takeManagedSnapshot } from "../recovery/collect.js";
 import { type Merged, mergeDatabase } from "../recovery/merge.js";
 import { recordEvent } from "../store/events.js";
 import { expandPath } from "../store/home.js";
-import { saveSetting, setting } from "../store/settings.js";
+import { saveSetting } from "../store/settings.js";
 import { managedSnapshots, openSnapshot, writeSnapshot } from "../store/snapshots.js";
 import { asOutputError, requireNewFile } from "../store/whole-file.js";
+import { endRefillIfAlone, ownGaps } from "../sync/local-refill.js";
 import * as fields from "./fields.js";
 import { operation } from "./operation.js";
 import type { Parts } from "./parts.js";
@@ -121,16 +122,10 @@ async function restoreFile(parts: Parts, file: string): Promise<Restored> {
 }
 
 async function restoreFolder(parts: Parts, dir: string): Promise<Restored> {
-  const { store, key, links, membership } = parts;
+  const { key } = parts;
   const { folder, others } = folderToRestore(dir, key.fingerprint);
   const { unreadable, ...merged } = await mergeBackups(parts, folder);
-  const peers = membership
-    .roster()
-    .members()
-    .filter(({ admitted, fingerprint }) => admitted && fingerprint !== key.fingerprint);
-  // All that can come back has, unless there are peers. A node that has served may have some that no backup knows.
-  if (peers.length + links.all().length === 0 && setting(store, "served") === null)
-    saveSetting(store, "refillingSince", null);
+  endRefillIfAlone(parts);
   const warnings = [
     ...unreadable.map((file) => `${file} cannot be read, and was left out.`),
     ...warningsOf(merged),
@@ -138,7 +133,7 @@ async function restoreFolder(parts: Parts, dir: string): Promise<Restored> {
     folder !== ownFolder(parts) &&
       `This node does not back up to ${folder}, so its purges will not reach the files there.`,
     ownFolder(parts) === undefined && "Backups are off here. `fleetmem config set backup.dir DIR` turns them on.",
-    setting(store, "refillingSince") !== null &&
+    ownGaps(parts) !== undefined &&
       "Later changes return by sync: run `fleetmem sync` on an edge, or `fleetmem serve` on a hub. If no peer will return, run `fleetmem reseed --give-up`.",
   ];
   return { ...merged, warnings: warnings.filter((warning) => warning !== false) };

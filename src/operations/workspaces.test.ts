@@ -105,3 +105,22 @@ describe("the limit on workspaces", () => {
     expect(Math.max(...cursors.mock.calls.map(([, workspaces]) => workspaces?.length ?? 0))).toBeOneOf([3, 4]);
   });
 });
+
+test("a workspace that a revocation takes out of the grant turns local, and reads and sync say so", async () => {
+  const hub = testNode();
+  await listen(hub);
+  const admin = await joined(hub, "admin", { admin: true });
+  await listen(admin);
+  const edge = await joined(admin, "edge", { workspaces: ["ops"] });
+  await as(admin).sync();
+  await as(edge).join({ token: (await as(hub).invite({ workspaces: ["lab"] })).token });
+  await as(edge).linkRemove({ node: "admin" });
+  await as(edge).stateWrite({ path: "plan.md", text: "First." });
+  await as(hub).revoke({ node: "admin" });
+
+  const notice = expect.stringContaining('"ops" is local');
+  expect(await as(edge).sync()).toMatchObject({ notice });
+  expect(await as(edge).stateRead({ paths: ["plan.md"] })).toMatchObject({ notice });
+  expect(await failure(as(edge).stateRead({ paths: ["other.md"] }))).toMatchObject({ message: notice });
+  expect((await as(edge).status()).name).toBe("edge");
+});

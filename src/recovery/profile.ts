@@ -17,6 +17,7 @@ import { markUnsettled, type Settings, saveSetting, setting } from "../store/set
 import type { Store } from "../store/store.js";
 import { writeWhole } from "../store/whole-file.js";
 import { objectionTo } from "../sync/admission.js";
+import { refillFrom } from "../sync/refill.js";
 
 // A node's profile is what no peer can give back: which fleet it is in, whom it dials, and how it is set up. It is kept
 // beside the database, in node.json, and goes into an exported key. docs/formats.md specifies it.
@@ -154,6 +155,7 @@ function applyProfile({ store, frames, membership }: ProfileParts, profile: Prof
 export function takePlace(parts: ProfileParts, profile: Profile): void {
   applyProfile(parts, profile);
   markLost(parts.store, parts.clock.now());
+  saveSetting(parts.store, "refill", refillFrom(parts.membership.roster()));
 }
 
 export function readProfile(home: Home): Profile | undefined {

@@ -128,18 +128,19 @@ export async function scrubSnapshot(parts: CopyParts, file: string, purged: read
 /** Takes purged text out of the copies in a home. A copy that may hold it and cannot be rewritten is removed. */
 export async function purgeCopies(parts: CopyParts & { home: Home }, purged: readonly RecordState[]): Promise<void> {
   const { home, store, clock } = parts;
-  const discard = (file: string): void => {
+  const discard = (file: string): Promise<void> => {
     removeDatabase(file);
-    recordEvent(store, { type: "copy_removed", at: clock.now(), detail: { file: basename(file), reason: "purge" } });
+    const detail = { file: basename(file), reason: "purge" };
+    return store.writeAsync(() => recordEvent(store, { type: "copy_removed", at: clock.now(), detail }));
   };
   removeDrafts(home);
   for (const { file } of managedSnapshots(home)) {
-    if (existsSync(file) && !(await scrubSnapshot(parts, file, purged))) discard(file);
+    if (existsSync(file) && !(await scrubSnapshot(parts, file, purged))) await discard(file);
   }
   for (const name of existsSync(damagedDir(home)) ? readdirSync(damagedDir(home)) : []) {
     const file = join(damagedDir(home), name);
     if (name.includes(".partial")) rmSync(file, { force: true });
-    else if (name.endsWith(".db") && (await planScrub(parts, file, purged)) !== "") discard(file);
+    else if (name.endsWith(".db") && (await planScrub(parts, file, purged)) !== "") await discard(file);
   }
   // A power cut would bring back a removed copy, or the journal that undoes a scrub.
   for (const dir of [snapshotsDir(home), damagedDir(home)]) if (existsSync(dir)) flushFolder(dir);

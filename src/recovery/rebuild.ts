@@ -64,7 +64,7 @@ async function mendRound(parts: RebuildParts, moment: Moment, signal: AbortSigna
 
   // A gap is added, not assigned, so later writes keep their share. Of two rebuilds at once only one may add it.
   const before = setting(moment.store, "talliesMended");
-  store.write(() => {
+  await store.writeAsync(() => {
     if (setting(store, "talliesMended") !== before) return;
     saveSetting(store, "talliesMended", before + 1);
     for (const gap of gaps) folder.saveTally(gap.log, gap);
@@ -124,25 +124,21 @@ async function reindex(parts: RebuildParts, signal: AbortSignal | undefined): Pr
 }
 
 /** Marks the rebuild as under way until it is cancelled. A mark that goes stale tells the next process to take over. */
-function keepMarked({ store, clock }: RebuildParts): Cancel {
-  const mark = (isFirst: boolean): void => {
-    store.write(() => {
+async function keepMarked({ store, clock }: RebuildParts): Promise<Cancel> {
+  const mark = (isFirst: boolean): Promise<void> =>
+    store.writeAsync(() => {
       const marked = setting(store, "rebuilding");
       if (marked || isFirst)
         saveSetting(store, "rebuilding", { indexedTo: marked?.indexedTo ?? null, activeAt: clock.now() });
     });
-  };
   const renewLater = (): Cancel => clock.after(LIMITS.leaseRenewMs, renew, { background: true });
   const renew = (): void => {
     cancel = renewLater();
-    try {
-      mark(false);
-    } catch {
-      // The rebuild's own next write reports the fault.
-    }
+    // The rebuild's own next write reports a fault.
+    mark(false).catch(() => {});
   };
   // The timer comes second: if this write fails, nobody is left to cancel it.
-  mark(true);
+  await mark(true);
   let cancel = renewLater();
   return () => cancel();
 }
@@ -151,7 +147,7 @@ function keepMarked({ store, clock }: RebuildParts): Cancel {
 export async function rebuildViews(parts: RebuildParts, signal?: AbortSignal): Promise<Rebuilt> {
   const { store, clock, frames: logs, lateProposals } = parts;
   const frames = await requireSoundLog(parts, "the views were left alone", signal);
-  const stopMarking = keepMarked(parts);
+  const stopMarking = await keepMarked(parts);
   try {
     let mended = 0;
     for (let round = 0, found = 1; found > 0; round++, mended += found) {
@@ -161,7 +157,7 @@ export async function rebuildViews(parts: RebuildParts, signal?: AbortSignal): P
     for (const { workspace } of mended > 0 ? logs.logs() : [])
       await store.writeAsync(() => lateProposals.sweep(workspace));
     const indexed = await reindex(parts, signal);
-    recordEvent(store, { type: "rebuilt", at: clock.now(), detail: { mended } });
+    await store.writeAsync(() => recordEvent(store, { type: "rebuilt", at: clock.now(), detail: { mended } }));
     return { frames, mended, indexed };
   } finally {
     stopMarking();
@@ -176,7 +172,8 @@ async function rebuildUnasked(parts: RebuildParts, signal: AbortSignal | undefin
   } catch (error) {
     if (!(error instanceof FleetmemError && error.code === "verify_failed")) throw error;
     const detail = { cause: error.message, hint: error.hint };
-    recordEvent(parts.store, { type: "rebuild_refused", at: parts.clock.now(), detail });
+    const event = { type: "rebuild_refused", at: parts.clock.now(), detail };
+    await parts.store.writeAsync(() => recordEvent(parts.store, event));
     return false;
   }
 }
@@ -185,7 +182,7 @@ async function rebuildUnasked(parts: RebuildParts, signal: AbortSignal | undefin
 export async function resumeRebuild(parts: RebuildParts, signal?: AbortSignal): Promise<void> {
   const { store } = parts;
   if (await rebuildUnasked(parts, signal)) return;
-  store.write(() => {
+  await store.writeAsync(() => {
     const marked = setting(store, "rebuilding");
     if (marked) saveSetting(store, "rebuilding", { ...marked, isRefused: true });
   });
@@ -230,5 +227,5 @@ export async function foldUnread(parts: RebuildParts, signal?: AbortSignal): Pro
   };
   await writeInSlices(parts, step, signal);
   if (isReadable) await rebuildUnasked(parts, signal);
-  saveSetting(store, "unreadTried", { release, seq });
+  await store.writeAsync(() => saveSetting(store, "unreadTried", { release, seq }));
 }

@@ -14,6 +14,7 @@ import { createHome, type Home } from "../store/home.js";
 import { isRelayHome, markRelayHome } from "../store/relay-marker.js";
 import { requireNewFile, writeOutput } from "../store/whole-file.js";
 import { objectionTo } from "../sync/admission.js";
+import { refillFrom } from "../sync/refill.js";
 import { relayFolder } from "./folder.js";
 import type { RelayParts } from "./parts.js";
 import { claim, type RelaySettings, readSettings, saveSettings } from "./settings.js";
@@ -52,7 +53,14 @@ async function found({ database, home, clock, random }: Place): Promise<void> {
   const refillingSince = served || isRelayHome(home) ? clock.now() : null;
   await database.transaction(async (query) => {
     if (!(await claim(query, key.fingerprint))) return;
-    await saveSettings(query, { fleet, retention, served, refillingSince, "retention.expired": expired });
+    await saveSettings(query, {
+      fleet,
+      retention,
+      served,
+      refillingSince,
+      refill: refillFrom(roster),
+      "retention.expired": expired,
+    });
     await appendFrames(query, { folder: relayFolder, random }, arrivals);
   });
 }

@@ -56,6 +56,14 @@ export class RelayRefill {
   private async placeIn(query: Query, roster: Roster): Promise<Place> {
     const { key, clock } = this.parts;
     const lastSeenAt = new Map((await visitorsIn(query)).map((visitor) => [visitor.peer, visitor.lastSeenAt]));
-    return { self: key.fingerprint, roster, links: [], isInQuorum: false, lastSeenAt, nowMs: clock.now() };
+    return {
+      self: key.fingerprint,
+      roster,
+      links: [],
+      isInQuorum: false,
+      hasServed: true,
+      lastSeenAt,
+      nowMs: clock.now(),
+    };
   }
 }

@@ -35,13 +35,14 @@ export async function refoundRelay({ home: given, store, dryRun }: Order): Promi
     if (existsSync(home.databaseFile)) {
       throw new FleetmemError("invalid_input", `${home.dir} holds a node on SQLite.`, "Use a new --home.");
     }
+    const log = new PostgresLog({ database, clock, random, folder: relayFolder });
+    const old = await rosterReader(log, clock, fleet ?? node)().finally(() => log.close());
+    // The new fleet is named after a key that a dry run does not make.
+    if (dryRun) return { ...reportRefounded(old, node), fleet: "" };
+
     await migrate(database);
     createHome(home);
     const key = loadOrCreateKey(home.keyFile, random);
-    const log = new PostgresLog({ database, clock, random, folder: relayFolder });
-    const old = await rosterReader(log, clock, fleet ?? node)().finally(() => log.close());
-    if (dryRun) return reportRefounded(old, key.fingerprint);
-
     const nowMs = clock.now();
     const parcels = refoundedRoster(old, { key, random, nowMs }, old.nameOf(node));
     await database.transaction(async (query) => {

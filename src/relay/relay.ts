@@ -1,5 +1,6 @@
 import { asFleetmemError, FleetmemError } from "../errors.js";
 import { composeRosterEntry, rosterLogOf } from "../fleet/grant.js";
+import type { Roster } from "../fleet/roster.js";
 import { Database } from "../log/postgres/database.js";
 import { PostgresLog } from "../log/postgres/log.js";
 import { type Environment, hostNameOf, systemEnvironment } from "../node.js";
@@ -86,16 +87,19 @@ export async function openRelay({ store, home: given, serving = false, ...overri
   try {
     const { key, fleet } = await identify({ database, home, clock, random }, serving);
     const base = { database, key, clock, random, onError };
+    // Each request has just read it. Inside an append, reading it again could wait for ever for a second connection.
+    let lastRoster: Roster | undefined;
     const log = new PostgresLog({
       ...base,
       folder: relayFolder,
-      onFolded: (query, frames) => followPurges(query, relay.parts, frames),
+      onFolded: (query, frames) => followPurges(query, { ...base, roster: async () => lastRoster ?? roster() }, frames),
       onHistoryChanged: async ({ node, seenBy }) => {
         if (node === key.fingerprint)
           await relay.parts.refill.change((state, place) => afterLoss(state, place, seenBy));
       },
     });
-    const roster = rosterReader(log, clock, fleet);
+    const readRoster = rosterReader(log, clock, fleet);
+    const roster = async (): Promise<Roster> => (lastRoster = await readRoster());
     const relay: Relay = new Relay({
       ...base,
       home,

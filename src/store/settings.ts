@@ -42,7 +42,14 @@ export interface Settings {
   /** Since when this node has run without a database that it lost. Until it catches up, reads say `needsReseed`. */
   refillingSince: number | null;
   /** Whom it has heard from since, and whom an admin told it to stop waiting for. See sync/refill.ts. */
-  refill: { heard: Fingerprint[]; givenUp: Fingerprint[]; isRosterCurrent: boolean };
+  refill: {
+    heard: Fingerprint[];
+    givenUp: Fingerprint[];
+    isRosterCurrent: boolean;
+    /** It started from a key that was exported before anyone had joined. */
+    isBlind?: boolean;
+    witnesses?: Fingerprint[];
+  };
   /** When a process last noted the time, when the clock last jumped, and a later time that it once showed. */
   clock: { seenAt: number; jumpedAt: number | null; setBackFrom?: number | undefined } | null;
   collectedAt: number | null;

@@ -59,7 +59,7 @@ export class Store {
   ) {
     this.db = openDatabase(file);
     this.transaction = this.db.transaction((work: () => unknown) => work());
-    this.checkFiles = this.db.memory ? () => {} : fileCheckOf(file);
+    this.checkFiles = this.db.memory ? () => {} : fileCheckOf(file, (name) => this.pragma(name));
     this.queue = new WriteQueue(clock, {
       attempt: (work, isDurable) => (isDurable ? this.attempt(work, 0) : this.withoutSync(() => this.attempt(work, 0))),
       savepoint: (work) => this.write(work),
@@ -75,7 +75,7 @@ export class Store {
   /** Throws if the files are no longer the home's, or a later release has migrated them. Every write checks this. */
   requireCurrent(): void {
     this.checkFiles();
-    const [version] = this.values<[number]>("PRAGMA user_version").get() as [number];
+    const version = this.pragma("user_version");
     if (version === MIGRATIONS.length) return;
     throw new FleetmemError(
       "storage_failed",
@@ -147,6 +147,11 @@ export class Store {
     return this.queue.briefly(work);
   }
 
+  /** Whether writes are waiting for a lock that another process has held for long. */
+  isLockStuck(): boolean {
+    return this.queue.isStuck();
+  }
+
   /** From now on a write fails rather than wait long for the lock. For a process that has no caller left to serve. */
   hurry(): void {
     this.queue.patienceMs = LIMITS.bookkeepingWaitMs;
@@ -173,6 +178,10 @@ export class Store {
     } catch (error) {
       throw asStorageError(error, this.file);
     }
+  }
+
+  private pragma(name: string): number {
+    return (this.values<[number]>(`PRAGMA ${name}`).get() as [number])[0];
   }
 
   /** One try for the write lock. */

@@ -53,6 +53,10 @@ export class WriteQueue {
     return within(this.clock, LIMITS.bookkeepingWaitMs - this.ageOf(this.busySince), this.grouped(work, false));
   }
 
+  isStuck(): boolean {
+    return this.writes.length > 0 && this.ageOf(this.busySince) >= LIMITS.bookkeepingWaitMs;
+  }
+
   /** Commits what is queued if the lock is free, and fails it otherwise. */
   close(): void {
     this.cancel?.();

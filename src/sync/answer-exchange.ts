@@ -1,3 +1,4 @@
+import { within } from "../clock.js";
 import { FleetmemError } from "../errors.js";
 import type { Roster } from "../fleet/roster.js";
 import { LIMITS } from "../limits.js";
@@ -87,6 +88,10 @@ function refusedByDisk({ host, roster }: Visit, error: unknown): Intake {
   return { stored: 0, filled: 0, lacks: [], fault };
 }
 
+function withoutFrames({ workspace, head, cursors }: Part): Part {
+  return { workspace, head, cursors };
+}
+
 /** Stores what came for each shared workspace. `visit.roster` is kept current. */
 async function takeIn(visit: Visit, parts: readonly Part[], held: ReadonlyMap<Workspace, LogHead>): Promise<Intakes> {
   const side = sideOf(visit);
@@ -105,6 +110,27 @@ async function takeIn(visit: Visit, parts: readonly Part[], held: ReadonlyMap<Wo
     }
   }
   return intakes;
+}
+
+/**
+ * A dialer's rounds run one at a time, so one that waited out a stuck write lock would hold up that node's reads.
+ * It is answered as if it had brought nothing, and the dialer offers its frames again.
+ */
+async function takeInUnlessLocked(
+  visit: Visit,
+  { parts, fresh }: Request<"exchange">,
+  held: ReadonlyMap<Workspace, LogHead>,
+): Promise<Intakes> {
+  const { clock, isLocked } = visit.host;
+  if (!isLocked || !parts.some((part) => part.batch || part.bodies?.length)) return takeIn(visit, parts, held);
+  if (!(fresh && isLocked())) {
+    const taking = takeIn(visit, parts, held);
+    do {
+      const intakes = await within(clock, LIMITS.lockedAnswerMs, taking);
+      if (intakes) return intakes;
+    } while (!isLocked());
+  }
+  return takeIn(visit, parts.map(withoutFrames), held);
 }
 
 async function takeTurnsAsking(visit: Visit, mesh: Mesh, parts: readonly Part[], intakes: Intakes): Promise<void> {
@@ -138,9 +164,12 @@ async function hearOut(
   return host.gaps();
 }
 
-function toldTo(peer: Fingerprint, { awaited, isRosterCurrent }: Gaps): Gaps {
+function toldTo(peer: Fingerprint, { awaited, isRosterCurrent, witnesses }: Gaps): Gaps {
   const callerFirst = awaited.toSorted((a, b) => Number(b === peer) - Number(a === peer));
-  return { awaited: callerFirst.slice(0, LIMITS.awaitedListed), isRosterCurrent };
+  return {
+    awaited: callerFirst.slice(0, LIMITS.awaitedListed),
+    isRosterCurrent: isRosterCurrent || Boolean(witnesses?.includes(peer)),
+  };
 }
 
 /** Answers each part with what follows the dialer's cursor, as far as one message allows. */
@@ -197,7 +226,7 @@ export async function answerExchange(visit: Visit, request: Request<"exchange">)
   let heads = new Map<Workspace, LogHead>();
   const intakes = await turn(isBulkPush(request.parts), async () => {
     heads = await headsOf(visit, request);
-    return takeIn(visit, request.parts, heads);
+    return takeInUnlessLocked(visit, request, heads);
   });
   // Between the turns, since these wait for other nodes.
   if (host.mesh) await takeTurnsAsking(visit, host.mesh, request.parts, intakes);

@@ -32,6 +32,8 @@ export interface Host {
   catchUp(workspaces: readonly Workspace[]): Promise<boolean>;
   /** A peer has called, and has read this far. */
   visited(peer: Fingerprint, read: readonly Mark[], software?: Software): Promise<void>;
+  /** Whether storing anything would mean a long wait just now. */
+  isLocked?(): boolean;
   visitors(): Promise<Visitor[]>;
   /** What this node still waits for, if it is being refilled. */
   gaps(): Promise<Gaps | undefined>;

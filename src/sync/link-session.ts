@@ -1,5 +1,6 @@
 import { asFleetmemError, type FleetmemError } from "../errors.js";
 import type { Membership } from "../fleet/membership.js";
+import { LIMITS } from "../limits.js";
 import type { FrameLog } from "../log/port.js";
 import type { Fingerprint, LogId, Position, Workspace } from "../names.js";
 import { recordEvent } from "../store/events.js";
@@ -104,6 +105,12 @@ export class LinkSession {
   async visitors(workspace: Workspace, nodes?: readonly Fingerprint[]): Promise<Response<"visitors">["visitors"]> {
     const { channel } = await this.connect();
     return (await callPeer(channel, this.parts, { type: "visitors", workspace, nodes: nodes && [...nodes] })).visitors;
+  }
+
+  /** Whether the link's round trip is reason enough for an exchange to outlast `timeoutMs`. */
+  isMerelySlow(timeoutMs: number): boolean {
+    const roundTripMs = this.pinned?.channel.roundTripMs ?? this.parts.links.at(this.address)?.remote?.roundTripMs ?? 0;
+    return roundTripMs * LIMITS.deadlineRoundTrips > timeoutMs;
   }
 
   noteFailure(error: unknown): FleetmemError {

@@ -6,7 +6,16 @@ import { saveSetting, setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import type { Links } from "./links.js";
 import { quorumOf } from "./quorum.js";
-import { afterHearing, type Gaps, gapsOf, isListeningFor, type Place, type RefillState } from "./refill.js";
+import {
+  afterGivingUp,
+  afterHearing,
+  type Gaps,
+  gapsOf,
+  isAlone,
+  isListeningFor,
+  type Place,
+  type RefillState,
+} from "./refill.js";
 
 // The rules of refill.ts, applied to a home.
 
@@ -28,6 +37,7 @@ function placeOf({ store, links, membership, key, clock }: RefillParts): Place {
     roster: membership.roster(),
     links: links.all().map((link) => link.fingerprint),
     isInQuorum: quorumOf(store, []) !== undefined,
+    hasServed: setting(store, "served") !== null,
     lastSeenAt: new Map(links.visitors().map(({ peer, lastSeenAt }) => [peer, lastSeenAt])),
     nowMs: clock.now(),
   };
@@ -37,6 +47,13 @@ export function ownGaps(parts: RefillParts): Gaps | undefined {
   // Every read asks, and nearly always this is all that it costs.
   if (setting(parts.store, "refillingSince") === null) return undefined;
   return gapsOf(refillStateOf(parts.store), placeOf(parts));
+}
+
+/** Ends the refill of a node that has nobody to hear from, and says whether it is one. */
+export function endRefillIfAlone(parts: RefillParts): boolean {
+  const isOver = isAlone(placeOf(parts));
+  if (isOver) changeRefill(parts, afterGivingUp);
+  return isOver;
 }
 
 export function changeRefill(parts: RefillParts, change: (state: RefillState, place: Place) => RefillState): void {

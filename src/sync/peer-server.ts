@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { asFleetmemError, FleetmemError } from "../errors.js";
 import type { Roster } from "../fleet/roster.js";
 import { fingerprintOf } from "../log/keys.js";
@@ -29,6 +30,8 @@ export class PeerServer {
   readonly traffic = new Traffic();
   private readonly hints: Hints;
   private readonly turns: Turns;
+  /** Each join picks a name that no member has, so it must see the one before. */
+  private readonly oneJoin = pLimit(1);
 
   constructor(private readonly host: Host) {
     this.hints = new Hints(host);
@@ -82,7 +85,7 @@ export class PeerServer {
     const request = decodeRequest(sealed.body);
     this.traffic.requests[request.type]++;
     const roster = await host.roster();
-    if (request.type === "join") return answerJoin(host, peer, request);
+    if (request.type === "join") return this.oneJoin(() => answerJoin(host, peer, request));
     if (request.type === "introduce") return answerIntroduce(host, peer, request);
     refuseCutOff(roster, peer);
     if (!roster.isAdmitted(peer)) {

@@ -76,7 +76,42 @@ test("a member that is away holds up only the workspaces that it may read", asyn
 test("a node that joins after the loss shows nothing about who else may belong", async () => {
   const { recover } = await fleet({ writer: {} });
   const newcomer = await joined(await recover(), "newcomer");
-  expect(await verdictAt(newcomer)).toContain("a node that knew it");
+  expect(await verdictAt(newcomer)).toContain("a member that knew it");
+});
+
+test("a narrow member that knows of no others does not speak for their workspaces", async () => {
+  const { hub: old, narrow, recover } = await fleet({ narrow: { workspaces: ["lab"] } });
+  const writer = await joined(old, "writer");
+  await as(writer).stateWrite(PLAN);
+  const hub = await recover();
+  expect(await verdictAt(narrow, "lab")).toBe("fresh");
+  expect(await as(hub).status()).toMatchObject({ needsReseed: true });
+  // Only --give-up ends the wait.
+  await as(hub).reseed();
+  expect(await verdictAt(hub)).toContain("has lost data");
+  await as(writer).sync();
+  expect(await as(hub).status()).toMatchObject({ needsReseed: false });
+});
+
+test("a hub that dials another still waits for the edges that the other let in", async () => {
+  const { hub: founder, middle, writer, reader } = await fleet({ middle: {}, writer: {}, reader: {} });
+  const { url, stop } = await listen(middle);
+  const { file } = await as(middle).keyExport({ file: join(tempDir(), "middle.key") });
+  for (const edge of [writer, reader]) {
+    await as(edge).linkAdd({ url });
+    await as(edge).linkRemove({ node: founder.parts.key.fingerprint });
+  }
+  await as(writer).stateWrite(PLAN);
+  await stop();
+  const home = tempDir();
+  recoverIdentity(locateHome(home), file);
+  const recovered = testNode({ home });
+  await listen(recovered, url);
+  await as(recovered).sync();
+  expect(await failure(as(reader).stateRead({ paths: [PLAN.path] }))).toMatchObject({
+    code: "decision_deferred",
+    message: expect.stringContaining("waits to hear from writer"),
+  });
 });
 
 test("giving up ends the wait, and a member that returns after all does not start another", async () => {

@@ -1,7 +1,7 @@
 import { FleetmemError } from "../errors.js";
 import type { Roster } from "../fleet/roster.js";
 import { LIMITS } from "../limits.js";
-import type { Fingerprint, Workspace } from "../names.js";
+import { type Fingerprint, isSystemLog, type Workspace } from "../names.js";
 import type { Settings } from "../store/settings.js";
 
 // A node that has lost writes is refilled by the nodes that still hold them. Until they have all been heard, it vouches
@@ -14,6 +14,8 @@ export interface Gaps {
   awaited: Fingerprint[];
   /** False until some node that knew this one has been heard: more members may have joined than it knows of. */
   isRosterCurrent: boolean;
+  /** Meanwhile: narrow members that have been heard, and speak for their own workspaces alone. */
+  witnesses?: Fingerprint[] | undefined;
 }
 
 /** A node's place in its fleet. */
@@ -23,27 +25,34 @@ export interface Place {
   /** The peers that it dials. */
   links: readonly (Fingerprint | null)[];
   isInQuorum: boolean;
+  /** Whether it has ever opened a port for peers. */
+  hasServed: boolean;
   lastSeenAt: ReadonlyMap<Fingerprint, number>;
   nowMs: number;
 }
 
-/**
- * The members that may have handed this node a write which no other node has. What came from a link comes back from any
- * link, so a node that dials waits only for those that it let in. A quorum has a rule of its own, in quorum.ts.
- */
-function holdersOf({ self, roster, links, isInQuorum }: Place): Fingerprint[] {
-  if (isInQuorum || (links.length > 0 && !roster.isAdmin(self))) return [];
-  const isBelow = (node: Fingerprint): boolean => roster.chainOf(node).some(({ frame }) => frame.signer === self);
+/** The members that may have called this node with a write that no other has. A quorum has its own rule, in quorum.ts. */
+function holdersOf({ self, roster, links, isInQuorum, hasServed }: Place): Fingerprint[] {
+  if (isInQuorum || (links.length > 0 && !hasServed)) return [];
   return roster
     .members()
     .filter(({ admitted, fingerprint }) => admitted && fingerprint !== self && !links.includes(fingerprint))
-    .map(({ fingerprint }) => fingerprint)
-    .filter((node) => links.length === 0 || isBelow(node));
+    .map(({ fingerprint }) => fingerprint);
+}
+
+/** Whether nothing can ever come back to it by sync. A node that has served may have members that it knows nothing of. */
+export function isAlone(place: Place): boolean {
+  return place.links.length === 0 && !place.hasServed && holdersOf(place).length === 0;
 }
 
 /** What a node had from its links, no edge of its own is sure to hold. */
 function needsLink({ links, isInQuorum }: Place): boolean {
   return links.length > 0 && !isInQuorum;
+}
+
+/** How a node starts that has nothing but its profile's roster. */
+export function refillFrom(roster: Roster): RefillState["refill"] {
+  return { heard: [], givenUp: [], isRosterCurrent: false, isBlind: roster.members().length === 1 };
 }
 
 /** Undefined if the node lacks nothing, as far as it can know. */
@@ -53,14 +62,17 @@ export function gapsOf({ refillingSince, refill }: RefillState, place: Place): G
   const heard = new Set(refill.heard);
   const hasLapsed = (node: Fingerprint): boolean =>
     roster.isEphemeral(node) && nowMs - Math.max(lastSeenAt.get(node) ?? 0, refillingSince) > LIMITS.ephemeralSilenceMs;
-  const { isRosterCurrent } = refill;
+  const { isRosterCurrent, witnesses } = refill;
   const links = needsLink(place) && !isRosterCurrent ? place.links.filter((link) => link !== null) : [];
   const awaited = [...new Set(links), ...holdersOf(place).filter((node) => !heard.has(node) && !hasLapsed(node))];
-  return awaited.length > 0 || !isRosterCurrent ? { awaited, isRosterCurrent } : undefined;
+  return awaited.length > 0 || !isRosterCurrent ? { awaited, isRosterCurrent, witnesses } : undefined;
 }
 
 export function vouchesFor(gaps: Gaps | undefined, roster: Roster, workspace: Workspace): boolean {
-  return !gaps || (gaps.isRosterCurrent && !gaps.awaited.some((node) => roster.mayRead(node, workspace)));
+  if (!gaps) return true;
+  const mayHold = (node: Fingerprint): boolean => roster.mayRead(node, workspace);
+  const isKnown = gaps.isRosterCurrent || (!isSystemLog(workspace) && Boolean(gaps.witnesses?.some(mayHold)));
+  return isKnown && !gaps.awaited.some(mayHold);
 }
 
 /** Whether hearing all that this peer has would change anything. */
@@ -70,10 +82,13 @@ export function isListeningFor({ refillingSince, refill }: RefillState, peer: Fi
 
 /** This node now holds all that the peer had. `knewUs` is false for a peer that has joined since the loss. */
 export function afterHearing(state: RefillState, place: Place, peer: Fingerprint, knewUs: boolean): RefillState {
-  const { heard, isRosterCurrent } = state.refill;
+  const { heard, isRosterCurrent, isBlind, witnesses = [] } = state.refill;
   const givenUp = state.refill.givenUp.filter((node) => node !== peer);
-  const isWitness = needsLink(place) ? place.links.includes(peer) : knewUs;
-  const refill = { heard: [...new Set([...heard, peer])], givenUp, isRosterCurrent: isRosterCurrent || isWitness };
+  const refill = { ...state.refill, heard: [...new Set([...heard, peer])], givenUp };
+  if (needsLink(place)) refill.isRosterCurrent = isRosterCurrent || place.links.includes(peer);
+  // With no member to start from, a narrow one is poor evidence that the other workspaces have none.
+  else if (knewUs && isBlind && place.roster.workspacesOf(peer)) refill.witnesses = [...new Set([...witnesses, peer])];
+  else refill.isRosterCurrent = isRosterCurrent || knewUs;
   const next = { ...state, refill };
   return gapsOf(next, place) ? next : ended(givenUp);
 }
@@ -98,15 +113,21 @@ const NAMES_SHOWN = 5;
 /** For a sentence that starts with the node: "The hub lost…". */
 export function describeWait(names: readonly string[]): string {
   const more = names.length > NAMES_SHOWN ? " and others" : "";
-  const whom = names.length > 0 ? names.slice(0, NAMES_SHOWN).join(", ") + more : "a node that knew it";
+  const whom =
+    names.length > 0 ? names.slice(0, NAMES_SHOWN).join(", ") + more : "a member that knew it and may read everything";
   return `has lost data, and waits to hear from ${whom}`;
 }
 
 /** Why a fresh read cannot count on `node`. */
 export function stillRefilling(node: string, gaps: Gaps, roster: Roster): FleetmemError {
   const names = gaps.awaited.map((member) => roster.nameOf(member));
-  return new FleetmemError("peer_unreachable", `${node} ${describeWait(names)}.`, {
-    text: "Run `fleetmem sync` on each of those. If they will not return, run `fleetmem reseed --give-up` on the node that waits.",
-    tool: "Try again later. Local reads and writes go on meanwhile.",
-  });
+  return new FleetmemError(
+    "peer_unreachable",
+    `${node} ${describeWait(names)}.`,
+    {
+      text: "Run `fleetmem sync` on each of those. If they will not return, run `fleetmem reseed --give-up` on the node that waits.",
+      tool: "Try again later. Local reads and writes go on meanwhile.",
+    },
+    { reason: "refilling" },
+  );
 }

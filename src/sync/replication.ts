@@ -144,6 +144,7 @@ export class Replication {
     // A link has just brought these workspaces and the roster. A node that never served has no members to learn of.
     const dialled = links.fingerprints();
     const left = {
+      ...gaps,
       awaited: gaps.awaited.filter((node) => !dialled.includes(node)),
       isRosterCurrent: gaps.isRosterCurrent || dialled.length > 0 || setting(store, "served") === null,
     };
@@ -302,7 +303,8 @@ export class Replication {
     this.wasCutShort ||= !isInTime;
     for (const [session, rounds] of isInTime ? [] : silent) {
       // Recorded, so that the next command does not wait for a hanging peer again.
-      if (session.rounds === rounds) session.noteFailure(unreachable(session.address, "it did not answer in time"));
+      if (session.rounds === rounds && !session.isMerelySlow(timeoutMs))
+        session.noteFailure(unreachable(session.address, "it did not answer in time"));
     }
     return poll;
   }

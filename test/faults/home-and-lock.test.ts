@@ -1,12 +1,13 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, renameSync, rmSync } from "node:fs";
+import { copyFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
 import { MIGRATIONS, migrate } from "../../src/store/schema.js";
 import { as, failure, joined, listen, testNode } from "../support/nodes.js";
 import { testHome } from "../support/processes.js";
+import { fill, wordOf } from "./filled.js";
 
 const RESTART = { code: "storage_failed", hint: expect.stringContaining("Restart") };
 const remove = (file, suffixes) => suffixes.map((suffix) => rmSync(file + suffix));
@@ -70,6 +71,26 @@ test.each([
   expect((await as(edge).list({ fresh: true })).guard.verdict).toBe("USE_STALE_FALLBACK");
 });
 
+test("an older copy that is written over the database is noticed, and a purge's rewrite is not taken for one", async () => {
+  const first = testNode();
+  const { databaseFile, dir } = first.parts.home;
+  await first.close();
+  const copy = join(dir, "copy");
+  copyFileSync(databaseFile, copy);
+  const filler = testNode({ home: dir });
+  const ids = await fill(filler, 60);
+  await filler.close();
+
+  const node = testNode({ home: dir });
+  const before = statSync(databaseFile).size;
+  await as(testNode({ home: dir })).forgetAbout({ about: wordOf("subject", 0), purge: true });
+  expect(statSync(databaseFile).size).toBeLessThan(before);
+  await as(node).revise({ id: ids[1], text: "Still the home's." });
+
+  execFileSync("cp", [copy, databaseFile]);
+  expect(await failure(as(node).remember({ text: "Lost?" }))).toMatchObject(RESTART);
+});
+
 test("the migration stops a connection that never checks the schema, and takes its lease", async () => {
   const file = join(testHome().dir, "fleetmem.db");
   const old = new Sqlite(file);
@@ -122,6 +143,8 @@ test.runIf(process.platform !== "win32")("while a stopped process holds the writ
     expect((await (await call("recall", { query: "VPN" })).json()).results).toHaveLength(1);
     expect((await as(reader, { workspace: "lab" }).list({ fresh: true })).guard.verdict).toBe("PEER_AVAILABLE");
   }
+  // Nor does an edge's unsent write hold up its fresh read, once the hub has found the lock stuck.
+  await expect.poll(async () => (await as(reader).list({ fresh: true })).guard.verdict).toBe("PEER_AVAILABLE");
   expect((await home.json("recall", "VPN")).results).toHaveLength(1);
   expect(hasEnded).toBe(false);
 

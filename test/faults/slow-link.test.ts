@@ -15,6 +15,11 @@ test("commands on a distant edge leave their sync to a background process, which
   await expect.poll(async () => (await hub.json("list")).results).toHaveLength(3);
   await expect.poll(() => backgroundPid(edge)).toBeUndefined();
   expect(await edge.digest("ops")).toBe(await hub.digest("ops"));
+
+  // Now that its round trip is known, the link is not called unreachable for being slow.
+  await edge.json("config", "set", "sync.background", "false");
+  await edge.json("remember", "One more.");
+  expect((await edge.json("status")).links).toMatchObject([{ error: null }]);
 });
 
 test("with sync.background off, the write waits for a sync", async (context) => {

@@ -1,5 +1,6 @@
 import { LIMITS } from "../../src/limits.js";
 import { profileOf } from "../../src/recovery/profile.js";
+import { saveSetting } from "../../src/store/settings.js";
 import { PATHS } from "./agents.js";
 import { Machine } from "./machine.js";
 import { SLOW_SCALE } from "./network.js";
@@ -41,6 +42,7 @@ async function found(world: World, { inviters, quorum, narrow }: Shape) {
   const { machines } = world;
   for (let count = 0; count <= inviters.length; count++) add(world, new Machine(world, `n${count}`, false));
   for (const [index, inviter] of inviters.map((number) => machines[number]).entries()) {
+    saveSetting(inviter.node.parts.store, "served", { address: inviter.address, pinned: false });
     const workspaces = index + 1 === narrow ? ["lab"] : undefined;
     const { token } = await inviter.call("invite", { address: inviter.address, admin: true, workspaces });
     await machines[index + 1].call("join", { token });

@@ -14,7 +14,7 @@ export const refound = command({
   },
   render: ({ fleet, members }, { dryRun }) =>
     lines(
-      `This node ${dryRun ? "would found" : "has founded"} the fleet ${shortId(fleet)}, in which the old founder is revoked.`,
+      `This node ${dryRun ? "would found a new fleet" : `has founded the fleet ${shortId(fleet)}`}, in which the old founder is revoked.`,
       `These keep their grants: ${members.join(", ") || "no other nodes"}.`,
       !dryRun && [
         `Next, run \`fleetmem serve --listen ADDRESS\` and \`fleetmem invite --rejoin --uses ${Math.max(members.length, 1)}\` here,`,
