@@ -83,6 +83,7 @@ class Freshness(TypedDict):
     stalenessSec: float | None
     pending: int
     needsReseed: bool
+    unread: NotRequired[int]
 
 
 class Read(TypedDict):
