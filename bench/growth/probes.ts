@@ -171,6 +171,12 @@ const OTHERS: Record<Exclude<OperationName, keyof typeof WITH_TEXT>, Probe> = {
     await joined(world);
     return (await timed(() => world.call.revoke({ node: "edge" }))).name === "edge";
   },
+  async refound(world, timed) {
+    const { edge } = await joined(world);
+    await edge.linkRemove({ node: (await edge.linkList()).results[0]?.address ?? "" });
+    const before = await edge.status();
+    return (await timed(() => edge.refound())).fleet === before.fingerprint;
+  },
   async members(world, timed) {
     await world.invited();
     return (await timed(() => world.call.members())).results.length > 0;
