@@ -32,7 +32,7 @@ export interface Place {
 }
 
 /** The members that may have called this node with a write that no other has. A quorum has its own rule, in quorum.ts. */
-function holdersOf({ self, roster, links, isInQuorum, hasServed }: Place): Fingerprint[] {
+function possibleCallers({ self, roster, links, isInQuorum, hasServed }: Place): Fingerprint[] {
   if (isInQuorum || (links.length > 0 && !hasServed)) return [];
   return roster
     .members()
@@ -42,7 +42,7 @@ function holdersOf({ self, roster, links, isInQuorum, hasServed }: Place): Finge
 
 /** Whether nothing can ever come back to it by sync. A node that has served may have members that it knows nothing of. */
 export function isAlone(place: Place): boolean {
-  return place.links.length === 0 && !place.hasServed && holdersOf(place).length === 0;
+  return place.links.length === 0 && !place.hasServed && possibleCallers(place).length === 0;
 }
 
 /** What a node had from its links, no edge of its own is sure to hold. */
@@ -64,7 +64,7 @@ export function gapsOf({ refillingSince, refill }: RefillState, place: Place): G
     roster.isEphemeral(node) && nowMs - Math.max(lastSeenAt.get(node) ?? 0, refillingSince) > LIMITS.ephemeralSilenceMs;
   const { isRosterCurrent, witnesses } = refill;
   const links = needsLink(place) && !isRosterCurrent ? place.links.filter((link) => link !== null) : [];
-  const awaited = [...new Set(links), ...holdersOf(place).filter((node) => !heard.has(node) && !hasLapsed(node))];
+  const awaited = [...new Set(links), ...possibleCallers(place).filter((node) => !heard.has(node) && !hasLapsed(node))];
   return awaited.length > 0 || !isRosterCurrent ? { awaited, isRosterCurrent, witnesses } : undefined;
 }
 
@@ -96,7 +96,7 @@ export function afterHearing(state: RefillState, place: Place, peer: Fingerprint
 /** A peer has shown that this node once had writes which it now lacks, as after an old copy was put in its place. */
 export function afterLoss(state: RefillState, place: Place, seenBy: Fingerprint): RefillState {
   // A member that returns after it was given up on shows only the loss that is known already.
-  if (isListeningFor(state, seenBy) || holdersOf(place).length === 0) return state;
+  if (isListeningFor(state, seenBy) || possibleCallers(place).length === 0) return state;
   return { refillingSince: place.nowMs, refill: { heard: [], givenUp: [], isRosterCurrent: !needsLink(place) } };
 }
 
