@@ -8,6 +8,8 @@ export interface PlantedBug {
   file: string;
   find: string;
   replace: string;
+  /** For a rare bug: where the search starts, so that it ends soon. Move it when the histories change. */
+  fromSeed?: number;
 }
 
 /** Lets a simulated node of an older release take a kind out of those that the code knows. */

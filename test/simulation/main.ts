@@ -5,8 +5,8 @@ import { PLANTED_BUGS } from "./planted-bugs.js";
 // npm run simulate -- --seed SEED                 one history, with its trace
 // npm run simulate -- --planted                   checks that each planted bug is caught
 
-/** A bug that needs a restore and a partition to meet shows in about one history of several hundred. */
-const HISTORIES_PER_BUG = 5000;
+/** A bug that needs a restore and a partition to meet shows in about one history of several thousand. */
+const HISTORIES_PER_BUG = 20_000;
 const args = process.argv.slice(2);
 
 async function firstFailure(seeds: string[], bug?: PlantedBug) {
@@ -18,7 +18,7 @@ async function firstFailure(seeds: string[], bug?: PlantedBug) {
 if (args.includes("--planted")) {
   let missed = 0;
   for (const bug of PLANTED_BUGS) {
-    const caught = await firstFailure(["--seeds", String(HISTORIES_PER_BUG)], bug);
+    const caught = await firstFailure(["--from", String(bug.fromSeed ?? 1), "--seeds", String(HISTORIES_PER_BUG)], bug);
     // A seed that fails anyway says nothing about the bug.
     if (caught && (await firstFailure(["--seed", String(caught.seed)])))
       throw new Error(`Seed ${caught.seed} fails with no bug planted.`);

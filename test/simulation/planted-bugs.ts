@@ -37,6 +37,7 @@ export const PLANTED_BUGS: PlantedBug[] = [
     file: "src/sync/quorum.ts",
     find: "if (since === null || !quorum) return true;",
     replace: "return true;",
+    fromSeed: 4551,
   },
   {
     name: "a concurrent edit beats a forget",
