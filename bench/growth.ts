@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command } from "commander";
-import { OPERATION_NAMES } from "../src/operations/catalog.js";
+import { OPERATION_NAMES } from "../src/catalog.js";
 import { DIMENSIONS, type Dimension } from "./growth/dimensions.js";
 import { OPERATION_PROBES, type Probe, TEXT_PROBES } from "./growth/probes.js";
 import { type Focus, PATH, TOPIC, World } from "./growth/world.js";

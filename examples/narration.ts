@@ -2,7 +2,7 @@
 import type { CliHome } from "../scripts/fleet/home.js";
 import type { McpAgent, ToolResult } from "../scripts/fleet/mcp-client.js";
 import type { Json } from "../scripts/fleet/processes.js";
-import { shellWord } from "../src/state/path.js";
+import { shellWord } from "../src/text.js";
 
 let steps = 0;
 

@@ -25,7 +25,7 @@ const library = await build({
     langgraph: "src/frameworks/langgraph.ts",
     ai: "src/frameworks/ai.ts",
     "background-sync": "src/background-sync.ts",
-    "model-process": "src/recall/embeddings/model-process.ts",
+    "model-process": "src/features/recall/embeddings/model-process.ts",
   },
   outdir: "dist",
   chunkNames: "[name]-[hash]",

@@ -1,6 +1,6 @@
-import { resolveWorkspace } from "./memory/auto-workspace.js";
-import type { Backend } from "./operations/dispatch.js";
-import type { NodeFindings } from "./preflight/caller-side.js";
+import { resolveWorkspace } from "./call/auto-workspace.js";
+import type { Backend } from "./catalog.js";
+import type { NodeFindings } from "./workflows/preflight/caller-side.js";
 
 export interface BackendOptions {
   /** Default: FLEETMEM_HOME, else ~/.fleetmem. */
@@ -41,7 +41,7 @@ function withOwnRepository(backend: Backend): Backend {
       const given = input ?? {};
       const isScan = (name === "preflight" || name === "brief") && typeof given === "object" && !Array.isArray(given);
       if (!isScan) return backend.call(name, input, caller);
-      const { withRepository } = await import("./preflight/caller-side.js");
+      const { withRepository } = await import("./workflows/preflight/caller-side.js");
       const ask = (rest: object): Promise<NodeFindings> => backend.call<"preflight" | "brief">(name, rest, caller);
       return withRepository(name, { ...given }, caller.agent, ask) as Promise<never>;
     },

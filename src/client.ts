@@ -1,11 +1,10 @@
 import { Agent as HttpAgent, request as httpRequest, type IncomingMessage } from "node:http";
 import { Agent as HttpsAgent, request as httpsRequest } from "node:https";
 import { text } from "node:stream/consumers";
+import type { Caller } from "./call/call.js";
+import type { Backend, OperationName, OutputOf } from "./catalog.js";
 import { type ErrorBody, FleetmemError, isErrorCode, messageOf, systemCodeOf } from "./errors.js";
 import { LIMITS } from "./limits.js";
-import type { Caller } from "./operations/call.js";
-import type { OperationName, OutputOf } from "./operations/catalog.js";
-import type { Backend } from "./operations/dispatch.js";
 
 function baseOf(typed: string): URL {
   const url = URL.parse(`${typed.trim().replace(/\/+$/, "")}/`);

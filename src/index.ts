@@ -1,15 +1,15 @@
 import { type BackendOptions, openBackend } from "./backend.js";
-import type { ImportResult } from "./formats/import.js";
-import type { ReadOptions } from "./formats/read.js";
-import type { Source } from "./formats/source.js";
-import type { Caller, Identity } from "./operations/call.js";
-import { type InputOf, OPERATION_NAMES, type OperationName, type OutputOf } from "./operations/catalog.js";
-import type { Backend } from "./operations/dispatch.js";
-import { warnOfUnknownOptions } from "./operations/options.js";
-import { confiningSubject, narrowed } from "./operations/scope.js";
+import type { Caller, Identity } from "./call/call.js";
+import { warnOfUnknownOptions } from "./call/options.js";
+import { confiningSubject, narrowed } from "./call/scope.js";
+import type { Backend } from "./catalog.js";
+import { type InputOf, OPERATION_NAMES, type OperationName, type OutputOf } from "./catalog.js";
+import type { ReadOptions } from "./workflows/transfer/formats/read.js";
+import type { Source } from "./workflows/transfer/formats/source.js";
+import type { ImportResult } from "./workflows/transfer/import.js";
 
 export { type ErrorCode, FleetmemError } from "./errors.js";
-export type { Conflict, Memory } from "./memory/memory.js";
+export type { Conflict, Memory } from "./records/report.js";
 export type { Identity, ImportResult, InputOf, OperationName, OutputOf };
 
 export type OpenOptions = Pick<BackendOptions, "home" | "url" | "token" | "worker">;
@@ -69,7 +69,7 @@ function handleOf(backend: Backend, caller: Caller): Handle {
     async importFile(source, given = {}) {
       warnOfUnknownOptions("importFile()", given, IMPORT_OPTIONS, ["onProgress"]);
       const { dryRun, allowSecret, ...options } = given;
-      const { importFrom } = await import("./formats/import.js");
+      const { importFrom } = await import("./workflows/transfer/import.js");
       return importFrom(source, { ...options, identity: caller }, (records, local) =>
         backend.call("import", { records, dryRun, allowSecret }, local ? { ...caller, local } : caller),
       );

@@ -1,61 +1,48 @@
-import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
-import { hostname } from "node:os";
-import type { Clock, Random } from "./clock.js";
-import { systemCodeOf } from "./errors.js";
-import { SqliteInviteBook } from "./fleet/invite.js";
-import { Membership } from "./fleet/membership.js";
-import { Rechecks } from "./guard/rechecks.js";
-import { LIMITS } from "./limits.js";
+import type { Caller } from "./call/call.js";
+import { dispatch } from "./call/dispatch.js";
+import type { CoreParts } from "./call/parts.js";
+import type { OperationName, OutputOf } from "./catalog.js";
+import { type Backend, isOperationName, loadOperation, type UsedParts } from "./catalog.js";
+import { type Environment, hostNameOf, systemEnvironment } from "./environment.js";
+import { asFleetmemError, FleetmemError } from "./errors.js";
+import { LateProposals } from "./features/documents/late-proposals.js";
+import type { ReadParts } from "./features/guard/reading.js";
+import type { RecheckParts } from "./features/guard/recheck.js";
+import { Rechecks } from "./features/guard/rechecks.js";
+import { keepProfile, resumeFromProfile } from "./features/maintenance/profile.js";
+import { Embeddings } from "./features/recall/embeddings/embeddings.js";
+import { TextIndex } from "./features/recall/text-index.js";
 import { loadOrCreateKey } from "./log/key-file.js";
 import type { NodeKey } from "./log/keys.js";
 import { SqliteFrames } from "./log/sqlite-frames.js";
 import { SqliteLog } from "./log/sqlite-log.js";
-import { foldName, isPlaceholder } from "./names.js";
-import type { Caller } from "./operations/call.js";
-import type { OperationName, OutputOf } from "./operations/catalog.js";
-import { type Backend, dispatch } from "./operations/dispatch.js";
-import type { Parts } from "./operations/parts.js";
-import { MarkerView } from "./preflight/marker-view.js";
-import { Embeddings } from "./recall/embeddings/embeddings.js";
-import { TextIndex } from "./recall/text-index.js";
-import { RecordFolder } from "./records/folder.js";
+import { RecordProjector } from "./records/projector.js";
 import { Records } from "./records/records.js";
 import type { RecordView } from "./records/view.js";
 import { Writer } from "./records/writer.js";
-import { resumeFromProfile } from "./recovery/profile.js";
-import { LateProposals } from "./state/late-proposals.js";
+import { SqliteInviteBook } from "./roster/invite.js";
+import { Membership } from "./roster/membership.js";
+import { asStorageError } from "./store/failures.js";
 import { createHome, type Home, locateHome } from "./store/home.js";
 import { refuseRelayHome } from "./store/relay-marker.js";
 import { setting } from "./store/settings.js";
 import { Store } from "./store/store.js";
-import { MemoryChallenges } from "./sync/challenges.js";
-import { pendingFor } from "./sync/freshness.js";
-import type { Host } from "./sync/host.js";
-import { Links } from "./sync/links.js";
-import { changeRefill, noteHeard, ownGaps, refillStateOf } from "./sync/local-refill.js";
-import { quorumOf, standingOf } from "./sync/quorum.js";
-import { afterLoss, isListeningFor } from "./sync/refill.js";
-import { Replication } from "./sync/replication.js";
-import type { Transport } from "./sync/transport.js";
+import { Replication } from "./sync/client/replication.js";
+import { pendingFor } from "./sync/peers/freshness.js";
+import { Links } from "./sync/peers/links.js";
+import { changeRefill, noteHeard, ownGaps, refillStateOf } from "./sync/peers/local-refill.js";
+import { peerStateOf, quorumOf } from "./sync/peers/quorum.js";
+import { afterLoss, isListeningFor } from "./sync/protocol/refill.js";
+import { MemoryChallenges } from "./sync/server/challenges.js";
+import type { Host } from "./sync/server/host.js";
 import { BackupJob } from "./worker/backup-job.js";
 import { EmbeddingJob } from "./worker/embedding-job.js";
-import { Lease, type Machine } from "./worker/lease.js";
+import { Lease } from "./worker/lease.js";
 import { SyncJob } from "./worker/sync-job.js";
 import { UpkeepJob } from "./worker/upkeep-job.js";
 import { Worker } from "./worker/worker.js";
-
-/** All that a node takes from the world outside. A simulation brings its own. */
-export interface Environment {
-  clock: Clock;
-  random: Random;
-  transport: Transport;
-  machine: Machine;
-  /** Failures of background work, which has no caller to tell. */
-  onError(error: unknown): void;
-  /** Starts a process that outlives this one, and runs `finishSync` on the home. */
-  syncInBackground?: ((home: Home) => Promise<void>) | undefined;
-}
+import { MarkerView } from "./workflows/preflight/marker-view.js";
 
 export interface NodeOptions extends Partial<Environment> {
   /** Default: ~/.fleetmem. */
@@ -64,63 +51,26 @@ export interface NodeOptions extends Partial<Environment> {
   worker?: boolean | undefined;
 }
 
-export const systemClock: Clock = {
-  now: () => Date.now(),
-  after(delayMs, task, options) {
-    if (delayMs <= 0) {
-      const immediate = setImmediate(task);
-      return () => clearImmediate(immediate);
-    }
-    const timer = setTimeout(task, delayMs);
-    if (options?.background) timer.unref();
-    return () => clearTimeout(timer);
-  },
-};
-
-const POOL_BYTES = 4096;
-let pool = Buffer.alloc(0);
-
-/** A call to the system's generator costs as much for 16 bytes as for 4,096, and every write needs two. */
-function pooledRandom(length: number): Buffer {
-  if (length > pool.length) pool = randomBytes(Math.max(length, POOL_BYTES));
-  const taken = pool.subarray(0, length);
-  pool = pool.subarray(length);
-  return taken;
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return systemCodeOf(error) === "EPERM";
-  }
-}
-
-export function systemEnvironment(): Environment {
-  return {
-    clock: systemClock,
-    random: pooledRandom,
-    // A node with no links never loads TLS or HTTP.
-    transport: {
-      connect: async (...args) => (await import("./sync/transports/dial.js")).socketTransport.connect(...args),
-    },
-    machine: { host: hostname(), pid: process.pid, isRunning },
-    onError: () => {},
-    syncInBackground: async (home) => (await import("./worker/background-process.js")).startBackgroundSync(home),
-  };
-}
-
 /** Told when a call starts. What it returns is given the call's result or error. */
 export type CallWatcher = (name: OperationName) => (outcome: unknown) => void;
 
-/** What a node is called until it is given a name. */
-export function hostNameOf({ host }: Machine): string {
-  return isPlaceholder(host) ? "node" : foldName(host).slice(0, LIMITS.nameChars / 2);
+export interface NodeParts extends CoreParts, ReadParts, RecheckParts {
+  textIndex: TextIndex;
+  embeddings: Embeddings;
+  lateProposals: LateProposals;
+}
+
+function tryKeepProfile(parts: NodeParts): void {
+  try {
+    keepProfile(parts);
+  } catch {
+    // The call itself has succeeded. The worker, or the next process to close the node, tries again and reports it.
+  }
 }
 
 /** An open home. This is the one place where the parts are wired. */
 export class Node implements Backend {
-  readonly parts: Parts;
+  readonly parts: NodeParts;
   private readonly lease: Lease;
   private readonly backgroundLease: Lease;
   private readonly worker: Worker;
@@ -141,8 +91,8 @@ export class Node implements Backend {
     const textIndex = new TextIndex(store);
     const embeddings = new Embeddings(store, records, clock);
     const views: RecordView[] = [textIndex, embeddings.queue, new MarkerView(store)];
-    const folder = new RecordFolder(store, records, views);
-    const frames = new SqliteFrames(store, folder, clock, random);
+    const projector = new RecordProjector(store, records, views);
+    const frames = new SqliteFrames(store, projector, clock, random);
     const log = new SqliteLog(store, frames, self, clock, random);
     const membership = new Membership(store, frames, key, clock, random);
     const writer = new Writer(store, frames, key, clock, random, (author) => membership.authorise(author));
@@ -159,7 +109,7 @@ export class Node implements Backend {
     const invites = new SqliteInviteBook(store);
     const rechecks = new Rechecks(
       store,
-      async (options) => (await import("./operations/recheck.js")).recheck(this.parts, options),
+      async (options) => (await import("./features/guard/recheck.js")).recheck(this.parts, options),
       onError,
     );
     replication.onCaughtUp(() => rechecks.notice());
@@ -169,7 +119,7 @@ export class Node implements Backend {
       home,
       hostName,
       records,
-      folder,
+      projector,
       views,
       textIndex,
       embeddings,
@@ -177,6 +127,9 @@ export class Node implements Backend {
       lateProposals,
       invites,
       replication,
+      absentOwnersIn: async (...args) =>
+        (await import("./features/documents/absent-owners.js")).absentOwnersIn(this.parts, ...args),
+      operationNamed: async (name) => (isOperationName(name) ? loadOperation(name) : undefined),
     };
     this.upkeep = new UpkeepJob(this.parts, onError);
     replication.onCaughtUp(() => this.upkeep.nudge());
@@ -195,7 +148,7 @@ export class Node implements Backend {
 
   call<Name extends OperationName>(name: Name, input: unknown, caller: Caller): Promise<OutputOf<Name>> {
     const onEnd = this.watcher?.(name);
-    const run = (): Promise<OutputOf<Name>> => dispatch(this.parts, name, input, caller);
+    const run = (): Promise<OutputOf<Name>> => this.run(name, input, caller);
     const result = this.upkeep.beforeCalls()?.then(run) ?? run();
     const settled: Promise<unknown> = result.then(
       () => this.calls.delete(settled),
@@ -204,6 +157,19 @@ export class Node implements Backend {
     this.calls.add(settled);
     if (onEnd) result.then(onEnd, onEnd);
     return result;
+  }
+
+  private async run<Name extends OperationName>(name: Name, input: unknown, caller: Caller): Promise<OutputOf<Name>> {
+    const { parts } = this;
+    try {
+      if (!parts.store.db.open) throw new FleetmemError("invalid_input", "This node was closed.", "Open it again.");
+      const operation = await loadOperation(name);
+      const result = await dispatch(parts satisfies UsedParts, name, operation, input, caller);
+      if (operation.access === "admin") tryKeepProfile(parts);
+      return result as OutputOf<Name>;
+    } catch (error) {
+      throw asFleetmemError(asStorageError(error, parts.store.file));
+    }
   }
 
   watchCalls(watcher: CallWatcher): void {
@@ -249,7 +215,7 @@ export class Node implements Backend {
         store.requireCurrent();
         return membership.roster();
       },
-      standing: async () => standingOf(store, links, key.fingerprint),
+      standing: async () => peerStateOf(store, links, key.fingerprint),
       catchUp: async (workspaces) => !quorumOf(store, links.all()) || (await replication.catchUp(workspaces)).reached,
       // A hub whose disk is full, or whose write lock is held, can still be read from.
       visited: async (peer, read, software) => {

@@ -1,14 +1,15 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { checkLogs, checkStorage, isCorruption } from "./audit/check-log.js";
-import { atOneMoment } from "./audit/moment.js";
-import { Problems } from "./audit/problems.js";
+import { type Environment, systemEnvironment } from "./environment.js";
+import { checkLogs, checkStorage, isCorruption } from "./features/maintenance/audit/check-log.js";
+import { Problems } from "./features/maintenance/audit/problems.js";
+import { withReadSnapshot } from "./features/maintenance/audit/read-snapshot.js";
+import { markLost, resumeFromProfile } from "./features/maintenance/profile.js";
+import { damagedDir } from "./features/maintenance/purge-copies.js";
+import { salvage, seize, swapDatabase } from "./features/maintenance/salvage.js";
 import { loadOrCreateKey } from "./log/key-file.js";
 import type { NodeKey } from "./log/keys.js";
-import { type Environment, Node, systemEnvironment } from "./node.js";
-import { markLost, resumeFromProfile } from "./recovery/profile.js";
-import { damagedDir } from "./recovery/purge-copies.js";
-import { salvage, seize, swapDatabase } from "./recovery/salvage.js";
+import { Node } from "./node.js";
 import { asStorageError } from "./store/failures.js";
 import { flushFolder } from "./store/folders.js";
 import type { Home } from "./store/home.js";
@@ -31,7 +32,7 @@ async function damageIn(home: Home, key: NodeKey, { clock }: Environment): Promi
     store = new Store(home.databaseFile, clock);
     await checkStorage(store, problems);
     if (problems.count === 0)
-      await atOneMoment({ store, clock }, (moment) => checkLogs(moment, key.fingerprint, problems));
+      await withReadSnapshot({ store, clock }, (snapshot) => checkLogs(snapshot, key.fingerprint, problems));
     return problems.verdict().problems[0]?.message;
   } catch (thrown) {
     const error = asStorageError(thrown, home.databaseFile);

@@ -7,7 +7,7 @@ import { NodeKey } from "../src/log/keys.js";
 import { MIGRATIONS as POSTGRES_MIGRATIONS } from "../src/log/postgres/schema.js";
 import { foldName } from "../src/names.js";
 import { MIGRATIONS as SQLITE_MIGRATIONS } from "../src/store/schema.js";
-import { seal } from "../src/sync/envelope.js";
+import { seal } from "../src/sync/protocol/envelope.js";
 import { as, digests, testNode } from "./support/nodes.js";
 import vectors from "./vectors/format-1.json";
 import pinnedMigrations from "./vectors/migrations.json";

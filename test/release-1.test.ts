@@ -2,9 +2,9 @@
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { systemClock } from "../src/environment.js";
 import { FleetmemError } from "../src/errors.js";
-import { authenticate } from "../src/fleet/tokens.js";
-import { systemClock } from "../src/node.js";
+import { authenticate } from "../src/features/fleet/tokens.js";
 import { answersOf, KEYED_WRITE, LEAD } from "./lanes/release/stored.js";
 import { as, movableClock, tempDir, testNode } from "./support/nodes.js";
 

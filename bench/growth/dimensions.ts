@@ -1,11 +1,11 @@
+import { putDecision } from "../../src/features/decisions/decisions.js";
+import { putDocument } from "../../src/features/documents/document.js";
+import { putProposal } from "../../src/features/documents/proposals.js";
+import { putMemory } from "../../src/features/memory/remember.js";
 import type { Draft } from "../../src/log/compose.js";
 import { ACTION } from "../../src/log/header.js";
 import { randomRecordId } from "../../src/log/ids.js";
-import { putMemory } from "../../src/memory/remember.js";
 import { type FrameId, type RecordId, workspaceName } from "../../src/names.js";
-import { putDecision } from "../../src/state/decisions.js";
-import { putDocument } from "../../src/state/document.js";
-import { putProposal } from "../../src/state/proposals.js";
 import { TEXTS, type TextMaker, words } from "./texts.js";
 import { AUTHOR, type Focus, PATH, SUBJECT, TOPIC, type World } from "./world.js";
 

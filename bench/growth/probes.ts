@@ -1,11 +1,11 @@
 import { strict as assert } from "node:assert";
 import { join } from "node:path";
 import { Readable } from "node:stream";
-import type { ImportFormat } from "../../src/formats/entry.js";
-import { importFrom } from "../../src/formats/import.js";
+import type { OperationName } from "../../src/catalog.js";
+import { putDocument } from "../../src/features/documents/document.js";
 import type { Operations } from "../../src/index.js";
-import type { OperationName } from "../../src/operations/catalog.js";
-import { putDocument } from "../../src/state/document.js";
+import type { ImportFormat } from "../../src/workflows/transfer/formats/entry.js";
+import { importFrom } from "../../src/workflows/transfer/import.js";
 import { AUTHOR, PATH, SUBJECT, TOPIC, type World } from "./world.js";
 
 /** Runs the part of a probe that counts. */

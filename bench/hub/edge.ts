@@ -1,15 +1,16 @@
 import { randomBytes } from "node:crypto";
-import { decodeInvite } from "../../src/fleet/invite.js";
+import { systemEnvironment } from "../../src/environment.js";
+import { MEMORY } from "../../src/features/memory/kinds.js";
 import { composeParcel } from "../../src/log/compose.js";
 import type { Parcel } from "../../src/log/frame.js";
-import { ACTION, KIND } from "../../src/log/header.js";
+import { ACTION } from "../../src/log/header.js";
 import { randomLogId, randomRecordId } from "../../src/log/ids.js";
 import { NodeKey, SEED_BYTES } from "../../src/log/keys.js";
 import type { Cursor } from "../../src/log/port.js";
 import { agentName, type FrameId, type Workspace } from "../../src/names.js";
-import { systemEnvironment } from "../../src/node.js";
-import { Channel } from "../../src/sync/channel.js";
-import { advance, startOf } from "../../src/sync/cursor.js";
+import { decodeInvite } from "../../src/roster/invite.js";
+import { Channel } from "../../src/sync/client/channel.js";
+import { advance, startOf } from "../../src/sync/protocol/cursor.js";
 import {
   errorOf,
   fromWire,
@@ -19,7 +20,7 @@ import {
   type RequestType,
   type Response,
   toWire,
-} from "../../src/sync/messages.js";
+} from "../../src/sync/protocol/messages.js";
 
 const WAIT_MS = 25_000;
 const REQUEST_MS = 120_000;
@@ -71,7 +72,7 @@ export class Edge {
       keyHash: "",
     };
     const content = { text: TEXT, subject: "staging", at: Date.now() };
-    const draft = { record: randomRecordId(randomBytes), kind: KIND.memory, action: ACTION.put, parents: [], content };
+    const draft = { record: randomRecordId(randomBytes), kind: MEMORY, action: ACTION.put, parents: [], content };
     return composeParcel(this.key, randomBytes, stamp, [draft]);
   }
 

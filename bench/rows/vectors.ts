@@ -1,9 +1,10 @@
 // These rows reach inside a node to do without a model, so they run the source and not the build.
+
+import { checkedVectors } from "../../src/features/recall/embeddings/embedder.js";
+import { Scope } from "../../src/features/recall/scope.js";
+import { hitsFor } from "../../src/features/recall/search.js";
 import { workspaceName } from "../../src/names.js";
 import { type Node, openNode } from "../../src/node.js";
-import { checkedVectors } from "../../src/recall/embeddings/embedder.js";
-import { Scope } from "../../src/recall/scope.js";
-import { hitsFor } from "../../src/recall/search.js";
 import type { Bench } from "../harness/bench.js";
 import { IDENTITY, newMemory } from "../harness/product.js";
 import { type Contender, race } from "../harness/race.js";

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { FleetmemError } from "../errors.js";
-import { parseAddress } from "../sync/address.js";
+import { parseAddress } from "../sync/transports/address.js";
 
 const OPENERS: Partial<Record<NodeJS.Platform, [string, ...string[]]>> = {
   darwin: ["open"],

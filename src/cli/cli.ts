@@ -1,8 +1,7 @@
 import { type BackendOptions, openBackend } from "../backend.js";
+import type { Caller } from "../call/call.js";
+import type { Backend, OperationName, OutputOf } from "../catalog.js";
 import { DAY_MS } from "../limits.js";
-import type { Caller } from "../operations/call.js";
-import type { OperationName, OutputOf } from "../operations/catalog.js";
-import type { Backend } from "../operations/dispatch.js";
 import type { Declaration } from "./command.js";
 import type { Output } from "./output.js";
 import type { Flags } from "./parse.js";

@@ -1,5 +1,5 @@
 import { config } from "zod";
-import type { OperationName, OutputOf } from "../operations/catalog.js";
+import type { OperationName, OutputOf } from "../catalog.js";
 import type { Cli } from "./cli.js";
 
 /** An argument or an option. A bare string is its `help`. */

@@ -1,8 +1,8 @@
-import { type Check, type Diagnosis, diagnosisOf, failed, failedWith, passed } from "../doctor/check.js";
-import { checkHome, findLostKey } from "../doctor/home.js";
 import { asFleetmemError } from "../errors.js";
 import { registeredClients } from "../setup/registered.js";
 import { locateHome } from "../store/home.js";
+import { type Check, type Diagnosis, diagnosisOf, failed, failedWith, passed } from "../workflows/doctor/check.js";
+import { checkHome, findLostKey } from "../workflows/doctor/home.js";
 import type { Cli } from "./cli.js";
 
 /** A node that will not open is when a doctor is needed most, so its files are then checked without it. */

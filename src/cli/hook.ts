@@ -1,9 +1,9 @@
 import { setTimeout } from "node:timers/promises";
 import { asFleetmemError, FleetmemError } from "../errors.js";
+import { tokensOf } from "../features/recall/budget.js";
 import { LIMITS } from "../limits.js";
-import { fitBrief } from "../preflight/brief.js";
-import { excerpt } from "../preflight/markers.js";
-import { tokensOf } from "../recall/budget.js";
+import { fitBrief } from "../workflows/preflight/brief.js";
+import { excerpt } from "../workflows/preflight/markers.js";
 import type { Cli } from "./cli.js";
 import type { Input } from "./command.js";
 import { readStdin } from "./stdin.js";

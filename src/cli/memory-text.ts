@@ -1,5 +1,5 @@
-import type { Memory } from "../memory/memory.js";
 import { shortId } from "../names.js";
+import type { Memory } from "../records/report.js";
 import { indent, lines, moment, plural } from "./layout.js";
 import { style } from "./terminal.js";
 

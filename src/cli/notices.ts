@@ -1,5 +1,5 @@
+import type { ReadReport } from "../features/guard/shapes.js";
 import { shortId } from "../names.js";
-import type { ReadReport } from "../operations/reading.js";
 import { plural, span } from "./layout.js";
 
 /** A read that caught up less than this long ago is current, as far as a person can tell. */

@@ -1,6 +1,6 @@
 import { Argument, type CommanderError, Option, Command as Parser } from "commander";
+import { resolveWorkspace } from "../call/auto-workspace.js";
 import { FleetmemError } from "../errors.js";
-import { resolveWorkspace } from "../memory/auto-workspace.js";
 import { refuseDash } from "../store/whole-file.js";
 import { type Declaration, type Input, isPath, type Parameter, parameterOf } from "./command.js";
 import { BY_KIND, GENERAL, IDENTITY } from "./options.js";

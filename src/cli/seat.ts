@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { newSession, type Seat } from "../mcp/connection.js";
-import { resolveWorkspace } from "../memory/auto-workspace.js";
+import { resolveWorkspace } from "../call/auto-workspace.js";
+import { requireIdentity } from "../call/call.js";
+import { type ClientIdentity, newSession } from "../mcp/connection.js";
 import { agentName, sessionName, subjectName, workspaceName } from "../names.js";
-import { requireIdentity } from "../operations/call.js";
 import type { Cli } from "./cli.js";
 
 interface Typed {
@@ -14,7 +14,7 @@ interface Typed {
 }
 
 /** Checked at the start, so that a wrong entry in a client's settings fails there and not in the middle of a task. */
-export function seatOf({ caller, flags }: Cli, typed: Typed): Seat {
+export function clientIdentityOf({ caller, flags }: Cli, typed: Typed): ClientIdentity {
   const given = { agent: typed.agent ?? caller.agent, workspace: typed.workspace ?? caller.workspace };
   const identity = requireIdentity(given, "agent", "workspace");
   const names = [identity.workspace, ...(typed.also ?? [])];

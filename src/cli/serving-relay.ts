@@ -8,7 +8,7 @@ import { shortId } from "../names.js";
 import { useAnEdge } from "../relay/operations.js";
 import { openRelay } from "../relay/relay.js";
 import { saveSettings } from "../relay/settings.js";
-import { PeerServer } from "../sync/peer-server.js";
+import { PeerServer } from "../sync/server/peer-server.js";
 import { listenForPeers } from "../sync/transports/listen.js";
 import type { Cli } from "./cli.js";
 import { type Certificate, reachableUrl } from "./listening.js";

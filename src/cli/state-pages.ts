@@ -1,4 +1,4 @@
-import type { OutputOf } from "../operations/catalog.js";
+import type { OutputOf } from "../catalog.js";
 import type { Cli } from "./cli.js";
 
 /** Every page of `stateList`, as one. */

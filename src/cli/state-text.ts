@@ -1,8 +1,8 @@
+import type { Decision } from "../features/decisions/decisions.js";
+import type { Proposal } from "../features/documents/proposals.js";
+import type { Document } from "../features/documents/report.js";
 import { shortId } from "../names.js";
-import type { Decision } from "../state/decisions.js";
-import { shellWord } from "../state/path.js";
-import type { Proposal } from "../state/proposals.js";
-import type { Document } from "../state/report.js";
+import { shellWord } from "../text.js";
 import { indent, lines, moment, oneLine, plural } from "./layout.js";
 import { style } from "./terminal.js";
 import { copiesNote } from "./written.js";

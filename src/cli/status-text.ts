@@ -1,8 +1,8 @@
+import type { LinkReport } from "../features/fleet/link-report.js";
 import { shortId } from "../names.js";
-import type { LinkReport } from "../operations/link-report.js";
-import type { Status } from "../operations/status.js";
 import { CAPABILITIES, type Capability } from "../release.js";
-import { describeWait } from "../sync/refill.js";
+import { describeWait } from "../sync/protocol/refill.js";
+import type { Status } from "../workflows/status/operations.js";
 import { linkName, renderEdges, renderLinks, renderWorkspaces } from "./fleet-text.js";
 import { ago, lines, plural, table } from "./layout.js";
 import { style } from "./terminal.js";

@@ -1,8 +1,7 @@
 import { type Cancel, isoTime } from "../clock.js";
 import { LIMITS } from "../limits.js";
-import type { Parts } from "../operations/parts.js";
-import { framesBehind, presentVisitors } from "../sync/edge-lag.js";
-import { logsSharedWith, pendingFor } from "../sync/freshness.js";
+import { framesBehind, presentVisitors } from "../sync/peers/edge-lag.js";
+import { type LagParts, logsSharedWith, pendingFor } from "../sync/peers/freshness.js";
 
 export interface TrendPoint {
   at: string;
@@ -19,7 +18,7 @@ export class Trend {
   private cancel: Cancel;
   private edges = { basis: "", lag: 0 };
 
-  constructor(private readonly parts: Parts) {
+  constructor(private readonly parts: LagParts) {
     this.stored = this.framesStored();
     this.cancel = this.schedule();
   }

@@ -1,13 +1,13 @@
 import { type JSONSchema7, jsonSchema, type Tool, tool } from "ai";
+import { resolveWorkspace } from "../call/auto-workspace.js";
+import { requireIdentity } from "../call/call.js";
+import { warnOfUnknownOptions, warnOnce } from "../call/options.js";
+import { narrowed } from "../call/scope.js";
+import type { Backend } from "../catalog.js";
 import type { Handle } from "../index.js";
-import { Connection, type Seat } from "../mcp/connection.js";
+import { type ClientIdentity, Connection } from "../mcp/connection.js";
 import { callTool, instructionsFor, listTools, TOOLS } from "../mcp/toolbox.js";
-import { resolveWorkspace } from "../memory/auto-workspace.js";
 import { agentName, sessionName, workspaceName } from "../names.js";
-import { requireIdentity } from "../operations/call.js";
-import type { Backend } from "../operations/dispatch.js";
-import { warnOfUnknownOptions, warnOnce } from "../operations/options.js";
-import { narrowed } from "../operations/scope.js";
 
 /** Who the model acts as. The model cannot change it. */
 export interface ToolOptions {
@@ -25,7 +25,7 @@ export interface ToolOptions {
 
 const OPTIONS = ["agent", "workspace", "session", "also", "user", "about", "readOnly"];
 
-function seatOf(method: string, given: ToolOptions, confinedTo?: string): Seat {
+function seatOf(method: string, given: ToolOptions, confinedTo?: string): ClientIdentity {
   warnOfUnknownOptions(method, given, OPTIONS, ["local"]);
   const { also = [], ...options } = given;
   const { about } = narrowed({ workspaces: null, about: confinedTo }, { about: options.about });

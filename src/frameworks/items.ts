@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import type { Item } from "@langchain/langgraph-checkpoint";
 import { LIMITS } from "../limits.js";
-import type { Memory } from "../memory/memory.js";
+import type { Memory } from "../records/report.js";
 
 /** `json` is the value as text, so that numbers which JavaScript cannot hold survive for Python. */
 interface Stored {

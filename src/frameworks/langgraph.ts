@@ -10,10 +10,10 @@ import {
   type SearchItem,
   type SearchOperation,
 } from "@langchain/langgraph-checkpoint";
+import { warnOfUnknownOptions } from "../call/options.js";
 import { FleetmemError } from "../errors.js";
 import type { Handle } from "../index.js";
 import { LIMITS } from "../limits.js";
-import { warnOfUnknownOptions } from "../operations/options.js";
 import { itemOf, keyTag, latestOf, memoryFields, prefixTag, type StoredItem, subjectOf, wordsOf } from "./items.js";
 import { matches, pageOfNamespaces } from "./matching.js";
 

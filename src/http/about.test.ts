@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { OPS, testApi } from "../../test/support/api.js";
 import { as } from "../../test/support/nodes.js";
-import { loadOperation } from "../operations/catalog.js";
+import { loadOperation } from "../catalog.js";
 import { ROUTES } from "./routes.js";
 
 async function twoCustomers() {

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
+import { confiningSubject } from "../call/scope.js";
 import { FleetmemError } from "../errors.js";
-import { confiningSubject } from "../operations/scope.js";
 import type { Exchange } from "./context.js";
 
 export const ABOUT_HEADER = "Fleetmem-About";

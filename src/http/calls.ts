@@ -1,10 +1,10 @@
 import * as z from "zod";
+import { parseInput } from "../call/input.js";
+import { narrowed } from "../call/scope.js";
+import type { Backend } from "../catalog.js";
+import { isOperationName } from "../catalog.js";
 import { asFleetmemError, FleetmemError } from "../errors.js";
-import type { Token } from "../fleet/tokens.js";
-import { isOperationName } from "../operations/catalog.js";
-import type { Backend } from "../operations/dispatch.js";
-import { parseInput } from "../operations/input.js";
-import { narrowed } from "../operations/scope.js";
+import type { Token } from "../features/fleet/tokens.js";
 import { jsonOf, readBody } from "./body.js";
 import { type Exchange, failure, json } from "./context.js";
 import { callerOf } from "./gate.js";

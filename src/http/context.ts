@@ -1,8 +1,8 @@
 import type { HttpBindings } from "@hono/node-server";
 import type { Context, Hono } from "hono";
+import type { OperationName } from "../catalog.js";
 import { ERROR_CODES, type FleetmemError } from "../errors.js";
-import type { Token } from "../fleet/tokens.js";
-import type { OperationName } from "../operations/catalog.js";
+import type { Token } from "../features/fleet/tokens.js";
 
 /** The variables are what a middleware, such as one for logs or metrics, can read after `next()`. */
 export interface ApiEnv {

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { testApi } from "../../test/support/api.js";
 import { as, failure, movableClock, tempDir, testNode } from "../../test/support/nodes.js";
+import { systemClock } from "../environment.js";
 import { LIMITS } from "../limits.js";
-import { systemClock } from "../node.js";
 
 async function served() {
   const clock = movableClock(systemClock);

@@ -1,15 +1,16 @@
+import type { Uses } from "../call/parts.js";
+import { confinedTo } from "../call/scope.js";
 import { ASSETS, type AssetPath, answerAsset } from "../dashboard/assets.js";
 import { Trend } from "../dashboard/trend.js";
 import { FleetmemError } from "../errors.js";
-import { redeemSignIn } from "../fleet/sign-in.js";
-import { revokeToken, type Token } from "../fleet/tokens.js";
-import type { Parts } from "../operations/parts.js";
-import { confinedTo } from "../operations/scope.js";
+import { redeemSignIn } from "../features/fleet/sign-in.js";
+import { revokeToken, type Token } from "../features/fleet/tokens.js";
+import type { LagParts } from "../sync/peers/freshness.js";
 import { type Api, type Exchange, json } from "./context.js";
 import { bearerOf, type Gate } from "./gate.js";
 
 /** Adds the page, its sessions and its plot's samples. Returns what stops the sampling. */
-export function addDashboard(app: Api, gate: Gate, parts: Parts): () => void {
+export function addDashboard(app: Api, gate: Gate, parts: LagParts & Uses<"random">): () => void {
   const { store, clock, random } = parts;
   const trend = new Trend(parts);
   const operatorOf = (exchange: Exchange): Token => {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { OPS, testApi } from "../../test/support/api.js";
 import { as, joined, listen, testNode } from "../../test/support/nodes.js";
-import { sealCursor } from "../records/feed-cursor.js";
+import { sealCursor } from "../features/changes/feed-cursor.js";
 
 const EVENTS = `${OPS}/events`;
 const texts = (stream) => stream.events().map(({ text }) => text);

@@ -1,14 +1,14 @@
 import { streamSSE } from "hono/streaming";
+import { WORKSPACE } from "../call/route.js";
 import { type Cancel, sleep } from "../clock.js";
 import { asFleetmemError, FleetmemError } from "../errors.js";
-import type { Token } from "../fleet/tokens.js";
+import type { Token } from "../features/fleet/tokens.js";
 import { LIMITS } from "../limits.js";
 import { foldName } from "../names.js";
 import type { Node } from "../node.js";
 import type { Exchange } from "./context.js";
 import { callerOf, type Gate } from "./gate.js";
 import { queryOf } from "./rest.js";
-import { WORKSPACE } from "./routes.js";
 
 export const EVENTS_PATH = `${WORKSPACE}/events`;
 const RETRY_MS = 1000;

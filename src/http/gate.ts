@@ -1,10 +1,10 @@
+import type { Caller } from "../call/call.js";
+import type { Uses } from "../call/parts.js";
+import { confinedTo, narrowed, type Scope } from "../call/scope.js";
 import { FleetmemError } from "../errors.js";
-import { authenticate, type Token } from "../fleet/tokens.js";
+import { authenticate, type Token } from "../features/fleet/tokens.js";
 import { LIMITS } from "../limits.js";
 import { foldName } from "../names.js";
-import type { Caller } from "../operations/call.js";
-import type { Parts } from "../operations/parts.js";
-import { confinedTo, narrowed, type Scope } from "../operations/scope.js";
 import { aboutOf, echoAbout } from "./about.js";
 import type { Exchange } from "./context.js";
 
@@ -16,7 +16,7 @@ export function bearerOf({ env }: Exchange): string | undefined {
 export class Gate {
   private readonly buckets = new Map<string, { left: number; atMs: number }>();
 
-  constructor(private readonly parts: Pick<Parts, "store" | "clock">) {}
+  constructor(private readonly parts: Uses<"store" | "clock">) {}
 
   /** A request that names a subject gets its token as if it had been made for that subject, so no route can miss it. */
   admit(exchange: Exchange): Token {

@@ -1,15 +1,15 @@
 import { WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
 import { isInitializeRequest } from "@modelcontextprotocol/sdk/types.js";
+import { Call } from "../call/call.js";
+import type { Backend } from "../catalog.js";
 import type { Cancel } from "../clock.js";
 import { FleetmemError } from "../errors.js";
-import { isLive, type Token } from "../fleet/tokens.js";
+import { isLive, type Token } from "../features/fleet/tokens.js";
 import { LIMITS } from "../limits.js";
-import { Connection, newSession, type Seat } from "../mcp/connection.js";
+import { type ClientIdentity, Connection, newSession } from "../mcp/connection.js";
 import { createServer } from "../mcp/server.js";
 import { subjectName } from "../names.js";
 import type { Node } from "../node.js";
-import { Call } from "../operations/call.js";
-import type { Backend } from "../operations/dispatch.js";
 import { ABOUT_HEADER } from "./about.js";
 import { jsonOf, readBody } from "./body.js";
 import type { Exchange } from "./context.js";
@@ -81,7 +81,7 @@ export class McpSessions {
   }
 
   /** An idle session costs nothing, and a busy workspace one look in a while. */
-  private watch({ workspace }: Seat, look: () => void): Cancel {
+  private watch({ workspace }: ClientIdentity, look: () => void): Cancel {
     const { clock, log } = this.node.parts;
     let cancel: Cancel | undefined;
     const unwatch = log.watch((grown) => {
@@ -98,7 +98,7 @@ export class McpSessions {
   }
 
   /** The URL's parameters do what the flags of `fleetmem mcp` do, within the token's scope. */
-  private seatOf({ req }: Exchange, token: Token): Seat {
+  private seatOf({ req }: Exchange, token: Token): ClientIdentity {
     const { parts } = this.node;
     const { workspace: named, user, about } = req.query();
     const [first, ...others] = named === undefined ? (token.workspaces ?? []) : [named];

@@ -1,14 +1,14 @@
 import { statfsSync } from "node:fs";
 import { Counter, Histogram, Registry } from "prom-client";
+import type { Uses } from "../call/parts.js";
 import { FleetmemError } from "../errors.js";
-import type { GuardReport } from "../guard/guard.js";
-import { VERDICTS } from "../guard/verdict.js";
+import type { GuardReport } from "../features/guard/guard.js";
+import { VERDICTS } from "../features/guard/verdict.js";
 import { addTraffic, counter, gauge, processRegistry } from "../monitoring/registry.js";
 import type { Node } from "../node.js";
-import type { Parts } from "../operations/parts.js";
 import { failuresCounted } from "../store/counters.js";
 import { setting } from "../store/settings.js";
-import type { Traffic } from "../sync/traffic.js";
+import type { Traffic } from "../sync/server/traffic.js";
 import type { Api } from "./context.js";
 import { callerOf, type Gate } from "./gate.js";
 import { addStatus } from "./status-metrics.js";
@@ -53,7 +53,7 @@ function addCalls(registry: Registry, node: Node): void {
   });
 }
 
-function addStore(registry: Registry, { store, home }: Parts): void {
+function addStore(registry: Registry, { store, home }: Uses<"home" | "store">): void {
   const number = (query: string): number => store.sql<{ value: number }>(query).get()?.value ?? 0;
   const add = (name: string, help: string, read: () => number): void => gauge(registry, { name, help, read });
   counter(registry, {

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import manifest from "../../package.json" with { type: "json" };
+import { loadOperation } from "../catalog.js";
 import { ERROR_CODES } from "../errors.js";
+import { changeEventSchema } from "../features/changes/operations.js";
 import { LIMITS } from "../limits.js";
-import { loadOperation } from "../operations/catalog.js";
-import { changeEventSchema } from "../operations/changes.js";
 import { ABOUT_HEADER } from "./about.js";
 import { callSchema } from "./calls.js";
 import { EVENTS_PATH } from "./events.js";

@@ -1,8 +1,8 @@
+import type { Caller } from "../call/call.js";
+import type { OperationName } from "../catalog.js";
 import { FleetmemError } from "../errors.js";
-import type { Token } from "../fleet/tokens.js";
-import type { Caller } from "../operations/call.js";
-import type { OperationName } from "../operations/catalog.js";
-import { isJsonObject } from "../records/content.js";
+import type { Token } from "../features/fleet/tokens.js";
+import { isJsonObject } from "../json.js";
 import { callerOf } from "./gate.js";
 
 /** The reads that a dashboard session makes as the node's owner, with the fields that it may give. None names a file. */

@@ -3,7 +3,7 @@ import { addTraffic, gauge, processRegistry } from "../monitoring/registry.js";
 import { useAnEdge } from "../relay/operations.js";
 import type { Relay } from "../relay/relay.js";
 import { type Backlog, backlogOf } from "../relay/status.js";
-import type { Traffic } from "../sync/traffic.js";
+import type { Traffic } from "../sync/server/traffic.js";
 import { type Api, failure, json } from "./context.js";
 
 const BACKLOG: Record<keyof Backlog, [name: string, help: string]> = {

@@ -1,15 +1,16 @@
 import type * as z from "zod";
+import type { Fields } from "../call/route.js";
+import type { Backend } from "../catalog.js";
+import { loadOperation } from "../catalog.js";
 import { FleetmemError } from "../errors.js";
-import type { Token } from "../fleet/tokens.js";
+import type { Token } from "../features/fleet/tokens.js";
+import type { ReadReport } from "../features/guard/shapes.js";
+import { isJsonObject } from "../json.js";
 import { foldName } from "../names.js";
-import { loadOperation } from "../operations/catalog.js";
-import type { Backend } from "../operations/dispatch.js";
-import type { ReadReport } from "../operations/reading.js";
-import { isJsonObject } from "../records/content.js";
 import { jsonOf, readBody } from "./body.js";
 import { type Exchange, json } from "./context.js";
 import { callerOf } from "./gate.js";
-import type { Fields, Route } from "./routes.js";
+import type { Route } from "./routes.js";
 
 /** A repeated parameter is a list. */
 export function queryOf({ req }: Exchange): Fields {

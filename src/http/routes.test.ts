@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import * as z from "zod";
 import { testApi } from "../../test/support/api.js";
 import { as, joined, listen, testNode } from "../../test/support/nodes.js";
-import { loadOperation, OPERATION_NAMES } from "../operations/catalog.js";
+import { loadOperation, OPERATION_NAMES } from "../catalog.js";
 import { ROUTES } from "./routes.js";
 
 test("every operation that an agent can do has a route, and no other has", async () => {

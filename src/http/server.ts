@@ -6,7 +6,7 @@ import type { Clock } from "../clock.js";
 import { ERROR_CODES, FleetmemError, systemCodeOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import type { Node } from "../node.js";
-import { type Address, parseAddress } from "../sync/address.js";
+import { type Address, parseAddress } from "../sync/transports/address.js";
 import { bind } from "../sync/transports/listen.js";
 import { type AppOptions, createApp } from "./app.js";
 import { type Api, failure } from "./context.js";

@@ -1,6 +1,6 @@
 import type { Registry } from "prom-client";
 import { gauge, type Reading } from "../monitoring/registry.js";
-import type { Status } from "../operations/status.js";
+import type { Status } from "../workflows/status/operations.js";
 
 /** Gauges of what `status` reports, so that the two cannot disagree. */
 export function addStatus(registry: Registry, status: Status, nowMs: number): void {

@@ -4,7 +4,7 @@ import { LIMITS } from "../limits.js";
 import type { Author, FrameId, RecordId } from "../names.js";
 import { encodeBody, hashBody, SALT_BYTES } from "./body.js";
 import { type Parcel, parcelBytes, signFrame } from "./frame.js";
-import { type Action, type Change, isUnderstood, type Kind } from "./header.js";
+import { type Action, type Change, isWellFormed, type Kind } from "./header.js";
 import type { NodeKey } from "./keys.js";
 
 /** A change before it is hashed and signed. */
@@ -41,7 +41,7 @@ export function composeParcel(key: NodeKey, random: Random, stamp: Stamp, drafts
     return { record, kind, action, parents, owner, bodyHash: body ? hashBody(body) : "" };
   });
   const header = { agent: stamp.agent, session: stamp.session, time: stamp.time, keyHash: stamp.keyHash, changes };
-  invariant(isUnderstood(header), "a frame changes a record at most once, and only puts and appends have bodies");
+  invariant(isWellFormed(header), "a frame changes a record at most once, and only puts and appends have bodies");
   const parcel = { frame: signFrame(key, stamp.workspace, header), bodies };
   if (parcelBytes(parcel) > LIMITS.parcelBytes) throw tooLarge(`can hold ${LIMITS.parcelBytes} bytes at most`);
   return parcel;

@@ -2,10 +2,12 @@ import type { Agent, FrameId, RecordId } from "../names.js";
 import { type ByteReader, ByteWriter, tryRead } from "./bytes.js";
 
 // These numbers are permanent. docs/formats.md specifies the bytes.
-export const KIND = { memory: 1, document: 2, decision: 3, proposal: 4, settings: 5, grant: 6, revocation: 7 } as const;
+
+/** The kinds that the log and the roster treat specially. Each feature declares its own, in its kinds.ts. */
+export const KIND = { memory: 1, grant: 6, revocation: 7 } as const;
 export const ACTION = { put: 1, append: 2, forget: 3, purge: 4 } as const;
 
-export type Kind = (typeof KIND)[keyof typeof KIND];
+export type Kind = number;
 export type Action = (typeof ACTION)[keyof typeof ACTION];
 
 export const RECORD_ID_BYTES = 16;
@@ -62,7 +64,7 @@ export function encodeHeader(header: Header): Buffer {
 function readChange(reader: ByteReader): Change {
   return {
     record: reader.hex(RECORD_ID_BYTES) as RecordId,
-    kind: reader.uint(1) as Kind,
+    kind: reader.uint(1),
     action: reader.uint(1) as Action,
     parents: readList(reader, () => reader.hex(HASH_BYTES) as FrameId),
     bodyHash: readOptionalHash(reader),
@@ -70,7 +72,7 @@ function readChange(reader: ByteReader): Change {
   };
 }
 
-/** Kinds and actions are passed on as found: `isUnderstood` says whether this release knows them. */
+/** Kinds and actions are passed on as found: a later release may have written them. */
 export function decodeHeader(bytes: Buffer): Header | undefined {
   return tryRead(bytes, (reader) => ({
     agent: reader.text() as Agent,
@@ -85,17 +87,13 @@ export function carriesBody(action: Action): boolean {
   return action === ACTION.put || action === ACTION.append;
 }
 
-const KINDS: ReadonlySet<number> = new Set(Object.values(KIND));
 const ACTIONS: ReadonlySet<number> = new Set(Object.values(ACTION));
 
-/** A frame is atomic, so one change that this release does not know leaves all of it unread. */
-export function isUnderstood(header: Header | undefined): header is Header {
+/** True if each change has a known action, a body just where that needs one, and a record of its own. */
+export function isWellFormed(header: Header | undefined): header is Header {
   if (!header) return false;
-  const known = ({ kind, action, bodyHash }: Change): boolean =>
-    KINDS.has(kind) &&
-    ACTIONS.has(action) &&
-    carriesBody(action) === (bodyHash !== "") &&
-    (action !== ACTION.append || kind === KIND.document);
+  const isSound = ({ action, bodyHash }: Change): boolean =>
+    ACTIONS.has(action) && carriesBody(action) === (bodyHash !== "");
   const records = new Set(header.changes.map((change) => change.record));
-  return records.size === header.changes.length && header.changes.every(known);
+  return records.size === header.changes.length && header.changes.every(isSound);
 }

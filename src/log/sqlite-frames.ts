@@ -30,7 +30,7 @@ export interface StoredFrame extends Parcel {
 }
 
 /** Keeps the views in step with the log. It is called inside the transaction that changes the log. */
-export interface Folder {
+export interface Projector {
   /** Frames of one log, in its order. */
   fold(...frames: StoredFrame[]): void;
   /** `insert` stores the body; the folder calls it between looking at the record as it was and as it is. */
@@ -60,7 +60,7 @@ export class SqliteFrames {
 
   constructor(
     private readonly store: Store,
-    private readonly folder: Folder,
+    private readonly projector: Projector,
     private readonly clock: Clock,
     private readonly random: Random,
   ) {}
@@ -134,7 +134,7 @@ export class SqliteFrames {
       appended.push(stored);
     }
     if (appended.length > 0) {
-      this.folder.fold(...appended);
+      this.projector.fold(...appended);
       this.store
         .sql("UPDATE logs SET position = ?, chain = unhex(?), time = ? WHERE id = ?")
         .run(position, chain, time, head.log);
@@ -149,7 +149,7 @@ export class SqliteFrames {
     const wanted =
       this.store.sql("DELETE FROM missing_bodies WHERE slot = ?").run(slotOf(stored.seq, index)).changes > 0;
     if (!wanted) return false;
-    this.folder.fill(stored, index, () => this.insertBody(stored, index, body));
+    this.projector.fill(stored, index, () => this.insertBody(stored, index, body));
     this.onFolded([stored]);
     return true;
   }
@@ -159,7 +159,7 @@ export class SqliteFrames {
     const slot = slotOf(stored.seq, index);
     if (stored.frame.header?.changes[index]?.kind !== KIND.memory) return false;
     if (this.store.sql("DELETE FROM missing_bodies WHERE slot = ?").run(slot).changes === 0) return false;
-    this.folder.fill(stored, index, () =>
+    this.projector.fill(stored, index, () =>
       this.store.sql("INSERT INTO expired_bodies VALUES (?, ?)").run(slot, expiresAt),
     );
     return true;

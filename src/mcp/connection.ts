@@ -1,11 +1,10 @@
+import type { Caller } from "../call/call.js";
+import type { Backend, OperationName, OutputOf } from "../catalog.js";
 import { isoTime } from "../clock.js";
 import { FleetmemError } from "../errors.js";
-import type { Caller } from "../operations/call.js";
-import type { OperationName, OutputOf } from "../operations/catalog.js";
-import type { Backend } from "../operations/dispatch.js";
 
 /** Who a connection acts as. It comes from the command line or a token, never from the model. */
-export interface Seat {
+export interface ClientIdentity {
   agent: string;
   /** Absent only over HTTP, where a token for all workspaces names none. */
   workspace: string | undefined;
@@ -29,7 +28,7 @@ export class Connection {
 
   constructor(
     private readonly backend: Pick<Backend, "call">,
-    readonly seat: Seat,
+    readonly seat: ClientIdentity,
   ) {
     const { agent, workspace, also, session, user, about, readOnly, local } = seat;
     this.workspaces = workspace === undefined ? [] : [workspace, ...also];

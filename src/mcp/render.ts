@@ -1,10 +1,10 @@
 import { FleetmemError } from "../errors.js";
+import type { ReadReport } from "../features/guard/shapes.js";
+import type { Recalled } from "../features/recall/operations/recall.js";
 import { LIMITS } from "../limits.js";
-import type { Memory } from "../memory/memory.js";
 import { shortId } from "../names.js";
-import type { ReadReport } from "../operations/reading.js";
-import type { Recalled } from "../operations/recall.js";
-import type { Seat } from "./connection.js";
+import type { Memory } from "../records/report.js";
+import type { ClientIdentity } from "./connection.js";
 
 type Line = string | false | null | undefined;
 
@@ -24,7 +24,7 @@ export function excerpt(text: string, maxChars = EXCERPT_CHARS): string {
   return text.length > maxChars ? `${text.slice(0, maxChars).replace(/[\ud800-\udbff]$/, "")}…` : text;
 }
 
-export function memoryLine(memory: Memory & Pick<Recalled, "passage">, seat: Seat): string {
+export function memoryLine(memory: Memory & Pick<Recalled, "passage">, seat: ClientIdentity): string {
   const { id, kind, subject, agent, at, workspace, pinned, tags, text, conflicts, passage } = memory;
   const marks = [
     kind !== "memory" && kind,

@@ -1,9 +1,9 @@
 import type { Readable, Writable } from "node:stream";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { ErrorCode, type JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
+import type { Backend } from "../catalog.js";
 import { LIMITS } from "../limits.js";
-import type { Backend } from "../operations/dispatch.js";
-import { Connection, type Seat } from "./connection.js";
+import { type ClientIdentity, Connection } from "./connection.js";
 import { boundedLines } from "./lines.js";
 import { createServer } from "./server.js";
 
@@ -19,7 +19,7 @@ const ID_AT_START = new RegExp(`^\\s*\\{[^{]*?${ID}`);
 const ID_AT_END = new RegExp(`${ID}[^}]*\\}\\s*$`);
 
 /** Serves one client until its input ends, and answers what it had asked by then. */
-export async function serveStdio(open: () => Promise<Backend>, seat: Seat, stdio: Stdio): Promise<void> {
+export async function serveStdio(open: () => Promise<Backend>, seat: ClientIdentity, stdio: Stdio): Promise<void> {
   const calls = new Set<Promise<unknown>>();
   let opened: Promise<Backend> | undefined;
   // A home that cannot be opened fails each call with its cause, where the user sees it, and is tried again.

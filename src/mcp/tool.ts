@@ -1,6 +1,6 @@
+import { unwrapped } from "../call/input.js";
 import { FleetmemError } from "../errors.js";
-import { unwrapped } from "../operations/input.js";
-import type { Connection, Seat } from "./connection.js";
+import type { ClientIdentity, Connection } from "./connection.js";
 
 /** All that a schema may say. Some clients reject a whole server over one union, `$ref` or format. */
 export interface Schema {
@@ -28,7 +28,7 @@ export interface Tool {
   isForReaders?: true;
   /** Offered on a connection that is confined to one subject. */
   keepsToSubject?: true;
-  fields(seat: Seat): Record<string, Schema>;
+  fields(seat: ClientIdentity): Record<string, Schema>;
   required?: string[];
   /** Fields of the operation that are accepted, but not worth a place in every prompt. */
   unlisted?: string[];
@@ -51,12 +51,12 @@ export function objectOf(properties: Record<string, Schema>, required: string[] 
   return { type: "object", properties, ...(required.length > 0 ? { required } : {}) };
 }
 
-export function fieldsHint(tool: Tool, seat: Seat): string {
+export function fieldsHint(tool: Tool, seat: ClientIdentity): string {
   return `The fields of ${tool.name} are: ${Object.keys(tool.fields(seat)).join(", ") || "none"}.`;
 }
 
 /** The arguments that say something. Their values are the operation's to check. */
-export function argumentsOf(tool: Tool, seat: Seat, sent: unknown): Arguments {
+export function argumentsOf(tool: Tool, seat: ClientIdentity, sent: unknown): Arguments {
   const listed = Object.keys(tool.fields(seat));
   const hint = fieldsHint(tool, seat);
   const given = unwrapped(sent || {});

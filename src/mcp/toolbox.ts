@@ -1,8 +1,8 @@
 import type { CallToolResult, Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js";
+import { isFieldList } from "../call/input.js";
 import { asFleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
-import { isFieldList } from "../operations/input.js";
-import type { Connection, Seat } from "./connection.js";
+import type { ClientIdentity, Connection } from "./connection.js";
 import { lines, paged } from "./render.js";
 import { argumentsOf, fieldsHint, objectOf, type Tool } from "./tool.js";
 import { decide, writeBack } from "./tools/decisions.js";
@@ -26,13 +26,13 @@ export const TOOLS: readonly Tool[] = [
 ];
 
 /** A tool that the seat may not use is left out of the prompt. The operation is what refuses it. */
-function offered(seat: Seat): Tool[] {
+function offered(seat: ClientIdentity): Tool[] {
   return TOOLS.filter(
     (tool) => (!seat.readOnly || tool.effect === "reads" || tool.isForReaders) && (!seat.about || tool.keepsToSubject),
   );
 }
 
-export function listTools(seat: Seat): ListedTool[] {
+export function listTools(seat: ClientIdentity): ListedTool[] {
   return offered(seat).map(({ name, description, effect, fields, required }) => ({
     name,
     description,
@@ -58,7 +58,7 @@ const WHEN: Record<string, string> = {
   status: "when a call fails for want of a peer.",
 };
 
-export function instructionsFor(seat: Seat): string {
+export function instructionsFor(seat: ClientIdentity): string {
   const names = new Set(offered(seat).map((tool) => tool.name));
   return lines(
     "fleetmem is memory that outlasts this session, shared with the other agents of a fleet. Call:",

@@ -1,6 +1,6 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import manifest from "../../package.json" with { type: "json" };
-import type { Traffic } from "../sync/traffic.js";
+import type { Traffic } from "../sync/server/traffic.js";
 
 type Labels = Record<string, string>;
 

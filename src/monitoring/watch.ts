@@ -1,7 +1,7 @@
 import type { Cancel, Clock } from "../clock.js";
 import { LIMITS } from "../limits.js";
 import type { Store } from "../store/store.js";
-import type { Links } from "../sync/links.js";
+import type { Links } from "../sync/peers/links.js";
 import { describeError, type Log } from "./log.js";
 
 interface WatchedParts {

@@ -1,8 +1,11 @@
 import { expect, test } from "vitest";
 import { as, BUILDER, digests, testNode } from "../../test/support/nodes.js";
 import { documentAt, offline, pairOf, rewrite } from "../../test/support/state.js";
+import { DOCUMENT } from "../features/documents/kinds.js";
+import { MEMORY } from "../features/memory/kinds.js";
+import { SETTINGS } from "../features/workspaces/kinds.js";
 import { decodeBody } from "../log/body.js";
-import { ACTION, KIND } from "../log/header.js";
+import { ACTION } from "../log/header.js";
 import { derivedRecordId } from "../log/ids.js";
 
 const LATER = { replaces: ["3f9c"], episode: { turn: 2 } };
@@ -28,19 +31,19 @@ test.each([
 ])("%s keeps a memory's unknown fields, and not its request", async (_, write, known) => {
   const node = testNode();
   const { id } = await as(node).remember({ text: "x", pin: true });
-  await extend(node, KIND.memory, id);
+  await extend(node, MEMORY, id);
   const written = await write(as(node), id);
   const expected = { subject: "staging", at: expect.any(Number), ...known, ...LATER };
-  expect(bodyOf(node, KIND.memory, written.id)).toEqual(expected);
+  expect(bodyOf(node, MEMORY, written.id)).toEqual(expected);
 });
 
 test("a write with a key stores its own request", async () => {
   const node = testNode();
   const { id } = await as(node).remember({ text: "x" });
-  await extend(node, KIND.memory, id);
+  await extend(node, MEMORY, id);
   const first = await as(node).revise({ id, text: "y", key: "k" });
   expect(await as(node).revise({ id, text: "y", key: "k" })).toEqual({ ...first, created: false });
-  expect(bodyOf(node, KIND.memory, id)).toMatchObject(LATER);
+  expect(bodyOf(node, MEMORY, id)).toMatchObject(LATER);
 });
 
 test.each([
@@ -51,28 +54,28 @@ test.each([
 ])("%s keeps a document's", async (_, write) => {
   const node = testNode();
   const { id } = await as(node).stateWrite({ path, text: "x" });
-  await extend(node, KIND.document, id);
+  await extend(node, DOCUMENT, id);
   await as(node).stateAppend({ path, text: "more" });
   await write(as(node), (await documentAt(node, path)).version);
-  expect(bodyOf(node, KIND.document, id)).toEqual({ path, text: expect.any(String), ...LATER });
+  expect(bodyOf(node, DOCUMENT, id)).toEqual({ path, text: expect.any(String), ...LATER });
 });
 
 test("a change of governor keeps those of the settings", async () => {
   const node = testNode();
-  const id = derivedRecordId(KIND.settings, "ops");
+  const id = derivedRecordId(SETTINGS, "ops");
   await as(node).stateInit({ governor: "builder" });
-  await extend(node, KIND.settings, id);
+  await extend(node, SETTINGS, id);
   await as(node).stateInit({ governor: "lead" });
-  expect(bodyOf(node, KIND.settings, id)).toEqual({ governor: "lead", ...LATER });
+  expect(bodyOf(node, SETTINGS, id)).toEqual({ governor: "lead", ...LATER });
 });
 
 test.each([{}, { purge: true }])("a document that is made anew has none: %j", async ({ purge }) => {
   const node = testNode();
   const { id } = await as(node).stateWrite({ path, text: "x" });
-  await extend(node, KIND.document, id);
+  await extend(node, DOCUMENT, id);
   await (purge ? as(node).forget({ id, purge }) : as(node).stateDelete({ path }));
   await as(node).stateWrite({ path, text: "y" });
-  expect(bodyOf(node, KIND.document, id)).toEqual({ path, text: "y" });
+  expect(bodyOf(node, DOCUMENT, id)).toEqual({ path, text: "y" });
 });
 
 test.each([
@@ -82,13 +85,13 @@ test.each([
   const { hub, edge, meet } = await pairOf(testNode());
   const { id } = await as(hub).stateWrite({ path, text: "x" });
   await meet();
-  await extend(hub, KIND.document, id, { a: 1, side: "hub" });
-  await extend(edge, KIND.document, id, { b: 2, side: "edge", text });
+  await extend(hub, DOCUMENT, id, { a: 1, side: "hub" });
+  await extend(edge, DOCUMENT, id, { b: 2, side: "edge", text });
   await meet();
   expect((await documentAt(hub, path)).conflicts).toHaveLength(text === "x" ? 0 : 1);
-  const { side } = bodyOf(hub, KIND.document, id);
+  const { side } = bodyOf(hub, DOCUMENT, id);
   await write(hub);
   await meet();
-  expect(bodyOf(edge, KIND.document, id)).toEqual({ path, text: "z", a: 1, b: 2, side });
+  expect(bodyOf(edge, DOCUMENT, id)).toEqual({ path, text: "z", a: 1, b: 2, side });
   expect(await digests(edge)).toEqual(await digests(hub));
 });

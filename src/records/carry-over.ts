@@ -1,10 +1,12 @@
+import { isJsonObject, isShallow } from "../json.js";
 import { LIMITS } from "../limits.js";
 import { decodeBody } from "../log/body.js";
 import type { Draft } from "../log/compose.js";
 import { ACTION } from "../log/header.js";
 import { SLOTS_PER_FRAME } from "../log/sqlite-frames.js";
 import type { Store } from "../store/store.js";
-import { isJsonObject, isKnownField, isRecordKind, isShallow } from "./content.js";
+import { isKnownField } from "./content.js";
+import { isRecordKind } from "./kinds.js";
 
 /** Earliest first. An append is left out: its fields describe the lines that it adds, not the document. */
 const BODIES_OF_PUTS = `

@@ -1,7 +1,7 @@
 import { ByteWriter } from "../log/bytes.js";
 import { HASH_BYTES, type Kind } from "../log/header.js";
 import type { RecordId } from "../names.js";
-import type { Fold, VersionHeader } from "./fold.js";
+import type { Fold, VersionHeader } from "./model.js";
 
 // A workspace's digest is the hash of a sum of one hash per record. A sum, unlike a hash of a sorted list, follows
 // each write in constant time, so `status` costs the same at any size. It compares copies; it does not prove history.

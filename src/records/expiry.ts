@@ -1,6 +1,5 @@
 import { LIMITS } from "../limits.js";
 import type { Settings } from "../store/settings.js";
-import type { MemoryContent } from "./content.js";
 
 // When a node collects the text of an expired memory, on either store. It erases only its own copy and signs nothing.
 // So a revision that extends the expiry, which carries the whole text, wins whenever it arrives, and neither this
@@ -10,7 +9,7 @@ export type ExpirySettings = Pick<Settings, "retention" | "retention.expired">;
 
 /** A live put whose body this node holds. */
 export interface HeldPut {
-  content: Pick<MemoryContent, "expiresAt"> | undefined;
+  content: { expiresAt?: number | undefined } | undefined;
   storedAt: number;
 }
 

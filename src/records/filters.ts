@@ -1,5 +1,6 @@
+import { KIND } from "../log/header.js";
 import type { Agent } from "../names.js";
-import { LISTED_KINDS, type ListedKind } from "./view.js";
+import { kindNamed, type ListedKind, listedKinds } from "./kinds.js";
 
 export interface Filters {
   about?: string | undefined;
@@ -28,10 +29,11 @@ export function conditionOf(log: number, filters: Filters, nowMs: number): Condi
     clauses.push(clause);
     values.push(value);
   };
-  if (filters.kind === undefined) clauses.push(`+r.kind IN (${Object.values(LISTED_KINDS).join()})`);
-  else if (filters.kind === "memory") clauses.push(`+r.kind = ${LISTED_KINDS.memory}`);
+  const kind = filters.kind && kindNamed(filters.kind);
+  if (kind === undefined) clauses.push(`+r.kind IN (${listedKinds().map(({ number }) => number)})`);
+  else if (kind === KIND.memory) clauses.push(`+r.kind = ${kind}`);
   // The second term lets SQLite use the partial index that leaves memories out.
-  else clauses.push(`r.kind = ${LISTED_KINDS[filters.kind]} AND r.kind <> ${LISTED_KINDS.memory}`);
+  else clauses.push(`r.kind = ${kind} AND r.kind <> ${KIND.memory}`);
   if (filters.pinned) clauses.push("r.pinned = 1");
   add("r.subject = ?", filters.about);
   add("r.agent = ?", filters.by);

@@ -1,28 +1,6 @@
-import { ACTION, type Action, KIND, type Kind } from "../log/header.js";
-import type { FrameId } from "../names.js";
-
-/** What the fold needs of one change to a record: header facts only, so erasing a body never changes the outcome. */
-export interface VersionHeader {
-  id: FrameId;
-  action: Action;
-  parents: readonly FrameId[];
-  time: number;
-  /** True if a version that is not in the list is known to supersede this one. */
-  superseded?: boolean;
-}
-
-export interface Fold<V extends VersionHeader> {
-  /** For good: no later version can bring the record back. Never true of a document. */
-  forgotten: boolean;
-  /** Versions that nothing supersedes, appends among them, latest first. Empty once forgotten. */
-  heads: V[];
-  /** The heads that are puts and were not purged, latest first. Several are a conflict. */
-  puts: V[];
-  /** The heads that are appends and were not purged, earliest first. */
-  appends: V[];
-  /** Every purge. A later write to a document names them all as parents. */
-  purges: V[];
-}
+import { ACTION, type Action, type Kind } from "../log/header.js";
+import { isAppendable } from "./kinds.js";
+import type { Fold, VersionHeader } from "./model.js";
 
 /** Clocks only break ties, and the frame id breaks theirs. */
 export function latestFirst(a: VersionHeader, b: VersionHeader): number {
@@ -58,7 +36,7 @@ export function supersedes(action: Action): boolean {
 
 /** A purge erases all of a record, except the versions of a document that were written knowing of it. */
 export function isPurged(kind: Kind, version: VersionHeader, purges: readonly VersionHeader[]): boolean {
-  return purges.some((purge) => kind !== KIND.document || !version.parents.includes(purge.id));
+  return purges.some((purge) => !isAppendable(kind) || !version.parents.includes(purge.id));
 }
 
 /** A record's state: a pure function of the set of its versions, whatever order they came in. */
@@ -70,7 +48,7 @@ export function fold<V extends VersionHeader>(kind: Kind, versions: readonly V[]
   }
   const purges = versions.filter((version) => version.action === ACTION.purge);
   // A document's path can be used again, so its delete is an ordinary version. Any other forget is final.
-  if (kind !== KIND.document && (purges.length > 0 || versions.some((version) => version.action === ACTION.forget))) {
+  if (!isAppendable(kind) && (purges.length > 0 || versions.some((version) => version.action === ACTION.forget))) {
     return { forgotten: true, heads: [], puts: [], appends: [], purges };
   }
   const named = new Set(versions.filter(({ action }) => supersedes(action)).flatMap(({ parents }) => parents));

@@ -1,8 +1,9 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { as, BUILDER, testNode } from "../../test/support/nodes.js";
-import { ACTION, KIND } from "../log/header.js";
+import { documentId, putDocument } from "../features/documents/document.js";
+import { DOCUMENT } from "../features/documents/kinds.js";
+import { ACTION } from "../log/header.js";
 import type { Node } from "../node.js";
-import { documentId, putDocument } from "../state/document.js";
 
 const path = "log.md";
 const APPENDS = 100;
@@ -90,7 +91,7 @@ test("a long document that was read before shows a rollback, a write, and anothe
     expect(() =>
       store.write(() => {
         work();
-        records.find("ops", id, KIND.document);
+        records.find("ops", id, DOCUMENT);
         throw new Error("undone");
       }),
     ).toThrow("undone");
@@ -100,7 +101,7 @@ test("a long document that was read before shows a rollback, a write, and anothe
   appendAll(reopened(node), ["instead"]);
   expect((await linesIn(node)).slice(-2)).toEqual(["entry 100", "instead"]);
 
-  const heads = records.find("ops", id, KIND.document).heads.map((head) => head.id);
+  const heads = records.find("ops", id, DOCUMENT).heads.map((head) => head.id);
   const drafts = [putDocument("ops", { path, text: "rewritten", owner: "builder" }, heads)];
   undone(() => node.parts.writer.commitAll([{ author: BUILDER, drafts }]));
   expect(await linesIn(node)).toHaveLength(APPENDS + 2);

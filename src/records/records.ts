@@ -5,10 +5,12 @@ import { ACTION, type Action, KIND, RECORD_ID_BYTES } from "../log/header.js";
 import { SLOTS_PER_FRAME } from "../log/sqlite-frames.js";
 import { type Agent, type Fingerprint, type FrameId, type RecordId, shortId, type Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
-import { type Content, type RecordKind, readContent } from "./content.js";
+import { readContent } from "./content.js";
 import { digestOfSum } from "./digest.js";
 import { inCausalOrder } from "./fold.js";
-import { type RecordRow, type RecordState, stateOf, type Version } from "./record.js";
+import { definitionOf, isAppendable } from "./kinds.js";
+import type { Content, RecordKind, RecordRow, RecordState, Version } from "./model.js";
+import { stateOf } from "./record.js";
 
 // Whole statements are constants, since a text that is built for each call must also be hashed to find its statement.
 const RECORDS = `
@@ -168,7 +170,7 @@ export class Records {
 
   /** The versions that can still matter to the fold. Leaving out the rest keeps a long history from slowing writes. */
   standingVersions<K extends RecordKind>(row: RecordRow<K>): Version<K>[] {
-    if (row.kind === KIND.document) return this.documentVersions(row) as Version<K>[];
+    if (isAppendable(row.kind)) return this.documentVersions(row) as Version<K>[];
     return this.versions(row.kind, STANDING, row.ref, ACTION.forget);
   }
 
@@ -187,20 +189,26 @@ export class Records {
     return undefined;
   }
 
+  /** What a record was last about, even if it is gone. Null once no body is left to say. */
+  lastSubject(row: RecordRow): string | null {
+    const content = this.lastContent(row);
+    return content ? definitionOf(row.kind).describe(content).subject : null;
+  }
+
   /** Every version, latest first. */
   history<K extends RecordKind>(row: RecordRow<K>): Version<K>[] {
     return inCausalOrder(this.versions(row.kind, VERSIONS, row.ref));
   }
 
   /** Live memories that may be the same as this one. */
-  withChecksum(log: number | undefined, checksum: number): RecordState<typeof KIND.memory>[] {
-    return this.rows<typeof KIND.memory>(BY_CHECKSUM, checksum, log).map((row) => this.state(row));
+  withChecksum(log: number | undefined, checksum: number): RecordState[] {
+    return this.rows(BY_CHECKSUM, checksum, log).map((row) => this.state(row));
   }
 
   /** Every record of a kind, live or not. Memories are too many to ask for this way. */
-  ofKind(log: number, kind: Exclude<RecordKind, typeof KIND.memory>): RecordState[] {
-    return this.rows(`${RECORDS} WHERE r.log = ? AND r.kind = ? AND r.kind <> ${KIND.memory}`, log, kind).map((row) =>
-      this.state(row),
+  ofKind<K extends RecordKind>(log: number, kind: K): RecordState<K>[] {
+    return this.rows<K>(`${RECORDS} WHERE r.log = ? AND r.kind = ? AND r.kind <> ${KIND.memory}`, log, kind).map(
+      (row) => this.state(row),
     );
   }
 
@@ -229,7 +237,7 @@ export class Records {
       const lastSlot = added.reduce((slot, version) => Math.max(slot, version.slot), 0);
       this.kept = { ref, id, lastSlot, stamp: stampUpTo(lastSlot), versions };
     }
-    // The folder marks the versions that it supersedes, in a transaction that may yet roll back.
+    // The projector marks the versions that it supersedes, in a transaction that may yet roll back.
     return versions.map((version) => ({ ...version }));
   }
 

@@ -1,16 +1,4 @@
-import { KIND } from "../log/header.js";
-import type { RecordKind } from "./content.js";
-import type { Listing, RecordRow } from "./record.js";
-
-/** The kinds that lists and recall return, by the names that users see. */
-export const LISTED_KINDS = { memory: KIND.memory, document: KIND.document, decision: KIND.decision } as const;
-export type ListedKind = keyof typeof LISTED_KINDS;
-
-const NAMES = new Map(Object.entries(LISTED_KINDS).map(([name, kind]) => [kind as RecordKind, name as ListedKind]));
-
-export function listedKindOf(kind: RecordKind): ListedKind | undefined {
-  return NAMES.get(kind);
-}
+import type { Listing, RecordRow } from "./model.js";
 
 export type ViewEntry = Pick<RecordRow, "log" | "ref"> & Pick<Listing, "text" | "subject" | "tags" | "supersedes">;
 

@@ -1,10 +1,11 @@
 import type { Clock, Random } from "../clock.js";
 import { FleetmemError, invariant } from "../errors.js";
+import { canonicalJson, isJsonObject } from "../json.js";
 import { decodeBody } from "../log/body.js";
 import { sha256Hex } from "../log/bytes.js";
 import { composeParcel, type Draft } from "../log/compose.js";
 import type { Parcel } from "../log/frame.js";
-import { ACTION, type Change, KIND } from "../log/header.js";
+import { ACTION, type Change } from "../log/header.js";
 import { nextTime, timeAfter } from "../log/hybrid-time.js";
 import { hashKey } from "../log/ids.js";
 import type { NodeKey } from "../log/keys.js";
@@ -12,7 +13,7 @@ import { SLOTS_PER_FRAME, type SqliteFrames, type StoredFrame } from "../log/sql
 import type { Author, FrameId, Position, Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
 import { withUnknownFields } from "./carry-over.js";
-import { canonicalJson, isJsonObject } from "./content.js";
+import { isAppendable } from "./kinds.js";
 
 export interface Idempotency {
   key: string;
@@ -154,7 +155,7 @@ export class Writer {
     let latest = 0;
     for (const { record, kind, action, parents } of drafts) {
       const isNew = action === ACTION.put && parents.length === 0;
-      if (isNew || (kind === KIND.document && action !== ACTION.append)) return 0;
+      if (isNew || (isAppendable(kind) && action !== ACTION.append)) return 0;
       const [time] =
         this.store.values<[number | null]>(action === ACTION.append ? LATEST_HEAD : BORN).get(log, record, kind) ?? [];
       latest = Math.max(latest, time ?? 0);

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { as, joined, listen, movableClock, testNode } from "../../test/support/nodes.js";
 import { documentAt, offline, rewrite } from "../../test/support/state.js";
+import { systemClock } from "../environment.js";
 import { DAY_MS } from "../limits.js";
-import { systemClock } from "../node.js";
 
 const YEAR_MS = 365 * DAY_MS;
 

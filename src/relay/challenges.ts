@@ -3,11 +3,11 @@ import type { Clock, Random } from "../clock.js";
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import type { NodeKey } from "../log/keys.js";
+import { batching } from "../log/postgres/batching.js";
 import { bytea, type Database } from "../log/postgres/database.js";
-import { gathering } from "../log/postgres/gathering.js";
 import type { Fingerprint } from "../names.js";
-import { CHALLENGE_BYTES } from "../sync/envelope.js";
-import type { Challenges } from "../sync/host.js";
+import { CHALLENGE_BYTES } from "../sync/protocol/envelope.js";
+import type { Challenges } from "../sync/server/host.js";
 
 // A challenge is a time, a nonce, and a MAC over them, the peer and the database's epoch. Any replica can issue or
 // check one without the database. Only spending is written down, so a greeting from a stranger costs no row.
@@ -50,7 +50,7 @@ export class SharedChallenges implements Challenges {
 
   constructor(private readonly parts: ChallengeParts) {
     this.secret = Buffer.from(hkdfSync("sha256", parts.key.toPem(), "", "fleetmem challenges", 32));
-    this.offer = gathering(parts.clock, (offers: Offer[]) => this.spendAll(offers));
+    this.offer = batching(parts.clock, (offers: Offer[]) => this.spendAll(offers));
   }
 
   /** Learns the epoch, so that the first challenges are good. */

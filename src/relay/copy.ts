@@ -1,24 +1,25 @@
 import { existsSync } from "node:fs";
-import { requireSoundLog } from "../audit/check-log.js";
-import { atOneMoment, type Moment } from "../audit/moment.js";
+import type { Uses } from "../call/parts.js";
 import { FleetmemError } from "../errors.js";
+import { requireSoundLog } from "../features/maintenance/audit/check-log.js";
+import { type ReadSnapshot, withReadSnapshot } from "../features/maintenance/audit/read-snapshot.js";
+import { foldUnread } from "../features/maintenance/rebuild.js";
 import { LIMITS } from "../limits.js";
 import { parcelBytes } from "../log/frame.js";
 import { EMPTY_CHAIN } from "../log/ids.js";
-import { bytea, Database, escapeName, type Query } from "../log/postgres/database.js";
+import type { Query } from "../log/postgres/database.js";
+import { bytea, Database, escapeName } from "../log/postgres/database.js";
 import { recordEvent } from "../log/postgres/events.js";
 import { type Arrival, appendFrames, type ExpiryMark } from "../log/postgres/frames.js";
-import { migrate } from "../log/postgres/schema.js";
+import { migrate } from "../log/postgres/migrate.js";
 import { type LogRow, SLOTS_PER_FRAME } from "../log/sqlite-frames.js";
 import { type Fingerprint, isSystemLog, type Workspace } from "../names.js";
 import { openNode } from "../node.js";
-import type { Parts } from "../operations/parts.js";
-import { foldUnread } from "../recovery/rebuild.js";
 import { recentEvents } from "../store/events.js";
 import { locateHome } from "../store/home.js";
 import { setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
-import { relayFolder } from "./folder.js";
+import { relayProjector } from "./projector.js";
 import { claim, RELAY_SETTINGS, saveSettings } from "./settings.js";
 
 export interface Copied {
@@ -46,12 +47,17 @@ async function copyExpired(query: Query, store: Store, head: LogRow, nowMs: numb
   );
   while (marks.length > 0) {
     const page = marks.splice(0, LIMITS.relayPageRows).map((mark) => ({ ...mark, log }));
-    await relayFolder.expire(query, page, nowMs);
+    await relayProjector.expire(query, page, nowMs);
   }
 }
 
 /** With the same log id, positions and chain, so that every edge's cursor holds. */
-async function copyLog(query: Query, { store, frames }: Moment, { random, clock }: Parts, head: LogRow): Promise<void> {
+async function copyLog(
+  query: Query,
+  { store, frames }: ReadSnapshot,
+  { random, clock }: Uses<"clock" | "random">,
+  head: LogRow,
+): Promise<void> {
   const workspace = escapeName(head.workspace);
   const create = "INSERT INTO logs (workspace, log_id, chain) VALUES ($1, $2, $3)";
   await query(create, workspace, bytea(head.logId), bytea(EMPTY_CHAIN));
@@ -66,7 +72,7 @@ async function copyLog(query: Query, { store, frames }: Moment, { random, clock 
       bytes += parcelBytes(stored);
     }
     if (page.length < LIMITS.relayPageRows && bytes < LIMITS.batchBytes && position + 1 < head.position) continue;
-    await appendFrames(query, { folder: relayFolder, random }, page);
+    await appendFrames(query, { projector: relayProjector, random }, page);
     [page, bytes] = [[], 0];
   }
   await copyExpired(query, store, head, clock.now());
@@ -77,7 +83,7 @@ async function copyLog(query: Query, { store, frames }: Moment, { random, clock 
 }
 
 /** What the hub knows of its peers. Hex columns become bytea. */
-async function copyPeers(query: Query, { store }: Moment): Promise<void> {
+async function copyPeers(query: Query, { store }: ReadSnapshot): Promise<void> {
   const selects = {
     cursors: `SELECT '\\x' || peer AS peer, workspace, '\\x' || log_id AS log_id, position, '\\x' || chain AS chain,
       used - (SELECT max(used) FROM cursors) AS used FROM cursors`,
@@ -99,20 +105,25 @@ async function copyPeers(query: Query, { store }: Moment): Promise<void> {
   }
 }
 
-async function copyAll(query: Query, parts: Parts, moment: Moment, label: string): Promise<Copied> {
+async function copyAll(
+  query: Query,
+  parts: Uses<"clock" | "key" | "random" | "store">,
+  snapshot: ReadSnapshot,
+  label: string,
+): Promise<Copied> {
   const { key, clock } = parts;
   await query("BEGIN");
   if (!(await claim(query, key.fingerprint))) {
     const hint = "Copy into a new database. Nothing was changed.";
     throw new FleetmemError("invalid_input", `${label} already holds a hub.`, hint);
   }
-  const logs = moment.frames.logs();
+  const logs = snapshot.frames.logs();
   const shared = logs.filter(({ local }) => !local);
-  for (const head of shared) await copyLog(query, moment, parts, head);
-  await copyPeers(query, moment);
-  await saveSettings(query, Object.fromEntries(RELAY_SETTINGS.map((name) => [name, setting(moment.store, name)])));
+  for (const head of shared) await copyLog(query, snapshot, parts, head);
+  await copyPeers(query, snapshot);
+  await saveSettings(query, Object.fromEntries(RELAY_SETTINGS.map((name) => [name, setting(snapshot.store, name)])));
   const frames = shared.reduce((sum, { position }) => sum + position, 0);
-  for (const event of recentEvents(moment.store, LIMITS.eventsKept).reverse()) await recordEvent(query, event);
+  for (const event of recentEvents(snapshot.store, LIMITS.eventsKept).reverse()) await recordEvent(query, event);
   await recordEvent(query, { type: "store_copied", at: clock.now(), detail: { frames } });
   // The purged bodies were never here.
   await query("DELETE FROM pending_purges");
@@ -154,7 +165,7 @@ export async function copyHub({ home: given, store }: { home: string | undefined
     await requireSoundLog(parts, "nothing was copied");
     await migrate(database);
     const copy = (query: Query): Promise<Copied> =>
-      atOneMoment(parts, (moment) => copyAll(query, parts, moment, database.label));
+      withReadSnapshot(parts, (snapshot) => copyAll(query, parts, snapshot, database.label));
     return await database.session(copy, { isPatient: true });
   } finally {
     await Promise.all([node.close(), database.close()]);

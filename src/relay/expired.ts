@@ -1,11 +1,12 @@
+import { MEMORY } from "../features/memory/kinds.js";
 import { LIMITS } from "../limits.js";
-import { ACTION, KIND } from "../log/header.js";
+import { ACTION } from "../log/header.js";
 import type { Query } from "../log/postgres/database.js";
 import type { ExpiryMark } from "../log/postgres/frames.js";
 import { readContent } from "../records/content.js";
 import { type ExpirySettings, expiryCutoff, isCollectable, wantedAgainAfter } from "../records/expiry.js";
-import { relayFolder } from "./folder.js";
 import type { RelayParts } from "./parts.js";
+import { relayProjector } from "./projector.js";
 
 type Memory = Pick<ExpiryMark, "log" | "record">;
 
@@ -32,11 +33,11 @@ async function duePuts(
   const rows = await query<Omit<ExpiryMark, "expiresAt"> & { n: number; body: Buffer; storedAt: number }>(
     `SELECT n, put.* FROM json_to_recordset($1) AS k(n integer, log bigint, record text), LATERAL (
        SELECT ${MARK}, body, stored_at AS "storedAt" FROM changes c JOIN frames USING (log, position)
-       WHERE c.record = decode(k.record, 'hex') AND c.log = k.log AND kind = ${KIND.memory} AND action = ${ACTION.put}
+       WHERE c.record = decode(k.record, 'hex') AND c.log = k.log AND kind = ${MEMORY} AND action = ${ACTION.put}
          AND retired_at IS NULL AND body IS NOT NULL OFFSET 0) put`,
     JSON.stringify(memories.map(({ log, record }, n) => ({ n, log, record }))),
   );
-  const puts = rows.map((row) => ({ ...row, content: readContent(KIND.memory, row.body) }));
+  const puts = rows.map((row) => ({ ...row, content: readContent(MEMORY, row.body) }));
   return memories.flatMap((_, n) => {
     const own = puts.filter((put) => put.n === n);
     if (!isCollectable(own, settings, nowMs)) return [];
@@ -71,7 +72,7 @@ export async function collectExpired(
     erased += await database.transaction(async (query) => {
       await lockLogs(query, page);
       const due = await duePuts(query, page, settings, nowMs);
-      await relayFolder.expire(query, due, nowMs);
+      await relayProjector.expire(query, due, nowMs);
       return due.length;
     });
   }
@@ -84,7 +85,7 @@ export async function wantUnexpired({ database, clock }: RelayParts): Promise<vo
   for (const page of pagesOf(await database.query<ExpiryMark>(select, wantedAgainAfter(clock.now())))) {
     await database.transaction(async (query) => {
       await lockLogs(query, page);
-      await relayFolder.expire(query, page, clock.now());
+      await relayProjector.expire(query, page, clock.now());
     });
   }
 }

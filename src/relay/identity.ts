@@ -1,22 +1,22 @@
 import { existsSync } from "node:fs";
 import type { Clock, Random } from "../clock.js";
 import { FleetmemError } from "../errors.js";
-import { Roster } from "../fleet/roster.js";
+import { encodeKeyBackup } from "../features/maintenance/key-backup.js";
+import { emptyProfile, fromProfileEntry, readProfile, toProfileEntry } from "../features/maintenance/profile.js";
 import { loadOrCreateKey, readKeyFile } from "../log/key-file.js";
 import type { NodeKey } from "../log/keys.js";
 import type { Database } from "../log/postgres/database.js";
 import { appendFrames } from "../log/postgres/frames.js";
-import { migrate, versionOf } from "../log/postgres/schema.js";
+import { migrate, versionOf } from "../log/postgres/migrate.js";
 import { type Fingerprint, shortId } from "../names.js";
-import { encodeKeyBackup } from "../recovery/key-backup.js";
-import { emptyProfile, fromProfileEntry, readProfile, toProfileEntry } from "../recovery/profile.js";
+import { Roster } from "../roster/roster.js";
 import { createHome, type Home } from "../store/home.js";
 import { isRelayHome, markRelayHome } from "../store/relay-marker.js";
 import { requireNewFile, writeOutput } from "../store/whole-file.js";
-import { objectionTo } from "../sync/admission.js";
-import { refillFrom } from "../sync/refill.js";
-import { relayFolder } from "./folder.js";
+import { objectionTo } from "../sync/protocol/admission.js";
+import { refillFrom } from "../sync/protocol/refill.js";
 import type { RelayParts } from "./parts.js";
+import { relayProjector } from "./projector.js";
 import { claim, type RelaySettings, readSettings, saveSettings } from "./settings.js";
 
 // A relay's identity is the key in each replica's home. The database holds only its fingerprint, so whoever reads the
@@ -61,7 +61,7 @@ async function found({ database, home, clock, random }: Place): Promise<void> {
       refill: refillFrom(roster),
       "retention.expired": expired,
     });
-    await appendFrames(query, { folder: relayFolder, random }, arrivals);
+    await appendFrames(query, { projector: relayProjector, random }, arrivals);
   });
 }
 

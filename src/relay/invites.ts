@@ -1,6 +1,6 @@
-import { type InviteBook, type InviteTerms, type IssuedInvite, receiptOf, spendOn } from "../fleet/invite.js";
 import type { Database, Query } from "../log/postgres/database.js";
 import type { Fingerprint } from "../names.js";
+import { type InviteBook, type InviteTerms, type IssuedInvite, receiptOf, spendOn } from "../roster/invite.js";
 
 const SELECT = `SELECT access AS terms, expires_at AS "expiresAt", used_by AS "usedBy" FROM invites`;
 

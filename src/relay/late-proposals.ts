@@ -1,23 +1,25 @@
 import type { Clock, Random } from "../clock.js";
-import type { Roster } from "../fleet/roster.js";
-import { LIMITS } from "../limits.js";
-import { composeParcel, type Draft } from "../log/compose.js";
-import type { Parcel } from "../log/frame.js";
-import { ACTION, KIND } from "../log/header.js";
-import { nextTime, timeAfter } from "../log/hybrid-time.js";
-import type { NodeKey } from "../log/keys.js";
-import { bytea, type Database, escapeName, type Query, unescapeName } from "../log/postgres/database.js";
-import { appendFrames } from "../log/postgres/frames.js";
-import type { RecordId, Workspace } from "../names.js";
-import { readContent } from "../records/content.js";
+import { DOCUMENT, PROPOSAL } from "../features/documents/kinds.js";
 import {
   documentIdOf,
   isForPurgedText,
   proposalPurge,
   purgeAuthor,
   type SignedVersion,
-} from "../state/proposal-purge.js";
-import { relayFolder } from "./folder.js";
+} from "../features/documents/proposal-purge.js";
+import { LIMITS } from "../limits.js";
+import { composeParcel, type Draft } from "../log/compose.js";
+import type { Parcel } from "../log/frame.js";
+import { ACTION } from "../log/header.js";
+import { nextTime, timeAfter } from "../log/hybrid-time.js";
+import type { NodeKey } from "../log/keys.js";
+import type { Query } from "../log/postgres/database.js";
+import { bytea, type Database, escapeName, unescapeName } from "../log/postgres/database.js";
+import { appendFrames } from "../log/postgres/frames.js";
+import type { RecordId, Workspace } from "../names.js";
+import { readContent } from "../records/content.js";
+import type { Roster } from "../roster/roster.js";
+import { relayProjector } from "./projector.js";
 
 export interface LateProposalParts {
   database: Database;
@@ -30,7 +32,7 @@ export interface LateProposalParts {
 const VERSION = `encode(c.frame, 'hex') AS id, c.action, c.parents, c.time, encode(f.signer, 'hex') AS signer`;
 const IN_LOG = "changes c JOIN frames f USING (log, position) WHERE c.log = (SELECT id FROM logs WHERE workspace = $1)";
 /** Spelled as in the index changes_proposals. */
-const HELD_PROPOSAL = `kind = ${KIND.proposal} AND body IS NOT NULL`;
+const HELD_PROPOSAL = `kind = ${PROPOSAL} AND body IS NOT NULL`;
 
 async function idsOfProposals(query: Query, workspace: Workspace): Promise<RecordId[]> {
   const rows = await query<{ record: RecordId }>(
@@ -49,10 +51,10 @@ async function purgeOf(query: Query, workspace: Workspace, record: RecordId): Pr
     ...[name, bytea(record)],
   );
   for (const { body, ...put } of puts) {
-    const content = readContent(KIND.proposal, body);
+    const content = readContent(PROPOSAL, body);
     if (!content) continue;
     const history = await query<SignedVersion>(
-      `SELECT ${VERSION} FROM ${IN_LOG} AND record = $2 AND kind = ${KIND.document}
+      `SELECT ${VERSION} FROM ${IN_LOG} AND record = $2 AND kind = ${DOCUMENT}
        AND EXISTS (SELECT FROM changes WHERE record = $2 AND action = ${ACTION.purge})`,
       ...[name, bytea(documentIdOf(workspace, { content }))],
     );
@@ -78,7 +80,9 @@ async function purgeAmong(
   const author = drafts.length > 0 && purgeAuthor(await roster(), key.fingerprint, workspace);
   while (author && drafts.length > 0) {
     const parcel = composeParcel(key, random, { ...author, time, keyHash: "" }, drafts.splice(0, LIMITS.frameChanges));
-    await appendFrames(query, { folder: relayFolder, random }, [{ ...parcel, source: null, storedAt: clock.now() }]);
+    await appendFrames(query, { projector: relayProjector, random }, [
+      { ...parcel, source: null, storedAt: clock.now() },
+    ]);
   }
 }
 
@@ -92,8 +96,8 @@ export async function followPurges(
   for (const { frame } of changed) {
     for (const { record, kind, action } of frame.header?.changes ?? []) {
       const known = suspects.get(frame.workspace) ?? [];
-      if (kind === KIND.document && action === ACTION.purge) suspects.set(frame.workspace, "all");
-      else if (kind === KIND.proposal && action === ACTION.put && known !== "all") {
+      if (kind === DOCUMENT && action === ACTION.purge) suspects.set(frame.workspace, "all");
+      else if (kind === PROPOSAL && action === ACTION.put && known !== "all") {
         known.push(record);
         suspects.set(frame.workspace, known);
       }

@@ -1,20 +1,20 @@
+import type { RosterAdmin } from "../features/fleet/roster-admin.js";
 import type { Database } from "../log/postgres/database.js";
 import type { PostgresLog } from "../log/postgres/log.js";
 import type { Fingerprint } from "../names.js";
-import type { Steward } from "../operations/fleet.js";
 import type { Home } from "../store/home.js";
 import type { SharedChallenges } from "./challenges.js";
+import type { EdgeActivity } from "./edge-activity.js";
 import type { RelayRefill } from "./refill.js";
-import type { Visits } from "./visits.js";
 
 /** The parts of one replica. relay.ts wires them. */
-export interface RelayParts extends Steward {
+export interface RelayParts extends RosterAdmin {
   home: Home;
   fleet: Fingerprint;
   database: Database;
   log: PostgresLog;
   challenges: SharedChallenges;
-  visits: Visits;
+  edgeActivity: EdgeActivity;
   refill: RelayRefill;
   /** Failures of work that has no caller to tell. */
   onError(error: unknown): void;

@@ -1,12 +1,12 @@
 import type { Clock } from "../clock.js";
-import type { Roster } from "../fleet/roster.js";
 import { LIMITS } from "../limits.js";
 import type { NodeKey } from "../log/keys.js";
 import type { Database, Query } from "../log/postgres/database.js";
 import type { Fingerprint } from "../names.js";
-import { type Gaps, gapsOf, isListeningFor, type Place, type RefillState } from "../sync/refill.js";
+import type { Roster } from "../roster/roster.js";
+import { type Gaps, gapsOf, isListeningFor, type Place, type RefillState } from "../sync/protocol/refill.js";
+import { visitorsIn } from "./edge-activity.js";
 import { readSettings, saveSettings } from "./settings.js";
-import { visitorsIn } from "./visits.js";
 
 interface RefillParts {
   database: Database;

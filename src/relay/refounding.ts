@@ -1,16 +1,16 @@
 import { existsSync } from "node:fs";
+import { systemEnvironment } from "../environment.js";
 import { FleetmemError } from "../errors.js";
-import { refoundedRoster } from "../fleet/refounding.js";
+import { type Refounded, reportRefounded } from "../features/fleet/operations/refound.js";
 import { loadOrCreateKey, readKeyFile } from "../log/key-file.js";
 import { Database } from "../log/postgres/database.js";
 import { appendFrames } from "../log/postgres/frames.js";
 import { PostgresLog } from "../log/postgres/log.js";
-import { migrate, versionOf } from "../log/postgres/schema.js";
-import { systemEnvironment } from "../node.js";
-import { type Refounded, reportRefounded } from "../operations/refounding.js";
+import { migrate, versionOf } from "../log/postgres/migrate.js";
+import { refoundedRoster } from "../roster/refounding.js";
 import { createHome, locateHome } from "../store/home.js";
 import { markRelayHome } from "../store/relay-marker.js";
-import { relayFolder } from "./folder.js";
+import { relayProjector } from "./projector.js";
 import { rosterReader } from "./roster.js";
 import { readSettings, saveSettings } from "./settings.js";
 
@@ -35,7 +35,7 @@ export async function refoundRelay({ home: given, store, dryRun }: Order): Promi
     if (existsSync(home.databaseFile)) {
       throw new FleetmemError("invalid_input", `${home.dir} holds a node on SQLite.`, "Use a new --home.");
     }
-    const log = new PostgresLog({ database, clock, random, folder: relayFolder });
+    const log = new PostgresLog({ database, clock, random, projector: relayProjector });
     const old = await rosterReader(log, clock, fleet ?? node)().finally(() => log.close());
     // The new fleet is named after a key that a dry run does not make.
     if (dryRun) return { ...reportRefounded(old, node), fleet: "" };
@@ -48,7 +48,7 @@ export async function refoundRelay({ home: given, store, dryRun }: Order): Promi
     await database.transaction(async (query) => {
       await saveSettings(query, { node: key.fingerprint, fleet: key.fingerprint });
       const arrivals = parcels.map((parcel) => ({ ...parcel, source: null, storedAt: nowMs }));
-      await appendFrames(query, { folder: relayFolder, random }, arrivals);
+      await appendFrames(query, { projector: relayProjector, random }, arrivals);
     });
     markRelayHome(home, database.label);
     return reportRefounded(old, key.fingerprint);

@@ -1,27 +1,26 @@
+import type { Caller } from "../call/call.js";
+import type { Backend, OperationName, OutputOf } from "../catalog.js";
+import { type Environment, hostNameOf, systemEnvironment } from "../environment.js";
 import { asFleetmemError, FleetmemError } from "../errors.js";
-import { composeRosterEntry, rosterLogOf } from "../fleet/grant.js";
-import type { Roster } from "../fleet/roster.js";
 import { Database } from "../log/postgres/database.js";
 import { PostgresLog } from "../log/postgres/log.js";
-import { type Environment, hostNameOf, systemEnvironment } from "../node.js";
-import type { Caller } from "../operations/call.js";
-import type { OperationName, OutputOf } from "../operations/catalog.js";
-import type { Backend } from "../operations/dispatch.js";
+import { composeRosterEntry, rosterLogOf } from "../roster/grant.js";
+import type { Roster } from "../roster/roster.js";
 import { locateHome } from "../store/home.js";
-import type { Host } from "../sync/host.js";
-import { afterHearing, afterLoss } from "../sync/refill.js";
+import { afterHearing, afterLoss } from "../sync/protocol/refill.js";
+import type { Host } from "../sync/server/host.js";
 import { SharedChallenges } from "./challenges.js";
-import { relayFolder } from "./folder.js";
+import { EdgeActivity, visitorsIn } from "./edge-activity.js";
 import { identify } from "./identity.js";
 import { PostgresInviteBook } from "./invites.js";
 import { followPurges, sweepProposals } from "./late-proposals.js";
 import { runOnRelay, useAnEdge } from "./operations.js";
 import type { RelayParts } from "./parts.js";
+import { relayProjector } from "./projector.js";
 import { RelayRefill } from "./refill.js";
 import { rosterReader } from "./roster.js";
 import { readSettings } from "./settings.js";
 import { Upkeep } from "./upkeep.js";
-import { Visits, visitorsIn } from "./visits.js";
 
 export interface RelayOptions extends Partial<Environment> {
   /** A postgres:// URL. */
@@ -53,13 +52,14 @@ export class Relay implements Backend {
 
   /** What a PeerServer needs. A relay dials nobody and is in no quorum. */
   host(): Host {
-    const { key, clock, random, log, challenges, invites, roster, visits, refill, database, onError } = this.parts;
+    const { key, clock, random, log, challenges, invites, roster, edgeActivity, refill, database, onError } =
+      this.parts;
     return {
       ...{ key, clock, random, log, challenges, invites, roster },
       standing: async () => ({ links: [], quorum: null, settled: true }),
       catchUp: async () => true,
-      visited: async (peer, read, software) => visits.note(peer, read, software),
-      visitors: () => visits.save().then(() => visitorsIn(database.query)),
+      visited: async (peer, read, software) => edgeActivity.note(peer, read, software),
+      visitors: () => edgeActivity.save().then(() => visitorsIn(database.query)),
       gaps: () => refill.gaps(),
       isListeningFor: (peer) => refill.isListeningFor(peer),
       heard: (peer, knewUs) => refill.change((state, place) => afterHearing(state, place, peer, knewUs)).catch(onError),
@@ -74,8 +74,8 @@ export class Relay implements Backend {
   }
 
   close(): Promise<void> {
-    const { log, visits, database } = this.parts;
-    this.closing ??= Promise.all([this.upkeep.stop(), visits.save(), log.close()]).then(() => database.close());
+    const { log, edgeActivity, database } = this.parts;
+    this.closing ??= Promise.all([this.upkeep.stop(), edgeActivity.save(), log.close()]).then(() => database.close());
     return this.closing;
   }
 }
@@ -91,7 +91,7 @@ export async function openRelay({ store, home: given, serving = false, ...overri
     let lastRoster: Roster | undefined;
     const log = new PostgresLog({
       ...base,
-      folder: relayFolder,
+      projector: relayProjector,
       onFolded: (query, frames) => followPurges(query, { ...base, roster: async () => lastRoster ?? roster() }, frames),
       onHistoryChanged: async ({ node, seenBy }) => {
         if (node === key.fingerprint)
@@ -109,7 +109,7 @@ export async function openRelay({ store, home: given, serving = false, ...overri
       challenges: new SharedChallenges(base),
       invites: new PostgresInviteBook(database),
       refill: new RelayRefill({ ...base, roster }),
-      visits: new Visits(database.query, clock, onError),
+      edgeActivity: new EdgeActivity(database.query, clock, onError),
       roster,
       served: async () => (await readSettings(database.query)).served,
       async enter(content) {

@@ -1,12 +1,12 @@
 import type { Clock } from "../clock.js";
 import { FleetmemError } from "../errors.js";
-import { Roster } from "../fleet/roster.js";
 import { LIMITS } from "../limits.js";
 import type { Parcel } from "../log/frame.js";
 import { EMPTY_CHAIN, nextChain } from "../log/ids.js";
 import type { FrameLog } from "../log/port.js";
-import { gathering } from "../log/postgres/gathering.js";
+import { batching } from "../log/postgres/batching.js";
 import type { Chain, Fingerprint, Position, Workspace } from "../names.js";
+import { Roster } from "../roster/roster.js";
 
 /** The frames of a log after one position, up to another. Fewer if the log was replaced meanwhile. */
 export async function parcelsBetween(
@@ -53,7 +53,7 @@ export function rosterReader(log: FrameLog, clock: Clock, fleet: Fingerprint): (
     }
     throw new FleetmemError("storage_failed", "The roster's log does not lead to its head.", "Run `fleetmem verify`.");
   };
-  const read = gathering(clock, async (callers: undefined[]) => {
+  const read = batching(clock, async (callers: undefined[]) => {
     const roster = await load();
     return callers.map(() => roster);
   });

@@ -1,9 +1,9 @@
-import { KIND } from "../log/header.js";
+import { MEMORY } from "../features/memory/kinds.js";
 import type { RecordId } from "../names.js";
-import type { RecordKind } from "../records/content.js";
 import { digestTerm } from "../records/digest.js";
 import { isPurged, supersedes } from "../records/fold.js";
-import { listingOf, type RecordRow, type RecordState, stateOf, type Version } from "../records/record.js";
+import type { RecordKind, RecordRow, RecordState, Version } from "../records/model.js";
+import { listingOf, stateOf } from "../records/record.js";
 
 /** A version as the relay holds it: the fold's facts, and what has become of its body. */
 export interface HeldVersion
@@ -42,7 +42,7 @@ export function shareOf(key: RecordKey, versions: readonly HeldVersion[]): Share
   if (versions.length === 0) return { memories: 0, conflicts: 0, sum: 0n };
   const state = stateFrom(key, versions);
   return {
-    memories: Number(key.kind === KIND.memory && listingOf(state) !== undefined),
+    memories: Number(key.kind === MEMORY && listingOf(state) !== undefined),
     conflicts: Number(state.conflicts.length > 0),
     sum: digestTerm(key.record, key.kind, state),
   };
@@ -53,7 +53,7 @@ export function settle(key: RecordKey, versions: readonly HeldVersion[], sinceMs
   const state = stateFrom(key, versions);
   const named = new Set(versions.flatMap((version) => (supersedes(version.action) ? version.parents : [])));
   const live = new Set([...state.puts, ...state.appends].map((version) => version.id));
-  const expiresAt = key.kind === KIND.memory ? (listingOf(state)?.expiresAt ?? null) : null;
+  const expiresAt = key.kind === MEMORY ? (listingOf(state)?.expiresAt ?? null) : null;
   return versions.map((version) => {
     const hasBody = version.hasBody && !isPurged(key.kind, version, state.purges);
     const isLacking = live.has(version.id) && !hasBody;

@@ -1,19 +1,22 @@
 import { isoTime } from "../clock.js";
-import type { Roster } from "../fleet/roster.js";
-import { bytea, type Query } from "../log/postgres/database.js";
+import { type EdgeReport, edgeReportsOf } from "../features/fleet/link-report.js";
+import { ownName } from "../features/fleet/names.js";
+import { awaitedOf } from "../features/fleet/operations/reseed.js";
+import type { Governance } from "../features/workspaces/governance.js";
+import type { Query } from "../log/postgres/database.js";
+import { bytea } from "../log/postgres/database.js";
 import { recentEvents } from "../log/postgres/events.js";
 import { withNames } from "../log/postgres/lookups.js";
 import { type Fingerprint, isSystemLog, type Workspace } from "../names.js";
-import { type EdgeReport, edgeReportsOf } from "../operations/link-report.js";
-import { awaitedOf, EVENTS_SHOWN, ownName, type Status } from "../operations/status.js";
 import { digestOfSum } from "../records/digest.js";
 import { OWN_SOFTWARE } from "../release.js";
-import type { Governance } from "../state/governance.js";
-import { presentVisitors } from "../sync/edge-lag.js";
+import type { Roster } from "../roster/roster.js";
+import { presentVisitors } from "../sync/peers/edge-lag.js";
+import { EVENTS_SHOWN, type Status } from "../workflows/status/operations.js";
+import { visitorsIn } from "./edge-activity.js";
 import { governanceIn } from "./governance.js";
 import type { RelayParts } from "./parts.js";
 import { readSettings } from "./settings.js";
-import { visitorsIn } from "./visits.js";
 
 interface LogRow {
   log: number;

@@ -1,14 +1,15 @@
-import { faultOfFrame } from "../audit/frame-fault.js";
-import type { Roster } from "../fleet/roster.js";
+import { faultOfFrame } from "../features/maintenance/audit/frame-fault.js";
 import { soundBodies } from "../log/body.js";
-import { type Query, unescapeName } from "../log/postgres/database.js";
+import type { Query } from "../log/postgres/database.js";
+import { unescapeName } from "../log/postgres/database.js";
 import { recordEvent } from "../log/postgres/events.js";
 import { BODY_COLUMNS, type ParcelRow, parcelOf } from "../log/postgres/lookups.js";
 import { type Position, shortId, type Workspace } from "../names.js";
-import { foldableChanges } from "../records/folder.js";
-import { relayFolder } from "./folder.js";
+import { foldableChanges } from "../records/kinds.js";
+import type { Roster } from "../roster/roster.js";
 import { followPurges } from "./late-proposals.js";
 import type { RelayParts } from "./parts.js";
+import { relayProjector } from "./projector.js";
 
 interface Place {
   log: number;
@@ -45,8 +46,8 @@ async function retry(query: Query, parts: RelayParts, roster: Roster, place: Pla
     return recordEvent(query, { type: "fold_refused", at: nowMs, detail });
   }
   await query(`DELETE FROM changes WHERE ${AT}`, ...at);
-  await query(`UPDATE frames SET unread = $3 WHERE ${AT}`, ...at, relayFolder.isUnread({ frame, bodies }));
-  await relayFolder.fold(query, [{ frame, bodies, log, position, source: null, storedAt: nowMs }]);
+  await query(`UPDATE frames SET unread = $3 WHERE ${AT}`, ...at, relayProjector.isUnread({ frame, bodies }));
+  await relayProjector.fold(query, [{ frame, bodies, log, position, source: null, storedAt: nowMs }]);
   await followPurges(query, parts, [found]);
 }
 

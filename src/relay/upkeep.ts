@@ -1,9 +1,9 @@
 import { type Cancel, isoTime, jittered } from "../clock.js";
+import type { Collection, CollectOptions } from "../features/maintenance/collect.js";
 import { LIMITS } from "../limits.js";
 import type { Query } from "../log/postgres/database.js";
 import { recordEvent } from "../log/postgres/events.js";
 import { collectionPeriodMs, judgeClock } from "../records/retention.js";
-import type { Collection, CollectOptions } from "../recovery/collect.js";
 import { collectExpired, findExpired, wantUnexpired } from "./expired.js";
 import type { RelayParts } from "./parts.js";
 import { type RelaySettings, readSettings, saveSettings } from "./settings.js";

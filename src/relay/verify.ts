@@ -1,7 +1,6 @@
-import { LogCheck, type LoggedEntry } from "../audit/check-log.js";
-import { Problems } from "../audit/problems.js";
-import { type BundleVerdict, checkAgainst, verifyBundle } from "../audit/verify-bundle.js";
-import { Roster } from "../fleet/roster.js";
+import { LogCheck, type LoggedEntry } from "../features/maintenance/audit/check-log.js";
+import { Problems } from "../features/maintenance/audit/problems.js";
+import { type BundleVerdict, checkAgainst, verifyBundle } from "../features/maintenance/audit/verify-bundle.js";
 import { LIMITS } from "../limits.js";
 import { decodeFrame } from "../log/frame.js";
 import type { LogHead } from "../log/port.js";
@@ -9,6 +8,7 @@ import type { Query } from "../log/postgres/database.js";
 import { CURSOR_COLUMNS } from "../log/postgres/frames.js";
 import { BODY_COLUMNS, type ParcelRow, parcelOf, withNames } from "../log/postgres/lookups.js";
 import { isSystemLog } from "../names.js";
+import { Roster } from "../roster/roster.js";
 import type { RelayParts } from "./parts.js";
 
 const PAGE = `

@@ -1,8 +1,8 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { shellWord } from "../state/path.js";
 import { writeWhole } from "../store/whole-file.js";
+import { shellWord } from "../text.js";
 import {
   argvOf,
   ask,

@@ -1,9 +1,9 @@
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
+import { AUTO_WORKSPACE, resolveWorkspace } from "../call/auto-workspace.js";
+import { requireIdentity } from "../call/call.js";
 import { FleetmemError } from "../errors.js";
-import { AUTO_WORKSPACE, resolveWorkspace } from "../memory/auto-workspace.js";
 import { agentName, subjectName, workspaceName } from "../names.js";
-import { requireIdentity } from "../operations/call.js";
 import { createHome, locateHome } from "../store/home.js";
 import { type Client, clientNamed, hookFileOf, serverFileOf } from "./clients.js";
 import { type Entry, hookEntry, serverEntry, shellLine } from "./entries.js";

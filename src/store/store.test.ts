@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
 import { tempDir } from "../../test/support/nodes.js";
-import { systemClock } from "../node.js";
+import { systemClock } from "../environment.js";
 import { locateHome } from "./home.js";
 import { MIGRATIONS, migrate } from "./schema.js";
 import { Store } from "./store.js";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { as, digests, failure, joined, listen, movableClock, testNode } from "../../test/support/nodes.js";
-import { systemClock } from "../node.js";
+import { systemClock } from "../environment.js";
 
 const texts = async (node, caller = {}) => (await as(node, caller).list()).results.map((memory) => memory.text).sort();
 

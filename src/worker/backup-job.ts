@@ -1,5 +1,5 @@
-import type { BackupParts } from "../recovery/backups/back-up.js";
-import { isBackupDue, retryMs } from "../recovery/backups/schedule.js";
+import type { BackupParts } from "../features/maintenance/backups/back-up.js";
+import { isBackupDue, retryMs } from "../features/maintenance/backups/schedule.js";
 import { setting } from "../store/settings.js";
 import type { Job } from "./worker.js";
 
@@ -20,7 +20,7 @@ export class BackupJob implements Job {
     const { since } = setting(store, "backups");
     if (this.failedAt > since && Math.abs(clock.now() - this.failedAt) < retryMs(store)) return;
     const stop = new AbortController();
-    const ended = import("../recovery/backups/back-up.js")
+    const ended = import("../features/maintenance/backups/back-up.js")
       .then(({ backUp }) => backUp(this.parts, stop.signal))
       .catch((error) => {
         if (stop.signal.aborted) return;

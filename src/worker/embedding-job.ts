@@ -1,6 +1,6 @@
 import type { Cancel, Clock } from "../clock.js";
+import type { Embeddings } from "../features/recall/embeddings/embeddings.js";
 import { LIMITS } from "../limits.js";
-import type { Embeddings } from "../recall/embeddings/embeddings.js";
 import type { Job } from "./worker.js";
 
 /** Drains the embedding queue. Writers never signal it: while embeddings are on, it looks for itself. */

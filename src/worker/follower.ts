@@ -2,11 +2,11 @@ import { type Cancel, type Clock, jittered, type Random } from "../clock.js";
 import { LIMITS } from "../limits.js";
 import type { FrameLog } from "../log/port.js";
 import type { Fingerprint, LogId, Position, Workspace } from "../names.js";
-import { pursue } from "../sync/catch-up.js";
-import type { LinkSession } from "../sync/link-session.js";
-import { backoffMs, type Links } from "../sync/links.js";
-import { echoDelayMs } from "../sync/mesh.js";
-import { isProbablyHeld } from "../sync/sending.js";
+import { catchUp } from "../sync/client/catch-up.js";
+import type { LinkSession } from "../sync/client/link-session.js";
+import { backoffMs, type Links } from "../sync/peers/links.js";
+import { echoDelayMs } from "../sync/protocol/mesh.js";
+import { isProbablyHeld } from "../sync/protocol/sending.js";
 
 export interface FollowerParts {
   log: FrameLog;
@@ -54,7 +54,7 @@ export class Follower {
     const { session, isAbandoned } = this;
     for (let failures = 0; !this.isStopped; ) {
       try {
-        await pursue(session, { thorough: true, isAbandoned });
+        await catchUp(session, { thorough: true, isAbandoned });
         this.isUp = true;
         void this.push();
         const periodMs = jittered(random, LIMITS.longPollMs);
@@ -63,7 +63,7 @@ export class Follower {
           const workspaces = await session.waitForHint(leftMs);
           failures = 0;
           if (workspaces.length === 0) break;
-          await pursue(session, { workspaces, isAbandoned });
+          await catchUp(session, { workspaces, isAbandoned });
           leftMs = startedAt + periodMs - clock.now();
         }
       } catch {
@@ -98,7 +98,7 @@ export class Follower {
           if (need === "now") workspaces.push(workspace);
           if (need === "soon") this.echo(workspace);
         }
-        if (workspaces.length > 0) await pursue(this.session, { workspaces, isAbandoned: this.isAbandoned });
+        if (workspaces.length > 0) await catchUp(this.session, { workspaces, isAbandoned: this.isAbandoned });
       }
     } catch {
       // Recorded by the session. The timer's exchange sends what is left.
@@ -133,7 +133,7 @@ export class Follower {
       this.echoes.clear();
       this.probablyHeld.clear();
       this.cancelEcho = undefined;
-      pursue(this.session, { workspaces, isAbandoned: this.isAbandoned }).catch(() => {});
+      catchUp(this.session, { workspaces, isAbandoned: this.isAbandoned }).catch(() => {});
     };
     const { clock, random, links } = this.parts;
     this.cancelEcho ??= clock.after(echoDelayMs(random, links.fingerprints().length), send, { background: true });

@@ -1,5 +1,5 @@
 import type { Cancel } from "../clock.js";
-import type { Replication } from "../sync/replication.js";
+import type { Replication } from "../sync/client/replication.js";
 import { Follower, type FollowerParts } from "./follower.js";
 import type { Job } from "./worker.js";
 

@@ -1,10 +1,10 @@
+import type { SnapshotParts } from "../features/maintenance/collect.js";
+import { keepProfile, type ProfileParts } from "../features/maintenance/profile.js";
+import type { PurgeParts } from "../features/maintenance/purge.js";
+import type { RebuildParts } from "../features/maintenance/rebuild.js";
 import { LIMITS } from "../limits.js";
 import { readerId } from "../records/content.js";
 import { collectionPeriodMs, watchClock } from "../records/retention.js";
-import type { SnapshotParts } from "../recovery/collect.js";
-import { keepProfile, type ProfileParts } from "../recovery/profile.js";
-import type { PurgeParts } from "../recovery/purge.js";
-import type { RebuildParts } from "../recovery/rebuild.js";
 import { setting } from "../store/settings.js";
 import type { Job } from "./worker.js";
 
@@ -87,7 +87,7 @@ export class UpkeepJob implements Job {
     const { parts } = this;
     const { store, clock } = parts;
     const chore = (name: "resumeRebuild" | "foldUnread") => async (): Promise<boolean> => {
-      await (await import("../recovery/rebuild.js"))[name](parts, signal);
+      await (await import("../features/maintenance/rebuild.js"))[name](parts, signal);
       return true;
     };
     const marked = setting(store, "rebuilding");
@@ -106,7 +106,7 @@ export class UpkeepJob implements Job {
   }
 
   private async finishPurges(): Promise<boolean> {
-    return (await import("../recovery/purge.js")).finishPurges(this.parts);
+    return (await import("../features/maintenance/purge.js")).finishPurges(this.parts);
   }
 
   /** Each collection costs a snapshot, so there is one a day, or one a window where that is shorter. */
@@ -125,7 +125,7 @@ export class UpkeepJob implements Job {
     const anything = `SELECT 1 FROM retired_bodies UNION ALL SELECT 1 FROM expired_bodies
       UNION ALL SELECT 1 FROM records INDEXED BY records_expiring WHERE expires_at IS NOT NULL`;
     if (!this.parts.store.sql(anything).get()) return true;
-    await (await import("../recovery/collect.js")).collect(this.parts, { signal });
+    await (await import("../features/maintenance/collect.js")).collect(this.parts, { signal });
     return true;
   }
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { systemClock } from "../../src/node.js";
+import { systemClock } from "../../src/environment.js";
 import { as, joined, listen, testNode } from "../support/nodes.js";
 import { testHome } from "../support/processes.js";
 

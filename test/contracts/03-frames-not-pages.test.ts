@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { readSealed } from "../../src/sync/envelope.js";
-import { decodeRequest } from "../../src/sync/messages.js";
-import { PeerServer } from "../../src/sync/peer-server.js";
+import { readSealed } from "../../src/sync/protocol/envelope.js";
+import { decodeRequest } from "../../src/sync/protocol/messages.js";
+import { PeerServer } from "../../src/sync/server/peer-server.js";
 import { as, digests, testNode } from "../support/nodes.js";
 
 test("contract 3: sync moves signed frames over any transport, and nothing of the database", async () => {

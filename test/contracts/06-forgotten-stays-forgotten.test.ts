@@ -1,7 +1,7 @@
 import { cpSync } from "node:fs";
 import { expect, test } from "vitest";
+import { systemClock } from "../../src/environment.js";
 import { DAY_MS } from "../../src/limits.js";
-import { systemClock } from "../../src/node.js";
 import { as, digests, joined, listen, movableClock, tempDir, testNode } from "../support/nodes.js";
 
 // Incident: a deleted conclusion returns and drives a deployment.

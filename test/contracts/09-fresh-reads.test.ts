@@ -3,7 +3,7 @@ import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
 import { testHome } from "../support/processes.js";
 
-// The same incidents, with a clock that can be moved, are in src/guard/guard.test.ts.
+// The same incidents, with a clock that can be moved, are in src/features/guard/guard.test.ts.
 
 async function outage() {
   const [hub, edge] = [testHome({ FLEETMEM_AGENT: "pm" }), testHome()];

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { systemClock } from "../../src/node.js";
+import { systemClock } from "../../src/environment.js";
 import { as, digests, joined, listen, movableClock, testNode } from "../support/nodes.js";
 
 test("contract 10: a fast clock does not make the other edit vanish", async () => {

@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { renderStatus } from "../../src/cli/status-text.js";
+import { MEMORY } from "../../src/features/memory/kinds.js";
 import { decodeBody, encodeBody, hashBody } from "../../src/log/body.js";
 import { signFrame } from "../../src/log/frame.js";
-import { ACTION, KIND } from "../../src/log/header.js";
+import { ACTION } from "../../src/log/header.js";
 import { CAPABILITIES, OWN_SOFTWARE, softwareOf } from "../../src/release.js";
 import { as, BUILDER, joined, listen, testNode } from "../support/nodes.js";
 
@@ -32,7 +33,7 @@ test("a field that a later release wrote survives a revision here, and a kind th
   const { hub, edge, other } = await fleet();
   const id = "cd".repeat(16);
   const content = { text: "We use npm.", subject: "tools", at: Date.now(), confidence: 0.9 };
-  const draft = { record: id, kind: KIND.memory, action: ACTION.put, parents: [], content };
+  const draft = { record: id, kind: MEMORY, action: ACTION.put, parents: [], content };
   await other.parts.writer.commit({ author: BUILDER, plan: () => [draft] });
   writeAsLaterRelease(other);
   await as(other).sync();

@@ -23,7 +23,7 @@ function substitutions(bug: PlantedBug | undefined): Plugin {
         importer === resolve("src/log/keys.ts") ? { path: resolve("test/simulation/quick-crypto.ts") } : undefined,
       );
       bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
-        const source = readFileSync(path, "utf8") + (path === resolve("src/log/header.ts") ? SHARE_KINDS : "");
+        const source = readFileSync(path, "utf8") + (path === resolve("src/records/kinds.ts") ? SHARE_KINDS : "");
         if (!bug || path !== resolve(bug.file)) return { contents: source, loader: "ts" };
         if (source.split(bug.find).length !== 2)
           throw new Error(`"${bug.name}" no longer fits ${bug.file}: update planted-bugs.ts.`);

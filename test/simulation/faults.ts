@@ -1,6 +1,6 @@
 import Sqlite from "better-sqlite3";
-import { mergeDatabase } from "../../src/recovery/merge.js";
-import { takePlace } from "../../src/recovery/profile.js";
+import { mergeDatabase } from "../../src/features/maintenance/merge.js";
+import { takePlace } from "../../src/features/maintenance/profile.js";
 import { markUnsettled } from "../../src/store/settings.js";
 import { ask } from "./agents.js";
 import { Machine } from "./machine.js";

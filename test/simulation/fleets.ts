@@ -1,5 +1,5 @@
+import { profileOf } from "../../src/features/maintenance/profile.js";
 import { LIMITS } from "../../src/limits.js";
-import { profileOf } from "../../src/recovery/profile.js";
 import { saveSetting } from "../../src/store/settings.js";
 import { PATHS } from "./agents.js";
 import { Machine } from "./machine.js";

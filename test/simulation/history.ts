@@ -1,5 +1,5 @@
-import { freshnessOf } from "../../src/sync/freshness.js";
-import { ownGaps } from "../../src/sync/local-refill.js";
+import { freshnessOf } from "../../src/sync/peers/freshness.js";
+import { ownGaps } from "../../src/sync/peers/local-refill.js";
 import { act, ask } from "./agents.js";
 import { checkAtomicity, checkFleet } from "./checks.js";
 import { faultsFor } from "./faults.js";

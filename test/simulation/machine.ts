@@ -1,9 +1,9 @@
-import { KIND } from "../../src/log/header.js";
+import { DECISION } from "../../src/features/decisions/kinds.js";
+import type { Profile } from "../../src/features/maintenance/profile.js";
 import { NodeKey } from "../../src/log/keys.js";
 import type { FrameLog } from "../../src/log/port.js";
 import { Node } from "../../src/node.js";
-import type { Profile } from "../../src/recovery/profile.js";
-import { PeerServer } from "../../src/sync/peer-server.js";
+import { PeerServer } from "../../src/sync/server/peer-server.js";
 import type { World } from "./world.js";
 
 const EPOCH_MS = Date.UTC(2026, 0, 1);
@@ -76,14 +76,15 @@ export class Machine {
 
   /** Folding is synchronous, so no other node sees the kind missing. */
   private forgetDecisions(node: Node) {
-    const { folder } = node.parts;
-    const fold = folder.fold.bind(folder);
-    folder.fold = (...frames) => {
-      globalThis.knownKinds.delete(KIND.decision);
+    const { projector } = node.parts;
+    const fold = projector.fold.bind(projector);
+    const definition = globalThis.knownKinds.get(DECISION);
+    projector.fold = (...frames) => {
+      globalThis.knownKinds.delete(DECISION);
       try {
         fold(...frames);
       } finally {
-        globalThis.knownKinds.add(KIND.decision);
+        globalThis.knownKinds.set(DECISION, definition);
       }
     };
     // It would find that the code can read them after all.

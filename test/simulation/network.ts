@@ -1,7 +1,7 @@
 import { decode } from "@msgpack/msgpack";
 import { LIMITS } from "../../src/limits.js";
-import { readSealed } from "../../src/sync/envelope.js";
-import { type Transport, unreachable } from "../../src/sync/transport.js";
+import { readSealed } from "../../src/sync/protocol/envelope.js";
+import { type Transport, unreachable } from "../../src/sync/transports/transport.js";
 import type { Chance } from "./chance.js";
 import type { Machine } from "./machine.js";
 import type { Timeline } from "./timeline.js";

@@ -1,5 +1,5 @@
 import { parseArgs } from "node:util";
-import { loadOperation, OPERATION_NAMES } from "../../src/operations/catalog.js";
+import { loadOperation, OPERATION_NAMES } from "../../src/catalog.js";
 import { RARE_PATHS, runHistory } from "./history.js";
 
 // Run through main.ts, which bundles this with the real sources.

@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
+import { DOCUMENT } from "../../src/features/documents/kinds.js";
+import { MEMORY } from "../../src/features/memory/kinds.js";
 import { composeParcel, type Draft } from "../../src/log/compose.js";
 import { type Parcel, parcelBytes, signEnvelope } from "../../src/log/frame.js";
-import { ACTION, KIND } from "../../src/log/header.js";
+import { ACTION } from "../../src/log/header.js";
 import { EMPTY_CHAIN, nextChain, randomLogId, randomRecordId } from "../../src/log/ids.js";
 import { NodeKey } from "../../src/log/keys.js";
 import type { FrameLog } from "../../src/log/port.js";
@@ -22,7 +24,7 @@ let time = 1_700_000_000_000_000;
 export function parcelIn(workspace: string, ...drafts: Partial<Draft>[]): Parcel {
   const whole = (drafts.length > 0 ? drafts : [{}]).map(({ action = ACTION.put, ...draft }) => ({
     record: randomRecordId(randomBytes),
-    kind: KIND.memory,
+    kind: MEMORY,
     action,
     parents: [],
     content:
@@ -255,8 +257,8 @@ export function logContract(open: () => Promise<LogUnderTest>) {
 
   test("a document that is written again after a purge keeps its new text", async () => {
     const { log } = await open();
-    const old = parcelIn("ops", { kind: KIND.document });
-    const same = { kind: KIND.document, record: recordOf(old) };
+    const old = parcelIn("ops", { kind: DOCUMENT });
+    const same = { kind: DOCUMENT, record: recordOf(old) };
     const purge = parcelIn("ops", { ...same, action: ACTION.purge, parents: [old.frame.id] });
     const anew = parcelIn("ops", { ...same, parents: [purge.frame.id] });
     for (const parcel of [anew, old, purge]) await log.append({ workspace: "ops", parcels: [parcel] });

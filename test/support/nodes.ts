@@ -2,11 +2,11 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
+import type { Caller } from "../../src/call/call.js";
+import { OPERATION_NAMES } from "../../src/catalog.js";
 import { type Node, type NodeOptions, openNode } from "../../src/node.js";
-import type { Caller } from "../../src/operations/call.js";
-import { OPERATION_NAMES } from "../../src/operations/catalog.js";
 import { saveSetting } from "../../src/store/settings.js";
-import { PeerServer } from "../../src/sync/peer-server.js";
+import { PeerServer } from "../../src/sync/server/peer-server.js";
 import { listenForPeers } from "../../src/sync/transports/listen.js";
 
 // Nodes inside the test's own process, with real SQLite and real sockets. Each is closed when its test ends.

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
+import { putProposal } from "../../src/features/documents/proposals.js";
 import { randomRecordId } from "../../src/log/ids.js";
 import type { Node } from "../../src/node.js";
-import { putProposal } from "../../src/state/proposals.js";
 import { BUILDER } from "./nodes.js";
 import { documentAt, offline } from "./state.js";
 

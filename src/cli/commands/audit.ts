@@ -1,4 +1,4 @@
-import { resolveWorkspace } from "../../memory/auto-workspace.js";
+import { resolveWorkspace } from "../../call/auto-workspace.js";
 import { shortId } from "../../names.js";
 import { command } from "../command.js";
 import { lines, moment, plural, table } from "../layout.js";

@@ -1,4 +1,4 @@
-import type { OutputOf } from "../../operations/catalog.js";
+import type { OutputOf } from "../../catalog.js";
 import { calling, command } from "../command.js";
 import { lines } from "../layout.js";
 import { ALLOW_SECRET } from "../options.js";

@@ -1,5 +1,5 @@
-import type { Check, Diagnosis } from "../../doctor/check.js";
 import { ERROR_CODES } from "../../errors.js";
+import type { Check, Diagnosis } from "../../workflows/doctor/check.js";
 import { command } from "../command.js";
 import { lines, oneLine, plural, table } from "../layout.js";
 import { style } from "../terminal.js";

@@ -1,4 +1,4 @@
-import type { EmbeddingsReport } from "../../recall/embeddings/embeddings.js";
+import type { EmbeddingsReport } from "../../features/recall/embeddings/embeddings.js";
 import type { Cli } from "../cli.js";
 import { calling, command } from "../command.js";
 import { lines, plural } from "../layout.js";

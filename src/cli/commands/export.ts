@@ -1,6 +1,13 @@
 import { asFleetmemError, FleetmemError } from "../../errors.js";
-import type { Fields } from "../../formats/entry.js";
-import { EXPORT_FORMATS, type ExportFormat, exportText, exportTo, type Pages, pagesOf } from "../../formats/export.js";
+import {
+  EXPORT_FORMATS,
+  type ExportFormat,
+  exportText,
+  exportTo,
+  type Pages,
+  pagesOf,
+} from "../../workflows/transfer/export.js";
+import type { Fields } from "../../workflows/transfer/formats/entry.js";
 import type { Cli } from "../cli.js";
 import { command, type Input } from "../command.js";
 import { plural } from "../layout.js";

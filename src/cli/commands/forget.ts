@@ -1,6 +1,6 @@
+import type { OutputOf } from "../../catalog.js";
 import { FleetmemError } from "../../errors.js";
 import { shortId } from "../../names.js";
-import type { OutputOf } from "../../operations/catalog.js";
 import { command } from "../command.js";
 import { indent, lines, plural } from "../layout.js";
 import { style } from "../terminal.js";

@@ -1,5 +1,5 @@
-import type { Memory } from "../../memory/memory.js";
 import { shortId } from "../../names.js";
+import type { Memory } from "../../records/report.js";
 import { calling } from "../command.js";
 import { indent, lines, moment, table } from "../layout.js";
 import { ALSO, RECORD_ID } from "../options.js";

@@ -1,5 +1,5 @@
-import type { HistoryEntry } from "../../memory/history.js";
 import { shortId } from "../../names.js";
+import type { HistoryEntry } from "../../records/history.js";
 import { calling } from "../command.js";
 import { indent, lines, moment } from "../layout.js";
 import { RECORD_ID } from "../options.js";

@@ -1,5 +1,10 @@
-import { type ImportOptions, type ImportProgress, type ImportResult, importFrom } from "../../formats/import.js";
 import { LIMITS } from "../../limits.js";
+import {
+  type ImportOptions,
+  type ImportProgress,
+  type ImportResult,
+  importFrom,
+} from "../../workflows/transfer/import.js";
 import { command } from "../command.js";
 import { lines, plural } from "../layout.js";
 import { ALLOW_SECRET } from "../options.js";

@@ -1,4 +1,4 @@
-import type { LinkReport } from "../../operations/link-report.js";
+import type { LinkReport } from "../../features/fleet/link-report.js";
 import { calling } from "../command.js";
 import { renderLinks } from "../fleet-text.js";
 

@@ -13,12 +13,12 @@ export const mcp = command({
   },
   examples: ["mcp --agent builder --workspace ops", "mcp --agent coder --workspace auto --also personal --user Dana"],
   async run(cli, input) {
-    const [{ seatOf }, { serveStdio }, { openBackend }] = await Promise.all([
+    const [{ clientIdentityOf }, { serveStdio }, { openBackend }] = await Promise.all([
       import("../seat.js"),
       import("../../mcp/stdio.js"),
       import("../../backend.js"),
     ]);
-    const seat = seatOf(cli, input);
+    const seat = clientIdentityOf(cli, input);
     const { home, store } = cli.flags;
     await serveStdio(() => openBackend({ home, store, worker: !seat.local }), seat, {
       input: process.stdin,

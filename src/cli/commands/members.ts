@@ -1,6 +1,6 @@
-import type { Access } from "../../fleet/grant.js";
+import type { MemberReport } from "../../features/fleet/operations/members.js";
 import { shortId } from "../../names.js";
-import type { MemberReport } from "../../operations/fleet.js";
+import type { Access } from "../../roster/grant.js";
 import { calling } from "../command.js";
 import { lines, table } from "../layout.js";
 import { style } from "../terminal.js";

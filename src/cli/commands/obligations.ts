@@ -1,5 +1,5 @@
+import type { ObligationReport } from "../../features/guard/operations/obligations.js";
 import { shortId } from "../../names.js";
-import type { ObligationReport } from "../../operations/obligations.js";
 import { calling } from "../command.js";
 import { ago, indent, lines, oneLine, plural, table } from "../layout.js";
 import { style } from "../terminal.js";

@@ -1,4 +1,4 @@
-import type { PolicyReport } from "../../operations/guard.js";
+import type { PolicyReport } from "../../features/guard/operations/policies.js";
 import { calling } from "../command.js";
 import { lines, table } from "../layout.js";
 import { describePolicy } from "../policy-text.js";

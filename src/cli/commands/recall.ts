@@ -1,5 +1,5 @@
+import type { Recalled } from "../../features/recall/operations/recall.js";
 import { shortId } from "../../names.js";
-import type { Recalled } from "../../operations/recall.js";
 import { command } from "../command.js";
 import { indent, lines, plural } from "../layout.js";
 import { renderMemory } from "../memory-text.js";

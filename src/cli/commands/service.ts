@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { Option } from "commander";
 import type { ServiceStatus } from "../../service/service.js";
-import { shellWord } from "../../state/path.js";
-import { parseAddress } from "../../sync/address.js";
+import { parseAddress } from "../../sync/transports/address.js";
+import { shellWord } from "../../text.js";
 import { command, type Input, isPath } from "../command.js";
 import { indent, lines, table } from "../layout.js";
 import { style } from "../terminal.js";

@@ -1,6 +1,6 @@
 import { FleetmemError } from "../../errors.js";
-import { foldersWithBackups, isFolder } from "../../recovery/backups/folder.js";
-import { recoverIdentity } from "../../recovery/key-backup.js";
+import { foldersWithBackups, isFolder } from "../../features/maintenance/backups/folder.js";
+import { recoverIdentity } from "../../features/maintenance/key-backup.js";
 import { expandPath, locateHome } from "../../store/home.js";
 import { openSnapshot } from "../../store/snapshots.js";
 import { calling, command } from "../command.js";

@@ -1,7 +1,7 @@
-import type { FolderDocument, StateFolder } from "../../formats/state-files.js";
+import type { OutputOf } from "../../catalog.js";
+import { TEMPLATES } from "../../features/documents/templates.js";
 import { LIMITS } from "../../limits.js";
-import type { OutputOf } from "../../operations/catalog.js";
-import { TEMPLATES } from "../../state/templates.js";
+import type { FolderDocument, StateFolder } from "../../workflows/transfer/formats/state-files.js";
 import { command } from "../command.js";
 import { lines, plural, table } from "../layout.js";
 import { ALLOW_SECRET } from "../options.js";
@@ -42,7 +42,10 @@ export const init = command<Initialised>({
   async run(cli, { from, template, key, ...input }) {
     const { documents, skipped } =
       typeof from === "string"
-        ? await (await import("../../formats/state-files.js")).readStateFolder(from, input.allowSecret === true)
+        ? await (await import("../../workflows/transfer/formats/state-files.js")).readStateFolder(
+            from,
+            input.allowSecret === true,
+          )
         : { documents: [], skipped: [] };
     const [first, ...others] = batchesOf(documents);
     const all = await cli.call("stateInit", { ...input, template, key, documents: first });

@@ -1,10 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { resolveWorkspace } from "../../call/auto-workspace.js";
 import { asFleetmemError, FleetmemError } from "../../errors.js";
+import type { ReadReport } from "../../features/guard/shapes.js";
 import { LIMITS } from "../../limits.js";
-import { resolveWorkspace } from "../../memory/auto-workspace.js";
 import { workspaceName } from "../../names.js";
-import type { ReadReport } from "../../operations/reading.js";
-import { type MirrorReport, mirrorState } from "../../state/mirror.js";
+import { type MirrorReport, mirrorState } from "../../workflows/mirror/mirror.js";
 import type { Cli } from "../cli.js";
 import { command, type Input } from "../command.js";
 import { lines, plural } from "../layout.js";

@@ -1,5 +1,5 @@
+import type { OutputOf } from "../../catalog.js";
 import { shortId } from "../../names.js";
-import type { OutputOf } from "../../operations/catalog.js";
 import { calling, command } from "../command.js";
 import { ago, lines, table } from "../layout.js";
 import { noticesOf } from "../notices.js";

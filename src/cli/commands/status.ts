@@ -1,6 +1,6 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { ERROR_CODES, FleetmemError } from "../../errors.js";
-import type { Status } from "../../operations/status.js";
+import type { Status } from "../../workflows/status/operations.js";
 import type { Cli } from "../cli.js";
 import { command } from "../command.js";
 import { lagOf, renderStatus } from "../status-text.js";

@@ -1,4 +1,4 @@
-import type { TokenReport } from "../../operations/tokens.js";
+import type { TokenReport } from "../../features/fleet/operations/tokens.js";
 import { calling } from "../command.js";
 import { moment, table } from "../layout.js";
 

@@ -1,8 +1,8 @@
-import { isCorruption } from "../../audit/check-log.js";
-import { Problems } from "../../audit/problems.js";
-import { type BundleQuestion, verifyBundle } from "../../audit/verify-bundle.js";
+import type { OutputOf } from "../../catalog.js";
 import { ERROR_CODES } from "../../errors.js";
-import type { OutputOf } from "../../operations/catalog.js";
+import { isCorruption } from "../../features/maintenance/audit/check-log.js";
+import { Problems } from "../../features/maintenance/audit/problems.js";
+import { type BundleQuestion, verifyBundle } from "../../features/maintenance/audit/verify-bundle.js";
 import { locateHome } from "../../store/home.js";
 import { command } from "../command.js";
 import { indent, lines, moment, plural } from "../layout.js";

@@ -1,6 +1,6 @@
-import { readWriteBack } from "../../formats/state-files.js";
+import type { OutputOf } from "../../catalog.js";
 import { shortId } from "../../names.js";
-import type { OutputOf } from "../../operations/catalog.js";
+import { readWriteBack } from "../../workflows/transfer/formats/state-files.js";
 import { command } from "../command.js";
 import { lines } from "../layout.js";
 import { ALLOW_SECRET } from "../options.js";

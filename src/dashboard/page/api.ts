@@ -1,5 +1,5 @@
+import type { InputOf, OperationName, OutputOf } from "../../catalog.js";
 import type { ErrorBody } from "../../errors.js";
-import type { InputOf, OperationName, OutputOf } from "../../operations/catalog.js";
 
 export interface Session {
   token: string;

@@ -1,6 +1,6 @@
-import type { Status } from "../../operations/status.js";
+import type { Status } from "../../workflows/status/operations.js";
 import type { Session } from "./api.js";
-import type { Health } from "./fleet/health.js";
+import type { Health } from "./health.js";
 import type { Params } from "./route.js";
 
 export interface ViewProps {

@@ -4,9 +4,6 @@ import { LIMITS } from "../../limits.js";
 import { asDatabaseError } from "./failures.js";
 import { MIGRATIONS } from "./schema.js";
 
-/** Runs one statement. Values are bound, never written into `text`. */
-export type Query = <Row = never>(text: string, ...values: unknown[]) => Promise<Row[]>;
-
 // Every statement has an index to use. Without the last three, a plan made while a table was empty outlives that.
 const SESSION = `
   SET search_path = fleetmem;
@@ -138,3 +135,6 @@ async function prepare(client: pg.ClientBase): Promise<void> {
   client.on("error", () => {});
   await client.query(SESSION);
 }
+
+/** Runs one statement. Values are bound, never written into `text`. */
+export type Query = <Row = never>(text: string, ...values: unknown[]) => Promise<Row[]>;

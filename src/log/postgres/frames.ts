@@ -4,7 +4,8 @@ import { storable } from "../body.js";
 import { type Parcel, parcelBytes } from "../frame.js";
 import { EMPTY_CHAIN, nextChain, randomLogId } from "../ids.js";
 import type { Cursor, Delivery } from "../port.js";
-import { bytea, escapeName, type Query } from "./database.js";
+import type { Query } from "./database.js";
+import { bytea, escapeName } from "./database.js";
 
 export const CURSOR_COLUMNS = `encode(log_id, 'hex') AS "logId", position, encode(chain, 'hex') AS chain`;
 
@@ -33,7 +34,7 @@ export interface ExpiryMark {
 }
 
 /** Decides which bodies are kept, wanted and retired. It is called in the transaction that holds the logs' locks. */
-export interface PostgresFolder {
+export interface PostgresProjector {
   isUnread(parcel: Parcel): boolean;
   /** Stores the changes and bodies of frames that were just appended. */
   fold(query: Query, frames: readonly PlacedFrame[]): Promise<void>;
@@ -63,7 +64,7 @@ async function lockLogs(query: Query, random: Random, workspaces: Set<Workspace>
 /** Appends and folds the frames that are new, inside a transaction, and returns the arrivals that brought them. */
 export async function appendFrames(
   query: Query,
-  { folder, random }: { folder: PostgresFolder; random: Random },
+  { projector, random }: { projector: PostgresProjector; random: Random },
   arrivals: readonly Arrival[],
 ): Promise<Set<Arrival>> {
   const counters = await lockLogs(query, random, new Set(arrivals.map(({ frame }) => frame.workspace)));
@@ -94,7 +95,7 @@ export async function appendFrames(
       position,
       stored_at: storedAt,
       size: parcelBytes({ frame, bodies }),
-      unread: folder.isUnread(arrival),
+      unread: projector.isUnread(arrival),
       id: bytea(frame.id),
       chain: bytea(counter.chain),
       signer: bytea(frame.signer),
@@ -111,7 +112,7 @@ export async function appendFrames(
      FROM (SELECT DISTINCT ON (log) * FROM added ORDER BY log, position DESC) last WHERE logs.id = last.log`,
     JSON.stringify(rows),
   );
-  await folder.fold(query, placed);
+  await projector.fold(query, placed);
   return added;
 }
 

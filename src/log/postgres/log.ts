@@ -6,7 +6,9 @@ import { decodeStored, type Parcel } from "../frame.js";
 import { KIND } from "../header.js";
 import { EMPTY_CHAIN, randomLogId } from "../ids.js";
 import type { Body, BodyRef, Delivery, ExpiredBody, FrameLog, LogEntry, LogHead, PeerCursor } from "../port.js";
-import { bytea, type Database, escapeName, type Query } from "./database.js";
+import { batching } from "./batching.js";
+import type { Query } from "./database.js";
+import { bytea, type Database, escapeName } from "./database.js";
 import { recordEvent } from "./events.js";
 import {
   appendFrames,
@@ -14,15 +16,14 @@ import {
   type ExpiryMark,
   type FilledBody,
   moveCursors,
-  type PostgresFolder,
+  type PostgresProjector,
 } from "./frames.js";
-import { gathering } from "./gathering.js";
 import { type Lookups, lookupsIn, withNames } from "./lookups.js";
 import { Notifications } from "./notifications.js";
 
 export interface PostgresLogParts {
   database: Database;
-  folder: PostgresFolder;
+  projector: PostgresProjector;
   clock: Clock;
   random: Random;
   /** Called, inside the transaction, with frames that were folded or got a body. It may append to their logs. */
@@ -48,12 +49,12 @@ export class PostgresLog implements FrameLog {
     this.notifications = new Notifications(database, clock, random);
     // Deliveries that arrive together share a commit. If it fails, each is tried alone, and only the culprit fails.
     const alone = async (delivery: Delivery): Promise<number> => (await this.commit([delivery]))[0] as number;
-    this.store = gathering<Delivery, number | Promise<number>>(
+    this.store = batching<Delivery, number | Promise<number>>(
       clock,
       (group) => this.commit(group).catch((error) => (group.length > 1 ? group.map(alone) : Promise.reject(error))),
       LIMITS.appendsAtOnce,
     );
-    this.acknowledge = gathering(clock, async (group: Delivery[]) => {
+    this.acknowledge = batching(clock, async (group: Delivery[]) => {
       await moveCursors(database.query, group);
       return group.map(() => 0);
     });
@@ -118,7 +119,7 @@ export class PostgresLog implements FrameLog {
   }
 
   async fillBodies(workspace: Workspace, bodies: readonly Body[]): Promise<number> {
-    const { database, folder, clock, onFolded } = this.parts;
+    const { database, projector, clock, onFolded } = this.parts;
     const filled = await database.transaction(async (query) => {
       const [locked] = await query<{ id: number }>(
         "SELECT id FROM logs WHERE workspace = $1 FOR UPDATE",
@@ -137,7 +138,7 @@ export class PostgresLog implements FrameLog {
         await query("UPDATE frames SET size = size + $2 WHERE id = $1", bytea(id), bytes.length);
         wanted.set(`${id}/${index}`, { ...row, frame, index, bytes, storedAt: clock.now() });
       }
-      if (wanted.size > 0) await folder.fill(query, [...wanted.values()]);
+      if (wanted.size > 0) await projector.fill(query, [...wanted.values()]);
       await onFolded?.(query, [...wanted.values()]);
       return wanted.size;
     });
@@ -153,7 +154,7 @@ export class PostgresLog implements FrameLog {
   }
 
   noteExpired(workspace: Workspace, bodies: readonly ExpiredBody[]): Promise<number> {
-    const { database, folder, clock } = this.parts;
+    const { database, projector, clock } = this.parts;
     return database.transaction(async (query) => {
       await query("SELECT FROM logs WHERE workspace = $1 FOR UPDATE", escapeName(workspace));
       const marks = await query<ExpiryMark>(
@@ -161,7 +162,7 @@ export class PostgresLog implements FrameLog {
          WHERE missing AND kind = ${KIND.memory} AND k."expiresAt" <= $3`,
         ...[escapeName(workspace), JSON.stringify(bodies), clock.now()],
       );
-      await folder.expire(query, marks, clock.now());
+      await projector.expire(query, marks, clock.now());
       return marks.length;
     });
   }

@@ -2,9 +2,9 @@ import type { Clock } from "../../clock.js";
 import type { Chain, FrameId, Workspace } from "../../names.js";
 import { decodeStored, type Parcel } from "../frame.js";
 import type { BodyRef, LogEntry, LogHead } from "../port.js";
+import { batchedLookup, batching } from "./batching.js";
 import { type Database, unescapeName } from "./database.js";
 import { CURSOR_COLUMNS } from "./frames.js";
-import { gatheredLookup, gathering } from "./gathering.js";
 
 /** Workspaces are escaped in these keys. */
 export interface Lookups {
@@ -48,25 +48,25 @@ const LOG = "(SELECT id FROM logs WHERE workspace = k.workspace)";
 export function lookupsIn(parts: { database: Database; clock: Clock }): Lookups {
   const heads = `SELECT workspace, ${CURSOR_COLUMNS} FROM logs`;
   return {
-    head: gatheredLookup(parts, "workspace text", `${heads} WHERE workspace = k.workspace`, withNames<LogHead>),
-    allHeads: gathering(parts.clock, async (callers: undefined[]) => {
+    head: batchedLookup(parts, "workspace text", `${heads} WHERE workspace = k.workspace`, withNames<LogHead>),
+    allHeads: batching(parts.clock, async (callers: undefined[]) => {
       const all = withNames(await parts.database.query<LogHead>(`${heads} ORDER BY workspace`));
       return callers.map(() => all);
     }),
-    chain: gatheredLookup(
+    chain: batchedLookup(
       parts,
       "workspace text, position bigint",
       `SELECT encode(chain, 'hex') AS chain FROM frames WHERE log = ${LOG} AND position = k.position`,
       (rows: { chain: Chain }[]) => rows[0]?.chain,
     ),
-    entries: gatheredLookup(
+    entries: batchedLookup(
       parts,
       "workspace text, after bigint, most integer",
       `SELECT position, encode(id, 'hex') AS id, encode(signer, 'hex') AS signer, encode(source, 'hex') AS source
        FROM frames WHERE log = ${LOG} AND position > k.after ORDER BY position LIMIT k.most`,
       (rows: LogEntry[]) => rows,
     ),
-    parcels: gatheredLookup(
+    parcels: batchedLookup(
       parts,
       "workspace text, ids text[], bytes bigint",
       `SELECT f.bytes, b.* FROM (
@@ -77,14 +77,14 @@ export function lookupsIn(parts: { database: Database; clock: Clock }): Lookups 
        ) f, ${BODY_COLUMNS} WHERE f.before < greatest(k.bytes, 1) ORDER BY f.place`,
       (rows: ParcelRow[]) => rows.map(parcelOf),
     ),
-    held: gatheredLookup(
+    held: batchedLookup(
       parts,
       "workspace text, ids text[]",
       `SELECT asked.id FROM unnest(k.ids) AS asked(id),
        LATERAL (SELECT log FROM frames WHERE id = decode(asked.id, 'hex') LIMIT 1) f WHERE f.log = ${LOG}`,
       (rows: { id: FrameId }[]) => new Set(rows.map(({ id }) => id)),
     ),
-    cursors: gatheredLookup(
+    cursors: batchedLookup(
       parts,
       "peer text, workspace text",
       `SELECT workspace, ${CURSOR_COLUMNS} FROM cursors
@@ -92,7 +92,7 @@ export function lookupsIn(parts: { database: Database; clock: Clock }): Lookups 
       withNames<LogHead>,
     ),
     // A random few, so that bodies which no peer has do not hide the others.
-    missing: gatheredLookup(
+    missing: batchedLookup(
       parts,
       "workspace text, most integer",
       `SELECT encode(frame, 'hex') AS frame, index FROM changes WHERE log = ${LOG} AND missing ORDER BY random() LIMIT k.most`,

@@ -1,8 +1,9 @@
 import { type Cancel, type Clock, jittered, type Random } from "../../clock.js";
 import { LIMITS } from "../../limits.js";
 import type { Workspace } from "../../names.js";
-import { type Database, escapeName, type Query, unescapeName } from "./database.js";
-import { gathering } from "./gathering.js";
+import { batching } from "./batching.js";
+import type { Query } from "./database.js";
+import { type Database, escapeName, unescapeName } from "./database.js";
 
 const CHANNEL = "fleetmem";
 const SENDER_BYTES = 8;
@@ -24,7 +25,7 @@ export class Notifications {
   ) {
     this.sender = random(SENDER_BYTES).toString("hex");
     // Apart from the append: a transaction that notifies takes a lock on the whole server until it is on disk.
-    this.send = gathering(clock, (workspaces: Workspace[]) =>
+    this.send = batching(clock, (workspaces: Workspace[]) =>
       database.query(
         `SELECT set_config('synchronous_commit', 'off', true), pg_notify('${CHANNEL}', $1 || name)
          FROM json_array_elements_text($2) AS name`,

@@ -1,6 +1,6 @@
+import type { SavedDecision } from "../../features/decisions/operations.js";
 import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
-import type { SavedDecision } from "../../operations/decisions.js";
 import { excerpt, fitting, hanging, lines } from "../render.js";
 import { listOf, objectOf, string, type Tool } from "../tool.js";
 

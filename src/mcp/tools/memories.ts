@@ -1,7 +1,7 @@
+import type { ReadReport } from "../../features/guard/shapes.js";
 import { LIMITS } from "../../limits.js";
-import type { Memory } from "../../memory/memory.js";
 import { shortId } from "../../names.js";
-import type { ReadReport } from "../../operations/reading.js";
+import type { Memory } from "../../records/report.js";
 import type { Connection } from "../connection.js";
 import { caveats, excerpt, fitting, lines, memoryLine, offsetOf, paged } from "../render.js";
 import { type Arguments, boolean, integer, listOf, string, type Tool } from "../tool.js";

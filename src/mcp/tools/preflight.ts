@@ -10,7 +10,7 @@ export const preflight: Tool = {
   fields: () => ({}),
   async run(connection) {
     const { text: _, ...found } = await connection.call("preflight", { limit: LIMITS.preflightShown });
-    const { renderPreflight } = await import("../../preflight/report.js");
+    const { renderPreflight } = await import("../../workflows/preflight/report.js");
     return { text: renderPreflight(found, "tool"), data: found };
   },
 };

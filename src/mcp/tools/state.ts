@@ -1,8 +1,8 @@
+import { unwrapped } from "../../call/input.js";
+import type { OutputOf } from "../../catalog.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
-import type { OutputOf } from "../../operations/catalog.js";
-import { unwrapped } from "../../operations/input.js";
 import type { Connection } from "../connection.js";
 import { caveats, excerpt, fitting, hanging, lines, offsetOf, paged } from "../render.js";
 import { type Answer, type Arguments, listOf, string, type Tool } from "../tool.js";

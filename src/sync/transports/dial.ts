@@ -6,9 +6,9 @@ import { FleetmemError, messageOf } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { fingerprintOf, rawPublicKey } from "../../log/keys.js";
 import type { Fingerprint } from "../../names.js";
-import { type Address, parseAddress, type TransportKind } from "../address.js";
-import { type Connection, impostor, type Target, type Transport, unreachable } from "../transport.js";
+import { type Address, parseAddress, type TransportKind } from "./address.js";
 import { PEER_CONTENT_TYPE, PEER_PATH, readBounded } from "./framing.js";
+import { type Connection, impostor, type Target, type Transport, unreachable } from "./transport.js";
 
 function certifiedKey(socket: TLSSocket): Fingerprint | undefined {
   const key = socket.getPeerX509Certificate()?.publicKey;

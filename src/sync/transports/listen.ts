@@ -6,9 +6,9 @@ import { type AddressInfo, connect, type Socket } from "node:net";
 import { FleetmemError, messageOf, systemCodeOf } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import type { NodeKey } from "../../log/keys.js";
-import { type Address, parseAddress } from "../address.js";
-import type { PeerHandler } from "../transport.js";
+import { type Address, parseAddress } from "./address.js";
 import { PEER_CONTENT_TYPE, PEER_PATH, readBounded } from "./framing.js";
+import type { PeerHandler } from "./transport.js";
 
 export interface ListenOptions {
   address: string;

@@ -7,9 +7,9 @@ import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { testCertificates } from "../../../test/support/certificates.js";
 import { as, failure, joined, tempDir, testNode } from "../../../test/support/nodes.js";
 import { LIMITS } from "../../limits.js";
-import { readSealed } from "../envelope.js";
-import { decodeResponse } from "../messages.js";
-import { PeerServer } from "../peer-server.js";
+import { readSealed } from "../protocol/envelope.js";
+import { decodeResponse } from "../protocol/messages.js";
+import { PeerServer } from "../server/peer-server.js";
 import { transportTrusting } from "./dial.js";
 import { listenForPeers } from "./listen.js";
 

@@ -1,4 +1,4 @@
-import { systemEnvironment } from "../../../src/node.js";
+import { systemEnvironment } from "../../../src/environment.js";
 import { as, testNode } from "../../support/nodes.js";
 import { testHome } from "../../support/processes.js";
 

@@ -1,11 +1,12 @@
 import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
 import { runProgram, sql } from "../../../scripts/postgres/server.js";
+import { systemClock } from "../../../src/environment.js";
 import { DAY_MS } from "../../../src/limits.js";
 import { decodeFrame, FRAME_FORMAT, signEnvelope } from "../../../src/log/frame.js";
 import { Database } from "../../../src/log/postgres/database.js";
-import { MIGRATIONS, migrate } from "../../../src/log/postgres/schema.js";
-import { systemClock } from "../../../src/node.js";
+import { migrate } from "../../../src/log/postgres/migrate.js";
+import { MIGRATIONS } from "../../../src/log/postgres/schema.js";
 import { copyHub } from "../../../src/relay/copy.js";
 import { tamper } from "../../support/disk.js";
 import { parcelIn } from "../../support/log-contract.js";

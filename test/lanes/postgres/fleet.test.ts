@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openBackend } from "../../../src/backend.js";
+import { systemClock } from "../../../src/environment.js";
 import { LIMITS } from "../../../src/limits.js";
-import { systemClock } from "../../../src/node.js";
 import { as, digests, failure, joined, movableClock, tempDir, testNode } from "../../support/nodes.js";
 import { listenInTurn, replicas, testRelay, usePostgres } from "./relays.js";
 

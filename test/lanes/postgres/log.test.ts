@@ -3,11 +3,14 @@ import fc from "fast-check";
 import pg from "pg";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { sql } from "../../../scripts/postgres/server.js";
-import { ACTION, KIND } from "../../../src/log/header.js";
+import { systemClock } from "../../../src/environment.js";
+import { DOCUMENT } from "../../../src/features/documents/kinds.js";
+import { MEMORY } from "../../../src/features/memory/kinds.js";
+import { ACTION } from "../../../src/log/header.js";
 import { randomLogId, randomRecordId } from "../../../src/log/ids.js";
 import { Database } from "../../../src/log/postgres/database.js";
-import { MIGRATIONS, migrate } from "../../../src/log/postgres/schema.js";
-import { systemClock } from "../../../src/node.js";
+import { migrate } from "../../../src/log/postgres/migrate.js";
+import { MIGRATIONS } from "../../../src/log/postgres/schema.js";
 import { logContract, parcelIn } from "../../support/log-contract.js";
 import { as, testNode } from "../../support/nodes.js";
 import { LISTENING, replicas, usePostgres } from "./relays.js";
@@ -113,14 +116,14 @@ test("in any order and grouping, the relay keeps, wants and retires the same bod
   let runs = 0;
   const property = fc.asyncProperty(fc.array(step, { minLength: 1, maxLength: 14, size: "max" }), async (steps) => {
     const workspace = `run-${runs++}`;
-    const records = [KIND.memory, KIND.document, KIND.document].map((kind) => ({
+    const records = [MEMORY, DOCUMENT, DOCUMENT].map((kind) => ({
       kind,
       id: randomRecordId(randomBytes),
       versions: [],
     }));
     const written = steps.map((each) => {
       const { kind, id, versions } = records[each.record];
-      const action = each.action === ACTION.append && kind === KIND.memory ? ACTION.put : each.action;
+      const action = each.action === ACTION.append && kind === MEMORY ? ACTION.put : each.action;
       const parents = versions.length > 0 ? [...new Set(each.parents.map((n) => versions[n % versions.length]))] : [];
       const content =
         action <= ACTION.append

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { saveSettings } from "../../../src/relay/settings.js";
 import { OWN_SOFTWARE } from "../../../src/release.js";
-import { PeerServer } from "../../../src/sync/peer-server.js";
+import { PeerServer } from "../../../src/sync/server/peer-server.js";
 import { listenForPeers } from "../../../src/sync/transports/listen.js";
 import { as, joined } from "../../support/nodes.js";
 import { listenInTurn, replicas, testRelay, usePostgres } from "./relays.js";

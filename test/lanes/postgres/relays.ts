@@ -2,7 +2,7 @@ import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { type Postgres, startPostgres } from "../../../scripts/postgres/server.js";
 import { openRelay, type Relay, type RelayOptions } from "../../../src/relay/relay.js";
 import { saveSettings } from "../../../src/relay/settings.js";
-import { PeerServer } from "../../../src/sync/peer-server.js";
+import { PeerServer } from "../../../src/sync/server/peer-server.js";
 import { listenForPeers } from "../../../src/sync/transports/listen.js";
 import { tempDir } from "../../support/nodes.js";
 

@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { LIMITS } from "../../../limits.js";
 import { shortId } from "../../../names.js";
-import type { Status } from "../../../operations/status.js";
+import type { Status } from "../../../workflows/status/operations.js";
 import type { TrendPoint } from "../../trend.js";
 import { call, send } from "../api.js";
+import { type Health, NEAR_RETENTION, type Peer, type Tone, worstFirst } from "../health.js";
 import { useLoad } from "../loading.js";
 import { Ago, Await, Command, Hint } from "../parts/notices.js";
 import { Table } from "../parts/table.js";
@@ -11,7 +12,6 @@ import { hrefOf } from "../route.js";
 import type { ViewProps } from "../view.js";
 import { Change } from "../views/audit.js";
 import { plural, span, visible } from "../wording.js";
-import { type Health, NEAR_RETENTION, type Peer, type Tone, worstFirst } from "./health.js";
 import { FleetMap } from "./map.js";
 import { Plot } from "./plot.js";
 

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { shortId } from "../../../names.js";
-import type { Status } from "../../../operations/status.js";
+import type { Status } from "../../../workflows/status/operations.js";
 import { now } from "../api.js";
+import { type Peer, worstFirst } from "../health.js";
 import { useWidth } from "../parts/placement.js";
 import { ago, clip, plural, visible } from "../wording.js";
-import { type Peer, worstFirst } from "./health.js";
 
 const DRAWN = 8;
 const HEIGHT = 68;

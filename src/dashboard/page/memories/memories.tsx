@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import type { Recalled } from "../../../operations/recall.js";
-import { shellWord } from "../../../state/path.js";
+import type { Recalled } from "../../../features/recall/operations/recall.js";
+import { shellWord } from "../../../text.js";
 import { call } from "../api.js";
 import { useLoad } from "../loading.js";
 import { Field, Filters, Pager, Since } from "../parts/forms.js";

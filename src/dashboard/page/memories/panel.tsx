@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Memory } from "../../../memory/memory.js";
 import { shortId } from "../../../names.js";
+import type { Memory } from "../../../records/report.js";
 import { ApiError, call } from "../api.js";
 import { useAction, useLoad } from "../loading.js";
 import { Diff } from "../parts/diff.js";

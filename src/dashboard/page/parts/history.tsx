@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { HistoryEntry } from "../../../memory/history.js";
+import type { HistoryEntry } from "../../../records/history.js";
 import { clip, plural, visible } from "../wording.js";
 import { Ago } from "./notices.js";
 

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { HistoryEntry } from "../../../memory/history.js";
-import type { Proposal } from "../../../state/proposals.js";
-import type { Document } from "../../../state/report.js";
+import type { Proposal } from "../../../features/documents/proposals.js";
+import type { Document } from "../../../features/documents/report.js";
+import type { HistoryEntry } from "../../../records/history.js";
 import { call } from "../api.js";
 import { useAction } from "../loading.js";
 import { Diff } from "../parts/diff.js";

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import type { HistoryEntry } from "../../../memory/history.js";
-import type { OutputOf } from "../../../operations/catalog.js";
-import { shellWord } from "../../../state/path.js";
+import type { OutputOf } from "../../../catalog.js";
+import type { HistoryEntry } from "../../../records/history.js";
+import { shellWord } from "../../../text.js";
 import { ApiError, call } from "../api.js";
 import { useLoad } from "../loading.js";
 import { Pager } from "../parts/forms.js";
@@ -118,7 +118,7 @@ export function StateView(props: ViewProps): JSX.Element {
           );
         }
         return (
-          <div class="shelf">
+          <div class="space">
             <nav class="card" aria-label="Documents">
               <ul>
                 {documents.map(({ path, owner, conflicts }) => (

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { AuditEntry } from "../../../audit/entries.js";
+import type { OutputOf } from "../../../catalog.js";
+import type { AuditEntry } from "../../../features/maintenance/audit/entries.js";
 import { shortId } from "../../../names.js";
-import type { OutputOf } from "../../../operations/catalog.js";
 import { call, now } from "../api.js";
 import { useAction, useLoad } from "../loading.js";
 import { Field, Filters, Pager, Since } from "../parts/forms.js";

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
+import type { Decision } from "../../../features/decisions/decisions.js";
 import { shortId } from "../../../names.js";
-import type { Decision } from "../../../state/decisions.js";
-import { shellWord } from "../../../state/path.js";
+import { shellWord } from "../../../text.js";
 import { call } from "../api.js";
 import { useLoad } from "../loading.js";
 import { Field, Filters, Pager } from "../parts/forms.js";

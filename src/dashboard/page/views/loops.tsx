@@ -1,8 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
+import type { ObligationReport } from "../../../features/guard/operations/obligations.js";
 import { LIMITS } from "../../../limits.js";
 import { shortId } from "../../../names.js";
-import type { ObligationReport } from "../../../operations/obligations.js";
 import { call } from "../api.js";
 import { useLoad } from "../loading.js";
 import { Editor } from "../parts/forms.js";

@@ -1,0 +1,18 @@
+import { agentName } from "../names.js";
+import type { Filters } from "../records/filters.js";
+import type { Call } from "./call.js";
+import type { FilterInput } from "./fields.js";
+import { parseTimeOrAgo } from "./times.js";
+
+/** A caller that is confined to a subject sees memories about it, and nothing else. */
+export function filtersOf(call: Call, input: FilterInput, nowMs: number): Filters {
+  return {
+    about: input.about === undefined ? call.about : call.subject(input.about),
+    by: input.by === undefined ? undefined : agentName(input.by),
+    tags: input.tag?.length ? input.tag : undefined,
+    kind: call.about === undefined ? input.kind : "memory",
+    since: input.since === undefined ? undefined : parseTimeOrAgo(input.since, nowMs, "start"),
+    until: input.until === undefined ? undefined : parseTimeOrAgo(input.until, nowMs, "end"),
+    pinned: input.pinned || undefined,
+  };
+}

@@ -1,0 +1,76 @@
+import * as z from "zod";
+import { ACTION } from "../log/header.js";
+import type { ActionName, HistoryEntry } from "../records/history.js";
+import type { Memory } from "../records/report.js";
+import { listedKind } from "./fields.js";
+
+// Result shapes that several operations share, for the OpenAPI document. The types check them against the code.
+
+export type Shape<T> = { [Field in keyof T]-?: z.ZodType<T[Field]> };
+
+export function memoryShape(): Shape<Memory> {
+  const conflict = z.object({
+    version: z.string(),
+    text: z.string().nullable(),
+    agent: z.string(),
+    session: z.string(),
+    at: z.string(),
+  });
+  return {
+    id: z.string(),
+    version: z.string(),
+    kind: listedKind,
+    text: z.string(),
+    subject: z.string(),
+    agent: z.string(),
+    workspace: z.string(),
+    session: z.string(),
+    tags: z.array(z.string()),
+    meta: z.record(z.string(), z.unknown()),
+    at: z.string(),
+    pinned: z.boolean(),
+    expiresAt: z.string().nullable(),
+    updatedBy: z.string(),
+    updatedAt: z.string(),
+    conflicts: z.array(conflict),
+  };
+}
+
+export function writeNotice(): z.ZodOptional<z.ZodString> {
+  return z
+    .string()
+    .optional()
+    .describe("Set if the write has stayed on this node though nobody chose so: why, and what to do");
+}
+
+export function writtenShape(): Shape<{ id: string; version: string; created: boolean; copies: number }> & {
+  notice: z.ZodOptional<z.ZodString>;
+} {
+  return { id: z.string(), version: z.string(), created: z.boolean(), copies: z.number(), notice: writeNotice() };
+}
+
+export function updatedSchema(): z.ZodOptional<z.ZodLiteral<true>> {
+  return z.literal(true).optional().describe("Set where a repeat changed what it repeats");
+}
+
+export function historyEntrySchema(): z.ZodType<HistoryEntry> {
+  return z.object({
+    version: z.string(),
+    action: z.enum(Object.keys(ACTION) as ActionName[]),
+    text: z.string().nullable(),
+    agent: z.string(),
+    session: z.string(),
+    node: z.string(),
+    at: z.string(),
+    parents: z.array(z.string()),
+    current: z.boolean(),
+  });
+}
+
+export function confirmedShape(): { created: z.ZodBoolean; copies: z.ZodNumber; notice: z.ZodOptional<z.ZodString> } {
+  return {
+    created: z.boolean().describe("False for a repeat of an earlier call"),
+    copies: z.number(),
+    notice: writeNotice(),
+  };
+}

@@ -1,0 +1,137 @@
+import * as z from "zod";
+import type { Call } from "../../call/call.js";
+import * as fields from "../../call/fields.js";
+import { operation } from "../../call/operation.js";
+import type { Uses } from "../../call/parts.js";
+import { confirmedShape } from "../../call/shapes.js";
+import { recordOf, type WriteParts, writeSteps } from "../../call/write.js";
+import { FleetmemError } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
+import { agentName, type RecordId, type Workspace } from "../../names.js";
+import { type ReadParts, reading } from "../guard/reading.js";
+import { readShape } from "../guard/shapes.js";
+import { type RecallParts, recallRecords } from "../recall/recall.js";
+import type { TextIndex } from "../recall/text-index.js";
+import {
+  type Decision,
+  type DecisionRecord,
+  type DecisionRecords,
+  decisionRefs,
+  decisionsIn,
+  isLabel,
+  labelled,
+  labelOf,
+  planDecisions,
+  reportDecision,
+} from "./decisions.js";
+import { decisionFields, decisionSchema } from "./fields.js";
+import { DECISION } from "./kinds.js";
+
+type Parts = ReadParts & WriteParts & DecisionParts;
+export type DecisionParts = RecallParts & Uses<"clock"> & { textIndex: TextIndex };
+
+export interface SavedDecision {
+  id: string;
+  label: string;
+  /** Earlier decisions on the same question, closest first. */
+  related: Decision[];
+}
+
+function search(
+  call: Call<RecallParts & Uses<"clock">>,
+  reader: DecisionRecords,
+  text: string,
+  limit: number,
+  by?: string,
+): DecisionRecord[] {
+  const log = reader.records.logOf(reader.workspace);
+  const filters = { kind: "decision", by: by === undefined ? undefined : agentName(by) } as const;
+  const request = { text, logs: log === undefined ? [] : [log], filters, limit, nowMs: call.parts.clock.now() };
+  return recallRecords(call.parts, request).map(({ record }) => record as DecisionRecord);
+}
+
+export function savedDecision(call: Call<DecisionParts>, workspace: Workspace, id: RecordId): SavedDecision {
+  const reader = decisionsIn(call.parts, workspace);
+  const record = reader.records.find(reader.workspace, id, DECISION);
+  const content = record?.shown?.content;
+  if (!record || !content) {
+    throw new FleetmemError("key_reused", "That key belongs to a decision that was purged.", "Use a new key.");
+  }
+  const related = search(call, reader, content.decision.slice(0, LIMITS.queryChars), 2 * LIMITS.relatedDecisions)
+    .filter((other) => other.born < record.born)
+    .slice(0, LIMITS.relatedDecisions)
+    .flatMap((other) => reportDecision(reader, other));
+  return { id, label: labelOf(reader, id, content.number), related };
+}
+
+export function savedDecisionShape(): { [Field in keyof SavedDecision]: z.ZodType<SavedDecision[Field]> } {
+  return { id: z.string(), label: z.string(), related: z.array(decisionSchema()) };
+}
+
+export const decide = operation({
+  summary: "Record a decision with its rationale, and get the earlier ones on the same question",
+  access: "write",
+  input: z.strictObject({ ...decisionFields, ...fields.textWrite }),
+  output: () => z.object({ ...savedDecisionShape(), ...confirmedShape() }),
+  async run(call: Call<Parts>, input) {
+    const author = call.author(input);
+    const { decision, rationale, alternatives, supersedes } = input;
+    const wanted = { decision, rationale, alternatives, supersedes };
+    call.refuseSecrets([decision, rationale, alternatives], input.allowSecret);
+    // The next label and the related decisions are read from this node's copy.
+    if (!call.caller.local) await call.parts.replication.beforeRead();
+    return writeSteps(call, {
+      author,
+      key: input.key,
+      request: ["decide", wanted],
+      recognises: (changes) => changes.length === 1 && changes[0]?.kind === DECISION,
+      plan: (writing) => planDecisions({ ...writing, textIndex: call.parts.textIndex }, [wanted]),
+      saved: ({ workspace }, { changes }, [step] = []) =>
+        savedDecision(call, workspace, (step ? recordOf(call, workspace, step) : changes[0]?.record) as RecordId),
+    });
+  },
+});
+
+export const decisions = operation({
+  summary: "List decisions, newest first, or search them",
+  access: "read",
+  input: z.strictObject({
+    query: z.string().trim().max(LIMITS.queryChars).optional().describe("Words, or a label such as DEC-042"),
+    by: fields.filterFields.by,
+    limit: fields.limit(LIMITS.listResults, LIMITS.listResults),
+    after: fields.id.optional().describe("The `next` of the page before"),
+    ...fields.readFields,
+  }),
+  output: () =>
+    z.object({
+      results: z.array(decisionSchema()),
+      total: z.number(),
+      next: z.string().nullable(),
+      ...readShape(),
+    }),
+  run(call: Call<Parts>, input) {
+    const { query, limit, after } = input;
+    const reader = decisionsIn(call.parts, call.workspace());
+    const { records, workspace } = reader;
+    return reading(call, [workspace], input, (nowMs) => {
+      if (query) {
+        const most = Math.min(limit, LIMITS.recallResults);
+        const found = isLabel(query) ? labelled(reader, query) : search(call, reader, query, most, input.by);
+        const results = found.flatMap((record) => reportDecision(reader, record));
+        return { results, total: results.length, next: null };
+      }
+      const refs = decisionRefs(reader, input.by === undefined ? undefined : agentName(input.by), nowMs);
+      const start = after === undefined ? 0 : refs.indexOf(records.findByPrefix(workspace, after)?.ref ?? 0) + 1;
+      if (after !== undefined && start === 0) {
+        throw new FleetmemError(
+          "invalid_input",
+          "That is not a cursor from an earlier page.",
+          "Start without `after`.",
+        );
+      }
+      const page = refs.slice(start, start + limit);
+      const results = page.flatMap((ref) => reportDecision(reader, records.load(ref) as DecisionRecord));
+      return { results, total: refs.length, next: start + limit < refs.length ? (results.at(-1)?.id ?? null) : null };
+    });
+  },
+});

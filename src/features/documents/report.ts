@@ -1,0 +1,100 @@
+import { isoTime } from "../../clock.js";
+import { LIMITS } from "../../limits.js";
+import { ACTION } from "../../log/header.js";
+import { epochMsOf } from "../../log/hybrid-time.js";
+import { shortId } from "../../names.js";
+import { listingOf } from "../../records/record.js";
+import type { WorkspaceRecords } from "../../records/workspace-records.js";
+import { unifiedDiff } from "./diff.js";
+import { type DocumentRecord, type DocumentVersion, isOpen, liveRows, ownerOf } from "./document.js";
+import { DOCUMENT, documentVersion } from "./kinds.js";
+
+/** A version that was written without seeing the one shown. */
+export interface DocumentConflict {
+  version: string;
+  /** Null for a delete, or where the body has not reached this node. */
+  text: string | null;
+  deleted: boolean;
+  agent: string;
+  session: string;
+  at: string;
+  /** From the version shown to this one. Appends belong to both, so they are left out. */
+  diff: string | null;
+}
+
+export interface Document {
+  id: string;
+  path: string;
+  text: string;
+  version: string;
+  owner: string;
+  open: boolean;
+  updatedBy: string;
+  updatedAt: string;
+  conflicts: DocumentConflict[];
+}
+
+export interface DocumentQuery {
+  prefix?: string | undefined;
+  owner?: string | undefined;
+  since?: number | undefined;
+  /** The last path of the page before. */
+  after?: string | undefined;
+  limit: number;
+}
+
+function conflictOf(shown: DocumentVersion | undefined, other: DocumentVersion): DocumentConflict {
+  const deleted = other.action === ACTION.forget;
+  const text = other.content?.text ?? null;
+  const label = ({ id, agent }: DocumentVersion): string => `${shortId(id)} by ${agent}`;
+  const diff =
+    shown?.content && (deleted || text !== null)
+      ? unifiedDiff(
+          { label: `${label(shown)} (shown)`, text: shown.content.text },
+          { label: deleted ? `${label(other)} (deleted)` : label(other), text: text ?? "" },
+        )
+      : null;
+  const { id, agent, session, time } = other;
+  return { version: id, text, deleted, agent, session, at: isoTime(epochMsOf(time)), diff };
+}
+
+/** Undefined if the document is deleted, or its text is unavailable. */
+export function reportDocument(reader: WorkspaceRecords, record: DocumentRecord): Document | undefined {
+  const listing = listingOf(record);
+  const latest = record.heads.find((head) => head === record.shown || head === record.appends.at(-1));
+  if (!listing || !latest) return undefined;
+  return {
+    id: record.id,
+    path: listing.subject,
+    text: listing.text,
+    version: documentVersion(record),
+    owner: ownerOf(reader, record),
+    open: isOpen(record),
+    updatedBy: latest.agent,
+    updatedAt: isoTime(listing.at),
+    conflicts: record.conflicts.map((other) => conflictOf(record.shown, other)),
+  };
+}
+
+/** By path. A page also ends once it holds enough text. */
+export function listDocuments(
+  reader: WorkspaceRecords,
+  query: DocumentQuery,
+): { documents: Document[]; next: string | null } {
+  const { prefix = "", owner, since = -Infinity, limit } = query;
+  const after = Buffer.from(query.after ?? "");
+  const documents: Document[] = [];
+  let chars = 0;
+  for (const { ref, subject, at } of liveRows(reader, DOCUMENT)) {
+    // SQLite orders text by its UTF-8 bytes.
+    if (!subject.startsWith(prefix) || at < since || Buffer.from(subject).compare(after) <= 0) continue;
+    const document = reportDocument(reader, reader.records.load(ref) as DocumentRecord);
+    if (!document || (owner !== undefined && document.owner !== owner)) continue;
+    if (documents.length === limit || chars >= LIMITS.documentPageChars) {
+      return { documents, next: documents.at(-1)?.path ?? null };
+    }
+    documents.push(document);
+    chars += document.text.length;
+  }
+  return { documents, next: null };
+}

@@ -1,0 +1,72 @@
+import { isoTime, type Random } from "../../clock.js";
+import { countExpired, eraseExpired, retentionCutoff, reviewWindows, watchClock } from "../../records/retention.js";
+import { recordEvent } from "../../store/events.js";
+import { asStorageError } from "../../store/failures.js";
+import type { Home } from "../../store/home.js";
+import { saveSetting } from "../../store/settings.js";
+import type { Pacing } from "../../store/slices.js";
+import { nextSnapshotFile, rotateSnapshots, type SnapshotKind, writeSnapshot } from "../../store/snapshots.js";
+import { collectExpired, type ExpiryParts, findExpired, wantUnexpired } from "./expired.js";
+
+export interface SnapshotParts extends Pacing {
+  home: Home;
+  random: Random;
+}
+
+export interface Collection {
+  /** Bodies that are past the window. */
+  expired: number;
+  erased: number;
+  /** Null where nothing was erased. */
+  snapshot: string | null;
+  /** Older snapshots that made way for it. */
+  rotated: string[];
+  /** Set when a jump of the clock held the collection back. */
+  pausedUntil: string | null;
+}
+
+export interface CollectOptions {
+  force?: boolean | undefined;
+  dryRun?: boolean | undefined;
+  signal?: AbortSignal;
+}
+
+export async function takeManagedSnapshot(
+  { home, store, clock, random }: SnapshotParts,
+  kind: SnapshotKind,
+  signal?: AbortSignal,
+): Promise<{ snapshot: string; rotated: string[] }> {
+  const snapshot = nextSnapshotFile(home, kind, clock.now());
+  await writeSnapshot(store.file, snapshot, random, signal).catch((error) => {
+    throw asStorageError(error, snapshot);
+  });
+  return { snapshot, rotated: rotateSnapshots(home, kind) };
+}
+
+/** Nothing is erased unless a snapshot that holds it is on disk. */
+export async function collect(
+  parts: SnapshotParts & ExpiryParts,
+  { force, dryRun, signal }: CollectOptions = {},
+): Promise<Collection> {
+  const { store, clock } = parts;
+  const pausedUntil = watchClock(parts);
+  const nowMs = clock.now();
+  const cutoffMs = retentionCutoff(parts);
+  reviewWindows(store, nowMs);
+  if (!dryRun) await wantUnexpired(parts, signal);
+  const memories = await findExpired(parts, nowMs);
+  const expired = countExpired(store, cutoffMs) + memories.bodies;
+  const report = { expired, erased: 0, snapshot: null, rotated: [], pausedUntil: null };
+  if (report.expired === 0) return report;
+  if (pausedUntil !== undefined && !force) return { ...report, pausedUntil: isoTime(pausedUntil) };
+  if (dryRun) return report;
+
+  const taken = store.db.memory ? {} : await takeManagedSnapshot(parts, "gc", signal);
+  const erased =
+    (await eraseExpired(parts, cutoffMs, signal)) + (await collectExpired(parts, memories.refs, nowMs, signal));
+  await store.writeAsync(() => {
+    saveSetting(store, "collectedAt", clock.now());
+    recordEvent(store, { type: "collected", at: clock.now(), detail: { erased } });
+  });
+  return { ...report, ...taken, erased };
+}

@@ -1,0 +1,64 @@
+import type { Draft } from "../../log/compose.js";
+import type { Author, RecordId } from "../../names.js";
+import { isSameContent } from "../../records/content.js";
+import type { Records } from "../../records/records.js";
+import { MEMORY, type MemoryContent } from "./kinds.js";
+import type { MemoryRecord, NewMemory } from "./memory.js";
+import { contentOf, firstVersionLike, type MemoryParts, putMemory } from "./remember.js";
+
+export interface ImportedMemory {
+  memory: NewMemory;
+  author: Author;
+  id: RecordId;
+  /** True if its id comes from a key that a user chose, which promises the same memory in every detail. */
+  isKeyed: boolean;
+}
+
+/** A memory that was forgotten is `unchanged`: importing again revives nothing. `differs` means its id is taken. */
+export type ImportOutcome = "imported" | "unchanged" | "differs";
+
+export interface ImportPlan {
+  /** By memory, in the order given. */
+  outcomes: ImportOutcome[];
+  frames: { author: Author; drafts: Draft[] }[];
+}
+
+function isKnown(records: Records, record: MemoryRecord, { memory, isKeyed }: ImportedMemory): boolean {
+  if (record.forgotten) return true;
+  if (isKeyed) return firstVersionLike(records, record, memory) !== undefined;
+  const words = (text: string): string => text.replace(/\s+/g, " ");
+  return records.history(record).some(({ content }) => !content || words(content.text) === words(memory.text));
+}
+
+/**
+ * Finds which memories are new, and puts those in as few frames as keep their order within each session. Call it in
+ * the transaction that commits the frames.
+ */
+export function planImport({ records }: MemoryParts, memories: readonly ImportedMemory[], nowMs: number): ImportPlan {
+  const frames: ImportPlan["frames"] = [];
+  const latestOfSession = new Map<string, ImportPlan["frames"][number]>();
+  const added = new Map<string, MemoryContent>();
+  const logs = new Map<string, number | undefined>();
+
+  const outcomes = memories.map((imported): ImportOutcome => {
+    const { author, id, memory } = imported;
+    const content = contentOf(memory, nowMs);
+    const twin = added.get(id + author.workspace);
+    if (twin) return isSameContent(twin, content) ? "unchanged" : "differs";
+    if (!logs.has(author.workspace)) logs.set(author.workspace, records.logOf(author.workspace));
+    const row = records.row(logs.get(author.workspace), id, MEMORY);
+    if (row) return isKnown(records, records.state(row), imported) ? "unchanged" : "differs";
+
+    added.set(id + author.workspace, content);
+    const session = `${author.workspace}\n${author.session}`;
+    let frame = latestOfSession.get(session);
+    if (frame?.author.agent !== author.agent) {
+      frame = { author, drafts: [] };
+      frames.push(frame);
+      latestOfSession.set(session, frame);
+    }
+    frame.drafts.push(putMemory(id, content));
+    return "imported";
+  });
+  return { outcomes, frames };
+}

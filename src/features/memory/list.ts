@@ -1,0 +1,87 @@
+import { FleetmemError } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
+import type { Workspace } from "../../names.js";
+import { type Condition, conditionOf, type Filters } from "../../records/filters.js";
+import { newestFirst } from "../../records/newest.js";
+import type { Records } from "../../records/records.js";
+import { type Memory, memoryOf } from "../../records/report.js";
+import type { Store } from "../../store/store.js";
+
+export interface Page {
+  results: Memory[];
+  total: number;
+  /** Null on the last page. */
+  next: string | null;
+}
+
+export interface ListQuery {
+  workspace: Workspace;
+  filters: Filters;
+  limit: number;
+  after?: string | undefined;
+}
+
+/** A place in the order, not a row, so a page follows on even if the row before it was forgotten. */
+type Place = [at: number, born: number, id: string];
+
+const AMONG_MISDATED = ".m";
+
+function decodePlace(cursor: string): { place: Place; isMisdated: boolean } {
+  const match = /^(-?\d+)\.(\d+)\.([0-9a-f]{32})(\.m)?$/.exec(Buffer.from(cursor, "base64url").toString());
+  if (match) return { place: [Number(match[1]), Number(match[2]), String(match[3])], isMisdated: Boolean(match[4]) };
+  throw new FleetmemError(
+    "invalid_input",
+    "That is not a cursor from an earlier page.",
+    "Pass the `next` of the last page as `after`.",
+  );
+}
+
+/** A rare tag leads to its records. Otherwise the records are walked in order, which stops at the end of the page. */
+function sourceOf(store: Store, log: number, filters: Filters, nowMs: number): Condition & { from: string } {
+  const { sql, values } = conditionOf(log, filters, nowMs);
+  const beyondOnePage = "SELECT 1 FROM tags WHERE log = ? AND tag = ? LIMIT 1 OFFSET ?";
+  const rare = filters.tags?.find((tag) => !store.sql(beyondOnePage).get(log, tag, LIMITS.listResults));
+  if (rare === undefined) return { from: "records r", sql, values };
+  return {
+    from: "tags g CROSS JOIN records r ON r.ref = g.ref",
+    sql: `g.log = ? AND g.tag = ? AND ${sql}`,
+    values: [log, rare, ...values],
+  };
+}
+
+/** Newest first. */
+export function listMemories(
+  { store, records }: { store: Store; records: Records },
+  query: ListQuery,
+  nowMs: number,
+): Page {
+  const after = query.after === undefined ? undefined : decodePlace(query.after);
+  const log = records.logOf(query.workspace);
+  if (log === undefined) return { results: [], total: 0, next: null };
+  const { from, sql, values } = sourceOf(store, log, query.filters, nowMs);
+  const rows = newestFirst(nowMs, query.limit + 1, (part, limit, isMisdated) => {
+    if (after?.isMisdated && !isMisdated) return [];
+    const place = after?.isMisdated === isMisdated ? after.place : [];
+    return store
+      .sql<{ ref: number; place: string }>(
+        `SELECT r.ref, r.at || '.' || r.born || '.' || lower(hex(r.id)) || ? AS place FROM ${from}
+         WHERE ${sql} AND ${part.sql} ${place.length > 0 ? "AND (r.at, r.born, r.id) < (?, ?, unhex(?))" : ""}
+         ORDER BY r.at DESC, r.born DESC, r.id DESC LIMIT ?`,
+      )
+      .all(isMisdated ? AMONG_MISDATED : "", values, part.values, place, limit);
+  });
+  const page = rows.slice(0, query.limit);
+
+  const { kind, ...others } = query.filters;
+  const isAllMemories = kind === "memory" && Object.values(others).every((filter) => filter === undefined);
+  const count = (): number =>
+    store.sql<{ count: number }>(`SELECT count(*) AS count FROM ${from} WHERE ${sql}`).get(values)?.count ?? 0;
+  return {
+    results: page.flatMap(({ ref }) => {
+      const record = records.load(ref);
+      return (record && memoryOf(record)) ?? [];
+    }),
+    total: isAllMemories ? records.tally(log, nowMs).memories : count(),
+    next: rows.length > query.limit ? Buffer.from(page.at(-1)?.place ?? "").toString("base64url") : null,
+  };
+}

@@ -1,0 +1,162 @@
+import * as z from "zod";
+import type { Call } from "../../../call/call.js";
+import { replicate } from "../../../call/confirmation.js";
+import * as fields from "../../../call/fields.js";
+import { operation } from "../../../call/operation.js";
+import type { Uses } from "../../../call/parts.js";
+import { writeNotice, writtenShape } from "../../../call/shapes.js";
+import type { WriteParts } from "../../../call/write.js";
+import { LIMITS } from "../../../limits.js";
+import { ACTION } from "../../../log/header.js";
+import type { RecordId, Workspace } from "../../../names.js";
+import { isRecordOf } from "../../../records/record.js";
+import { recordsIn } from "../../../records/workspace-records.js";
+import { managedSnapshots, openSnapshot } from "../../../store/snapshots.js";
+import { DOCUMENT } from "../../documents/kinds.js";
+import { lastOwnerOf, proposalsFor } from "../../documents/purge.js";
+import { ownBackups } from "../../maintenance/backups/folder.js";
+import type { PurgeParts } from "../../maintenance/purge.js";
+import { tryFinishPurges } from "../../maintenance/purging.js";
+import { forget as forgetMemory, restore as restoreMemory } from "../forget.js";
+import { forgetAll, liveAbout, retainedAbout, stillToForget } from "../forget-about.js";
+import { lastPurgeOf, type Purger, purgeDraft, requireMayPurge, requirePurgeable } from "../purge.js";
+import { mustUpgradeSchema, upgradesForPurge } from "../purge-upgrades.js";
+import { writeRecord } from "../record-write.js";
+import type { Keyed, MemoryWrite } from "../remember.js";
+import { requireRecord, written } from "./memories.js";
+
+type Parts = WriteParts & PurgeParts & Uses<"hostName" | "membership">;
+
+const purgeField = fields.flag.optional().describe("Also erase the text for good, on every node and in its snapshots");
+const purgePending = (): z.ZodType<boolean | undefined> =>
+  z.boolean().optional().describe("After a purge: true if this node's files may still hold the text");
+
+function purgerOf(call: Call<Uses<"key" | "membership">>, input: { session?: string | undefined }): Purger {
+  const { membership, key } = call.parts;
+  return { ...call.author(input), isAdmin: !call.caller.scope && membership.roster().isAdmin(key.fingerprint) };
+}
+
+/** Erases every text that a record has had, on each node that hears of it. Purging again answers with that purge. */
+function purge(
+  call: Call<Uses<"random" | "records" | "store" | "writer">>,
+  purger: Purger,
+  typed: string,
+  keyed: Keyed,
+): Promise<MemoryWrite> {
+  const reader = recordsIn(call.parts, purger.workspace);
+  return writeRecord(call.parts, purger, typed, keyed, {
+    find: (_, { id }) => requirePurgeable(requireRecord(call, [purger.workspace], id)),
+    request: (id) => ["purge", id],
+    recognises: ({ record, action }, id) => record === id && action === ACTION.purge,
+    plan(record) {
+      const document = isRecordOf(record, DOCUMENT) ? record : undefined;
+      const owner = document && lastOwnerOf(reader, document);
+      requireMayPurge(purger, record, owner);
+      const earlier = lastPurgeOf(record);
+      if (earlier) return earlier;
+      const proposals = document ? proposalsFor(reader, document).slice(0, LIMITS.frameChanges - 1) : [];
+      return [purgeDraft(record, owner), ...proposals.map((proposal) => purgeDraft(proposal))];
+    },
+  });
+}
+
+/** A memory that was forgotten and collected names its subject only in the snapshots. */
+async function everAbout(
+  parts: Uses<"clock" | "home" | "key" | "store">,
+  workspace: Workspace,
+  subject: string,
+): Promise<RecordId[]> {
+  const { store, clock, home } = parts;
+  const found = [await retainedAbout(clock, { db: store.db, table: "retired_bodies" }, workspace, subject)];
+  for (const file of store.db.memory ? [] : [...managedSnapshots(home).map(({ file }) => file), ...ownBackups(parts)]) {
+    try {
+      const db = openSnapshot(file);
+      found.push(await retainedAbout(clock, { db, table: "bodies" }, workspace, subject).finally(() => db.close()));
+    } catch {
+      // A snapshot that cannot be read must not block the purge, which will remove it.
+    }
+  }
+  return found.flat();
+}
+
+export const forget = operation({
+  summary: "Forget a memory on every node, or purge any record",
+  access: "write",
+  keepsToSubject: true,
+  input: z.strictObject({ id: fields.id, purge: purgeField, ...fields.writeFields }),
+  output: () => z.object({ ...writtenShape(), purgePending: purgePending(), mustUpgrade: mustUpgradeSchema() }),
+  async run(call: Call<Parts>, input) {
+    const { parts } = call;
+    const keyed = { key: input.key, scope: call.about };
+    if (!input.purge) return written(call, await forgetMemory(parts, call.author(input), input.id, keyed));
+    const write = await purge(call, purgerOf(call, input), input.id, keyed);
+    const saved = { id: String(write.id), version: String(write.version), created: write.created };
+    const isFinished = await tryFinishPurges(parts);
+    const copies = await replicate(call, write, saved, "push");
+    return {
+      ...saved,
+      copies,
+      purgePending: !isFinished,
+      ...(await upgradesForPurge(call, write.workspace, [write.id])),
+    };
+  },
+});
+
+export const forgetAbout = operation({
+  summary: "Forget every memory about one subject",
+  access: "write",
+  keepsToSubject: true,
+  input: z.strictObject({
+    about: z.string().describe("The subject"),
+    purge: purgeField,
+    dryRun: fields.flag.optional().describe("Only list what would be forgotten"),
+    ...fields.writeFields,
+  }),
+  output: () =>
+    z.object({
+      ids: z.array(z.string()),
+      copies: z.number(),
+      purgePending: purgePending(),
+      mustUpgrade: mustUpgradeSchema(),
+      notice: writeNotice(),
+    }),
+  async run(call: Call<Parts>, input) {
+    const { parts } = call;
+    const author = purgerOf(call, input);
+    const { workspace } = author;
+    const subject = call.subject(input.about);
+    const isPurge = input.purge ?? false;
+    // What other nodes have written about the subject should go too.
+    if (!call.caller.local) await parts.replication.beforeRead();
+    const retained = isPurge ? await everAbout(parts, workspace, subject) : [];
+    const targets = await stillToForget(parts, author, [...liveAbout(parts, workspace, subject), ...retained], isPurge);
+    if (input.dryRun) return { ids: targets.map(String), copies: 0 };
+
+    const frames = await forgetAll(parts, author, targets, {
+      subject,
+      purge: isPurge,
+      key: input.key,
+      scope: call.about,
+    });
+    const ids = frames.flatMap(({ changes }) => changes.map((change) => String(change.record)));
+    const pending = isPurge ? { purgePending: !(await tryFinishPurges(parts)) } : {};
+    // A repeat finds nothing left, and must still wait for the first call's frames to be confirmed.
+    const last = frames.at(-1) ?? parts.frames.logOf(workspace);
+    const copies = last ? await replicate(call, last, { ids }, "push") : 1;
+    return { ids, copies, ...pending, ...(isPurge && (await upgradesForPurge(call, workspace, targets))) };
+  },
+});
+
+export const restore = operation({
+  summary: "Make a new memory from a forgotten one, within the retention window",
+  access: "write",
+  keepsToSubject: true,
+  input: z.strictObject({ id: fields.id, ...fields.writeFields }),
+  output: () => z.object(writtenShape()),
+  async run(call: Call<Parts>, input) {
+    return written(
+      call,
+      await restoreMemory(call.parts, call.author(input), input.id, { key: input.key, scope: call.about }),
+    );
+  },
+});

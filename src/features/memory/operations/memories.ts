@@ -1,0 +1,203 @@
+import * as z from "zod";
+import type { Call } from "../../../call/call.js";
+import { replicate } from "../../../call/confirmation.js";
+import * as fields from "../../../call/fields.js";
+import { filtersOf } from "../../../call/filters.js";
+import { operation } from "../../../call/operation.js";
+import type { Uses } from "../../../call/parts.js";
+import { historyEntrySchema, memoryShape, updatedSchema, writtenShape } from "../../../call/shapes.js";
+import { FleetmemError } from "../../../errors.js";
+import { LIMITS } from "../../../limits.js";
+import { shortId, type Workspace } from "../../../names.js";
+import { historyOf } from "../../../records/history.js";
+import { definitionOf, listedKindOf } from "../../../records/kinds.js";
+import { findRecord, noSuchRecord, notReadable } from "../../../records/lookup.js";
+import type { RecordState } from "../../../records/model.js";
+import { type Memory, memoryOf } from "../../../records/report.js";
+import { findByLabel } from "../../decisions/decisions.js";
+import { type ReadParts, reading } from "../../guard/reading.js";
+import { readShape } from "../../guard/shapes.js";
+import { similarRecords } from "../../recall/similar.js";
+import { listMemories } from "../list.js";
+import { type MemoryWrite, remember as rememberMemory } from "../remember.js";
+import { revise as reviseMemory } from "../revise.js";
+
+type Parts = Uses<"clock" | "random" | "records" | "replication" | "store" | "writer">;
+
+export interface Written {
+  id: string;
+  version: string;
+  created: boolean;
+  updated?: true | undefined;
+  copies: number;
+}
+
+export async function written(call: Call<Uses<"replication" | "store">>, write: MemoryWrite): Promise<Written> {
+  const saved = {
+    id: write.id,
+    version: write.version,
+    created: write.created,
+    ...(write.updated && { updated: write.updated }),
+  };
+  return { ...saved, copies: await replicate(call, write, saved) };
+}
+
+/** The record that an id, a prefix or a decision's label names, live or not. */
+export function requireRecord(
+  call: Call<Uses<"records" | "store">>,
+  workspaces: readonly [Workspace, ...Workspace[]],
+  id: string,
+): RecordState {
+  const { store, records } = call.parts;
+  for (const workspace of workspaces) {
+    const record =
+      findRecord(records, { workspace, id, about: call.about }) ??
+      (call.about === undefined ? findByLabel({ store, records, workspace }, id) : undefined);
+    if (record) return record;
+  }
+  throw noSuchRecord({ workspace: workspaces[0], id });
+}
+
+function notListed({ id, kind }: RecordState): FleetmemError {
+  const what = definitionOf(kind).noun;
+  return new FleetmemError("not_found", `${shortId(id)} is ${what}, not a memory, a decision or a document.`, {
+    text: "`fleetmem state list` shows the open proposals, and `fleetmem workspace list` the settings.",
+    tool: "Call state_read without paths to see the open proposals and the governor.",
+  });
+}
+
+function similarMemories(
+  { parts, about }: Call<Uses<"clock" | "records" | "store">>,
+  workspace: Workspace,
+  text: string,
+  except: string,
+): Memory[] {
+  return parts.store.read(() => {
+    const log = parts.records.logOf(workspace) ?? 0;
+    const request = { log, text, except, limit: LIMITS.similarMemories, nowMs: parts.clock.now() };
+    return similarRecords(parts, { ...request, filters: { kind: "memory", about } }).flatMap(
+      (record) => memoryOf(record) ?? [],
+    );
+  });
+}
+
+const memoryFields = {
+  text: fields.prose(LIMITS.memoryTextBytes).describe("The fact, in words that make sense on their own"),
+  tags: fields.tags.optional(),
+  pin: fields.flag.optional().describe("Always show it in the brief"),
+  at: fields.time.optional().describe("When it happened; default: now"),
+  expires: fields.duration.optional().describe("Hide it from reads after this long, such as 30d"),
+  meta: fields.meta.optional(),
+  allowSecret: fields.allowSecret,
+  ...fields.writeFields,
+};
+
+export const remember = operation({
+  summary: "Store a memory",
+  access: "write",
+  keepsToSubject: true,
+  input: z.strictObject({
+    ...memoryFields,
+    subject: z.string().optional().describe("Who or what it is about"),
+    similar: fields.flag.optional().describe("Also return the memories that say much the same"),
+  }),
+  output: () =>
+    z.object({ ...writtenShape(), updated: updatedSchema(), similar: z.array(z.object(memoryShape())).optional() }),
+  async run(call: Call<Parts>, input): Promise<Written & { similar?: Memory[] | undefined }> {
+    const { author, subject } = call.memoryAuthor(input);
+    const { text, tags, meta, pin, at, expires, key } = input;
+    call.refuseSecrets([text, subject, tags, meta], input.allowSecret);
+    const memory = { text, subject, tags, meta, pin, at, expiresInMs: expires };
+    const saved = await written(call, await rememberMemory(call.parts, author, memory, { key, scope: call.about }));
+    return input.similar ? { ...saved, similar: similarMemories(call, author.workspace, text, saved.id) } : saved;
+  },
+});
+
+export const revise = operation({
+  summary: "Replace a memory's text, keeping its history",
+  access: "write",
+  keepsToSubject: true,
+  input: z.strictObject({
+    id: fields.id,
+    ...memoryFields,
+    text: memoryFields.text.optional(),
+    base: z.string().trim().max(LIMITS.nameChars).optional().describe("Refuse unless this version is still current"),
+  }),
+  output: () => z.object(writtenShape()),
+  async run(call: Call<Parts>, input) {
+    const author = call.author(input);
+    const { id, base, text, tags, meta, pin, at, expires, key } = input;
+    if ([text, tags, meta, pin, at, expires].every((change) => change === undefined)) {
+      throw new FleetmemError("invalid_input", "The revision changes nothing.", "Give the new text.");
+    }
+    call.refuseSecrets([text, tags, meta], input.allowSecret);
+    const revision = { id, base, text, tags, meta, pin, at, expiresInMs: expires };
+    return written(call, await reviseMemory(call.parts, author, revision, { key, scope: call.about }));
+  },
+});
+
+export const get = operation({
+  summary: "Read one record by its id",
+  access: "read",
+  keepsToSubject: true,
+  input: z.strictObject({ id: fields.id, also: fields.also, ...fields.readFields }),
+  output: () => z.object({ ...memoryShape(), ...readShape() }),
+  run(call: Call<ReadParts>, input) {
+    const workspaces = call.workspaces(input.also);
+    return reading(call, workspaces, input, (nowMs) => {
+      const record = requireRecord(call, workspaces, input.id);
+      if (!listedKindOf(record.kind)) throw notListed(record);
+      const memory = memoryOf(record);
+      if (!memory) throw notReadable(record);
+      if (memory.expiresAt !== null && Date.parse(memory.expiresAt) <= nowMs) throw notReadable(record, true);
+      return memory;
+    });
+  },
+});
+
+export const list = operation({
+  summary: "List memories, newest first",
+  access: "read",
+  keepsToSubject: true,
+  input: z.strictObject({
+    limit: fields.limit(50, LIMITS.listResults),
+    after: z.string().max(LIMITS.nameChars).optional().describe("The `next` of the page before"),
+    ...fields.filterFields,
+    ...fields.readFields,
+  }),
+  output: () =>
+    z.object({
+      results: z.array(z.object(memoryShape())),
+      total: z.number(),
+      next: z.string().nullable(),
+      ...readShape(),
+    }),
+  run(call: Call<ReadParts>, input) {
+    const workspace = call.workspace();
+    return reading(call, [workspace], input, (nowMs) => {
+      const filters = filtersOf(call, { ...input, kind: input.kind ?? "memory" }, nowMs);
+      return listMemories(call.parts, { workspace, filters, limit: input.limit, after: input.after }, nowMs);
+    });
+  },
+});
+
+export const history = operation({
+  summary: "List every version of a record, oldest first",
+  access: "read",
+  keepsToSubject: true,
+  input: z.strictObject({ id: fields.id, ...fields.readFields }),
+  output: () =>
+    z.object({ id: z.string(), forgotten: z.boolean(), versions: z.array(historyEntrySchema()), ...readShape() }),
+  run(call: Call<ReadParts>, input) {
+    const { records, membership } = call.parts;
+    const workspaces = call.workspaces();
+    return reading(call, workspaces, input, () => {
+      const record = requireRecord(call, workspaces, input.id);
+      return {
+        id: String(record.id),
+        forgotten: record.forgotten,
+        versions: historyOf(records, membership.roster(), record),
+      };
+    });
+  },
+});

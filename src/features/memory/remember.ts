@@ -1,0 +1,157 @@
+import type { Random } from "../../clock.js";
+import { invariant } from "../../errors.js";
+import type { Draft } from "../../log/compose.js";
+import { ACTION } from "../../log/header.js";
+import { derivedRecordId, randomRecordId } from "../../log/ids.js";
+import type { Author, FrameId, RecordId } from "../../names.js";
+import { isSameContent } from "../../records/content.js";
+import type { Version } from "../../records/model.js";
+import { isEqual } from "../../records/record.js";
+import type { Records } from "../../records/records.js";
+import { type Committed, keyReused, type Writer } from "../../records/writer.js";
+import type { Store } from "../../store/store.js";
+import { MEMORY, type MemoryContent } from "./kinds.js";
+import type { MemoryRecord, NewMemory } from "./memory.js";
+import { amended, findRepeat } from "./repeat.js";
+import { SessionOrder } from "./session-order.js";
+
+export interface MemoryParts {
+  store: Store;
+  records: Records;
+  writer: Writer;
+  random: Random;
+}
+
+export interface MemoryWrite extends Committed {
+  id: RecordId;
+  /** Set where a repeat changed the memory that it repeats. */
+  updated?: true;
+}
+
+/** The idempotency key of a call, and the subject that the caller is confined to. */
+export interface Keyed {
+  key?: string | undefined;
+  scope?: string | undefined;
+}
+
+/** Empty fields are left out, so that equal memories have equal content however they were typed. */
+export function contentOf(memory: NewMemory, nowMs: number): MemoryContent {
+  const { text, subject, tags, meta, pin, at = nowMs, expiresInMs } = memory;
+  const content: MemoryContent = { text, subject, at };
+  if (tags?.length) content.tags = tags;
+  if (meta && Object.keys(meta).length > 0) content.meta = meta;
+  if (pin) content.pin = pin;
+  if (expiresInMs !== undefined) content.expiresAt = nowMs + expiresInMs;
+  return content;
+}
+
+export function putMemory(record: RecordId, content: MemoryContent, parents: readonly FrameId[] = []): Draft {
+  return { record, kind: MEMORY, action: ACTION.put, parents, content };
+}
+
+export function keyedMemoryId(
+  { workspace, agent }: Pick<Author, "workspace" | "agent">,
+  subject: string,
+  key: string,
+): RecordId {
+  return derivedRecordId(MEMORY, workspace, agent, subject, key);
+}
+
+/** The version with which a keyed memory began, if it began as `memory`. One whose body is gone is taken to have. */
+export function firstVersionLike(records: Records, record: MemoryRecord, memory: NewMemory): FrameId | undefined {
+  const wanted = contentOf(memory, 0);
+  const roots = records.history(record).filter((version) => version.parents.length === 0);
+  return roots.findLast(
+    ({ content }) => !content || (isSameContent(content, wanted) && (memory.at ?? content.at) === content.at),
+  )?.id;
+}
+
+/** A change to make, or the version that says it all already. */
+export interface MemoryStep {
+  id: RecordId;
+  step: Draft | Version;
+}
+
+interface Planning extends Pick<MemoryParts, "store" | "records" | "random"> {
+  author: Author;
+  nowMs: number;
+  /** With a key, only the key tells a repeat. */
+  key: string | undefined;
+}
+
+/** Plans the memories of one call, in their order. One that is repeated keeps its id, and any conflict that it has. */
+export function planMemories(planning: Planning, memories: readonly NewMemory[]): MemoryStep[] {
+  const { records, random, author, nowMs, key } = planning;
+  const log = records.logOf(author.workspace);
+  const repeats = key === undefined ? memories.map((memory) => findRepeat(records, log, author, memory, nowMs)) : [];
+  const repeated = repeats.flatMap((repeat) => repeat?.record ?? []);
+  const order = new SessionOrder(planning, log, author.session, nowMs, repeated);
+  return memories.map((memory, index) => {
+    const repeat = repeats[index];
+    if (!repeat) {
+      const id = randomRecordId(random);
+      return { id, step: putMemory(id, newContent(memory, order, nowMs)) };
+    }
+    const { record, shown } = repeat;
+    const at = memory.at ?? order.timeOfRepeat(record, repeat.content.at);
+    const content = amended(repeat, { ...memory, at }, nowMs);
+    const parents = record.heads.filter((head) => isEqual(head, shown)).map((head) => head.id);
+    return { id: record.id, step: content ? putMemory(record.id, content, parents) : shown };
+  });
+}
+
+function newContent(memory: NewMemory, order: SessionOrder, nowMs: number): MemoryContent {
+  const content = contentOf(memory, nowMs);
+  content.at = memory.at ?? order.timeOfNew();
+  return content;
+}
+
+async function rememberWithoutKey(parts: MemoryParts, author: Author, memory: NewMemory): Promise<MemoryWrite> {
+  const { store, records, random, writer } = parts;
+  let planned: MemoryStep | undefined;
+  const plan = (nowMs: number): Draft[] | FrameId => {
+    [planned] = planMemories({ store, records, random, author, nowMs, key: undefined }, [memory]);
+    invariant(planned, "each memory has a step");
+    return "record" in planned.step ? [planned.step] : planned.step.id;
+  };
+  const committed = await writer.commit({ author, plan });
+  invariant(planned, "a write without a key is planned");
+  const isUpdate = committed.created && planned.step.parents.length > 0;
+  return Object.assign(committed, { id: planned.id }, isUpdate && { created: false, updated: true as const });
+}
+
+export async function remember(
+  parts: MemoryParts,
+  author: Author,
+  memory: NewMemory,
+  { key, scope }: Keyed,
+): Promise<MemoryWrite> {
+  if (key === undefined) return rememberWithoutKey(parts, author, memory);
+  const { records, writer } = parts;
+  const id = keyedMemoryId(author, memory.subject, key);
+  const find = (): MemoryRecord | undefined => records.find(author.workspace, id, MEMORY);
+  const forgotten = (): Error => keyReused(key, "belongs to a memory that was forgotten");
+  const committed = await writer.commit({
+    author,
+    idempotency: {
+      key,
+      scope,
+      request: ["remember", contentOf(memory, 0), memory.at === undefined],
+      recognises: (changes) => changes.some((change) => change.record === id && change.action === ACTION.put),
+    },
+    plan: (nowMs) => {
+      // An import makes keyed memories in frames that have no key of their own.
+      const existing = find();
+      if (!existing) {
+        const order = new SessionOrder(parts, records.logOf(author.workspace), author.session, nowMs, []);
+        return [putMemory(id, newContent(memory, order, nowMs))];
+      }
+      if (existing.forgotten) throw forgotten();
+      const first = firstVersionLike(records, existing, memory);
+      if (!first) throw keyReused(key);
+      return first;
+    },
+  });
+  if (!committed.created && find()?.forgotten) throw forgotten();
+  return { ...committed, id };
+}

@@ -1,0 +1,104 @@
+import type { Store } from "../../../store/store.js";
+import type { Scores } from "../bm25.js";
+import type { Scope } from "../scope.js";
+import { bestInScope } from "../shortlist.js";
+import { cosine, estimate, signSums } from "./vector.js";
+
+/** The signs of some rows of `vectors`, in the order that they were stored. */
+interface Block {
+  refs: Int32Array;
+  signs: Buffer;
+}
+
+interface Signs {
+  blocks: Block[];
+  lastId: number;
+}
+
+export interface Neighbour {
+  ref: number;
+  cosine: number;
+}
+
+/** How many records the signs nominate for each that is wanted. */
+const NOMINEES_PER_RESULT = 10;
+const BLOCK_ROWS = 50_000;
+/** Each look at the table may add a small block, and rows since deleted stay in theirs. Past this many, all is read again. */
+const SMALL_BLOCKS = 2000;
+
+/** A record's chunks lie together. This keeps the best of them, in place. */
+function bestOfEachRun({ refs, values }: Scores): Scores {
+  let kept = 0;
+  for (let row = 0; row < refs.length; row++) {
+    if (kept > 0 && refs[row] === refs[kept - 1])
+      values[kept - 1] = Math.max(values[kept - 1] as number, values[row] as number);
+    else {
+      refs[kept] = refs[row] as number;
+      values[kept++] = values[row] as number;
+    }
+  }
+  return { refs: refs.subarray(0, kept), values: values.subarray(0, kept) };
+}
+
+/** Finds the closest vectors of one space. Up to a few hundred records the answer is exact. */
+export class NearestVectors {
+  private space = 0;
+  private readonly logs = new Map<number, Signs>();
+
+  constructor(private readonly store: Store) {}
+
+  /** Closest first. A record is as close as its closest chunk. */
+  find(space: number, query: Float32Array, scope: Scope, count: number): Neighbour[] {
+    const wanted = count * NOMINEES_PER_RESULT;
+    const nominees: number[] = [];
+    for (const batch of bestInScope(this.estimates(space, query, scope.logs), scope, wanted)) {
+      for (const ref of scope.keep([...batch.keys()])) nominees.push(ref);
+      if (nominees.length >= wanted / 2) break;
+    }
+    const rows = this.store
+      .sql<[number, Buffer]>(
+        `SELECT v.ref, v.vector FROM json_each(?) j CROSS JOIN vectors v INDEXED BY vectors_by_ref
+         ON v.ref = j.value WHERE v.space = ?`,
+      )
+      .raw()
+      .all(JSON.stringify(nominees), space);
+    const best = new Map<number, number>();
+    for (const [ref, vector] of rows) best.set(ref, Math.max(best.get(ref) ?? -1, cosine(query, vector)));
+    return [...best]
+      .map(([ref, closest]) => ({ ref, cosine: closest }))
+      .sort((a, b) => b.cosine - a.cosine)
+      .slice(0, count);
+  }
+
+  private estimates(space: number, query: Float32Array, logs: readonly number[]): Scores {
+    const sums = signSums(query);
+    const blocks = logs.flatMap((log) => this.blocksOf(space, log));
+    const refs = new Int32Array(blocks.reduce((rows, block) => rows + block.refs.length, 0));
+    const values = new Float64Array(refs.length);
+    let start = 0;
+    for (const block of blocks) {
+      refs.set(block.refs, start);
+      estimate(sums, block.signs, values.subarray(start));
+      start += block.refs.length;
+    }
+    return bestOfEachRun({ refs, values });
+  }
+
+  /** Reads what any process has stored since the last look. Ids are never used twice. */
+  private blocksOf(space: number, log: number): Block[] {
+    if (space !== this.space) this.logs.clear();
+    this.space = space;
+    const known = this.logs.get(log);
+    const held = known && known.blocks.length < SMALL_BLOCKS ? known : { blocks: [], lastId: 0 };
+    this.logs.set(log, held);
+    const next = this.store.sql<{ lastId: number | null; refs: string; signs: Buffer }>(
+      `SELECT max(id) AS lastId, json_group_array(ref) AS refs, unhex(group_concat(hex(signs), '')) AS signs
+       FROM (SELECT id, ref, signs FROM vectors WHERE space = ? AND log = ? AND id > ? ORDER BY id LIMIT ${BLOCK_ROWS})`,
+    );
+    for (let block = next.get(space, log, held.lastId); block?.lastId; block = next.get(space, log, held.lastId)) {
+      held.blocks.push({ refs: new Int32Array(JSON.parse(block.refs)), signs: block.signs });
+      held.lastId = block.lastId;
+    }
+    return held.blocks;
+  }
+}

@@ -1,0 +1,14 @@
+import type { Feature } from "../../call/feature.js";
+import { route, WORKSPACE } from "../../call/route.js";
+
+const embeddings = () => import("./operations/embeddings.js");
+
+/** Search by words and, with embeddings on, by meaning. */
+export default {
+  operations: {
+    recall: { load: () => import("./operations/recall.js"), route: route("POST", `${WORKSPACE}/recall`) },
+    embeddingsOn: { load: embeddings },
+    embeddingsOff: { load: embeddings },
+    embeddingsRun: { load: embeddings },
+  },
+} satisfies Feature;

@@ -1,0 +1,47 @@
+import { isoTime } from "../clock.js";
+import { ACTION, type Action } from "../log/header.js";
+import { epochMsOf } from "../log/hybrid-time.js";
+import type { Roster } from "../roster/roster.js";
+import type { RecordState } from "./model.js";
+import { textOf } from "./record.js";
+import type { Records } from "./records.js";
+
+export type ActionName = keyof typeof ACTION;
+
+export interface HistoryEntry {
+  version: string;
+  action: ActionName;
+  /** Null for a forget or a purge, and where the text was collected, purged or has not arrived. */
+  text: string | null;
+  agent: string;
+  session: string;
+  /** The name of the node that signed it. */
+  node: string;
+  at: string;
+  parents: string[];
+  /** Whether it is a head. */
+  current: boolean;
+}
+
+function actionName(action: Action): ActionName {
+  return (Object.keys(ACTION) as ActionName[]).find((name) => ACTION[name] === action) ?? "put";
+}
+
+/** Every version of a record, oldest first. */
+export function historyOf(records: Records, roster: Roster, record: RecordState): HistoryEntry[] {
+  const heads = new Set(record.heads.map((head) => head.id));
+  return records
+    .history(record)
+    .reverse()
+    .map((version) => ({
+      version: version.id,
+      action: actionName(version.action),
+      text: textOf(record.kind, version),
+      agent: version.agent,
+      session: version.session,
+      node: roster.nameOf(version.signer),
+      at: isoTime(epochMsOf(version.time)),
+      parents: [...version.parents],
+      current: heads.has(version.id),
+    }));
+}

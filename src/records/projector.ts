@@ -1,0 +1,303 @@
+import { invariant } from "../errors.js";
+import type { Parcel } from "../log/frame.js";
+import { ACTION, type Change, carriesBody, type Header, KIND } from "../log/header.js";
+import { type Projector, type StoredFrame, slotOf } from "../log/sqlite-frames.js";
+import { isSystemLog } from "../names.js";
+import { setting } from "../store/settings.js";
+import type { Store } from "../store/store.js";
+import { readContent } from "./content.js";
+import { digestTerm, encodeSum } from "./digest.js";
+import { isPurged, supersedes } from "./fold.js";
+import { definitionOf, foldableChanges, isRecordKind, listedKindOf } from "./kinds.js";
+import type { Listing, RecordRow, RecordState, Version } from "./model.js";
+import { listingOf, stateOf } from "./record.js";
+import { checksumOf, type Records } from "./records.js";
+import { retire } from "./retention.js";
+import { type RecordView, updateView, type ViewEntry, viewEntryOf } from "./view.js";
+
+/** How some frames change a workspace's counts and digest. */
+interface TallyChange {
+  memories: number;
+  conflicts: number;
+  sum: bigint;
+}
+
+/** The frames of one transaction. A record that many of them change is taken out of the views and put back once. */
+interface Run {
+  tally: TallyChange;
+  open: Map<string, { row: RecordRow; standing: Version[]; named: Set<string> | undefined }>;
+  /** What the further views lose and get at the end, by ref. */
+  leaving: Map<number, ViewEntry>;
+  entering: Map<number, ViewEntry>;
+  /** The same for records that a rebuild has yet to reach. Only the views that stay whole get them. */
+  unreached: Map<number, ViewEntry>;
+  /** Records past this ref are left out of the further views: a rebuild has yet to reach them. */
+  indexedTo: number;
+}
+
+/** What `Records.standingVersions` would load, give or take a delete that no longer matters. */
+function isStanding({ superseded, action }: Version): boolean {
+  return !superseded || !carriesBody(action);
+}
+
+/** True if this release cannot read a frame's header, or one of the bodies that it has. */
+export function isUnread({ frame, bodies }: Parcel): boolean {
+  const isMalformed = ({ kind }: Change, index: number): boolean => {
+    const body = bodies[index];
+    return Boolean(body && !readContent(kind, body));
+  };
+  return foldableChanges(frame.header)?.some(isMalformed) ?? true;
+}
+
+export function isEarlier(version: Version, row: RecordRow): boolean {
+  if (version.time !== row.born) return version.time < row.born;
+  return `${version.agent}\n${version.session}` < `${row.agent}\n${row.session}`;
+}
+
+function isPlainAppend(row: RecordRow, version: Version): boolean {
+  const { action, hasBody, superseded } = version;
+  return action === ACTION.append && hasBody && !superseded && !isEarlier(version, row);
+}
+
+/** Applies each stored frame to the views. The rules are in fold.ts; this file only keeps the tables true to them. */
+export class RecordProjector implements Projector {
+  constructor(
+    private readonly store: Store,
+    private readonly records: Records,
+    private readonly views: readonly RecordView[],
+  ) {}
+
+  fold(...frames: StoredFrame[]): void {
+    const [first] = frames;
+    if (!first || isSystemLog(first.frame.workspace)) return;
+    const run = this.begin();
+    for (const stored of frames) {
+      const { header } = stored.frame;
+      const changes = foldableChanges(header);
+      if (!header || !changes) this.markUnread(stored);
+      else
+        for (const [index, change] of changes.entries())
+          this.apply(stored, change, this.versionOf(stored, header, change, index), run);
+    }
+    this.finish(first.log, run);
+  }
+
+  fill(stored: StoredFrame, index: number, insert: () => void): void {
+    const change = stored.frame.header?.changes[index];
+    const row = change && isRecordKind(change.kind) && this.records.row(stored.log, change.record, change.kind);
+    invariant(row, "a missing body belongs to a folded record");
+    const after = this.changeBodies(row, insert);
+    if (after.heads.some((head) => head.hasBody && !head.content && head.id === stored.frame.id))
+      this.markUnread(stored);
+  }
+
+  /** Keeps the views true while `change` stores or erases bodies of the record. Returns its new state. */
+  changeBodies(row: RecordRow, change: () => void): RecordState {
+    const run = this.begin();
+    this.withdraw(this.records.state(row), run);
+    change();
+    const after = this.records.state(row);
+    this.publish(after, run);
+    this.finish(row.log, run);
+    return after;
+  }
+
+  private begin(): Run {
+    const indexedTo = setting(this.store, "rebuilding")?.indexedTo ?? Infinity;
+    const tally = { memories: 0, conflicts: 0, sum: 0n };
+    return { tally, open: new Map(), leaving: new Map(), entering: new Map(), unreached: new Map(), indexedTo };
+  }
+
+  private finish(log: number, run: Run): void {
+    for (const { row, standing } of run.open.values()) this.publish(stateOf(row, standing), run);
+    for (const view of this.views) updateView(view, run.leaving, run.entering);
+    if (run.unreached.size > 0) for (const view of this.views) if (view.reset) view.add([...run.unreached.values()]);
+    this.saveTally(log, run.tally);
+  }
+
+  private versionOf(stored: StoredFrame, header: Header, change: Change, index: number): Version {
+    const body = stored.bodies[index];
+    const content = body ? readContent(change.kind, body) : undefined;
+    // The header is folded all the same: a node that has collected the body must reach the same state.
+    if (body && !content) this.markUnread(stored);
+    return {
+      id: stored.frame.id,
+      slot: slotOf(stored.seq, index),
+      action: change.action,
+      parents: change.parents,
+      time: header.time + index,
+      agent: header.agent,
+      session: header.session,
+      signer: stored.frame.signer,
+      owner: change.owner,
+      hasBody: Boolean(body),
+      content,
+      superseded: false,
+    };
+  }
+
+  private apply(stored: StoredFrame, change: Change, version: Version, run: Run): void {
+    const { open } = run;
+    const name = change.record + change.kind;
+    const opened = open.get(name);
+    const known = opened?.row ?? this.records.row(stored.log, change.record, change.kind);
+    if (opened) opened.named ??= this.namedParents(opened.row);
+    if (known) version.superseded = opened?.named?.has(version.id) ?? this.isNamedAsParent(known, version);
+    if (supersedes(version.action)) for (const parent of version.parents) opened?.named?.add(parent);
+    // An append settles nothing, so a run of them is folded once, at its end.
+    if (opened && isPlainAppend(opened.row, version)) {
+      opened.standing.push(version);
+      this.insertVersion(opened.row.ref, version);
+      return;
+    }
+    const standing = opened?.standing.filter(isStanding) ?? (known ? this.records.standingVersions(known) : []);
+    if (known && !opened) this.withdraw(stateOf(known, standing), run);
+    const row: RecordRow =
+      known && !isEarlier(version, known)
+        ? known
+        : {
+            ref: known?.ref ?? 0,
+            log: stored.log,
+            workspace: stored.frame.workspace,
+            id: change.record,
+            kind: change.kind,
+            born: version.time,
+            agent: version.agent,
+            session: version.session,
+          };
+    const versions = [...standing, version];
+    const after = stateOf(row, versions);
+    // A new record needs its ref, and a purge erases bodies that the versions at hand still hold.
+    if (known && after.purges.length === 0) open.set(name, { row, standing: versions, named: opened?.named });
+    else {
+      open.delete(name);
+      this.publish(after, run);
+    }
+
+    this.insertVersion(after.ref, version);
+    // The usual case: a new record with its body leaves nothing to settle.
+    if (!known && after.shown?.hasBody) return;
+    const parents = new Set(supersedes(version.action) ? version.parents : []);
+    for (const parent of standing.filter(({ id }) => parents.has(id))) {
+      parent.superseded = true;
+      this.store.sql("UPDATE versions SET superseded = 1 WHERE ref = ? AND slot = ?").run(after.ref, parent.slot);
+    }
+    this.settleBodies(stored, after, standing, version);
+  }
+
+  private insertVersion(ref: number, version: Version): void {
+    this.store
+      .sql("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)")
+      .run(ref, version.slot, version.action, Number(version.superseded), version.owner, version.parents.join());
+  }
+
+  /** True if a version that arrived earlier supersedes this one. */
+  private isNamedAsParent(row: RecordRow, version: Version): boolean {
+    const query = `SELECT 1 FROM versions WHERE ref = ? AND action <> ${ACTION.append} AND instr(parents, ?)`;
+    return this.store.sql(query).get(row.ref, version.id) !== undefined;
+  }
+
+  /** The same for all versions at once, which pays from a record's second version in a run. */
+  private namedParents(row: RecordRow): Set<string> {
+    const query = `SELECT group_concat(parents) FROM versions WHERE ref = ? AND action <> ${ACTION.append}`;
+    return new Set(this.store.values<[string | null]>(query).get(row.ref)?.[0]?.split(","));
+  }
+
+  /** Notes which bodies are wanted and which have stopped being live, and erases those that a purge covers. */
+  private settleBodies(stored: StoredFrame, after: RecordState, standing: readonly Version[], added: Version): void {
+    const live = new Set([...after.puts, ...after.appends]);
+    if (live.has(added) && !added.hasBody) {
+      this.store.sql("INSERT INTO missing_bodies VALUES (?, ?)").run(added.slot, stored.log);
+    }
+    for (const { slot, hasBody, time, expiredAt } of [...standing, added].filter((version) => !live.has(version))) {
+      if (hasBody) retire(this.store, slot, stored.storedAt, [time, added.time]);
+      else if (expiredAt != null) this.store.sql("DELETE FROM expired_bodies WHERE slot = ?").run(slot);
+      else this.store.sql("DELETE FROM missing_bodies WHERE slot = ?").run(slot);
+    }
+    if (after.purges.length === 0) return;
+
+    const isPurge = added.action === ACTION.purge;
+    const candidates = isPurge ? this.records.history(after) : [added];
+    const purged = candidates.filter((version) => version.hasBody && isPurged(after.kind, version, after.purges));
+    for (const { slot } of purged) {
+      this.store.sql("DELETE FROM bodies WHERE slot = ?").run(slot);
+      this.store.sql("DELETE FROM retired_bodies WHERE slot = ?").run(slot);
+    }
+    // Even with nothing left in the tables, a snapshot may still hold the text.
+    if (isPurge || purged.length > 0) {
+      this.store.sql("INSERT INTO pending_purges (log, record) VALUES (?, unhex(?))").run(stored.log, after.id);
+    }
+  }
+
+  /** Takes a record's old state out of the tally, the tags and the further views. */
+  private withdraw(record: RecordState, run: Run): void {
+    const listing = listingOf(record);
+    count(record, listing, run.tally, -1);
+    if (!listing) return;
+    for (const tag of listing.tags) {
+      this.store.sql("DELETE FROM tags WHERE log = ? AND tag = ? AND ref = ?").run(record.log, tag, record.ref);
+    }
+    if (!listedKindOf(record.kind) || run.entering.delete(record.ref) || run.unreached.delete(record.ref)) return;
+    if (isReached(record, run)) run.leaving.set(record.ref, viewEntryOf(record, listing));
+    else for (const view of this.views) if (view.reset) view.remove(viewEntryOf(record, listing));
+  }
+
+  /** Writes a record's new state. A new record, whose `ref` is 0, gets its number here. */
+  private publish(record: RecordState, run: Run): void {
+    const listing = listingOf(record);
+    count(record, listing, run.tally, 1);
+    const values = columnsOf(record, listing);
+    if (record.ref === 0) {
+      const insert = this.store.sql("INSERT INTO records VALUES (NULL, ?, unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+      record.ref = Number(insert.run(record.log, record.id, record.kind, ...values).lastInsertRowid);
+    } else {
+      this.store
+        .sql(
+          `UPDATE records SET (born, agent, session, live, subject, at, pinned, expires_at, checksum)
+           = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE ref = ?`,
+        )
+        .run(values, record.ref);
+    }
+    if (!listing) return;
+    for (const tag of listing.tags) {
+      this.store.sql("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)").run(record.log, tag, record.ref);
+    }
+    if (!listedKindOf(record.kind)) return;
+    (isReached(record, run) ? run.entering : run.unreached).set(record.ref, viewEntryOf(record, listing));
+  }
+
+  saveTally(log: number, change: TallyChange): void {
+    const [saved = "0"] = this.store.values<[string]>("SELECT hex(sum) FROM tallies WHERE log = ?").get(log) ?? [];
+    this.store
+      .sql(
+        `INSERT INTO tallies VALUES (?, ?, ?, unhex(?)) ON CONFLICT DO UPDATE
+         SET memories = memories + excluded.memories, conflicts = conflicts + excluded.conflicts, sum = excluded.sum`,
+      )
+      .run(log, change.memories, change.conflicts, encodeSum(BigInt(`0x${saved}`) + change.sum));
+  }
+
+  private markUnread(stored: StoredFrame): void {
+    this.store.sql("INSERT OR IGNORE INTO unread_frames VALUES (?)").run(stored.seq);
+  }
+}
+
+/** What the records table holds of a record, from `born` on. */
+export function columnsOf(record: RecordState, listing: Listing | undefined): unknown[] {
+  const { born, agent, session } = record;
+  const checksum =
+    listing && record.kind === KIND.memory ? checksumOf(agent, session, listing.subject, listing.text) : null;
+  return listing
+    ? [born, agent, session, 1, listing.subject, listing.at, Number(listing.pinned), listing.expiresAt, checksum]
+    : [born, agent, session, 0, null, null, null, null, null];
+}
+
+function isReached({ kind, ref }: RecordRow, { indexedTo }: Run): boolean {
+  return ref <= indexedTo || definitionOf(kind).isIndexedFirst === true;
+}
+
+function count(record: RecordState, listing: Listing | undefined, tally: TallyChange, sign: 1 | -1): void {
+  if (listing && record.kind === KIND.memory) tally.memories += sign;
+  if (record.conflicts.length > 0) tally.conflicts += sign;
+  const term = digestTerm(record.id, record.kind, record);
+  tally.sum += sign > 0 ? term : -term;
+}

@@ -1,0 +1,67 @@
+import { isoTime } from "../clock.js";
+import { epochMsOf } from "../log/hybrid-time.js";
+import { definitionOf, type ListedKind, listedKindOf } from "./kinds.js";
+import type { RecordKind, RecordState, Version } from "./model.js";
+import { listingOf, textOf } from "./record.js";
+
+/** Another head of a record: an edit that was made without seeing the one shown. */
+export interface Conflict {
+  version: string;
+  /** Null for a document's delete, or where the body has not reached this node. */
+  text: string | null;
+  agent: string;
+  session: string;
+  at: string;
+}
+
+/** How lists and recall show a memory, and also a document or a decision. */
+export interface Memory {
+  id: string;
+  version: string;
+  kind: ListedKind;
+  text: string;
+  subject: string;
+  /** Who first wrote it, and in which session. */
+  agent: string;
+  workspace: string;
+  session: string;
+  tags: string[];
+  meta: Record<string, unknown>;
+  at: string;
+  pinned: boolean;
+  expiresAt: string | null;
+  updatedBy: string;
+  updatedAt: string;
+  conflicts: Conflict[];
+}
+
+function conflictOf(kind: RecordKind, version: Version): Conflict {
+  const { id, agent, session, time } = version;
+  return { version: id, text: textOf(kind, version), agent, session, at: isoTime(epochMsOf(time)) };
+}
+
+/** Undefined unless the record is live and of a kind that lists show. */
+export function memoryOf(record: RecordState): Memory | undefined {
+  const listing = listingOf(record);
+  const kind = listedKindOf(record.kind);
+  const latest = record.heads.find((head) => head === record.shown || head === record.appends.at(-1));
+  if (!listing || !kind || !latest) return undefined;
+  return {
+    id: record.id,
+    version: definitionOf(record.kind).version?.(record) ?? latest.id,
+    kind,
+    text: listing.text,
+    subject: listing.subject,
+    agent: record.agent,
+    workspace: record.workspace,
+    session: record.session,
+    tags: [...listing.tags],
+    meta: listing.meta ?? {},
+    at: isoTime(listing.at),
+    pinned: listing.pinned,
+    expiresAt: listing.expiresAt === null ? null : isoTime(listing.expiresAt),
+    updatedBy: latest.agent,
+    updatedAt: isoTime(epochMsOf(latest.time)),
+    conflicts: record.conflicts.map((version) => conflictOf(record.kind, version)),
+  };
+}

@@ -1,0 +1,214 @@
+import { asFleetmemError, type FleetmemError } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
+import type { FrameLog } from "../../log/port.js";
+import type { Fingerprint, LogId, Position, Workspace } from "../../names.js";
+import type { Membership } from "../../roster/membership.js";
+import { recordEvent } from "../../store/events.js";
+import { setting } from "../../store/settings.js";
+import type { Store } from "../../store/store.js";
+import type { Link, Links } from "../peers/links.js";
+import { noteHeard } from "../peers/local-refill.js";
+import { clearUnsettled } from "../peers/quorum.js";
+import { exchangeInPages, waitOrRest } from "../protocol/long-lists.js";
+import type { Mesh } from "../protocol/mesh.js";
+import { faultOf, type Response } from "../protocol/messages.js";
+import { unreachable } from "../transports/transport.js";
+import { callPeer, identifyMember } from "./calls.js";
+import { Channel, type Dialer } from "./channel.js";
+import { Exchange, type Round, type Scope } from "./exchange.js";
+
+export interface SessionParts extends Dialer {
+  store: Store;
+  log: FrameLog;
+  links: Links;
+  membership: Membership;
+  mesh: Mesh;
+  /** Called after a round that left some workspaces, or all, caught up. */
+  onCaughtUp(workspaces: readonly Workspace[]): void;
+}
+
+function merge(a: Scope, b: Scope): Scope {
+  const workspaces = a.workspaces && b.workspaces && [...new Set([...a.workspaces, ...b.workspaces])];
+  return { workspaces, fresh: a.fresh || b.fresh, thorough: a.thorough || b.thorough };
+}
+
+interface Pinned {
+  peer: Fingerprint;
+  channel: Channel;
+  exchange: Exchange;
+}
+
+/** One link in one process. Rounds run one at a time, and callers that arrive during one share the next. */
+export class LinkSession {
+  /** Rounds that have ended, well or badly. */
+  rounds = 0;
+  /** Frames and bodies that those rounds have moved, either way. */
+  moved = 0;
+  private pinned: Pinned | undefined;
+  private pinning: Channel | undefined;
+  private running: Promise<unknown> = Promise.resolve();
+  private next: { scope: Scope; round: Promise<Round> } | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly parts: SessionParts,
+    readonly address: string,
+  ) {}
+
+  get peer(): Fingerprint | undefined {
+    return this.pinned?.peer;
+  }
+
+  /** A round that starts after this call, so it reflects everything that happened before. */
+  round(scope: Scope): Promise<Round> {
+    if (this.next) {
+      this.next.scope = merge(this.next.scope, scope);
+      return this.next.round;
+    }
+    const next: { scope: Scope; round: Promise<Round> } = {
+      scope,
+      round: this.running.then(() => {
+        this.next = undefined;
+        return this.run(next.scope);
+      }),
+    };
+    this.next = next;
+    this.running = next.round.catch(() => {});
+    return next.round;
+  }
+
+  /** Waits for the peer to say that it has news. Returns the workspaces, or none if the time ran out. */
+  async waitForHint(timeoutMs: number): Promise<Workspace[]> {
+    try {
+      const { channel, exchange } = await this.connect();
+      const request = {
+        type: "wait" as const,
+        seen: [...exchange.seen.values()],
+        links: this.parts.links.fingerprints(),
+        timeoutMs,
+      };
+      const { changed } = await waitOrRest(request, this.parts.clock, (wait) =>
+        callPeer(channel, this.parts, wait, timeoutMs),
+      );
+      for (const mark of changed) {
+        const known = exchange.seen.get(mark.workspace);
+        const read = known?.logId === mark.logId ? known.read : (0 as Position);
+        exchange.seen.set(mark.workspace, { ...mark, read });
+      }
+      return changed.map((mark) => mark.workspace);
+    } catch (error) {
+      throw this.noteFailure(error);
+    }
+  }
+
+  /** The nodes that share the workspace and call the peer. Only for a peer with the capability "visitors". */
+  async visitors(workspace: Workspace, nodes?: readonly Fingerprint[]): Promise<Response<"visitors">["visitors"]> {
+    const { channel } = await this.connect();
+    return (await callPeer(channel, this.parts, { type: "visitors", workspace, nodes: nodes && [...nodes] })).visitors;
+  }
+
+  /** Whether the link's round trip is reason enough for an exchange to outlast `timeoutMs`. */
+  isMerelySlow(timeoutMs: number): boolean {
+    const roundTripMs = this.pinned?.channel.roundTripMs ?? this.parts.links.at(this.address)?.remote?.roundTripMs ?? 0;
+    return roundTripMs * LIMITS.deadlineRoundTrips > timeoutMs;
+  }
+
+  noteFailure(error: unknown): FleetmemError {
+    const failure = asFleetmemError(error);
+    // On a full disk the note cannot be kept either. The caller still gets the first failure.
+    if (!this.isClosed) this.parts.links.failed(this.address, failure).catch(() => {});
+    return failure;
+  }
+
+  /** Resolves once no round is touching the database. */
+  async close(): Promise<void> {
+    this.isClosed = true;
+    this.pinned?.channel.close();
+    this.pinning?.close();
+    await this.running;
+  }
+
+  private link(): Link {
+    const link = this.isClosed ? undefined : this.parts.links.at(this.address);
+    if (!link) throw unreachable(this.address, "the link was removed");
+    return link;
+  }
+
+  private async connect(): Promise<Pinned> {
+    const { parts } = this;
+    let link = this.link();
+    if (!link.fingerprint) {
+      this.pinning = new Channel(parts, link);
+      const target = await identifyMember(this.pinning, parts);
+      await parts.store.writeAsync(() => parts.links.pin(target));
+      link = this.link();
+    }
+    const peer = link.fingerprint as Fingerprint;
+    if (this.pinned?.peer === peer && this.pinned.channel.target.transport === link.transport) return this.pinned;
+    this.pinned?.channel.close();
+    const channel = new Channel(parts, link);
+    const exchange = new Exchange({
+      side: { log: parts.log, self: parts.key.fingerprint, peer, mesh: parts.mesh },
+      roster: () => parts.membership.roster(),
+      ownLinks: () => parts.links.fingerprints(),
+      peerLinks: () => this.link().remote?.links ?? [],
+      lastConfirmed: (workspace) => parts.links.progressIn(peer, workspace),
+      messageBytes: () => channel.size.bytes,
+      call: (request) => exchangeInPages(request, (page) => callPeer(channel, parts, page)),
+    });
+    this.pinned = { peer, channel, exchange };
+    return this.pinned;
+  }
+
+  private async run(scope: Scope): Promise<Round> {
+    const { store, links, clock } = this.parts;
+    try {
+      const { peer, channel, exchange } = await this.connect();
+      const startedAt = clock.now();
+      const unsettledSince = setting(store, "unsettledSince");
+      const round = await exchange.round(scope);
+      this.moved += round.pushed + round.pulled + round.filled;
+      if (this.isReseedDue()) {
+        for (const outcome of round.outcomes.values()) outcome.isPulled = false;
+        round.isReseeding = true;
+        await store.writeAsync(() => {
+          links.startReseed(this.address, peer);
+          recordEvent(store, { type: "reseeded", at: clock.now(), detail: { peer, reason: "absence" } });
+        });
+      }
+
+      const outcomes = [...round.outcomes];
+      const pulled = outcomes
+        .filter(([, outcome]) => outcome.isPulled && !outcome.isRefused && !outcome.isPartial)
+        .map(([workspace]) => workspace);
+      const current = new Set(pulled);
+      const news = outcomes.map(([workspace, { confirmed, fault }]) => ({
+        read: confirmed ?? { workspace, logId: "" as LogId, position: 0 as Position },
+        caughtUpAt: current.has(workspace) ? startedAt : null,
+        error: fault ? faultOf(fault) : null,
+      }));
+      const clockLeadSec = Math.trunc((round.peerNowMs - clock.now()) / 1000);
+      const isComplete = !scope.workspaces && !round.hasOthers && outcomes.every(([, outcome]) => outcome.isPulled);
+      await store.writeNote(() => {
+        links.answered(this.address, peer, { ...round.standing, clockLeadSec, roundTripMs: channel.roundTripMs }, news);
+        if (isComplete) links.caughtUp(this.address, round.standing.refilling ? null : startedAt, unsettledSince);
+        clearUnsettled(store, () => links.all());
+      });
+      if (isComplete) await noteHeard(this.parts, peer, true);
+      this.parts.onCaughtUp(pulled);
+      return round;
+    } catch (error) {
+      throw this.noteFailure(error);
+    } finally {
+      this.rounds++;
+    }
+  }
+
+  /** A node that was away for longer than the retention window reads everything again. */
+  private isReseedDue(): boolean {
+    const { lastSyncAt, reseeding } = this.link();
+    return (
+      !reseeding && lastSyncAt !== null && this.parts.clock.now() - lastSyncAt > setting(this.parts.store, "retention")
+    );
+  }
+}

@@ -1,0 +1,72 @@
+import type { Clock } from "../../clock.js";
+import type { NodeKey } from "../../log/keys.js";
+import type { Fingerprint } from "../../names.js";
+import type { Membership } from "../../roster/membership.js";
+import { saveSetting, setting } from "../../store/settings.js";
+import type { Store } from "../../store/store.js";
+import {
+  afterGivingUp,
+  afterHearing,
+  type Gaps,
+  gapsOf,
+  isAlone,
+  isListeningFor,
+  type Place,
+  type RefillState,
+} from "../protocol/refill.js";
+import type { Links } from "./links.js";
+import { quorumOf } from "./quorum.js";
+
+// The rules of refill.ts, applied to a home.
+
+export interface RefillParts {
+  store: Store;
+  links: Links;
+  membership: Membership;
+  key: NodeKey;
+  clock: Clock;
+}
+
+export function refillStateOf(store: Store): RefillState {
+  return { refillingSince: setting(store, "refillingSince"), refill: setting(store, "refill") };
+}
+
+function placeOf({ store, links, membership, key, clock }: RefillParts): Place {
+  return {
+    self: key.fingerprint,
+    roster: membership.roster(),
+    links: links.all().map((link) => link.fingerprint),
+    isInQuorum: quorumOf(store, []) !== undefined,
+    hasServed: setting(store, "served") !== null,
+    lastSeenAt: new Map(links.visitors().map(({ peer, lastSeenAt }) => [peer, lastSeenAt])),
+    nowMs: clock.now(),
+  };
+}
+
+export function ownGaps(parts: RefillParts): Gaps | undefined {
+  // Every read asks, and nearly always this is all that it costs.
+  if (setting(parts.store, "refillingSince") === null) return undefined;
+  return gapsOf(refillStateOf(parts.store), placeOf(parts));
+}
+
+/** Ends the refill of a node that has nobody to hear from, and says whether it is one. */
+export function endRefillIfAlone(parts: RefillParts): boolean {
+  const isOver = isAlone(placeOf(parts));
+  if (isOver) changeRefill(parts, afterGivingUp);
+  return isOver;
+}
+
+export function changeRefill(parts: RefillParts, change: (state: RefillState, place: Place) => RefillState): void {
+  const { store } = parts;
+  store.write(() => {
+    const { refillingSince, refill } = change(refillStateOf(store), placeOf(parts));
+    saveSetting(store, "refillingSince", refillingSince);
+    saveSetting(store, "refill", refill);
+  });
+}
+
+/** Its frames are on disk by now, so a power cut that undoes this note only makes the node wait for the peer again. */
+export async function noteHeard(parts: RefillParts, peer: Fingerprint, knewUs: boolean): Promise<void> {
+  if (!isListeningFor(refillStateOf(parts.store), peer)) return;
+  await parts.store.writeNote(() => changeRefill(parts, (state, place) => afterHearing(state, place, peer, knewUs)));
+}

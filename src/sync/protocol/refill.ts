@@ -1,0 +1,133 @@
+import { FleetmemError } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
+import { type Fingerprint, isSystemLog, type Workspace } from "../../names.js";
+import type { Roster } from "../../roster/roster.js";
+import type { Settings } from "../../store/settings.js";
+
+// A node that has lost writes is refilled by the nodes that still hold them. Until they have all been heard, it vouches
+// for no workspace that one of them may hold. These are the rules, for either store.
+
+export type RefillState = Pick<Settings, "refillingSince" | "refill">;
+
+/** What a node that is being refilled still waits for. */
+export interface Gaps {
+  awaited: Fingerprint[];
+  /** False until some node that knew this one has been heard: more members may have joined than it knows of. */
+  isRosterCurrent: boolean;
+  /** Meanwhile: narrow members that have been heard, and speak for their own workspaces alone. */
+  witnesses?: Fingerprint[] | undefined;
+}
+
+/** A node's place in its fleet. */
+export interface Place {
+  self: Fingerprint;
+  roster: Roster;
+  /** The peers that it dials. */
+  links: readonly (Fingerprint | null)[];
+  isInQuorum: boolean;
+  /** Whether it has ever opened a port for peers. */
+  hasServed: boolean;
+  lastSeenAt: ReadonlyMap<Fingerprint, number>;
+  nowMs: number;
+}
+
+/** The members that may have called this node with a write that no other has. A quorum has its own rule, in quorum.ts. */
+function possibleCallers({ self, roster, links, isInQuorum, hasServed }: Place): Fingerprint[] {
+  if (isInQuorum || (links.length > 0 && !hasServed)) return [];
+  return roster
+    .members()
+    .filter(({ admitted, fingerprint }) => admitted && fingerprint !== self && !links.includes(fingerprint))
+    .map(({ fingerprint }) => fingerprint);
+}
+
+/** Whether nothing can ever come back to it by sync. A node that has served may have members that it knows nothing of. */
+export function isAlone(place: Place): boolean {
+  return place.links.length === 0 && !place.hasServed && possibleCallers(place).length === 0;
+}
+
+/** What a node had from its links, no edge of its own is sure to hold. */
+function needsLink({ links, isInQuorum }: Place): boolean {
+  return links.length > 0 && !isInQuorum;
+}
+
+/** How a node starts that has nothing but its profile's roster. */
+export function refillFrom(roster: Roster): RefillState["refill"] {
+  return { heard: [], givenUp: [], isRosterCurrent: false, isBlind: roster.members().length === 1 };
+}
+
+/** Undefined if the node lacks nothing, as far as it can know. */
+export function gapsOf({ refillingSince, refill }: RefillState, place: Place): Gaps | undefined {
+  if (refillingSince === null) return undefined;
+  const { roster, lastSeenAt, nowMs } = place;
+  const heard = new Set(refill.heard);
+  const hasLapsed = (node: Fingerprint): boolean =>
+    roster.isEphemeral(node) && nowMs - Math.max(lastSeenAt.get(node) ?? 0, refillingSince) > LIMITS.ephemeralSilenceMs;
+  const { isRosterCurrent, witnesses } = refill;
+  const links = needsLink(place) && !isRosterCurrent ? place.links.filter((link) => link !== null) : [];
+  const awaited = [...new Set(links), ...possibleCallers(place).filter((node) => !heard.has(node) && !hasLapsed(node))];
+  return awaited.length > 0 || !isRosterCurrent ? { awaited, isRosterCurrent, witnesses } : undefined;
+}
+
+export function vouchesFor(gaps: Gaps | undefined, roster: Roster, workspace: Workspace): boolean {
+  if (!gaps) return true;
+  const mayHold = (node: Fingerprint): boolean => roster.mayRead(node, workspace);
+  const isKnown = gaps.isRosterCurrent || (!isSystemLog(workspace) && Boolean(gaps.witnesses?.some(mayHold)));
+  return isKnown && !gaps.awaited.some(mayHold);
+}
+
+/** Whether hearing all that this peer has would change anything. */
+export function isListeningFor({ refillingSince, refill }: RefillState, peer: Fingerprint): boolean {
+  return refillingSince !== null || refill.givenUp.includes(peer);
+}
+
+/** This node now holds all that the peer had. `knewUs` is false for a peer that has joined since the loss. */
+export function afterHearing(state: RefillState, place: Place, peer: Fingerprint, knewUs: boolean): RefillState {
+  const { heard, isRosterCurrent, isBlind, witnesses = [] } = state.refill;
+  const givenUp = state.refill.givenUp.filter((node) => node !== peer);
+  const refill = { ...state.refill, heard: [...new Set([...heard, peer])], givenUp };
+  if (needsLink(place)) refill.isRosterCurrent = isRosterCurrent || place.links.includes(peer);
+  // With no member to start from, a narrow one is poor evidence that the other workspaces have none.
+  else if (knewUs && isBlind && place.roster.workspacesOf(peer)) refill.witnesses = [...new Set([...witnesses, peer])];
+  else refill.isRosterCurrent = isRosterCurrent || knewUs;
+  const next = { ...state, refill };
+  return gapsOf(next, place) ? next : ended(givenUp);
+}
+
+/** A peer has shown that this node once had writes which it now lacks, as after an old copy was put in its place. */
+export function afterLoss(state: RefillState, place: Place, seenBy: Fingerprint): RefillState {
+  // A member that returns after it was given up on shows only the loss that is known already.
+  if (isListeningFor(state, seenBy) || possibleCallers(place).length === 0) return state;
+  return { refillingSince: place.nowMs, refill: { heard: [], givenUp: [], isRosterCurrent: !needsLink(place) } };
+}
+
+export function afterGivingUp(state: RefillState, place: Place): RefillState {
+  return state.refillingSince === null ? state : ended(gapsOf(state, place)?.awaited ?? []);
+}
+
+function ended(givenUp: Fingerprint[]): RefillState {
+  return { refillingSince: null, refill: { heard: [], givenUp, isRosterCurrent: false } };
+}
+
+const NAMES_SHOWN = 5;
+
+/** For a sentence that starts with the node: "The hub lost…". */
+export function describeWait(names: readonly string[]): string {
+  const more = names.length > NAMES_SHOWN ? " and others" : "";
+  const whom =
+    names.length > 0 ? names.slice(0, NAMES_SHOWN).join(", ") + more : "a member that knew it and may read everything";
+  return `has lost data, and waits to hear from ${whom}`;
+}
+
+/** Why a fresh read cannot count on `node`. */
+export function stillRefilling(node: string, gaps: Gaps, roster: Roster): FleetmemError {
+  const names = gaps.awaited.map((member) => roster.nameOf(member));
+  return new FleetmemError(
+    "peer_unreachable",
+    `${node} ${describeWait(names)}.`,
+    {
+      text: "Run `fleetmem sync` on each of those. If they will not return, run `fleetmem reseed --give-up` on the node that waits.",
+      tool: "Try again later. Local reads and writes go on meanwhile.",
+    },
+    { reason: "refilling" },
+  );
+}

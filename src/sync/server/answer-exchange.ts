@@ -1,0 +1,256 @@
+import { within } from "../../clock.js";
+import { FleetmemError } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
+import type { LogHead } from "../../log/port.js";
+import { type Fingerprint, isSystemLog, type Workspace } from "../../names.js";
+import { OWN_SOFTWARE, softwareOf } from "../../release.js";
+import type { Roster } from "../../roster/roster.js";
+import { diskTroubleOf } from "../../store/failures.js";
+import { refuseCutOff } from "../protocol/admission.js";
+import { cursorOf } from "../protocol/cursor.js";
+import type { Intake } from "../protocol/intake.js";
+import { fitted } from "../protocol/long-lists.js";
+import type { Mesh } from "../protocol/mesh.js";
+import { faultOf, type Mark, type Part, type Request, type Response } from "../protocol/messages.js";
+import { receive, type Side } from "../protocol/receiving.js";
+import { type Gaps, vouchesFor } from "../protocol/refill.js";
+import {
+  Allowance,
+  batchOf,
+  bodiesFor,
+  cursorsToOffer,
+  entriesToSend,
+  isShared,
+  markOf,
+  noticeLostLog,
+  resumePoint,
+} from "../protocol/sending.js";
+import type { Host } from "./host.js";
+import type { Turn } from "./scheduler.js";
+
+type Intakes = Map<Workspace, Intake>;
+
+function notShared(workspace: Workspace): Part {
+  const error = new FleetmemError(
+    "forbidden",
+    `The peer does not share the workspace "${workspace}": it is local there, or outside a grant.`,
+    `Share it there with \`fleetmem workspace set W --no-local\`, or keep it here with \`--local\`.`,
+  );
+  return { workspace, cursors: [], fault: faultOf(error) };
+}
+
+/** One request, from a peer that the roster admits. */
+export interface Visit {
+  host: Host;
+  peer: Fingerprint;
+  roster: Roster;
+  turn: Turn;
+  /** Aborts if the peer hangs up. */
+  signal: AbortSignal;
+}
+
+function sideOf({ host, peer }: Visit): Side {
+  return { log: host.log, self: host.key.fingerprint, peer, mesh: host.mesh };
+}
+
+async function headsOf({ host }: Visit, { listAll, parts }: Request<"exchange">): Promise<Map<Workspace, LogHead>> {
+  const heads = await host.log.heads(listAll ? undefined : parts.map((part) => part.workspace));
+  return new Map(heads.map((head) => [head.workspace, head]));
+}
+
+function isBulkPush(parts: readonly Part[]): boolean {
+  const entries = parts.flatMap(({ batch }) => batch?.entries ?? []);
+  const bodies = [
+    ...entries.flatMap((entry) => (typeof entry === "string" ? [] : entry.bodies)),
+    ...parts.flatMap((part) => part.bodies?.map(({ bytes }) => bytes) ?? []),
+  ];
+  const bytes = bodies.reduce((sum, body) => sum + (body?.length ?? 0), 0);
+  return Math.max(entries.length, bodies.length) > LIMITS.lightEntries || bytes > LIMITS.lightBytes;
+}
+
+function isBulkPull(parts: readonly Part[], heads: ReadonlyMap<Workspace, LogHead>): boolean {
+  const behind = parts.reduce((sum, { workspace, cursors }) => {
+    const head = heads.get(workspace);
+    const read = cursors.find(({ logId }) => logId === head?.logId)?.position ?? 0;
+    return sum + Math.abs((head?.position ?? 0) - read);
+  }, 0);
+  return behind > LIMITS.lightEntries;
+}
+
+/** A node that cannot store can still be read from, so this stops one workspace's intake and not the exchange. */
+function refusedByDisk({ host, roster }: Visit, error: unknown): Intake {
+  const trouble = diskTroubleOf(error);
+  if (!trouble) throw error;
+  const name = roster.nameOf(host.key.fingerprint);
+  const fault = new FleetmemError(
+    "peer_unreachable",
+    `The node ${name} cannot store writes: ${trouble}.`,
+    `Free some space on ${name}, or check its disk. Writes are safe here, and are sent once it takes them.`,
+  );
+  return { stored: 0, filled: 0, lacks: [], fault };
+}
+
+function withoutFrames({ workspace, head, cursors }: Part): Part {
+  return { workspace, head, cursors };
+}
+
+/** Stores what came for each shared workspace. `visit.roster` is kept current. */
+async function takeIn(visit: Visit, parts: readonly Part[], held: ReadonlyMap<Workspace, LogHead>): Promise<Intakes> {
+  const side = sideOf(visit);
+  const local = new Set(await side.log.localWorkspaces());
+  const intakes: Intakes = new Map();
+  for (const part of parts) {
+    const { workspace } = part;
+    if (local.has(workspace) || !isShared(visit.roster, side, workspace)) continue;
+    if (!held.has(workspace)) await noticeLostLog(side, workspace, part.cursors);
+    const intake = await receive(side, part, visit.roster).catch((error) => refusedByDisk(visit, error));
+    intakes.set(workspace, intake);
+    // The roster comes first in a request, so the frames behind it are judged by what it brought.
+    if (workspace === visit.roster.log && intake.stored > 0) {
+      visit.roster = await visit.host.roster();
+      refuseCutOff(visit.roster, visit.peer);
+    }
+  }
+  return intakes;
+}
+
+/**
+ * A dialer's rounds run one at a time, so one that waited out a stuck write lock would hold up that node's reads.
+ * It is answered as if it had brought nothing, and the dialer offers its frames again.
+ */
+async function takeInUnlessLocked(
+  visit: Visit,
+  { parts, fresh }: Request<"exchange">,
+  held: ReadonlyMap<Workspace, LogHead>,
+): Promise<Intakes> {
+  const { clock, isLocked } = visit.host;
+  if (!isLocked || !parts.some((part) => part.batch || part.bodies?.length)) return takeIn(visit, parts, held);
+  if (!(fresh && isLocked())) {
+    const taking = takeIn(visit, parts, held);
+    do {
+      const intakes = await within(clock, LIMITS.lockedAnswerMs, taking);
+      if (intakes) return intakes;
+    } while (!isLocked());
+  }
+  return takeIn(visit, parts.map(withoutFrames), held);
+}
+
+async function takeTurnsAsking(visit: Visit, mesh: Mesh, parts: readonly Part[], intakes: Intakes): Promise<void> {
+  for (const part of parts) {
+    const first = intakes.get(part.workspace);
+    const again = (): Promise<Intake> => receive(sideOf(visit), part, visit.roster);
+    if (first) intakes.set(part.workspace, await mesh.takeTurnAsking(`from ${visit.peer}`, part, first, again));
+  }
+}
+
+/** Tells the host if it now holds all that the peer has, and returns what it still waits for after that. */
+async function hearOut(
+  { host, peer, roster }: Visit,
+  request: Request<"exchange">,
+  intakes: Intakes,
+): Promise<Gaps | undefined> {
+  if (!request.listAll) return host.gaps();
+  const cursors = cursorsToOffer(await host.log.cursors(peer));
+  const isRead = ({ workspace, head }: Part): boolean =>
+    !intakes.has(workspace) ||
+    !head?.position ||
+    (cursors.get(workspace) ?? []).some(({ logId, position }) => logId === head.logId && position >= head.position);
+  if (request.parts.every(isRead)) {
+    const [ours] = await host.log.heads([roster.log]);
+    const theirs = request.parts.find(({ workspace }) => workspace === roster.log)?.cursors ?? [];
+    await host.heard(
+      peer,
+      theirs.some(({ logId }) => logId !== ours?.logId),
+    );
+  }
+  return host.gaps();
+}
+
+function toldTo(peer: Fingerprint, { awaited, isRosterCurrent, witnesses }: Gaps): Gaps {
+  const callerFirst = awaited.toSorted((a, b) => Number(b === peer) - Number(a === peer));
+  return {
+    awaited: callerFirst.slice(0, LIMITS.awaitedListed),
+    isRosterCurrent: isRosterCurrent || Boolean(witnesses?.includes(peer)),
+  };
+}
+
+/** Answers each part with what follows the dialer's cursor, as far as one message allows. */
+async function giveOut(
+  visit: Visit,
+  request: Request<"exchange">,
+  heads: ReadonlyMap<Workspace, LogHead>,
+  intakes: Intakes,
+): Promise<Part[]> {
+  const side = sideOf(visit);
+  const { log, peer } = side;
+  const shared = request.parts.filter(({ workspace }) => intakes.has(workspace));
+  // Asked all at once, so that a store across a network answers them with a statement each.
+  const [own, resumes, missing] = await Promise.all([
+    log.cursors(peer, [...intakes.keys()]),
+    Promise.all(shared.map(({ workspace, cursors }) => resumePoint(side, workspace, heads.get(workspace), cursors))),
+    Promise.all(shared.map(({ workspace }) => log.missingBodies(workspace, LIMITS.bodiesWanted))),
+  ]);
+  const cursors = cursorsToOffer(own);
+  const allowance = new Allowance(request.maxBytes);
+  const answers = new Map<Workspace, Part>();
+  const read: Mark[] = [];
+  for (const [index, { workspace, lacks = [], wants = [] }] of shared.entries()) {
+    const intake = intakes.get(workspace);
+    const part: Part = {
+      workspace,
+      cursors: cursors.get(workspace) ?? [],
+      lacks: intake?.lacks,
+      fault: intake?.fault && faultOf(intake.fault),
+    };
+    answers.set(workspace, part);
+    const resumed = resumes[index];
+    if (!resumed) continue;
+    const { head, from } = resumed;
+    read.push({ workspace, logId: from.logId, position: from.position });
+    part.head = cursorOf(head);
+    part.wants = missing[index];
+    part.bodies = await bodiesFor(side, workspace, wants, allowance);
+    if (wants.length > 0) part.expired = await log.expiredAmong(workspace, wants);
+    if (from.position < head.position && !allowance.isSpent()) {
+      const order = { workspace, peerLinks: request.links, lacks };
+      const entries = await entriesToSend(side, order, from.position, allowance);
+      part.batch = await batchOf(side, { after: from, entries, ...order }, allowance);
+    }
+  }
+  await visit.host.visited(peer, read, softwareOf(request));
+  return request.parts.map(({ workspace }) => answers.get(workspace) ?? notShared(workspace));
+}
+
+/** The listener's half of an exchange: take in what came, then send what follows the dialer's cursors. */
+export async function answerExchange(visit: Visit, request: Request<"exchange">): Promise<Response<"exchange">> {
+  const { host, turn } = visit;
+  const isListening = await host.isListeningFor(visit.peer);
+  let heads = new Map<Workspace, LogHead>();
+  const intakes = await turn(isBulkPush(request.parts), async () => {
+    heads = await headsOf(visit, request);
+    return takeInUnlessLocked(visit, request, heads);
+  });
+  // Between the turns, since these wait for other nodes.
+  if (host.mesh) await takeTurnsAsking(visit, host.mesh, request.parts, intakes);
+  const isFresh = request.fresh && (await host.catchUp([...intakes.keys()]));
+  // Before the heads are read: the last member to return must not pass for having done so before this answer's frames.
+  const gapsBefore = isListening ? await hearOut(visit, request, intakes) : undefined;
+  if (request.fresh || isListening || request.parts.some((part) => part.batch)) heads = await headsOf(visit, request);
+
+  const parts = await turn(isBulkPull(request.parts, heads), () => {
+    if (visit.signal.aborted) throw new FleetmemError("peer_unreachable", "The caller has hung up.", "Try again.");
+    return giveOut(visit, request, heads, intakes);
+  });
+  const others = [...heads.values()].filter(
+    ({ workspace }) => !intakes.has(workspace) && isShared(visit.roster, sideOf(visit), workspace),
+  );
+  // This very exchange may have shown the node that it has lost something.
+  const gaps = gapsBefore ?? (await host.gaps());
+  const unvouched = parts.filter(
+    ({ workspace }) => !isSystemLog(workspace) && !vouchesFor(gaps, visit.roster, workspace),
+  );
+  for (const part of unvouched) part.partial = true;
+  const standing = { ...(await host.standing()), ...OWN_SOFTWARE, refilling: gaps && toldTo(visit.peer, gaps) };
+  const fresh = isFresh && standing.settled && unvouched.length === 0;
+  return { ...fitted(request, parts, others.map(markOf)), standing, fresh, nowMs: host.clock.now() };
+}

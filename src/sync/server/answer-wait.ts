@@ -1,0 +1,135 @@
+import type { Cancel } from "../../clock.js";
+import { LIMITS } from "../../limits.js";
+import type { LogEntry, LogHead } from "../../log/port.js";
+import type { Fingerprint, Workspace } from "../../names.js";
+import type { Roster } from "../../roster/roster.js";
+import { listLimitOf } from "../protocol/long-lists.js";
+import { echoDelayMs } from "../protocol/mesh.js";
+import type { Mark, Request, Response } from "../protocol/messages.js";
+import { isProbablyHeld, isShared, markOf } from "../protocol/sending.js";
+import type { Host } from "./host.js";
+
+interface Waiter {
+  peer: Fingerprint;
+  links: readonly Fingerprint[];
+  seen: Map<Workspace, Mark>;
+  changed: Map<Workspace, Mark>;
+  /** How many more logs it can be told of, beside those that it has seen. */
+  room: number;
+  /** Answers now, or within the echo delay. */
+  release(isUrgent: boolean): void;
+}
+
+/** Stands for every workspace, present and future. */
+const ALL = null;
+
+/** Long polling. An answer only says "pull now": losing one delays a dialer until its timer, and loses nothing. */
+export class Hints {
+  /** By the workspaces that their grants cover. A wider grant is news of the roster, which wakes everyone. */
+  private readonly waiters = new Map<Workspace | typeof ALL, Set<Waiter>>();
+  private stopWatching: Cancel | undefined;
+
+  constructor(private readonly host: Host) {}
+
+  async answer(
+    peer: Fingerprint,
+    request: Request<"wait">,
+    roster: Roster,
+    signal: AbortSignal,
+  ): Promise<Response<"wait">> {
+    const { log, clock, random } = this.host;
+    await this.host.visited(
+      peer,
+      request.seen.map(({ workspace, logId, read }) => ({ workspace, logId, position: read })),
+    );
+    if (signal.aborted) return { changed: [] };
+    this.stopWatching ??= log.watch((workspace) => {
+      void this.look([workspace], [...(this.waiters.get(ALL) ?? []), ...(this.waiters.get(workspace) ?? [])]);
+    });
+    const granted = roster.workspacesOf(peer);
+    const workspaces = granted && [roster.log, ...granted];
+    return new Promise((resolve) => {
+      let isOver = false;
+      const finish = (): void => {
+        if (isOver) return;
+        isOver = true;
+        for (const cancel of timers) cancel();
+        signal.removeEventListener("abort", finish);
+        for (const key of workspaces ?? [ALL]) this.waiters.get(key)?.delete(waiter);
+        resolve({ changed: [...waiter.changed.values()] });
+      };
+      const timers = [clock.after(Math.min(request.timeoutMs, LIMITS.longPollMs), finish, { background: true })];
+      const waiter: Waiter = {
+        peer,
+        links: request.links,
+        seen: new Map(request.seen.map((mark) => [mark.workspace, mark])),
+        changed: new Map(),
+        room: listLimitOf(request) - request.seen.length,
+        release: (isUrgent) => {
+          if (isUrgent || isOver) finish();
+          else if (timers.length === 1)
+            timers.push(clock.after(echoDelayMs(random, request.links.length), finish, { background: true }));
+        },
+      };
+      for (const key of workspaces ?? [ALL]) this.waiters.set(key, (this.waiters.get(key) ?? new Set()).add(waiter));
+      signal.addEventListener("abort", finish);
+      void this.look(workspaces, [waiter]);
+    });
+  }
+
+  close(): void {
+    this.stopWatching?.();
+    for (const waiters of this.waiters.values()) for (const waiter of waiters) waiter.release(true);
+  }
+
+  /** The heads are read after the waiters came, so one that is behind a waiter's mark has been restored. */
+  private async look(workspaces: readonly Workspace[] | undefined, waiters: readonly Waiter[]): Promise<void> {
+    if (waiters.length === 0) return;
+    const { log, key } = this.host;
+    try {
+      const [heads, roster, standing] = await Promise.all([
+        log.heads(workspaces),
+        this.host.roster(),
+        this.host.standing(),
+      ]);
+      const read = new Map<string, Promise<LogEntry[]>>();
+      const tell = async (waiter: Waiter): Promise<void> => {
+        const { peer, seen, changed } = waiter;
+        const isNew = ({ workspace, logId, position }: LogHead): boolean =>
+          seen.get(workspace)?.logId !== logId || seen.get(workspace)?.position !== position;
+        const news = heads
+          .filter((head) => isNew(head) && isShared(roster, { self: key.fingerprint, peer }, head.workspace))
+          .filter(({ workspace }) => seen.has(workspace) || changed.has(workspace) || waiter.room-- > 0);
+        if (news.length === 0) return;
+        // A peer revoked while it waited learns only that it should call again.
+        if (roster.isAdmitted(peer)) for (const head of news) changed.set(head.workspace, markOf(head));
+        // This node pushes its news to a peer that it dials, so the hint is only a second path.
+        waiter.release(!standing.links.includes(peer) && (await this.isUrgent(waiter, news, read)));
+      };
+      await Promise.all(waiters.map(tell));
+    } catch {
+      // The dialers' exchanges will meet the same fault, and report it.
+      for (const waiter of waiters) waiter.release(false);
+    }
+  }
+
+  /** Most waiters stand at the same place, so `read` keeps what follows each place. */
+  private async isUrgent(
+    { peer, links, seen }: Waiter,
+    news: readonly LogHead[],
+    read: Map<string, Promise<LogEntry[]>>,
+  ): Promise<boolean> {
+    const { log, key } = this.host;
+    for (const { workspace, logId, position } of news) {
+      const mark = seen.get(workspace);
+      if (mark?.logId !== logId || position < mark.position || position - mark.position > LIMITS.batchFrames)
+        return true;
+      const place = `${mark.position}/${workspace}`;
+      const entries = read.get(place) ?? log.entries(workspace, mark.position, LIMITS.batchFrames);
+      read.set(place, entries);
+      const side = { log, self: key.fingerprint, peer };
+      if ((await entries).some((entry) => !isProbablyHeld(side, links, entry))) return true;
+    }
+    return false;
+  }
+}

@@ -1,0 +1,44 @@
+import type { Clock, Random } from "../../clock.js";
+import type { NodeKey } from "../../log/keys.js";
+import type { FrameLog } from "../../log/port.js";
+import type { Fingerprint, Workspace } from "../../names.js";
+import type { Software } from "../../release.js";
+import type { InviteBook } from "../../roster/invite.js";
+import type { Roster } from "../../roster/roster.js";
+import type { Visitor } from "../peers/links.js";
+import type { Mesh } from "../protocol/mesh.js";
+import type { Mark, PeerState } from "../protocol/messages.js";
+import type { Gaps } from "../protocol/refill.js";
+
+/** Each challenge is for one peer, lives a short time, and can be spent once. */
+export interface Challenges {
+  issue(peer: Fingerprint): Promise<string>;
+  spend(peer: Fingerprint, challenge: string): Promise<boolean>;
+}
+
+/** All that answering peers needs of a node, whatever it stores its logs in. */
+export interface Host {
+  key: NodeKey;
+  clock: Clock;
+  random: Random;
+  log: FrameLog;
+  challenges: Challenges;
+  invites: InviteBook;
+  /** For a node that may also dial. */
+  mesh?: Mesh;
+  roster(): Promise<Roster>;
+  standing(): Promise<PeerState>;
+  /** Catches up with this node's quorum, if it is in one. False if that failed. */
+  catchUp(workspaces: readonly Workspace[]): Promise<boolean>;
+  /** A peer has called, and has read this far. */
+  visited(peer: Fingerprint, read: readonly Mark[], software?: Software): Promise<void>;
+  /** Whether storing anything would mean a long wait just now. */
+  isLocked?(): boolean;
+  visitors(): Promise<Visitor[]>;
+  /** What this node still waits for, if it is being refilled. */
+  gaps(): Promise<Gaps | undefined>;
+  /** Whether `heard` would be news. Always true while there are gaps. */
+  isListeningFor(peer: Fingerprint): Promise<boolean>;
+  /** This node now holds all that the peer shares. `knewUs` says that the peer had read an earlier history of it. */
+  heard(peer: Fingerprint, knewUs: boolean): Promise<void>;
+}

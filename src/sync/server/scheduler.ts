@@ -1,0 +1,55 @@
+import pLimit, { type LimitFunction } from "p-limit";
+import { type Clock, sleep } from "../../clock.js";
+import { FleetmemError } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
+import type { Fingerprint } from "../../names.js";
+
+interface Share {
+  open: { exchange: number; wait: number };
+  light: LimitFunction;
+  bulk: LimitFunction;
+}
+
+/** Runs one stretch of a request's work when its turn comes. */
+export type Turn = <T>(isBulk: boolean, work: () => Promise<T>) => Promise<T>;
+
+const MOST_OPEN = { exchange: LIMITS.peerExchangesOpen, wait: LIMITS.peerWaitsOpen };
+
+/**
+ * Shares a listener among its peers. Light work waits only behind the same peer's. Bulk work, as of an import or a
+ * catch-up, joins one line in which a peer has one place, so peers take turns and light work passes between them.
+ */
+export class PeerScheduler {
+  private readonly shares = new Map<Fingerprint, Share>();
+  private readonly line = pLimit(LIMITS.bulkTurnsAtOnce);
+
+  constructor(private readonly clock: Clock) {}
+
+  async admit<T>(peer: Fingerprint, kind: keyof Share["open"], answer: (turn: Turn) => Promise<T>): Promise<T> {
+    const share = this.shares.get(peer) ?? {
+      open: { exchange: 0, wait: 0 },
+      light: pLimit(LIMITS.peerTurnsAtOnce),
+      bulk: pLimit(1),
+    };
+    if (share.open[kind] >= MOST_OPEN[kind]) {
+      throw new FleetmemError(
+        "rate_limited",
+        `This node already has ${MOST_OPEN[kind]} ${kind} requests open at the peer.`,
+        "Try again. Keep `fleetmem serve` running here, so that commands leave the syncing to it.",
+      );
+    }
+    this.shares.set(peer, share);
+    share.open[kind]++;
+    try {
+      return await answer((isBulk, work) => (isBulk ? share.bulk(() => this.inLine(work)) : share.light(work)));
+    } finally {
+      share.open[kind]--;
+      if (share.open.exchange + share.open.wait === 0) this.shares.delete(peer);
+    }
+  }
+
+  /** On SQLite a turn never waits for I/O, so the pause is what lets other peers' requests be read. */
+  private inLine<T>(work: () => Promise<T>): Promise<T> {
+    return this.line(() => sleep(this.clock, 0).then(work));
+  }
+}

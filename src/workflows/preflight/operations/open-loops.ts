@@ -1,0 +1,83 @@
+import * as z from "zod";
+import type { Call } from "../../../call/call.js";
+import * as fields from "../../../call/fields.js";
+import { operation } from "../../../call/operation.js";
+import type { Uses } from "../../../call/parts.js";
+import { findDocument, leadOf } from "../../../features/documents/document.js";
+import { proposalSchema } from "../../../features/documents/fields.js";
+import { openProposals, reportProposal } from "../../../features/documents/proposals.js";
+import { MEMORY } from "../../../features/memory/kinds.js";
+import { governanceOf, settingsOf } from "../../../features/workspaces/governance.js";
+import { SETTINGS } from "../../../features/workspaces/kinds.js";
+import { LIMITS } from "../../../limits.js";
+import type { RecordState } from "../../../records/model.js";
+import { listingOf } from "../../../records/record.js";
+import type { WorkspaceRecords } from "../../../records/workspace-records.js";
+import { recordsIn } from "../../../records/workspace-records.js";
+import { shellWord } from "../../../text.js";
+import { conflictedDocuments } from "../activity.js";
+import { conflictedMemories } from "../open-loops.js";
+import { recordMarkers } from "../workspace.js";
+import { findingsShape } from "./preflight.js";
+
+type Parts = Uses<"clock" | "records" | "store">;
+
+function conflictSchema() {
+  return z.object({
+    id: z.string(),
+    kind: z.enum(["memory", "document", "settings"]),
+    subject: z.string().describe("A memory's subject, a document's path or the workspace"),
+    text: z.string().nullable().describe("Of a memory: the version shown"),
+    agents: z.array(z.string()),
+    command: z.string().nullable().describe("For settings: what settles it"),
+  });
+}
+
+function reportConflict(reader: WorkspaceRecords, record: RecordState): z.infer<ReturnType<typeof conflictSchema>> {
+  const { id, kind, shown, conflicts, workspace } = record;
+  const agents = [...new Set([shown ?? [], conflicts].flat().map(({ agent }) => agent))];
+  if (kind === SETTINGS) {
+    const governor = shellWord(governanceOf(reader).governor ?? "NAME");
+    const command = `fleetmem workspace set ${shellWord(workspace)} --governor ${governor} --agent ${governor} --session settle`;
+    return { id, kind: "settings", subject: workspace, text: null, agents, command };
+  }
+  const { subject = "", text = null } = listingOf(record) ?? {};
+  const isMemory = kind === MEMORY;
+  return { id, kind: isMemory ? "memory" : "document", subject, text: isMemory ? text : null, agents, command: null };
+}
+
+export const openLoops = operation({
+  summary: "List every agent's conflicts, proposals and owed replies in a workspace",
+  access: "admin",
+  input: z.strictObject({ limit: fields.limit(LIMITS.preflightListed, LIMITS.listResults) }),
+  output: () =>
+    z.object({
+      conflicts: z.array(conflictSchema()),
+      proposals: z.array(z.intersection(proposalSchema(), z.object({ orphaned: z.boolean() }))),
+      markers: findingsShape().markers,
+      totals: z.object({ conflicts: z.number(), proposals: z.number(), markers: z.number() }),
+    }),
+  run(call: Call<Parts>, { limit }) {
+    const { store, records, clock } = call.parts;
+    const reader = recordsIn(call.parts, call.workspace());
+    return store.read(() => {
+      const log = records.logOf(reader.workspace) ?? 0;
+      const settings = settingsOf(reader);
+      const others = [...(settings?.conflicts.length ? [settings] : []), ...conflictedDocuments(reader)];
+      // Finding conflicts among memories reads every version, so the tally is asked first.
+      const hasMore = records.tally(log, clock.now()).conflicts > others.length;
+      const conflicts = [...others, ...(hasMore ? conflictedMemories(reader, log) : [])];
+      const proposals = openProposals(reader);
+      const { markers, count } = recordMarkers(reader, log, limit, clock.now());
+      return {
+        conflicts: conflicts.slice(0, limit).map((record) => reportConflict(reader, record)),
+        proposals: proposals
+          .slice(0, limit)
+          .flatMap((record) => reportProposal(reader, record))
+          .map((proposal) => ({ ...proposal, orphaned: !leadOf(findDocument(reader, proposal.path)) })),
+        markers,
+        totals: { conflicts: conflicts.length, proposals: proposals.length, markers: count },
+      };
+    });
+  },
+});

@@ -1,0 +1,111 @@
+import { LIMITS } from "../../limits.js";
+
+export interface Artifact {
+  /** A short commit hash, a decision's label or a document's path. */
+  ref: string;
+  summary: string;
+  kind: "commit" | "decision" | "document";
+  at: string;
+}
+
+export interface Marker {
+  /** A file's path in the repository, or a document's path, a decision's label or a memory's id. */
+  source: string;
+  line: number;
+  text: string;
+  kind: "file" | "memory" | "decision" | "document";
+  /** When its file or record last changed. */
+  at: string;
+}
+
+export interface OpenLoop {
+  kind: "obligation" | "conflict" | "proposal";
+  /** The id of an obligation, a proposal or a memory, or a document's path. */
+  ref: string;
+  summary: string;
+  /** The command that shows or settles it, and the same for a model that only has MCP tools. */
+  next: string;
+  nextTool: string;
+}
+
+export interface Findings {
+  openLoops: OpenLoop[];
+  artifacts: Artifact[];
+  markers: Marker[];
+  /** How many further items each list has. */
+  more: { openLoops: number; artifacts: number; markers: number };
+  /** What the scan could not cover. */
+  warnings: string[];
+}
+
+export const NO_FINDINGS: Findings = {
+  openLoops: [],
+  artifacts: [],
+  markers: [],
+  more: { openLoops: 0, artifacts: 0, markers: 0 },
+  warnings: [],
+};
+
+/** Whether next steps are shell commands or MCP tool calls. */
+export type Wording = "text" | "tool";
+
+export function newestFirst(a: { at: string }, b: { at: string }): number {
+  return Date.parse(b.at) - Date.parse(a.at);
+}
+
+/** Takes from each in turn, so that neither a busy repository nor a busy workspace hides the other. */
+function alternate<Item>(a: readonly Item[], b: readonly Item[]): Item[] {
+  return Array.from(
+    { length: Math.max(a.length, b.length) },
+    (_, index) => [a[index] ?? [], b[index] ?? []].flat() as Item[],
+  ).flat();
+}
+
+export function combine(a: Findings, b: Findings, limit: number): Findings {
+  const more = (list: keyof Findings["more"]): number =>
+    a.more[list] + b.more[list] + Math.max(a[list].length + b[list].length - limit, 0);
+  return {
+    openLoops: [...a.openLoops, ...b.openLoops].slice(0, limit),
+    artifacts: alternate(a.artifacts, b.artifacts).slice(0, limit),
+    markers: alternate(a.markers, b.markers).slice(0, limit),
+    more: { openLoops: more("openLoops"), artifacts: more("artifacts"), markers: more("markers") },
+    warnings: [...a.warnings, ...b.warnings],
+  };
+}
+
+/** Stays one line of plain text, whatever a file name, a commit message or a record holds. */
+export function plainLine(text: string): string {
+  return text.replace(/(?:[^\P{Cc}\t]|[\u2028-\u202e\u2066-\u2069])+/gu, " ");
+}
+
+const item = (text: string): string => `- ${plainLine(text)}`;
+
+export const LINE_OF = {
+  openLoops: ({ summary, next, nextTool }: OpenLoop, wording: Wording): string =>
+    item(`${summary}. Next: ${wording === "text" ? `\`${next}\`` : nextTool}.`),
+  artifacts: ({ ref, summary }: Artifact): string => item(`${ref} ${summary}`),
+  markers: ({ kind, source, line, text }: Marker): string =>
+    item(
+      `${kind === "file" ? `${source}:${line}` : kind === "memory" ? `memory ${source.slice(0, 12)}` : `${kind} ${source}:${line}`}: ${text}`,
+    ),
+};
+
+/** The preflight as Markdown: 30 lines at most, unless `shown` asks for more items a section. */
+export function renderPreflight(findings: Findings, wording: Wording, shown: number = LIMITS.preflightShown): string {
+  const section = (heading: string, lines: string[], more: number): string[] => {
+    const rest = Math.max(lines.length - shown, 0) + more;
+    const count = rest > 0 ? [`- … and ${rest} more`] : lines.length === 0 ? ["- none found"] : [];
+    return ["", `### ${heading}`, ...lines.slice(0, shown), ...count];
+  };
+  const { openLoops, artifacts, markers, more, warnings } = findings;
+  const loops = openLoops.map((loop) => LINE_OF.openLoops(loop, wording));
+  return [
+    "## Memory Failure Preflight",
+    "",
+    "Boundary: a local scan of recent artifacts and explicit markers, not a notification queue.",
+    ...(loops.length + more.openLoops > 0 ? section("Open Loops", loops, more.openLoops) : []),
+    ...section("Recent Durable Artifacts", artifacts.map(LINE_OF.artifacts), more.artifacts),
+    ...section("Pending Response Markers", markers.map(LINE_OF.markers), more.markers),
+    ...(warnings.length > 0 ? ["", `Incomplete: ${plainLine(warnings.join(" "))}`] : []),
+  ].join("\n");
+}

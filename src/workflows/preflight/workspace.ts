@@ -1,0 +1,46 @@
+import { isoTime } from "../../clock.js";
+import { LIMITS } from "../../limits.js";
+import type { Agent } from "../../names.js";
+import { conditionOf } from "../../records/filters.js";
+import { listedKindOf } from "../../records/kinds.js";
+import { listingOf } from "../../records/record.js";
+import type { WorkspaceRecords } from "../../records/workspace-records.js";
+import { stateArtifacts } from "./activity.js";
+import { excerpt, firstMarkers } from "./markers.js";
+import type { Artifact, Marker } from "./report.js";
+
+/** The markers in a workspace's records, from the latest records, and how many there are. */
+export function recordMarkers(
+  { store, records }: WorkspaceRecords,
+  log: number,
+  limit: number,
+  nowMs: number,
+): { markers: Marker[]; count: number } {
+  const { sql, values } = conditionOf(log, {}, nowMs);
+  const rows = store
+    .sql<{ ref: number; total: number }>(
+      `SELECT r.ref, sum(m.count) OVER () AS total FROM markers m CROSS JOIN records r ON r.ref = m.ref
+       WHERE m.log = ? AND ${sql} ORDER BY r.at DESC, r.id LIMIT ?`,
+    )
+    .all(log, values, limit);
+  const markers: Marker[] = [];
+  for (const { ref } of rows) {
+    const record = markers.length < limit && records.load(ref);
+    const listing = record && listingOf(record);
+    const kind = record && listedKindOf(record.kind);
+    if (!listing || !kind) continue;
+    const about = { source: kind === "memory" ? record.id : listing.subject, kind, at: isoTime(listing.at) };
+    markers.push(...firstMarkers(listing.text, limit - markers.length).lines.map((line) => ({ ...about, ...line })));
+  }
+  return { markers, count: rows[0]?.total ?? 0 };
+}
+
+/** The agent's latest decisions and document writes. */
+export function recordArtifacts(reader: WorkspaceRecords, agent: Agent): Artifact[] {
+  return stateArtifacts(reader, agent, LIMITS.preflightArtifacts).map(({ ref, summary, kind, atMs }) => ({
+    ref,
+    summary: excerpt(summary),
+    kind,
+    at: isoTime(atMs),
+  }));
+}

@@ -1,0 +1,118 @@
+import * as z from "zod";
+import type { Call } from "../../call/call.js";
+import { operation } from "../../call/operation.js";
+import type { Uses } from "../../call/parts.js";
+import { isoTime } from "../../clock.js";
+import { edgeReportSchema, linkReportSchema, reportEdges, reportLinks } from "../../features/fleet/link-report.js";
+import { ownName } from "../../features/fleet/names.js";
+import { awaitedOf } from "../../features/fleet/operations/reseed.js";
+import { reportBackups } from "../../features/maintenance/backups/schedule.js";
+import { embeddingsShape } from "../../features/recall/embeddings/shapes.js";
+import type { RecallParts } from "../../features/recall/recall.js";
+import { reportWorkspaces, workspaceReportSchema } from "../../features/workspaces/operations.js";
+import { isSystemLog } from "../../names.js";
+import { OWN_SOFTWARE } from "../../release.js";
+import { recentEvents } from "../../store/events.js";
+import { setting } from "../../store/settings.js";
+import { freshnessOf, type LagParts } from "../../sync/peers/freshness.js";
+import { ownGaps } from "../../sync/peers/local-refill.js";
+import { isSettled, quorumOf } from "../../sync/peers/quorum.js";
+
+type Parts = LagParts & RecallParts & Uses<"hostName">;
+
+export const EVENTS_SHOWN = 20;
+const MODES = ["standalone", "edge", "hub", "mesh"] as const;
+
+function statusSchema() {
+  return z.object({
+    mode: z.enum(MODES),
+    fingerprint: z.string(),
+    name: z.string(),
+    fleet: z.string(),
+    release: z.string().describe("The version of fleetmem that answers"),
+    pending: z.number().describe("Frames that no peer has confirmed; in a quorum, too few"),
+    needsReseed: z.boolean(),
+    awaited: z
+      .array(z.object({ name: z.string(), fingerprint: z.string() }))
+      .describe("After a loss of data: the members that this node has yet to hear from"),
+    retentionSec: z.number().describe("How long a node may be away before it must reseed"),
+    quorum: z.object({ writes: z.number(), size: z.number(), settled: z.boolean() }).nullable(),
+    links: z.array(linkReportSchema()),
+    edges: z.array(edgeReportSchema()),
+    workspaces: z.array(workspaceReportSchema()),
+    unread: z.number().describe("Frames that this release cannot read. They are stored and forwarded"),
+    unavailable: z.number().describe("Live versions whose text has not reached this node"),
+    purges: z.object({ pending: z.number() }),
+    backups: z
+      .object({
+        state: z.enum(["ok", "overdue", "failing"]),
+        lastAt: z.string().nullable(),
+        purgePending: z.boolean(),
+        problem: z.string().nullable(),
+        fix: z.string().nullable(),
+      })
+      .optional()
+      .describe("Absent while backup.dir is not set"),
+    embeddings: z.object(embeddingsShape()),
+    events: z.array(
+      z.object({ type: z.string(), at: z.string(), detail: z.record(z.string(), z.union([z.string(), z.number()])) }),
+    ),
+  });
+}
+
+export type Status = z.infer<ReturnType<typeof statusSchema>>;
+
+/** By who dials whom. An open port alone makes a hub only of a node that dials nobody. */
+function modeOf(links: Status["links"], edges: Status["edges"], hasListened: boolean): Status["mode"] {
+  if (edges.some((edge) => links.some((link) => link.fingerprint === edge.fingerprint))) return "mesh";
+  if (edges.length > 0) return "hub";
+  return links.length > 0 ? "edge" : hasListened ? "hub" : "standalone";
+}
+
+function reportStatus(call: Call<Parts>): Status {
+  const { parts } = call;
+  const { store, key } = parts;
+  const count = (table: string): number =>
+    store.sql<{ count: number }>(`SELECT count(*) AS count FROM ${table}`).get()?.count ?? 0;
+  const roster = parts.membership.roster();
+  const links = reportLinks(call);
+  const edges = reportEdges(call);
+  const quorum = quorumOf(store, parts.links.all());
+  const names = parts.frames
+    .logs()
+    .map((row) => row.workspace)
+    .filter((name) => !isSystemLog(name) && call.maySee(name));
+  const backups = reportBackups(parts);
+  const { pending, needsReseed } = freshnessOf(parts, [roster.log, ...names]);
+  return {
+    mode: quorum ? "mesh" : modeOf(links, edges, setting(store, "served") !== null),
+    fingerprint: key.fingerprint,
+    name: ownName(parts, roster),
+    fleet: roster.fleet,
+    release: OWN_SOFTWARE.release,
+    pending,
+    needsReseed,
+    awaited: awaitedOf(ownGaps(parts), roster),
+    retentionSec: setting(store, "retention") / 1000,
+    quorum: quorum ? { writes: quorum.writes, size: quorum.size, settled: isSettled(store, quorum) } : null,
+    links,
+    edges,
+    workspaces: reportWorkspaces(call),
+    unread: count("unread_frames"),
+    unavailable: count("missing_bodies"),
+    purges: { pending: count("pending_purges") },
+    ...(backups && { backups }),
+    embeddings: parts.embeddings.report(),
+    events: recentEvents(store, EVENTS_SHOWN)
+      .filter(({ detail }) => detail.workspace === undefined || call.maySee(String(detail.workspace)))
+      .map((event) => ({ ...event, at: isoTime(event.at) })),
+  };
+}
+
+export const status = operation({
+  summary: "Report this node's links, lag and workspaces, without touching the network",
+  access: "read",
+  input: z.strictObject({}),
+  output: statusSchema,
+  run: (call: Call<Parts>) => call.parts.store.read(() => reportStatus(call)),
+});

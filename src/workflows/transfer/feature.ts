@@ -1,0 +1,12 @@
+import type { Feature } from "../../call/feature.js";
+import { route, WORKSPACE } from "../../call/route.js";
+
+const load = () => import("./operations.js");
+
+/** Import and export. */
+export default {
+  operations: {
+    import: { load, route: route("POST", `${WORKSPACE}/import`, { needsSession: true }) },
+    export: { load, route: route("GET", `${WORKSPACE}/export`) },
+  },
+} satisfies Feature;

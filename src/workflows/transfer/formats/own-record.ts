@@ -1,0 +1,108 @@
+import { isJsonObject } from "../../../json.js";
+import { isPlaceholder } from "../../../names.js";
+import { normalized } from "../../../unicode.js";
+import { type Entry, type Fields, IDENTITY_FIELDS, type Identity, isBlank, present } from "./entry.js";
+
+const OWN_FIELDS = new Map<string, string>([
+  ...["text", "tags", "meta", "at", "key", "pinned", ...IDENTITY_FIELDS].map((name) => [name, name] as const),
+  ["tag", "tags"],
+  ["pin", "pinned"],
+  ["expiresat", "expiresAt"],
+]);
+
+const EXPORTED_FIELDS = new Set(["kind", "id", "updatedBy", "rivals"]);
+
+/** What `list --json` and `recall --json` print about a memory that is no part of it. */
+const DERIVED_FIELDS = new Set(["version", "updatedAt", "conflicts", "score", "explain"]);
+
+/** Our name for a field or column, whatever its letter case and spacing. */
+export function ownFieldName(name: string): string | undefined {
+  return (
+    OWN_FIELDS.get(name) ??
+    OWN_FIELDS.get(
+      normalized(name, "NFKC")
+        .toLowerCase()
+        .replace(/[\s_-]/g, ""),
+    )
+  );
+}
+
+/** True for a record as `export` writes it. Other programs' files have fields named `kind` and `id` too. */
+export function isExported(record: Fields): boolean {
+  const { kind, id } = record;
+  if (kind === "document") return typeof record.path === "string";
+  if (kind === "decision") return typeof record.decision === "string";
+  if (kind === "workspace") return record.text === undefined && typeof record.workspace === "string";
+  return (kind === "memory" || kind === "proposal") && typeof id === "string" && /^[0-9a-f]{32}$/.test(id);
+}
+
+/** Reads a record with our field names, from JSON or from a row. Whatever has no field of ours goes in `meta`. */
+export function ownRecord(record: Fields, line: number): Entry {
+  const exported = isExported(record);
+  if (exported && record.kind !== "memory") return { line, fields: record };
+
+  const fields: Fields = {};
+  const others: [string, unknown][] = [];
+  for (const name in record) {
+    const value = record[name];
+    const own = ownFieldName(name);
+    if (own === undefined) {
+      if (exported && EXPORTED_FIELDS.has(name)) fields[name] = value;
+      else if (!exported || !DERIVED_FIELDS.has(name)) others.push([name, value]);
+    } else if (!isBlank(value)) {
+      if (own in fields) return { line, reason: `It has two fields named "${own}".` };
+      fields[own] = typeof value === "number" && own !== "pinned" && own !== "text" ? String(value) : value;
+    }
+  }
+  if (fields.text === undefined) return { line, reason: 'It has no "text".' };
+  if (typeof fields.tags === "string") fields.tags = tagList(fields.tags);
+  if (fields.pinned !== undefined)
+    fields.pinned = TRUTH.get(String(fields.pinned).trim().toLowerCase()) ?? fields.pinned;
+  if (typeof fields.meta === "string") fields.meta = parsedOr(fields.meta);
+  if (fields.meta !== undefined && !isJsonObject(fields.meta)) return { line, reason: '"meta" is not a JSON object.' };
+  if (others.length > 0) fields.meta = mergedMeta(fields.meta, Object.fromEntries(others));
+  return { line, fields };
+}
+
+const TRUTH = new Map([
+  ...["true", "yes", "y", "x", "1"].map((word) => [word, true] as const),
+  ...["false", "no", "n", "0"].map((word) => [word, false] as const),
+]);
+
+function parsedOr(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+/** Tags in one cell: a JSON array, Python's spelling of a list, or words between commas, semicolons or bars. */
+export function tagList(text: string): unknown[] {
+  const parsed = parsedOr(text);
+  if (Array.isArray(parsed)) return parsed;
+  return text
+    .replace(/^\s*\[(.*)\]\s*$/s, "$1")
+    .split(/[,;|\n]/)
+    .map((tag) => tag.trim().replace(/^(['"])(.*)\1$/, "$2"))
+    .filter((tag) => tag !== "");
+}
+
+/** A record's own metadata with its other fields. Where both have a name, the field's gets a "_" in front. */
+export function mergedMeta(meta: unknown, others: Fields): Fields {
+  const merged = new Map(Object.entries(isJsonObject(meta) ? meta : present({ metadata: meta })));
+  for (const [name, value] of Object.entries(others)) {
+    let free = name;
+    while (merged.has(free) && merged.get(free) !== value) free = `_${free}`;
+    merged.set(free, value);
+  }
+  return Object.fromEntries(merged);
+}
+
+/** The real names among another program's. Its "user" or "default" names nobody, so the importer is asked. */
+export function realNames(names: Partial<Record<keyof Identity, unknown>>): Identity {
+  const real = Object.entries(names).filter(
+    ([, name]) => typeof name === "number" || (typeof name === "string" && !isPlaceholder(name)),
+  );
+  return Object.fromEntries(real.map(([field, name]) => [field, String(name)]));
+}

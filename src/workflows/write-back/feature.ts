@@ -1,0 +1,12 @@
+import type { Feature } from "../../call/feature.js";
+import { route, WORKSPACE } from "../../call/route.js";
+
+/** A run's documents, decisions and memories, in one atomic write. */
+export default {
+  operations: {
+    writeBack: {
+      load: () => import("./operations.js"),
+      route: route("POST", `${WORKSPACE}/write-backs`, { creates: true, needsSession: true }),
+    },
+  },
+} satisfies Feature;
