@@ -1,7 +1,8 @@
 import { FleetmemError } from "../../errors.js";
-import { isBodyOf, lacksBody } from "../../log/body.js";
-import { isWellSigned, type Parcel } from "../../log/frame.js";
-import { type Fingerprint, isSystemLog, shortId, type Workspace } from "../../names.js";
+import { storable } from "../../log/body.js";
+import type { Parcel } from "../../log/frame.js";
+import { type Fingerprint, shortId, type Workspace } from "../../names.js";
+import { failedCheck } from "../../roster/frame-check.js";
 import type { Roster } from "../../roster/roster.js";
 import { fromWire, type WireParcel } from "./messages.js";
 
@@ -11,27 +12,25 @@ export function damaged(workspace: Workspace, cause: string): FleetmemError {
   return new FleetmemError("verify_failed", `Sync of "${workspace}" has stopped: ${cause}.`, DAMAGE_HINT);
 }
 
-/** Why a frame may not enter the workspace's log, if there is a reason. Being unreadable to this release is none. */
+/** Why a frame may not enter the workspace's log, if there is a reason. Give `isSigned` if it is known already. */
 export function objectionTo(
-  { frame, bodies }: Parcel,
+  parcel: Parcel,
   workspace: Workspace,
   roster: Roster,
-  isSigned = isWellSigned(frame),
+  isSigned?: boolean,
 ): FleetmemError | undefined {
+  // Bodies beside a malformed header are dropped, not refused.
+  const failed = failedCheck(storable(parcel), { workspace }, roster, isSigned);
+  if (!failed) return undefined;
+  const { frame } = parcel;
   const name = `frame ${shortId(frame.id)}`;
-  if (frame.workspace !== workspace) return damaged(workspace, `${name} belongs to another workspace`);
-  if (!isSigned) return damaged(workspace, `${name} fails its signature`);
-  if (frame.header) {
-    const { changes } = frame.header;
-    if (bodies.some((body, index) => body && !isBodyOf(changes[index], body))) {
-      return damaged(workspace, `a body of ${name} fails its hash`);
-    }
-    // Roster bodies are never erased. Accepting one without would let a relay blank a revocation.
-    if (isSystemLog(workspace) && lacksBody({ frame, bodies })) {
-      return damaged(workspace, `${name} came without its body`);
-    }
-  }
-  if (roster.covers(frame)) return undefined;
+  const causes = {
+    workspace: `${name} belongs to another workspace`,
+    signature: `${name} fails its signature`,
+    bodyHash: `a body of ${name} fails its hash`,
+    rosterBody: `${name} came without its body`,
+  };
+  if (failed !== "grant") return damaged(workspace, causes[failed]);
   return new FleetmemError(
     "forbidden",
     `Sync of "${workspace}" has stopped: no grant lets ${roster.nameOf(frame.signer)} write ${name}.`,

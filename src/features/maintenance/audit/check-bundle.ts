@@ -4,9 +4,10 @@ import { decodeFrame, type Frame } from "../../../log/frame.js";
 import { EMPTY_CHAIN, nextChain } from "../../../log/ids.js";
 import { fingerprintOf, isSignedBy } from "../../../log/keys.js";
 import { type Chain, type Fingerprint, isSystemLog, shortId, type Workspace } from "../../../names.js";
+import type { CheckedLog } from "../../../roster/frame-check.js";
 import { Roster } from "../../../roster/roster.js";
 import { BUNDLE_FORMAT, type BundleLine, encodeLine, lineSchema, sealedMessage, startSchema } from "./bundle-format.js";
-import { type CheckedLog, faultOfFrame } from "./frame-fault.js";
+import { faultOfFrame } from "./frame-fault.js";
 import type { Problems } from "./problems.js";
 
 /** What a bundle says of itself. Anyone can found a fleet, so compare `fleet` with the one that you expect. */

@@ -5,11 +5,12 @@ import { EMPTY_CHAIN, nextChain } from "../../../log/ids.js";
 import type { LogHead } from "../../../log/port.js";
 import type { LogRow, StoredFrame } from "../../../log/sqlite-frames.js";
 import { type Chain, type Fingerprint, type FrameId, shortId } from "../../../names.js";
+import type { CheckedLog } from "../../../roster/frame-check.js";
 import { Roster } from "../../../roster/roster.js";
 import { runOffThread } from "../../../store/off-thread.js";
 import { setting } from "../../../store/settings.js";
 import type { Store } from "../../../store/store.js";
-import { type CheckedLog, faultOfFrame } from "./frame-fault.js";
+import { faultOfFrame } from "./frame-fault.js";
 import { Problems } from "./problems.js";
 import { type ReadSnapshot, withReadSnapshot } from "./read-snapshot.js";
 
