@@ -32,7 +32,7 @@ import { Replication } from "./sync/client/replication.js";
 import { pendingFor } from "./sync/peers/freshness.js";
 import { Links } from "./sync/peers/links.js";
 import { changeRefill, noteHeard, ownGaps, refillStateOf } from "./sync/peers/local-refill.js";
-import { peerStateOf, quorumOf } from "./sync/peers/quorum.js";
+import { isInQuorum, peerStateOf } from "./sync/peers/quorum.js";
 import { afterLoss, isListeningFor } from "./sync/protocol/refill.js";
 import { MemoryChallenges } from "./sync/server/challenges.js";
 import type { Host } from "./sync/server/host.js";
@@ -216,7 +216,7 @@ export class Node implements Backend {
         return membership.roster();
       },
       standing: async () => peerStateOf(store, links, key.fingerprint),
-      catchUp: async (workspaces) => !quorumOf(store, links.all()) || (await replication.catchUp(workspaces)).reached,
+      catchUp: async (workspaces) => !isInQuorum(store) || (await replication.catchUp(workspaces)).reached,
       // A hub whose disk is full, or whose write lock is held, can still be read from.
       visited: async (peer, read, software) => {
         links.visited(peer, read, software).catch(onError);

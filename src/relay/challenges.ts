@@ -1,8 +1,7 @@
 import { createHmac, hkdfSync, timingSafeEqual } from "node:crypto";
-import type { Clock, Random } from "../clock.js";
+import type { Uses } from "../call/parts.js";
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
-import type { NodeKey } from "../log/keys.js";
 import { batching } from "../log/postgres/batching.js";
 import { bytea, type Database } from "../log/postgres/database.js";
 import type { Fingerprint } from "../names.js";
@@ -32,11 +31,8 @@ interface Offer {
   challenge: string;
 }
 
-export interface ChallengeParts {
+interface ChallengeParts extends Uses<"clock" | "key" | "random"> {
   database: Database;
-  key: NodeKey;
-  clock: Clock;
-  random: Random;
   onError(error: unknown): void;
 }
 

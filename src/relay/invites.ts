@@ -1,6 +1,7 @@
 import type { Database, Query } from "../log/postgres/database.js";
 import type { Fingerprint } from "../names.js";
-import { type InviteBook, type InviteTerms, type IssuedInvite, receiptOf, spendOn } from "../roster/invite.js";
+import type { InviteTerms } from "../roster/grant.js";
+import { type InviteBook, type IssuedInvite, receiptOf, spendOn } from "../roster/invite.js";
 
 const SELECT = `SELECT access AS terms, expires_at AS "expiresAt", used_by AS "usedBy" FROM invites`;
 

@@ -76,7 +76,7 @@ async function reportEdges(
     JSON.stringify(shared),
   );
   const behind = new Map(counts.map((row) => [row.peer, row.behind]));
-  return edgeReportsOf(visitors, { roster, nowMs, retentionMs, behind: (peer) => behind.get(peer) ?? 0 });
+  return edgeReportsOf(visitors, { roster, nowMs, retentionMs, behind });
 }
 
 /** The same report as a SQLite hub's, digests included, so that an edge's can be compared with it. */

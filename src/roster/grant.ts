@@ -25,7 +25,12 @@ export const rosterSchemas = z.util.cached(() => {
   /** `keep` lists the nodes that `node` had let in and that may stay. */
   const revocation = z.object({ node: fingerprint, keep: z.array(fingerprint) });
   /** What an invite offers. It is never signed or sent. */
-  const invite = terms.extend({ uses: z.int().optional(), rejoin: z.boolean().optional() });
+  const invite = terms.extend({
+    /** How many more nodes may use it. Default: 1. */
+    uses: z.int().optional(),
+    /** It gives a node of the roster what that node had, and nothing to any other. */
+    rejoin: z.boolean().optional(),
+  });
 
   return { access, terms, grant, revocation, invite };
 });
@@ -34,6 +39,7 @@ export type Access = z.infer<typeof rosterSchemas.value.access>;
 export type Terms = z.infer<typeof rosterSchemas.value.terms>;
 export type Grant = z.infer<typeof rosterSchemas.value.grant>;
 export type Revocation = z.infer<typeof rosterSchemas.value.revocation>;
+export type InviteTerms = z.infer<typeof rosterSchemas.value.invite>;
 
 export const FULL_ACCESS: Access = { workspaces: null, write: true, agents: null, admin: true };
 

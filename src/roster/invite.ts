@@ -5,7 +5,7 @@ import { ByteWriter, tryRead } from "../log/bytes.js";
 import { HASH_BYTES } from "../log/header.js";
 import type { Fingerprint } from "../names.js";
 import type { Store } from "../store/store.js";
-import { rosterSchemas, type Terms } from "./grant.js";
+import { type InviteTerms, rosterSchemas } from "./grant.js";
 
 const TOKEN_START = "fmi1_";
 const SECRET_BYTES = 24;
@@ -17,13 +17,6 @@ export interface Invite {
   pinned: boolean;
   secret: string;
   expiresAt: number;
-}
-
-export interface InviteTerms extends Terms {
-  /** How many more nodes may use it. Default: 1. */
-  uses?: number | undefined;
-  /** It gives a node of the roster what that node had, and nothing to any other. */
-  rejoin?: boolean | undefined;
 }
 
 /** What the inviting node keeps: never the secret itself. */

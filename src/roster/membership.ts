@@ -87,6 +87,14 @@ export class Membership {
     );
   }
 
+  /** The workspaces that stay on this node, or the others. A roster's log is neither. */
+  workspaces(which: "local" | "shared"): Workspace[] {
+    const local = Number(which === "local");
+    return this.frames
+      .logs()
+      .flatMap((row) => (row.local === local && !isSystemLog(row.workspace) ? row.workspace : []));
+  }
+
   /** Whether peers would accept every frame that the workspace holds here, after a position. */
   isShareable(workspace: Workspace, after = 0): boolean {
     const roster = this.roster();
@@ -171,8 +179,8 @@ export class Membership {
   /** Makes local each workspace that the fleet would refuse, as the roster stands. */
   keepRefusedLocal(): void {
     this.store.write(() => {
-      for (const { workspace, local } of this.frames.logs()) {
-        if (!local && !isSystemLog(workspace) && !this.isShareable(workspace)) this.keepLocal(workspace, "grant");
+      for (const workspace of this.workspaces("shared")) {
+        if (!this.isShareable(workspace)) this.keepLocal(workspace, "grant");
       }
     });
   }
@@ -182,8 +190,8 @@ export class Membership {
     const roster = this.roster();
     const self = this.key.fingerprint;
     const isNarrowed = roster.accessOf(self).length < roster.grantsTo(self).length;
-    for (const { workspace, local } of isNarrowed ? this.frames.logs() : []) {
-      if (!local && !isSystemLog(workspace) && !roster.mayRead(self, workspace)) this.keepLocal(workspace, "grant");
+    for (const workspace of isNarrowed ? this.workspaces("shared") : []) {
+      if (!roster.mayRead(self, workspace)) this.keepLocal(workspace, "grant");
     }
   }
 

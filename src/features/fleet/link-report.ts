@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Call } from "../../call/call.js";
 import { isoTime } from "../../clock.js";
-import type { Fingerprint } from "../../names.js";
+import type { Fingerprint, Workspace } from "../../names.js";
 import { lackedBy, type Software, softwareOf } from "../../release.js";
 import type { Roster } from "../../roster/roster.js";
 import { setting } from "../../store/settings.js";
@@ -11,79 +11,68 @@ import type { Link, Visitor } from "../../sync/peers/links.js";
 import { disagreement, peerStateOf } from "../../sync/peers/quorum.js";
 import type { Fault } from "../../sync/protocol/messages.js";
 
-const LINK_STATES = ["new", "synced", "pending", "unreachable", "refused", "stopped"] as const;
-
-interface SoftwareReport {
-  /** Null until the peer has been heard from. */
-  release: string | null;
-  /** The capabilities of this release that it lacks. */
-  lacks: string[];
+function softwareSchema() {
+  return z.object({
+    /** Null until the peer has been heard from. */
+    release: z.string().nullable(),
+    /** The capabilities of this release that it lacks. */
+    lacks: z.array(z.string()),
+  });
 }
 
-function softwareShape(): { release: z.ZodNullable<z.ZodString>; lacks: z.ZodArray<z.ZodString> } {
-  return { release: z.string().nullable(), lacks: z.array(z.string()) };
-}
-
-function reportSoftware(software: Software | undefined): SoftwareReport {
-  return { release: software?.release ?? null, lacks: software ? lackedBy(software) : [] };
-}
-
-export interface LinkReport extends SoftwareReport {
-  address: string;
-  fingerprint: string | null;
-  name: string | null;
-  transport: string | null;
-  /** `refused`: the peer is not who it was, or turns this node away. `stopped`: one workspace met a bad frame or a full disk. */
-  state: (typeof LINK_STATES)[number];
-  lastSyncAt: string | null;
-  pending: number;
-  error: Fault | null;
-  quorumPeer: boolean;
-  /** How the peer's quorum settings differ from this node's. */
-  disagreement: string | null;
-  clockLeadSec: number | null;
-  /** While the peer recovers from a loss of data: some of the members that it waits for. */
-  awaits: string[] | null;
-}
-
-/** A node that dials this one. */
-export interface EdgeReport extends SoftwareReport {
-  name: string;
-  fingerprint: string;
-  lastSeenAt: string;
-  /** Frames that it had not read when it last called, and those since. */
-  behind: number;
-  needsReseed: boolean;
-}
-
-export function linkReportSchema(): z.ZodType<LinkReport> {
+export function linkReportSchema() {
   const text = z.string().nullable();
   return z.object({
     address: z.string(),
     fingerprint: text,
     name: text,
     transport: text,
-    state: z.enum(LINK_STATES),
+    /** `refused`: the peer is not who it was, or turns this node away. `stopped`: one workspace met a bad frame or a full disk. */
+    state: z.enum(["new", "synced", "pending", "unreachable", "refused", "stopped"]),
     lastSyncAt: text,
     pending: z.number(),
     error: z.object({ code: z.string(), message: z.string(), hint: z.string() }).nullable(),
     quorumPeer: z.boolean(),
+    /** How the peer's quorum settings differ from this node's. */
     disagreement: text,
     clockLeadSec: z.number().nullable(),
+    /** While the peer recovers from a loss of data: some of the members that it waits for. */
     awaits: z.array(z.string()).nullable(),
-    ...softwareShape(),
+    ...softwareSchema().shape,
   });
 }
 
-export function edgeReportSchema(): z.ZodType<EdgeReport> {
+export function edgeReportSchema() {
   return z.object({
     name: z.string(),
     fingerprint: z.string(),
     lastSeenAt: z.string(),
+    /** Frames that it had not read when it last called, and those since. */
     behind: z.number(),
     needsReseed: z.boolean(),
-    ...softwareShape(),
+    ...softwareSchema().shape,
   });
+}
+
+export type LinkReport = z.infer<ReturnType<typeof linkReportSchema>>;
+/** A node that dials this one. */
+export type EdgeReport = z.infer<ReturnType<typeof edgeReportSchema>>;
+
+function reportSoftware(software: Software | undefined): z.infer<ReturnType<typeof softwareSchema>> {
+  return { release: software?.release ?? null, lacks: software ? lackedBy(software) : [] };
+}
+
+/** Why some workspace has stopped syncing over the link. One that has since been made local does not count. */
+export function faultOn(
+  { links, frames }: LagParts,
+  link: Link,
+  maySee: (workspace: Workspace) => boolean = () => true,
+): Fault | undefined {
+  const progress = link.fingerprint ? links.progress(link.fingerprint) : [];
+  const stopped = progress.find(
+    ({ error, workspace }) => error && !frames.logOf(workspace)?.local && maySee(workspace),
+  );
+  return stopped?.error ?? undefined;
 }
 
 function stateOf(link: Link, fault: Fault | undefined, pending: number): LinkReport["state"] {
@@ -101,16 +90,11 @@ export function reportLinks(call: Call<LagParts>): LinkReport[] {
   const roster = parts.membership.roster();
   const { quorum } = peerStateOf(parts.store, parts.links, parts.key.fingerprint);
   const quorumPeers = setting(parts.store, "quorum.peers");
-  const logs = parts.frames.logs();
-  const visible = logs.filter(({ workspace }) => call.maySee(workspace));
-  const local = new Set(logs.filter((row) => row.local).map((row) => row.workspace));
+  const visible = parts.frames.logs().filter(({ workspace }) => call.maySee(workspace));
   return links.map((link) => {
     const { address, fingerprint, transport, remote } = link;
     const pending = pendingFor(parts, fingerprint, visible);
-    const progress = fingerprint ? parts.links.progress(fingerprint) : [];
-    const fault =
-      progress.find(({ error, workspace }) => error && !local.has(workspace) && call.maySee(workspace))?.error ??
-      undefined;
+    const fault = faultOn(parts, link, (workspace) => call.maySee(workspace));
     const quorumPeer = quorumPeers.includes(address);
     return {
       address,
@@ -134,7 +118,7 @@ interface EdgeFacts {
   roster: Roster;
   nowMs: number;
   retentionMs: number;
-  behind(peer: Fingerprint): number;
+  behind: ReadonlyMap<Fingerprint, number>;
 }
 
 export function reportEdges(call: Call<LagParts>): EdgeReport[] {
@@ -145,12 +129,7 @@ export function reportEdges(call: Call<LagParts>): EdgeReport[] {
   const visitors = presentVisitors(parts.links.visitors(), roster, nowMs);
   const peers = visitors.map(({ peer }) => peer);
   const behind = framesBehind(parts.store, roster, peers, visible);
-  return edgeReportsOf(visitors, {
-    roster,
-    nowMs,
-    retentionMs: setting(parts.store, "retention"),
-    behind: (peer) => behind.get(peer) ?? 0,
-  });
+  return edgeReportsOf(visitors, { roster, nowMs, retentionMs: setting(parts.store, "retention"), behind });
 }
 
 /** `visitors` are those that `presentVisitors` gives. */
@@ -163,7 +142,7 @@ export function edgeReportsOf(
       name: roster.nameOf(peer),
       fingerprint: peer,
       lastSeenAt: isoTime(lastSeenAt),
-      behind: behind(peer),
+      behind: behind.get(peer) ?? 0,
       needsReseed: nowMs - lastSeenAt > retentionMs,
       ...reportSoftware(software),
     }))

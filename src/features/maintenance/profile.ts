@@ -1,15 +1,13 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import type { Clock } from "../../clock.js";
+import type { Uses } from "../../call/parts.js";
 import { FleetmemError } from "../../errors.js";
 import { sha256Hex } from "../../log/bytes.js";
 import { decodeFrame, type Parcel } from "../../log/frame.js";
 import type { NodeKey } from "../../log/keys.js";
-import type { SqliteFrames } from "../../log/sqlite-frames.js";
 import { isSystemLog, type Workspace } from "../../names.js";
 import { rosterLogOf } from "../../roster/grant.js";
-import type { Membership } from "../../roster/membership.js";
 import { recordEvent } from "../../store/events.js";
 import { asStorageError } from "../../store/failures.js";
 import type { Home } from "../../store/home.js";
@@ -22,14 +20,7 @@ import { refillFrom } from "../../sync/protocol/refill.js";
 // A node's profile is what no peer can give back: which fleet it is in, whom it dials, and how it is set up. It is kept
 // beside the database, in node.json, and goes into an exported key. docs/formats.md specifies it.
 
-export interface ProfileParts {
-  home: Home;
-  store: Store;
-  frames: SqliteFrames;
-  membership: Membership;
-  key: NodeKey;
-  clock: Clock;
-}
+export type ProfileParts = Uses<"clock" | "frames" | "home" | "key" | "membership" | "store">;
 
 /** These describe one database, and would be false of the next. */
 const NOT_KEPT: readonly (keyof Settings)[] = [

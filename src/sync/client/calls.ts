@@ -1,7 +1,6 @@
 import { FleetmemError } from "../../errors.js";
-import type { NodeKey } from "../../log/keys.js";
 import { shortId } from "../../names.js";
-import type { Membership } from "../../roster/membership.js";
+import type { RefillParts } from "../peers/local-refill.js";
 import {
   errorOf,
   isRefusal,
@@ -11,18 +10,15 @@ import {
   toWire,
   UNKNOWN_NODE,
 } from "../protocol/messages.js";
-import type { Target } from "../transports/transport.js";
+import { type Target, tryLater } from "../transports/transport.js";
 import type { Channel } from "./channel.js";
 
-interface Member {
-  key: NodeKey;
-  membership: Membership;
-}
+type OwnGrants = Pick<RefillParts, "key" | "membership">;
 
 /** Sends a request. If the peer's roster is too old to know this node, it shows its grants and asks again. */
 export async function callPeer<T extends RequestType>(
   channel: Channel,
-  { membership, key }: Member,
+  { membership, key }: OwnGrants,
   request: Request<T> & { type: T },
   holdMs?: number,
 ): Promise<Response<T>> {
@@ -36,16 +32,14 @@ export async function callPeer<T extends RequestType>(
   // The peer's own trouble is, to this node, a peer that cannot serve.
   if (["internal", "storage_failed"].includes(response.error.code)) {
     const { message, hint } = response.error;
-    throw new FleetmemError("peer_unreachable", `Cannot reach ${channel.target.address}: it reports: ${message}`, {
-      text: `On that machine: ${hint}`,
-      tool: "Try again later. Local reads and writes go on meanwhile.",
-    });
+    const cause = `Cannot reach ${channel.target.address}: it reports: ${message}`;
+    throw new FleetmemError("peer_unreachable", cause, tryLater(`On that machine: ${hint}`));
   }
   throw errorOf(response.error);
 }
 
 /** Asks who answers at an address, and accepts only another node of this fleet. */
-export async function identifyMember(channel: Channel, parts: Member): Promise<Target> {
+export async function identifyMember(channel: Channel, parts: OwnGrants): Promise<Target> {
   const { target } = channel;
   const found = await channel.identify().finally(() => channel.close());
   if (found.fingerprint === parts.key.fingerprint) {

@@ -1,12 +1,9 @@
 import { keepAlive } from "../../clock.js";
 import { FleetmemError } from "../../errors.js";
-import type { Fingerprint, Workspace } from "../../names.js";
+import type { Workspace } from "../../names.js";
 import type { Invite } from "../../roster/invite.js";
-import type { Membership } from "../../roster/membership.js";
 import { Roster } from "../../roster/roster.js";
-import { setting } from "../../store/settings.js";
-import type { Store } from "../../store/store.js";
-import type { Links } from "../peers/links.js";
+import type { RefillParts } from "../peers/local-refill.js";
 import { checkGrants } from "../protocol/admission.js";
 import { isRefusal, toWire } from "../protocol/messages.js";
 import { parseAddress } from "../transports/address.js";
@@ -14,11 +11,7 @@ import { impostor } from "../transports/transport.js";
 import { callPeer } from "./calls.js";
 import { Channel, type Dialer } from "./channel.js";
 
-export interface JoinParts extends Dialer {
-  store: Store;
-  membership: Membership;
-  links: Links;
-}
+export type JoinParts = Dialer & RefillParts;
 
 function inAnotherFleet(): FleetmemError {
   return new FleetmemError(
@@ -39,16 +32,6 @@ export interface JoinOptions {
 async function isOfFleet(channel: Channel, own: Roster, { key }: JoinParts): Promise<boolean> {
   const grants = own.chainOf(key.fingerprint).map(toWire);
   return grants.length > 0 && !isRefusal(await channel.call({ type: "introduce", grants, beforeJoin: true }));
-}
-
-/** Stops dialling some nodes, except as quorum peers, and says whether there were any. */
-export function dropLinks({ store, links }: JoinParts, isGone: (peer: Fingerprint) => boolean): boolean {
-  const kept = setting(store, "quorum.peers");
-  const gone = links
-    .all()
-    .filter(({ address, fingerprint }) => fingerprint && isGone(fingerprint) && !kept.includes(address));
-  for (const { address } of gone) links.remove(address);
-  return gone.length > 0;
 }
 
 /** Redeems an invite: takes the fleet's roster and links to the inviter. Nothing changes here unless it succeeds. */
@@ -85,7 +68,7 @@ export async function joinFleet(
       throw impostor(channel.target, "its grants do not lead back to the fleet's founder");
     }
     parts.store.write(() => {
-      if (newFleet && fleet !== own.fleet) dropLinks(parts, () => true);
+      if (newFleet && fleet !== own.fleet) parts.links.removeAll();
       membership.adopt(fleet, parcels, fingerprint, keepLocal);
       parts.links.pin({ address, fingerprint, transport });
     });

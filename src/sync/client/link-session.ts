@@ -2,12 +2,9 @@ import { asFleetmemError, type FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import type { FrameLog } from "../../log/port.js";
 import type { Fingerprint, LogId, Position, Workspace } from "../../names.js";
-import type { Membership } from "../../roster/membership.js";
-import { recordEvent } from "../../store/events.js";
 import { setting } from "../../store/settings.js";
-import type { Store } from "../../store/store.js";
-import type { Link, Links } from "../peers/links.js";
-import { noteHeard } from "../peers/local-refill.js";
+import type { Link } from "../peers/links.js";
+import { noteHeard, type RefillParts } from "../peers/local-refill.js";
 import { clearUnsettled } from "../peers/quorum.js";
 import { exchangeInPages, waitOrRest } from "../protocol/long-lists.js";
 import type { Mesh } from "../protocol/mesh.js";
@@ -17,11 +14,8 @@ import { callPeer, identifyMember } from "./calls.js";
 import { Channel, type Dialer } from "./channel.js";
 import { Exchange, type Round, type Scope } from "./exchange.js";
 
-export interface SessionParts extends Dialer {
-  store: Store;
+export interface SessionParts extends Dialer, RefillParts {
   log: FrameLog;
-  links: Links;
-  membership: Membership;
   mesh: Mesh;
   /** Called after a round that left some workspaces, or all, caught up. */
   onCaughtUp(workspaces: readonly Workspace[]): void;
@@ -171,10 +165,7 @@ export class LinkSession {
       if (this.isReseedDue()) {
         for (const outcome of round.outcomes.values()) outcome.isPulled = false;
         round.isReseeding = true;
-        await store.writeAsync(() => {
-          links.startReseed(this.address, peer);
-          recordEvent(store, { type: "reseeded", at: clock.now(), detail: { peer, reason: "absence" } });
-        });
+        await store.writeAsync(() => links.startReseed(this.address, peer, "absence"));
       }
 
       const outcomes = [...round.outcomes];

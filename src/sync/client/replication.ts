@@ -2,12 +2,11 @@ import { keepAlive, within } from "../../clock.js";
 import { asFleetmemError, type FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import type { Fingerprint, Position, Workspace } from "../../names.js";
-import { recordEvent } from "../../store/events.js";
 import { setting } from "../../store/settings.js";
 import { type LagParts, linksFor, pendingFor } from "../peers/freshness.js";
 import type { Link } from "../peers/links.js";
 import { ownGaps } from "../peers/local-refill.js";
-import { isSettled, type Quorum, quorumOf } from "../peers/quorum.js";
+import { isInQuorum, isSettled, type Quorum, quorumOf } from "../peers/quorum.js";
 import { Mesh } from "../protocol/mesh.js";
 import { stillRefilling, vouchesFor } from "../protocol/refill.js";
 import { unreachable } from "../transports/transport.js";
@@ -69,10 +68,7 @@ export class Replication {
 
   constructor(private readonly parts: ReplicationParts) {
     const { clock, links, store } = parts;
-    this.mesh = new Mesh(clock, {
-      peers: () => links.fingerprints(),
-      isInQuorum: () => quorumOf(store, []) !== undefined,
-    });
+    this.mesh = new Mesh(clock, { peers: () => links.fingerprints(), isInQuorum: () => isInQuorum(store) });
   }
 
   session(address: string): LinkSession {
@@ -192,7 +188,7 @@ export class Replication {
 
   /** Exchanges with every link until each is caught up or has failed. */
   async syncAll({ reseed = false } = {}): Promise<SyncReport> {
-    const { links, store, clock } = this.parts;
+    const { links, clock } = this.parts;
     const report: SyncReport = { pushed: 0, pulled: 0, reseeded: false, failures: [] };
     // One at a time, so that a frame which several peers have comes whole from only one. Known keys come first: their
     // rosters may vouch for the others.
@@ -207,8 +203,7 @@ export class Replication {
         let result = await keepAlive(clock, catchUp(session, { thorough: true }));
         add(result);
         if (reseed && session.peer) {
-          links.startReseed(address, session.peer);
-          recordEvent(store, { type: "reseeded", at: clock.now(), detail: { peer: session.peer, reason: "asked" } });
+          links.startReseed(address, session.peer, "asked");
           result = await keepAlive(clock, catchUp(session, { thorough: true }));
           add({ ...result, reseeded: true });
         }

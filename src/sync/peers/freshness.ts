@@ -1,22 +1,14 @@
-import type { Clock } from "../../clock.js";
-import type { NodeKey } from "../../log/keys.js";
 import type { LogRow, SqliteFrames } from "../../log/sqlite-frames.js";
 import { type Fingerprint, isSystemLog, type Workspace } from "../../names.js";
-import type { Membership } from "../../roster/membership.js";
 import { setting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 import { type Gaps, vouchesFor } from "../protocol/refill.js";
-import type { Link, Links } from "./links.js";
-import { ownGaps } from "./local-refill.js";
+import type { Link } from "./links.js";
+import { ownGaps, type RefillParts } from "./local-refill.js";
 import { quorumOf } from "./quorum.js";
 
-export interface LagParts {
-  store: Store;
+export interface LagParts extends RefillParts {
   frames: SqliteFrames;
-  links: Links;
-  membership: Membership;
-  key: NodeKey;
-  clock: Clock;
 }
 
 export interface Freshness {

@@ -4,6 +4,7 @@ import { LIMITS } from "../../limits.js";
 import { EMPTY_CHAIN } from "../../log/ids.js";
 import type { Fingerprint, LogId, Position, Workspace } from "../../names.js";
 import type { Software } from "../../release.js";
+import { recordEvent } from "../../store/events.js";
 import { saveSetting, setting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 import { type Fault, faultOf, type Mark, type PeerState } from "../protocol/messages.js";
@@ -145,6 +146,14 @@ export class Links {
     this.store.write(() => this.store.sql("DELETE FROM links WHERE address = ?").run(address));
   }
 
+  /** Stops dialling the nodes that are gone, by default all, except as quorum peers. Says whether there were any. */
+  removeAll(isGone: (peer: Fingerprint) => boolean = () => true): boolean {
+    const kept = setting(this.store, "quorum.peers");
+    const gone = this.all().filter(({ address, fingerprint: peer }) => peer && isGone(peer) && !kept.includes(address));
+    for (const { address } of gone) this.remove(address);
+    return gone.length > 0;
+  }
+
   /** Each quorum peer is a link. Its key is pinned when it first answers. */
   setQuorumPeers(addresses: readonly string[]): void {
     this.store.write(() => {
@@ -192,10 +201,11 @@ export class Links {
   }
 
   /** Reads the peer's logs again from position 0. Unsent writes stay, since merging is a union. */
-  startReseed(address: string, peer: Fingerprint): void {
+  startReseed(address: string, peer: Fingerprint, reason: "absence" | "asked"): void {
     this.store.write(() => {
       this.store.sql("UPDATE cursors SET position = 0, chain = ? WHERE peer = ?").run(EMPTY_CHAIN, peer);
       this.store.sql("UPDATE links SET reseeding = 1 WHERE address = ?").run(address);
+      recordEvent(this.store, { type: "reseeded", at: this.clock.now(), detail: { peer, reason } });
     });
   }
 

@@ -15,7 +15,7 @@ import {
   type RefillState,
 } from "../protocol/refill.js";
 import type { Links } from "./links.js";
-import { quorumOf } from "./quorum.js";
+import { isInQuorum } from "./quorum.js";
 
 // The rules of refill.ts, applied to a home.
 
@@ -36,7 +36,7 @@ function placeOf({ store, links, membership, key, clock }: RefillParts): Place {
     self: key.fingerprint,
     roster: membership.roster(),
     links: links.all().map((link) => link.fingerprint),
-    isInQuorum: quorumOf(store, []) !== undefined,
+    isInQuorum: isInQuorum(store),
     hasServed: setting(store, "served") !== null,
     lastSeenAt: new Map(links.visitors().map(({ peer, lastSeenAt }) => [peer, lastSeenAt])),
     nowMs: clock.now(),

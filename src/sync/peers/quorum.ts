@@ -23,6 +23,10 @@ export function quorumOf(store: Store, links: readonly Link[]): Quorum | undefin
   return { size, writes, readers: Math.max(size - writes + 1, 1), peers };
 }
 
+export function isInQuorum(store: Store): boolean {
+  return quorumOf(store, []) !== undefined;
+}
+
 function distinctKeys(links: readonly Link[]): Fingerprint[] {
   return [...new Set(links.flatMap((link) => link.fingerprint ?? []))];
 }
@@ -46,7 +50,7 @@ export function clearUnsettled(store: Store, links: () => readonly Link[]): void
 
 export function peerStateOf(store: Store, links: Links, self: Fingerprint): PeerState {
   // Every request asks, and only a quorum needs the links whole.
-  const quorum = quorumOf(store, []) && quorumOf(store, links.all());
+  const quorum = isInQuorum(store) ? quorumOf(store, links.all()) : undefined;
   return {
     links: links.fingerprints(),
     quorum: quorum

@@ -26,3 +26,8 @@ export function advance(cursor: Cursor, after: Cursor, ids: readonly FrameId[]):
   if (position === cursor.position && chain !== cursor.chain) return "forked";
   return position > cursor.position ? { logId: after.logId, position, chain } : cursor;
 }
+
+/** Whether some cursor has reached the head. There is nothing to read of a log that is empty or absent. */
+export function isReadToEnd(head: Cursor | undefined, cursors: readonly Cursor[] = []): boolean {
+  return !head?.position || cursors.some(({ logId, position }) => logId === head.logId && position >= head.position);
+}

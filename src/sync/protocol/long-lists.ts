@@ -1,18 +1,12 @@
 import type { Clock } from "../../clock.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
+import { isReadToEnd } from "./cursor.js";
 import type { Mark, Part, Request, Response } from "./messages.js";
 
 // Release 1 refuses a whole message if one list in it names too many logs, and a fleet can hold more than that.
 
 type Exchange = Request<"exchange">;
-
-/** Whether the answer says that the peer has read the asker's log to its end. */
-function isRead({ head }: Part, answer: Part | undefined): boolean {
-  return (
-    !head?.position || Boolean(answer?.cursors.some((at) => at.logId === head.logId && at.position >= head.position))
-  );
-}
 
 /** One exchange, in as many requests as its parts need. Only the last asks what else the peer has. */
 export async function exchangeInPages(
@@ -23,12 +17,13 @@ export async function exchangeInPages(
   if (whole.parts.length <= LIMITS.workspacesPerMessage) return call(request);
   const size = LIMITS.workspacesPerMessage - 1;
   const answers = new Map<string, Part>();
+  const isUnread = ({ workspace, head }: Part): boolean => !isReadToEnd(head, answers.get(workspace)?.cursors);
   let fresh = true;
   for (let start = 0; ; start += size) {
     const parts = whole.parts.slice(start, start + size);
     const isLast = start + size >= whole.parts.length;
     // A listener takes `listAll` with every part read to mean that it holds all that this node has.
-    const unread = isLast && whole.parts.slice(0, start).find((part) => !isRead(part, answers.get(part.workspace)));
+    const unread = isLast && whole.parts.slice(0, start).find(isUnread);
     if (unread) parts.push({ workspace: unread.workspace, head: unread.head, cursors: unread.cursors });
     const response = await call({ ...request, parts, listAll: whole.listAll && isLast });
     for (const part of response.parts) if (!answers.has(part.workspace)) answers.set(part.workspace, part);

@@ -3,6 +3,7 @@ import { LIMITS } from "../../limits.js";
 import { type Fingerprint, isSystemLog, type Workspace } from "../../names.js";
 import type { Roster } from "../../roster/roster.js";
 import type { Settings } from "../../store/settings.js";
+import { tryLater } from "../transports/transport.js";
 
 // A node that has lost writes is refilled by the nodes that still hold them. Until they have all been heard, it vouches
 // for no workspace that one of them may hold. These are the rules, for either store.
@@ -121,13 +122,8 @@ export function describeWait(names: readonly string[]): string {
 /** Why a fresh read cannot count on `node`. */
 export function stillRefilling(node: string, gaps: Gaps, roster: Roster): FleetmemError {
   const names = gaps.awaited.map((member) => roster.nameOf(member));
-  return new FleetmemError(
-    "peer_unreachable",
-    `${node} ${describeWait(names)}.`,
-    {
-      text: "Run `fleetmem sync` on each of those. If they will not return, run `fleetmem reseed --give-up` on the node that waits.",
-      tool: "Try again later. Local reads and writes go on meanwhile.",
-    },
-    { reason: "refilling" },
+  const hint = tryLater(
+    "Run `fleetmem sync` on each of those. If they will not return, run `fleetmem reseed --give-up` on the node that waits.",
   );
+  return new FleetmemError("peer_unreachable", `${node} ${describeWait(names)}.`, hint, { reason: "refilling" });
 }

@@ -7,7 +7,7 @@ import { OWN_SOFTWARE, softwareOf } from "../../release.js";
 import type { Roster } from "../../roster/roster.js";
 import { diskTroubleOf } from "../../store/failures.js";
 import { refuseCutOff } from "../protocol/admission.js";
-import { cursorOf } from "../protocol/cursor.js";
+import { cursorOf, isReadToEnd } from "../protocol/cursor.js";
 import type { Intake } from "../protocol/intake.js";
 import { fitted } from "../protocol/long-lists.js";
 import type { Mesh } from "../protocol/mesh.js";
@@ -152,9 +152,7 @@ async function hearOut(
   if (!request.listAll) return host.gaps();
   const cursors = cursorsToOffer(await host.log.cursors(peer));
   const isRead = ({ workspace, head }: Part): boolean =>
-    !intakes.has(workspace) ||
-    !head?.position ||
-    (cursors.get(workspace) ?? []).some(({ logId, position }) => logId === head.logId && position >= head.position);
+    !intakes.has(workspace) || isReadToEnd(head, cursors.get(workspace));
   if (request.parts.every(isRead)) {
     const [ours] = await host.log.heads([roster.log]);
     const theirs = request.parts.find(({ workspace }) => workspace === roster.log)?.cursors ?? [];

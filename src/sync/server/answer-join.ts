@@ -2,8 +2,15 @@ import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { KIND } from "../../log/header.js";
 import { type Fingerprint, nodeName, shortId } from "../../names.js";
-import { composeRosterEntry, includesAccess, isWithinAdmin, type Terms, termsOf } from "../../roster/grant.js";
-import { hashSecret, type InviteTerms, usableTerms } from "../../roster/invite.js";
+import {
+  composeRosterEntry,
+  type InviteTerms,
+  includesAccess,
+  isWithinAdmin,
+  type Terms,
+  termsOf,
+} from "../../roster/grant.js";
+import { hashSecret, usableTerms } from "../../roster/invite.js";
 import type { Roster } from "../../roster/roster.js";
 import { checkGrants, NEW_HOME, refuseCutOff, revoked } from "../protocol/admission.js";
 import { type Request, type Response, toWire } from "../protocol/messages.js";

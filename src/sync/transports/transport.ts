@@ -28,11 +28,14 @@ export interface Transport {
 /** Answers one request. `signal` aborts if the caller goes away. */
 export type PeerHandler = (request: Buffer, signal: AbortSignal) => Promise<Buffer>;
 
+/** The hint for a peer that cannot serve now. Only a person can follow `text`, so an agent is told to go on. */
+export function tryLater(text: string): { text: string; tool: string } {
+  return { text, tool: "Try again later. Local reads and writes go on meanwhile." };
+}
+
 export function unreachable(address: string, cause: string): FleetmemError {
-  return new FleetmemError("peer_unreachable", `Cannot reach ${address}: ${cause}.`, {
-    text: "Check that `fleetmem serve --listen` runs there. Local reads and writes go on meanwhile.",
-    tool: "Try again later. Local reads and writes go on meanwhile.",
-  });
+  const hint = tryLater("Check that `fleetmem serve --listen` runs there. Local reads and writes go on meanwhile.");
+  return new FleetmemError("peer_unreachable", `Cannot reach ${address}: ${cause}.`, hint);
 }
 
 export function impostor({ address, fingerprint }: Target, cause: string): FleetmemError {

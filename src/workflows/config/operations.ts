@@ -69,16 +69,15 @@ const OPTIONS: Options<ConfigParts> = {
   },
 };
 
-interface ConfigEntry {
-  key: string;
-  value: unknown;
-  summary: string;
-  /** After a change: what its user must know. */
-  warnings?: string[] | undefined;
-}
-
-const entrySchema = (): z.ZodType<ConfigEntry> =>
-  z.object({ key: z.string(), value: z.unknown(), summary: z.string(), warnings: z.array(z.string()).optional() });
+const entrySchema = () =>
+  z.object({
+    key: z.string(),
+    value: z.unknown(),
+    summary: z.string(),
+    /** After a change: what its user must know. */
+    warnings: z.array(z.string()).optional(),
+  });
+type ConfigEntry = z.infer<ReturnType<typeof entrySchema>>;
 
 function optionOf(key: string): Option<unknown, ConfigParts> {
   if (Object.hasOwn(OPTIONS, key)) return OPTIONS[key as keyof Settings] as Option<unknown, ConfigParts>;

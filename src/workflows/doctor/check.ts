@@ -1,6 +1,7 @@
+import * as z from "zod";
 import { asFleetmemError } from "../../errors.js";
 
-export const CHECK_NAMES = [
+const CHECK_NAMES = [
   "permissions",
   "disk",
   "database",
@@ -16,20 +17,21 @@ export const CHECK_NAMES = [
   "client",
   "api",
 ] as const;
-export type CheckName = (typeof CHECK_NAMES)[number];
 
-export interface Check {
-  name: CheckName;
-  ok: boolean;
-  message: string;
-  /** What to do. Null exactly when the check passed. */
-  fix: string | null;
+export function diagnosisSchema() {
+  const check = z.object({
+    name: z.enum(CHECK_NAMES),
+    ok: z.boolean(),
+    message: z.string(),
+    /** What to do. Null exactly when the check passed. */
+    fix: z.string().nullable(),
+  });
+  return z.object({ ok: z.boolean(), checks: z.array(check) });
 }
 
-export interface Diagnosis {
-  ok: boolean;
-  checks: Check[];
-}
+export type Diagnosis = z.infer<ReturnType<typeof diagnosisSchema>>;
+export type Check = Diagnosis["checks"][number];
+export type CheckName = Check["name"];
 
 export function passed(name: CheckName, message: string): Check {
   return { name, ok: true, message, fix: null };

@@ -1,19 +1,17 @@
+import type { Uses } from "../../call/parts.js";
 import { isoTime, within } from "../../clock.js";
 import { asFleetmemError } from "../../errors.js";
+import { faultOn } from "../../features/fleet/link-report.js";
 import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
 import { catchUp } from "../../sync/client/catch-up.js";
-import type { Replication } from "../../sync/client/replication.js";
 import type { LagParts } from "../../sync/peers/freshness.js";
 import type { Link } from "../../sync/peers/links.js";
 import { disagreement, isSettled, peerStateOf, quorumOf } from "../../sync/peers/quorum.js";
-import type { Fault } from "../../sync/protocol/messages.js";
 import { unreachable } from "../../sync/transports/transport.js";
 import { type Check, failed, passed } from "./check.js";
 
-export interface PeerParts extends LagParts {
-  replication: Replication;
-}
+export type PeerParts = LagParts & Uses<"replication">;
 
 /** One exchange, whatever the back-off. Its outcome lands in the link's row, as that of any other does. */
 async function tryLink({ replication, clock }: PeerParts, { address }: Link): Promise<void> {
@@ -29,11 +27,6 @@ export async function tryLinks(parts: PeerParts): Promise<void> {
   await Promise.all(parts.links.all().map((link) => tryLink(parts, link)));
 }
 
-function stoppedAt({ links, frames }: PeerParts, { fingerprint }: Link): Fault | undefined {
-  const progress = fingerprint ? links.progress(fingerprint) : [];
-  return progress.find(({ error, workspace }) => error && !frames.logOf(workspace)?.local)?.error ?? undefined;
-}
-
 function checkLink(parts: PeerParts, link: Link): Check[] {
   const { address, fingerprint, error } = link;
   const roster = parts.membership.roster();
@@ -43,7 +36,7 @@ function checkLink(parts: PeerParts, link: Link): Check[] {
     return [failed(check, error.message.includes(address) ? error.message : `${name}: ${error.message}`, error.hint)];
   }
   if (!fingerprint || !link.remote) return [failed("link", `${name} has never answered.`, "Run `fleetmem sync`.")];
-  const fault = stoppedAt(parts, link);
+  const fault = faultOn(parts, link);
   return [
     fault ? failed("link", `${name}: ${fault.message}`, fault.hint) : passed("link", `${name} answered.`),
     roster.isRevoked(fingerprint)

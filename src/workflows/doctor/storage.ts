@@ -1,30 +1,18 @@
 import { basename } from "node:path";
-import type { Clock } from "../../clock.js";
+import type { Uses } from "../../call/parts.js";
 import { backupsIn, ownFolder, requireFolder } from "../../features/maintenance/backups/folder.js";
 import { reportBackups } from "../../features/maintenance/backups/schedule.js";
 import { DAY_MS, LIMITS } from "../../limits.js";
 import { epochMsOf } from "../../log/hybrid-time.js";
-import type { NodeKey } from "../../log/keys.js";
-import type { Membership } from "../../roster/membership.js";
 import type { Member } from "../../roster/roster.js";
 import { asStorageError } from "../../store/failures.js";
-import type { Home } from "../../store/home.js";
 import { setting } from "../../store/settings.js";
 import { managedSnapshots } from "../../store/snapshots.js";
-import type { Store } from "../../store/store.js";
-import type { Links } from "../../sync/peers/links.js";
-import { ownGaps } from "../../sync/peers/local-refill.js";
+import { ownGaps, type RefillParts } from "../../sync/peers/local-refill.js";
 import { stillRefilling } from "../../sync/protocol/refill.js";
 import { type Check, failed, passed } from "./check.js";
 
-export interface StorageParts {
-  home: Home;
-  store: Store;
-  clock: Clock;
-  key: NodeKey;
-  membership: Membership;
-  links: Links;
-}
+export type StorageParts = RefillParts & Uses<"home">;
 
 export function checkDatabase(parts: StorageParts): Check {
   const { store, membership, links } = parts;

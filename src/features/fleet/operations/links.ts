@@ -8,7 +8,6 @@ import { keepAlive } from "../../../clock.js";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
 import type { Fingerprint } from "../../../names.js";
-import { isSystemLog } from "../../../names.js";
 import { localWarnings } from "../../../roster/local-notice.js";
 import { setting } from "../../../store/settings.js";
 import { identifyMember } from "../../../sync/client/calls.js";
@@ -22,7 +21,7 @@ import { tryFinishPurges } from "../../maintenance/purging.js";
 import { linkReportSchema, reportLinks } from "../link-report.js";
 import { findMember } from "../roster-admin.js";
 
-type Parts = PurgeParts & LagParts & Uses<"random" | "replication" | "transport">;
+type Parts = PurgeParts & LagParts & Dialer & Uses<"replication">;
 
 const linksOutput = () => z.object({ results: z.array(linkReportSchema()) });
 const node = z.string().describe("The peer's name, the start of its fingerprint, or the link's address");
@@ -120,10 +119,11 @@ export const sync = operation({
   input: z.strictObject({}),
   output: () => z.object({ pushed: z.number(), pulled: z.number(), reseeded: z.boolean(), notice: writeNotice() }),
   async run(call: Call<Parts>) {
-    const { frames, membership } = call.parts;
+    const { membership } = call.parts;
     const moved = await exchangeAll(call);
-    const local = frames.logs().flatMap((log) => (log.local && !isSystemLog(log.workspace) ? log.workspace : []));
-    const notice = localWarnings(membership, local).slice(0, LIMITS.localNoticesShown).join("\n");
+    const notice = localWarnings(membership, membership.workspaces("local"))
+      .slice(0, LIMITS.localNoticesShown)
+      .join("\n");
     return { ...moved, ...(notice && { notice }) };
   },
 });

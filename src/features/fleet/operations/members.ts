@@ -7,14 +7,13 @@ import type { Uses } from "../../../call/parts.js";
 import { isoTime } from "../../../clock.js";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
-import { agentName, isSystemLog, nodeName, type Workspace, workspaceName } from "../../../names.js";
+import { agentName, nodeName, type Workspace, workspaceName } from "../../../names.js";
 import { type Access, FULL_ACCESS, rosterSchemas } from "../../../roster/grant.js";
 import { decodeInvite, encodeInvite, hashSecret, newSecret } from "../../../roster/invite.js";
 import { localWarnings } from "../../../roster/local-notice.js";
 import { membersSeenBy } from "../../../roster/visibility.js";
-import { dropLinks, joinFleet } from "../../../sync/client/join.js";
+import { type JoinParts, joinFleet } from "../../../sync/client/join.js";
 import type { SyncReport } from "../../../sync/client/replication.js";
-import type { LagParts } from "../../../sync/peers/freshness.js";
 import { parseAddress } from "../../../sync/transports/address.js";
 import { ensureNodePolicy } from "../../guard/policies.js";
 import { policySchema } from "../../guard/shapes.js";
@@ -27,13 +26,16 @@ import {
   rosterAdminOf,
 } from "../roster-admin.js";
 
-type Parts = LagParts & Uses<"home" | "hostName" | "random" | "replication" | "transport">;
+type Parts = JoinParts & Uses<"home" | "hostName" | "replication">;
 
 const nameList = fields.names(LIMITS.namesInGrant, LIMITS.nameChars);
 /** Leaving it out grants all, which an empty list or an unset shell variable must not do. */
 const grantedNames = nameList
   .refine((names) => names.length > 0, { error: "is blank: name what to grant, or leave it out to grant all" })
   .optional();
+
+const invitedSchema = () => z.object({ token: z.string(), address: z.string(), expiresAt: z.string() });
+type Invited = z.infer<ReturnType<typeof invitedSchema>>;
 
 export const invite = operation({
   summary: "Make a token with which another node joins the fleet",
@@ -52,11 +54,9 @@ export const invite = operation({
     ephemeral: fields.flag.optional().describe("For short-lived machines, which are dropped from status when silent"),
     rejoin: fields.flag.optional().describe("Only for nodes that were in the fleet: each gets the grant that it had"),
   }),
-  output: () => z.object({ token: z.string(), address: z.string(), expiresAt: z.string() }),
+  output: invitedSchema,
   run: ({ parts }: Call<RosterAdminParts>, input): Promise<Invited> => issueInvite(rosterAdminOf(parts), input),
 });
-
-type Invited = Record<"token" | "address" | "expiresAt", string>;
 
 /** What a rejoining invite offers by itself, should a replica of release 1 redeem it. */
 const NO_ACCESS: Access = { workspaces: [], write: false, agents: [], admin: false };
@@ -109,15 +109,11 @@ export async function issueInvite(rosterAdmin: RosterAdmin, input: z.output<type
   return { token, address: served.address, expiresAt: isoTime(expiresAt) };
 }
 
-function workspacesOn({ frames }: Uses<"frames">, local: 0 | 1): Workspace[] {
-  return frames.logs().flatMap((row) => (row.local === local && !isSystemLog(row.workspace) ? row.workspace : []));
-}
-
 /** An invite's answer has only a part of the roster. The first exchange brings the rest, which may change what is shared. */
 async function firstSync(parts: Parts, wereShared: readonly Workspace[]): Promise<SyncReport> {
-  const { membership, replication } = parts;
+  const { links, membership, replication } = parts;
   const first = await replication.syncAll();
-  const hasDropped = dropLinks(parts, (peer) => membership.roster().isRevoked(peer));
+  const hasDropped = links.removeAll((peer) => membership.roster().isRevoked(peer));
   membership.keepRefusedLocal();
   const covered = wereShared.filter((workspace) => membership.whyLocal(workspace) === "not_shared_yet");
   for (const workspace of covered) membership.keepShared(workspace);
@@ -153,7 +149,7 @@ export const join = operation({
     requireNetwork(call, "Joining");
     refuseMovedHome(parts);
     const invitation = decodeInvite(input.token);
-    const wereShared = workspacesOn(parts, 0);
+    const wereShared = parts.membership.workspaces("shared");
     await joinFleet(parts, invitation, {
       name: nodeName(input.name ?? ownName(parts, parts.membership.roster())),
       keepLocal: (input.keepLocal ?? []).map(workspaceName),
@@ -164,9 +160,9 @@ export const join = operation({
     const { pushed, pulled, failures } = await firstSync(parts, wereShared);
     const self = parts.key.fingerprint;
     const roster = parts.membership.roster();
-    const local = workspacesOn(parts, 1);
+    const local = parts.membership.workspaces("local");
     const granted = roster.accessOf(self).flatMap((access) => access.workspaces ?? []);
-    const workspaces = [...new Set([...workspacesOn(parts, 0), ...granted])]
+    const workspaces = [...new Set([...parts.membership.workspaces("shared"), ...granted])]
       .filter((name) => !local.includes(name as Workspace))
       .sort();
     const warnings = failures.map((failure) => failure.message);
@@ -185,37 +181,29 @@ export const join = operation({
   },
 });
 
+function memberSchema() {
+  return z.object({
+    fingerprint: z.string(),
+    name: z.string(),
+    admitted: z.boolean(),
+    access: z.array(rosterSchemas.value.access),
+    ephemeral: z.boolean().optional(),
+    revokedInPartBy: z
+      .array(z.string())
+      .optional()
+      .describe("Admins that revoked it, though it stays by a grant beyond theirs"),
+  });
+}
+
+export type MemberReport = z.infer<ReturnType<typeof memberSchema>>;
+
 export const members = operation({
   summary: "List the fleet's nodes and what each may do",
   access: "admin",
   input: z.strictObject({}),
-  output: () =>
-    z.object({
-      results: z.array(
-        z.object({
-          fingerprint: z.string(),
-          name: z.string(),
-          admitted: z.boolean(),
-          access: z.array(rosterSchemas.value.access),
-          ephemeral: z.boolean().optional(),
-          revokedInPartBy: z
-            .array(z.string())
-            .optional()
-            .describe("Admins that revoked it, though it stays by a grant beyond theirs"),
-        }),
-      ),
-    }),
+  output: () => z.object({ results: z.array(memberSchema()) }),
   run: ({ parts }: Call<RosterAdminParts>): Promise<{ results: MemberReport[] }> => listMembers(rosterAdminOf(parts)),
 });
-
-export interface MemberReport {
-  fingerprint: string;
-  name: string;
-  admitted: boolean;
-  access: Access[];
-  ephemeral?: boolean | undefined;
-  revokedInPartBy?: string[] | undefined;
-}
 
 export async function listMembers(rosterAdmin: RosterAdmin): Promise<{ results: MemberReport[] }> {
   const roster = await rosterAdmin.roster();

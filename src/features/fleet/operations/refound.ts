@@ -9,18 +9,15 @@ import { type Fingerprint, isSystemLog } from "../../../names.js";
 import { FULL_ACCESS, rosterLogOf } from "../../../roster/grant.js";
 import { refoundedRoster } from "../../../roster/refounding.js";
 import { Roster } from "../../../roster/roster.js";
-import { dropLinks } from "../../../sync/client/join.js";
 import type { LagParts } from "../../../sync/peers/freshness.js";
 import { changeRefill } from "../../../sync/peers/local-refill.js";
 import { refuseMovedHome } from "../roster-admin.js";
 
-type Parts = LagParts & Uses<"home" | "random" | "replication" | "transport">;
+type Parts = LagParts & Uses<"home" | "random" | "replication">;
 
-export interface Refounded {
-  fleet: string;
-  /** The nodes that can join it with `invite --rejoin`. */
-  members: string[];
-}
+const refoundedSchema = () => z.object({ fleet: z.string(), members: z.array(z.string()) });
+/** `members` are the nodes that can join the new fleet with `invite --rejoin`. */
+export type Refounded = z.infer<ReturnType<typeof refoundedSchema>>;
 
 export function reportRefounded(old: Roster, founder: Fingerprint): Refounded {
   const members = old
@@ -64,7 +61,7 @@ export const refound = operation({
   summary: "Replace a fleet whose admin keys are lost with a new one, with the same members and data",
   access: "admin",
   input: z.strictObject({ dryRun: fields.flag.optional().describe("List who could follow, and change nothing") }),
-  output: () => z.object({ fleet: z.string(), members: z.array(z.string()) }),
+  output: refoundedSchema,
   async run(call: Call<Parts>, { dryRun }): Promise<Refounded> {
     const { parts } = call;
     const { store, key, clock, random, membership } = parts;
@@ -79,7 +76,7 @@ export const refound = operation({
       const wasMember = old.accessOf(self).length > 0;
       const name = old.nameOf(wasMember ? self : old.fleet);
       membership.adopt(self, refoundedRoster(old, { key, random, nowMs: clock.now() }, name), null, []);
-      dropLinks(parts, () => true);
+      parts.links.removeAll();
       // An edge may lack what the hub had confirmed to others. No member knows the new roster better than it does.
       if (wasMember) {
         const refill = { heard: [], givenUp: [], isRosterCurrent: true };

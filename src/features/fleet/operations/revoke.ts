@@ -15,6 +15,18 @@ type Parts = RosterAdminParts & Uses<"replication">;
 const REJOIN_HINT =
   "To let those in again with their data, run `fleetmem invite --rejoin` here, and `fleetmem join TOKEN` in each one's home.";
 
+function revokedSchema() {
+  return z.object({
+    fingerprint: z.string(),
+    name: z.string(),
+    cutOff: z.array(z.string()),
+    stays: z.boolean().optional().describe("It lost what this admin can take, and holds another narrow admin's grant"),
+    hint: z.string().optional().describe("How the other nodes that are cut off can return"),
+  });
+}
+
+type Revoked = z.infer<ReturnType<typeof revokedSchema>>;
+
 export const revoke = operation({
   summary: "Shut a node out of the fleet, with the nodes that it let in",
   access: "admin",
@@ -26,31 +38,13 @@ export const revoke = operation({
       .describe("Nodes that it let in and that may stay"),
     dryRun: fields.flag.optional().describe("List who would be cut off, and change nothing"),
   }),
-  output: () =>
-    z.object({
-      fingerprint: z.string(),
-      name: z.string(),
-      cutOff: z.array(z.string()),
-      stays: z
-        .boolean()
-        .optional()
-        .describe("It lost what this admin can take, and holds another narrow admin's grant"),
-      hint: z.string().optional().describe("How the other nodes that are cut off can return"),
-    }),
+  output: revokedSchema,
   async run({ parts, caller }: Call<Parts>, input): Promise<Revoked> {
     const revoked = await revokeMember(rosterAdminOf(parts), input);
     if (!caller.local && !input.dryRun) await parts.replication.flush();
     return revoked;
   },
 });
-
-interface Revoked {
-  fingerprint: string;
-  name: string;
-  cutOff: string[];
-  stays?: boolean | undefined;
-  hint?: string | undefined;
-}
 
 /**
  * An admin revokes a node that holds no more than it does. A further grant protects the node only if it comes from
