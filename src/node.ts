@@ -217,16 +217,20 @@ export class Node implements Backend {
       },
       standing: async () => peerStateOf(store, links, key.fingerprint),
       catchUp: async (workspaces) => !isInQuorum(store) || (await replication.catchUp(workspaces)).reached,
-      // A hub whose disk is full, or whose write lock is held, can still be read from.
-      visited: async (peer, read, software) => {
-        links.visited(peer, read, software).catch(onError);
-        this.upkeep.nudge();
-      },
       isLocked: () => store.isLockStuck(),
-      visitors: async () => links.visitors(),
-      gaps: async () => ownGaps(this.parts),
-      isListeningFor: async (peer) => isListeningFor(refillStateOf(store), peer),
-      heard: (peer, knewUs) => noteHeard(this.parts, peer, knewUs).catch(onError),
+      activity: {
+        // A hub whose disk is full, or whose write lock is held, can still be read from.
+        note: async (peer, read, software) => {
+          links.visited(peer, read, software).catch(onError);
+          this.upkeep.nudge();
+        },
+        visitors: async () => links.visitors(),
+      },
+      refill: {
+        gaps: async () => ownGaps(this.parts),
+        isListeningFor: async (peer) => isListeningFor(refillStateOf(store), peer),
+        heard: (peer, knewUs) => noteHeard(this.parts, peer, knewUs).catch(onError),
+      },
     };
   }
 

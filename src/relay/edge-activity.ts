@@ -6,6 +6,7 @@ import type { Fingerprint, Workspace } from "../names.js";
 import type { Software } from "../release.js";
 import type { Visitor } from "../sync/peers/links.js";
 import type { Mark } from "../sync/protocol/messages.js";
+import type { PeerActivity } from "../sync/server/host.js";
 
 interface Visit {
   at: number;
@@ -49,7 +50,7 @@ export async function visitorsIn(query: Query): Promise<Visitor[]> {
 }
 
 /** Who has called, and how far each had read. No sync depends on it, so no request waits for it to be saved. */
-export class EdgeActivity {
+export class EdgeActivity implements PeerActivity {
   private unsaved = new Map<Fingerprint, Visit>();
   private cancel: Cancel | undefined;
   private saving: Promise<void> = Promise.resolve();
@@ -60,12 +61,16 @@ export class EdgeActivity {
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  note(peer: Fingerprint, marks: readonly Mark[], software?: Software): void {
+  async note(peer: Fingerprint, marks: readonly Mark[], software?: Software): Promise<void> {
     const earlier = this.unsaved.get(peer);
     const read = earlier?.read ?? new Map();
     for (const mark of marks) read.set(mark.workspace, mark);
     this.unsaved.set(peer, { at: this.clock.now(), read, software: software ?? earlier?.software });
     this.cancel ??= this.clock.after(LIMITS.visitsSaveMs, () => void this.save(), { background: true });
+  }
+
+  visitors(): Promise<Visitor[]> {
+    return this.save().then(() => visitorsIn(this.query));
   }
 
   save(): Promise<void> {

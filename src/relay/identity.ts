@@ -1,19 +1,17 @@
 import { existsSync } from "node:fs";
-import type { Clock, Random } from "../clock.js";
+import type { OutputOf } from "../catalog.js";
 import { FleetmemError } from "../errors.js";
 import { encodeKeyBackup } from "../features/maintenance/key-backup.js";
-import { emptyProfile, fromProfileEntry, readProfile, toProfileEntry } from "../features/maintenance/profile.js";
+import { decodeRoster, emptyProfile, encodeRoster, readProfile } from "../features/maintenance/profile.js";
 import { loadOrCreateKey, readKeyFile } from "../log/key-file.js";
 import type { NodeKey } from "../log/keys.js";
-import type { Database } from "../log/postgres/database.js";
 import { appendFrames } from "../log/postgres/frames.js";
 import { migrate, versionOf } from "../log/postgres/migrate.js";
 import { type Fingerprint, shortId } from "../names.js";
 import { Roster } from "../roster/roster.js";
-import { createHome, type Home } from "../store/home.js";
+import { createHome } from "../store/home.js";
 import { isRelayHome, markRelayHome } from "../store/relay-marker.js";
 import { requireNewFile, writeOutput } from "../store/whole-file.js";
-import { objectionTo } from "../sync/protocol/admission.js";
 import { refillFrom } from "../sync/protocol/refill.js";
 import type { RelayParts } from "./parts.js";
 import { relayProjector } from "./projector.js";
@@ -22,15 +20,16 @@ import { claim, type RelaySettings, readSettings, saveSettings } from "./setting
 // A relay's identity is the key in each replica's home. The database holds only its fingerprint, so whoever reads the
 // database or a dump cannot pose as the hub.
 
-interface Place {
-  database: Database;
-  home: Home;
-  clock: Clock;
-  random: Random;
+type IdentityParts = Pick<RelayParts, "clock" | "database" | "home" | "random">;
+
+/** Of a profile's settings, those that mean something to a relay. */
+function profileSettings(all: Partial<RelaySettings>): Partial<RelaySettings> {
+  const { fleet, retention, served } = all;
+  return { fleet, retention, served, "retention.expired": all["retention.expired"] };
 }
 
 /** Claims an empty database. A home that was recovered from an exported key brings its fleet and its roster. */
-async function found({ database, home, clock, random }: Place): Promise<void> {
+async function found({ database, home, clock, random }: IdentityParts): Promise<void> {
   if (existsSync(home.databaseFile)) {
     throw new FleetmemError(
       "invalid_input",
@@ -42,32 +41,21 @@ async function found({ database, home, clock, random }: Place): Promise<void> {
   const key = loadOrCreateKey(home.keyFile, random);
   const saved = readProfile(home);
   const profile = saved?.node === key.fingerprint ? saved : emptyProfile(key);
-  const { fleet, retention, served, "retention.expired": expired } = profile.settings as Partial<RelaySettings>;
-  const roster = new Roster(fleet ?? key.fingerprint);
-  const arrivals = profile.roster.map(fromProfileEntry).flatMap((parcel) => {
-    if (!parcel || objectionTo(parcel, roster.log, roster)) return [];
-    roster.add(parcel);
-    return { ...parcel, source: null, storedAt: clock.now() };
-  });
+  const settings = profileSettings(profile.settings);
+  const roster = new Roster(settings.fleet ?? key.fingerprint);
+  const arrivals = decodeRoster(profile, roster).map((parcel) => ({ ...parcel, source: null, storedAt: clock.now() }));
   // A hub that has served before, and now finds an empty database, has lost what it held.
-  const refillingSince = served || isRelayHome(home) ? clock.now() : null;
+  const refillingSince = settings.served || isRelayHome(home) ? clock.now() : null;
   await database.transaction(async (query) => {
     if (!(await claim(query, key.fingerprint))) return;
-    await saveSettings(query, {
-      fleet,
-      retention,
-      served,
-      refillingSince,
-      refill: refillFrom(roster),
-      "retention.expired": expired,
-    });
+    await saveSettings(query, { ...settings, refillingSince, refill: refillFrom(roster) });
     await appendFrames(query, { projector: relayProjector, random }, arrivals);
   });
 }
 
 /** Opens the hub that a database holds, if this home has its key. Only `mayFound` puts a hub into an empty one. */
-export async function identify(place: Place, mayFound: boolean): Promise<{ key: NodeKey; fleet: Fingerprint }> {
-  const { database, home } = place;
+export async function identify(parts: IdentityParts, mayFound: boolean): Promise<{ key: NodeKey; fleet: Fingerprint }> {
+  const { database, home } = parts;
   const noHub = new FleetmemError(
     "not_found",
     `${database.label} holds no hub.`,
@@ -75,7 +63,7 @@ export async function identify(place: Place, mayFound: boolean): Promise<{ key: 
   );
   if (!mayFound && (await versionOf(database.query)) === 0) throw noHub;
   await migrate(database);
-  if (mayFound && !(await readSettings(database.query)).node) await found(place);
+  if (mayFound && !(await readSettings(database.query)).node) await found(parts);
   const { node, fleet } = await readSettings(database.query);
   if (!node) throw noHub;
   const key = existsSync(home.keyFile) ? readKeyFile(home.keyFile) : undefined;
@@ -90,21 +78,11 @@ export async function identify(place: Place, mayFound: boolean): Promise<{ key: 
   );
 }
 
-export async function exportKey(
-  parts: RelayParts,
-  typed: string,
-): Promise<{ file: string; fingerprint: string; fleet: string }> {
+export async function exportKey(parts: RelayParts, input: { file: string }): Promise<OutputOf<"keyExport">> {
   const { key, fleet } = parts;
-  const file = requireNewFile(typed);
-  const { retention, served, "retention.expired": expired } = await readSettings(parts.database.query);
-  const roster = (await parts.roster()).lastingParcels(key.fingerprint).map(toProfileEntry);
-  await writeOutput(
-    file,
-    encodeKeyBackup(key, {
-      ...emptyProfile(key),
-      settings: { fleet, retention, served, "retention.expired": expired },
-      roster,
-    }),
-  );
+  const file = requireNewFile(input.file);
+  const settings = profileSettings({ ...(await readSettings(parts.database.query)), fleet });
+  const roster = encodeRoster(await parts.roster(), key);
+  await writeOutput(file, encodeKeyBackup(key, { ...emptyProfile(key), settings, roster }));
   return { file, fingerprint: key.fingerprint, fleet };
 }

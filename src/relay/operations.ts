@@ -2,9 +2,8 @@ import { parseInput } from "../call/input.js";
 import { loadOperation, type OperationName, type OutputOf, type ParsedInputOf } from "../catalog.js";
 import { FleetmemError } from "../errors.js";
 import { issueInvite, listMembers } from "../features/fleet/operations/members.js";
-import { awaitedOf, gaveUpOn } from "../features/fleet/operations/reseed.js";
+import { stopWaiting } from "../features/fleet/operations/reseed.js";
 import { revokeMember } from "../features/fleet/operations/revoke.js";
-import { afterGivingUp } from "../sync/protocol/refill.js";
 import { configEntry, settingValue } from "../workflows/config/operations.js";
 import { exportKey } from "./identity.js";
 import type { RelayParts } from "./parts.js";
@@ -37,12 +36,10 @@ const OFFERED: {
   status: reportStatus,
   workspaceList: async (parts) => ({ results: (await reportStatus(parts)).workspaces }),
   verify: verifyRelay,
-  keyExport: (parts, { file }) => exportKey(parts, file),
-  async reseed({ refill, roster }, { giveUp }) {
+  keyExport: exportKey,
+  reseed({ refill }, { giveUp }) {
     if (!giveUp) throw useAnEdge('run "reseed" without --give-up');
-    const awaited = awaitedOf(await refill.gaps(), await roster());
-    await refill.change(afterGivingUp);
-    return gaveUpOn(awaited);
+    return stopWaiting((change) => refill.change(change));
   },
   async gc(parts, input) {
     if (!input.dryRun) await finishPurges(parts);

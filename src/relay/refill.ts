@@ -1,22 +1,29 @@
-import type { Clock } from "../clock.js";
+import type { Uses } from "../call/parts.js";
 import { LIMITS } from "../limits.js";
-import type { NodeKey } from "../log/keys.js";
 import type { Database, Query } from "../log/postgres/database.js";
 import type { Fingerprint } from "../names.js";
 import type { Roster } from "../roster/roster.js";
-import { type Gaps, gapsOf, isListeningFor, type Place, type RefillState } from "../sync/protocol/refill.js";
+import {
+  afterHearing,
+  type Gaps,
+  gapsOf,
+  isListeningFor,
+  type Place,
+  type RefillChange,
+  type RefillState,
+} from "../sync/protocol/refill.js";
+import type { Refill } from "../sync/server/host.js";
 import { visitorsIn } from "./edge-activity.js";
 import { readSettings, saveSettings } from "./settings.js";
 
-interface RefillParts {
+interface RefillParts extends Uses<"clock" | "key"> {
   database: Database;
-  key: NodeKey;
-  clock: Clock;
   roster(): Promise<Roster>;
+  onError(error: unknown): void;
 }
 
-/** The rules of sync/refill.ts, applied to a database that replicas share. */
-export class RelayRefill {
+/** The rules of sync/protocol/refill.ts, applied to a database that replicas share. */
+export class RelayRefill implements Refill {
   private last: { state: Promise<RefillState>; readAt: number } | undefined;
 
   constructor(private readonly parts: RefillParts) {}
@@ -31,7 +38,11 @@ export class RelayRefill {
     return gapsOf(state, await this.placeIn(this.parts.database.query, await this.parts.roster()));
   }
 
-  async change(change: (state: RefillState, place: Place) => RefillState): Promise<void> {
+  heard(peer: Fingerprint, knewUs: boolean): Promise<void> {
+    return this.change((state, place) => afterHearing(state, place, peer, knewUs)).catch(this.parts.onError);
+  }
+
+  async change(change: RefillChange): Promise<void> {
     // Before the transaction, since it needs a connection of its own.
     const roster = await this.parts.roster();
     await this.parts.database.transaction(async (query) => {
@@ -54,16 +65,8 @@ export class RelayRefill {
   }
 
   private async placeIn(query: Query, roster: Roster): Promise<Place> {
-    const { key, clock } = this.parts;
-    const lastSeenAt = new Map((await visitorsIn(query)).map((visitor) => [visitor.peer, visitor.lastSeenAt]));
-    return {
-      self: key.fingerprint,
-      roster,
-      links: [],
-      isInQuorum: false,
-      hasServed: true,
-      lastSeenAt,
-      nowMs: clock.now(),
-    };
+    const visitors = await visitorsIn(query);
+    const self = this.parts.key.fingerprint;
+    return { self, roster, links: [], isInQuorum: false, hasServed: true, visitors, nowMs: this.parts.clock.now() };
   }
 }

@@ -4,13 +4,13 @@ import { type Environment, hostNameOf, systemEnvironment } from "../environment.
 import { asFleetmemError, FleetmemError } from "../errors.js";
 import { Database } from "../log/postgres/database.js";
 import { PostgresLog } from "../log/postgres/log.js";
-import { composeRosterEntry, rosterLogOf } from "../roster/grant.js";
+import { rosterLogOf } from "../roster/grant.js";
 import type { Roster } from "../roster/roster.js";
 import { locateHome } from "../store/home.js";
-import { afterHearing, afterLoss } from "../sync/protocol/refill.js";
+import { afterLoss } from "../sync/protocol/refill.js";
 import type { Host } from "../sync/server/host.js";
 import { SharedChallenges } from "./challenges.js";
-import { EdgeActivity, visitorsIn } from "./edge-activity.js";
+import { EdgeActivity } from "./edge-activity.js";
 import { identify } from "./identity.js";
 import { PostgresInviteBook } from "./invites.js";
 import { followPurges, sweepProposals } from "./late-proposals.js";
@@ -50,20 +50,9 @@ export class Relay implements Backend {
     }
   }
 
-  /** What a PeerServer needs. A relay dials nobody and is in no quorum. */
+  /** What a PeerServer needs to answer for this hub. */
   host(): Host {
-    const { key, clock, random, log, challenges, invites, roster, edgeActivity, refill, database, onError } =
-      this.parts;
-    return {
-      ...{ key, clock, random, log, challenges, invites, roster },
-      standing: async () => ({ links: [], quorum: null, settled: true }),
-      catchUp: async () => true,
-      visited: async (peer, read, software) => edgeActivity.note(peer, read, software),
-      visitors: () => edgeActivity.save().then(() => visitorsIn(database.query)),
-      gaps: () => refill.gaps(),
-      isListeningFor: (peer) => refill.isListeningFor(peer),
-      heard: (peer, knewUs) => refill.change((state, place) => afterHearing(state, place, peer, knewUs)).catch(onError),
-    };
+    return this.parts;
   }
 
   async startServing(): Promise<void> {
@@ -74,8 +63,8 @@ export class Relay implements Backend {
   }
 
   close(): Promise<void> {
-    const { log, edgeActivity, database } = this.parts;
-    this.closing ??= Promise.all([this.upkeep.stop(), edgeActivity.save(), log.close()]).then(() => database.close());
+    const { log, activity, database } = this.parts;
+    this.closing ??= Promise.all([this.upkeep.stop(), activity.save(), log.close()]).then(() => database.close());
     return this.closing;
   }
 }
@@ -109,12 +98,14 @@ export async function openRelay({ store, home: given, serving = false, ...overri
       challenges: new SharedChallenges(base),
       invites: new PostgresInviteBook(database),
       refill: new RelayRefill({ ...base, roster }),
-      edgeActivity: new EdgeActivity(database.query, clock, onError),
+      activity: new EdgeActivity(database.query, clock, onError),
       roster,
+      // A relay dials nobody and is in no quorum.
+      standing: async () => ({ links: [], quorum: null, settled: true }),
+      catchUp: async () => true,
       served: async () => (await readSettings(database.query)).served,
       async enter(content) {
-        const after = (await roster()).timeBefore(key.fingerprint, content);
-        const parcel = composeRosterEntry({ key, fleet, random, nowMs: clock.now(), after }, content);
+        const parcel = (await roster()).compose({ key, random, nowMs: clock.now() }, content);
         await log.append({ workspace: rosterLogOf(fleet), parcels: [parcel] });
       },
     });

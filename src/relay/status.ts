@@ -1,7 +1,4 @@
-import { isoTime } from "../clock.js";
 import { type EdgeReport, edgeReportsOf } from "../features/fleet/link-report.js";
-import { ownName } from "../features/fleet/names.js";
-import { awaitedOf } from "../features/fleet/operations/reseed.js";
 import type { Governance } from "../features/workspaces/governance.js";
 import type { Query } from "../log/postgres/database.js";
 import { bytea } from "../log/postgres/database.js";
@@ -9,10 +6,9 @@ import { recentEvents } from "../log/postgres/events.js";
 import { withNames } from "../log/postgres/lookups.js";
 import { type Fingerprint, isSystemLog, type Workspace } from "../names.js";
 import { digestOfSum } from "../records/digest.js";
-import { OWN_SOFTWARE } from "../release.js";
 import type { Roster } from "../roster/roster.js";
 import { presentVisitors } from "../sync/peers/edge-lag.js";
-import { EVENTS_SHOWN, type Status } from "../workflows/status/operations.js";
+import { EVENTS_SHOWN, type Status, statusOf } from "../workflows/status/operations.js";
 import { visitorsIn } from "./edge-activity.js";
 import { governanceIn } from "./governance.js";
 import type { RelayParts } from "./parts.js";
@@ -81,7 +77,7 @@ async function reportEdges(
 
 /** The same report as a SQLite hub's, digests included, so that an edge's can be compared with it. */
 export async function reportStatus(parts: RelayParts): Promise<Status> {
-  const { database, key, clock } = parts;
+  const { database, clock } = parts;
   const roster = await parts.roster();
   const gaps = await parts.refill.gaps();
   const nowMs = clock.now();
@@ -97,16 +93,13 @@ export async function reportStatus(parts: RelayParts): Promise<Status> {
     const { unread, unavailable, purges } = await backlogOf(query);
     const { retention: retentionMs } = await readSettings(query);
     const governance = await governanceIn(query, logs);
-    return {
-      mode: "hub",
-      fingerprint: key.fingerprint,
-      name: ownName(parts, roster),
-      fleet: roster.fleet,
-      release: OWN_SOFTWARE.release,
+    return statusOf(parts, {
+      roster,
+      gaps,
+      retentionMs,
+      hasServed: true,
       pending: 0,
       needsReseed: gaps !== undefined,
-      awaited: awaitedOf(gaps, roster),
-      retentionSec: retentionMs / 1000,
       quorum: null,
       links: [],
       edges: await reportEdges(query, roster, logs, { nowMs, retentionMs }),
@@ -122,8 +115,8 @@ export async function reportStatus(parts: RelayParts): Promise<Status> {
       unavailable,
       purges: { pending: purges },
       embeddings: { provider: "none", model: null, pending: 0, failed: 0, error: null },
-      events: (await recentEvents(query, EVENTS_SHOWN)).map((event) => ({ ...event, at: isoTime(event.at) })),
-    };
+      events: await recentEvents(query, EVENTS_SHOWN),
+    });
   };
   return database.session(report, { isPatient: true });
 }

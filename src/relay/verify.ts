@@ -1,6 +1,12 @@
+import type { ParsedInputOf } from "../catalog.js";
 import { LogCheck, type LoggedEntry } from "../features/maintenance/audit/check-log.js";
 import { Problems } from "../features/maintenance/audit/problems.js";
-import { type BundleVerdict, checkAgainst, verifyBundle } from "../features/maintenance/audit/verify-bundle.js";
+import {
+  type BundleVerdict,
+  checkAgainst,
+  checkFleet,
+  verifyBundle,
+} from "../features/maintenance/audit/verify-bundle.js";
 import { LIMITS } from "../limits.js";
 import { decodeFrame } from "../log/frame.js";
 import type { LogHead } from "../log/port.js";
@@ -50,7 +56,7 @@ async function checkLogs(
 
 export async function verifyRelay(
   parts: RelayParts,
-  { bundle, against, fleet }: Partial<Record<"bundle" | "against" | "fleet", string | undefined>>,
+  { bundle, against, fleet }: ParsedInputOf<"verify">,
 ): Promise<BundleVerdict> {
   if (bundle !== undefined) return verifyBundle({ bundle, against, fleet }, parts.home);
   const problems = new Problems();
@@ -64,9 +70,7 @@ export async function verifyRelay(
     isPatient: true,
   });
   if (against !== undefined) await checkAgainst(against, (id) => held.has(id), "this hub's log", problems);
-  if (fleet !== undefined && fleet.trim().toLowerCase() !== parts.fleet) {
-    problems.add("log", null, `This hub is in the fleet ${parts.fleet}, not the one that was named.`);
-  }
+  checkFleet(fleet, parts.fleet, "hub", problems);
   const verdict = problems.verdict();
   const refill = "Restore the database from a backup, or start the replicas on an empty one. The edges refill it.";
   return {

@@ -8,7 +8,7 @@ import type { SqliteFrames } from "../log/sqlite-frames.js";
 import { type Agent, type Author, type Chain, type Fingerprint, isSystemLog, type Workspace } from "../names.js";
 import { saveSetting, setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
-import { allowsWrite, composeRosterEntry, type Grant, type Revocation, rosterLogOf } from "./grant.js";
+import { allowsWrite, type Grant, type Revocation, rosterLogOf } from "./grant.js";
 import { Roster } from "./roster.js";
 
 /**
@@ -58,11 +58,9 @@ export class Membership {
 
   /** Signs a grant or revocation into the roster. */
   enter(content: Grant | Revocation): void {
-    const fleet = this.fleet();
-    const { key, random, clock } = this;
-    const after = this.roster().timeBefore(key.fingerprint, content);
-    const parcel = composeRosterEntry({ key, fleet, random, nowMs: clock.now(), after }, content);
-    this.store.write(() => this.frames.append(rosterLogOf(fleet), [parcel], null));
+    const roster = this.roster();
+    const parcel = roster.compose({ key: this.key, random: this.random, nowMs: this.clock.now() }, content);
+    this.store.write(() => this.frames.append(roster.log, [parcel], null));
   }
 
   /** Refuses a write that peers would refuse. A new workspace outside the grant stays on this node. */

@@ -5,6 +5,7 @@ import { type Agent, type Fingerprint, type FrameId, isSystemLog, shortId, type 
 import {
   type Access,
   allowsWrite,
+  composeRosterEntry,
   FULL_ACCESS,
   type Grant,
   isWithinAdmin,
@@ -12,6 +13,7 @@ import {
   type Revocation,
   rosterLogOf,
   rosterSchemas,
+  type Signatory,
 } from "./grant.js";
 import { addTo, judge, type Ruling, rulingsAgainst, type Signed, type Verdicts } from "./verdicts.js";
 
@@ -93,8 +95,14 @@ export class Roster {
     return copy;
   }
 
+  /** Signs a new grant or revocation for this roster. The caller stores it. */
+  compose(signer: Pick<Signatory, "key" | "random" | "nowMs">, content: Grant | Revocation): Parcel {
+    const after = this.timeBefore(signer.key.fingerprint, content);
+    return composeRosterEntry({ ...signer, fleet: this.fleet, after }, content);
+  }
+
   /** The time after which a new entry must be dated, so that it follows what it rests on even if clocks differ. */
-  timeBefore(signer: Fingerprint, content: Grant | Revocation): number {
+  private timeBefore(signer: Fingerprint, content: Grant | Revocation): number {
     const { node } = content;
     const earlier = [
       ...this.grantsTo(node),

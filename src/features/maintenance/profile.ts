@@ -8,6 +8,7 @@ import { decodeFrame, type Parcel } from "../../log/frame.js";
 import type { NodeKey } from "../../log/keys.js";
 import { isSystemLog, type Workspace } from "../../names.js";
 import { rosterLogOf } from "../../roster/grant.js";
+import type { Roster } from "../../roster/roster.js";
 import { recordEvent } from "../../store/events.js";
 import { asStorageError } from "../../store/failures.js";
 import type { Home } from "../../store/home.js";
@@ -82,18 +83,27 @@ function setupOf({ store, key }: ProfileParts): Profile {
   };
 }
 
-export function toProfileEntry({ frame, bodies }: Parcel): Profile["roster"][number] {
-  return { frame: frame.bytes.toString("base64"), bodies: bodies.map((body) => body?.toString("base64") ?? null) };
+/** The roster as a profile holds it. */
+export function encodeRoster(roster: Roster, { fingerprint }: NodeKey): Profile["roster"] {
+  return roster.lastingParcels(fingerprint).map(({ frame, bodies }) => ({
+    frame: frame.bytes.toString("base64"),
+    bodies: bodies.map((body) => body?.toString("base64") ?? null),
+  }));
 }
 
-export function fromProfileEntry(entry: Profile["roster"][number]): Parcel | undefined {
-  const frame = decodeFrame(Buffer.from(entry.frame, "base64"));
-  return frame && { frame, bodies: entry.bodies.map((body) => (body ? Buffer.from(body, "base64") : null)) };
+/** The entries of a profile's roster that pass the checks on a peer's. Each is added to `roster`. */
+export function decodeRoster(profile: Profile, roster: Roster): Parcel[] {
+  return profile.roster.flatMap((entry) => {
+    const frame = decodeFrame(Buffer.from(entry.frame, "base64"));
+    const parcel = frame && { frame, bodies: entry.bodies.map((body) => (body ? Buffer.from(body, "base64") : null)) };
+    if (!parcel || objectionTo(parcel, roster.log, roster)) return [];
+    roster.add(parcel);
+    return parcel;
+  });
 }
 
 export function profileOf(parts: ProfileParts): Profile {
-  const roster = parts.membership.roster().lastingParcels(parts.key.fingerprint).map(toProfileEntry);
-  return { ...setupOf(parts), roster };
+  return { ...setupOf(parts), roster: encodeRoster(parts.membership.roster(), parts.key) };
 }
 
 export function saveProfile(home: Home, profile: Profile): void {
@@ -135,11 +145,8 @@ function applyProfile({ store, frames, membership }: ProfileParts, profile: Prof
     store.sql("INSERT OR REPLACE INTO policies VALUES (?, ?)").run(agent, JSON.stringify(policy));
   }
   for (const workspace of profile.local) frames.setLocal(workspace as Workspace, true);
-  for (const entry of profile.roster) {
-    const roster = membership.roster();
-    const parcel = fromProfileEntry(entry);
-    if (parcel && !objectionTo(parcel, roster.log, roster)) frames.append(roster.log, [parcel], null);
-  }
+  const roster = membership.roster().copy();
+  for (const parcel of decodeRoster(profile, roster)) frames.append(roster.log, [parcel], null);
 }
 
 /** Gives a new database the place of a lost one. Inside a write transaction. */

@@ -12,6 +12,7 @@ import {
   isAlone,
   isListeningFor,
   type Place,
+  type RefillChange,
   type RefillState,
 } from "../protocol/refill.js";
 import type { Links } from "./links.js";
@@ -38,7 +39,7 @@ function placeOf({ store, links, membership, key, clock }: RefillParts): Place {
     links: links.all().map((link) => link.fingerprint),
     isInQuorum: isInQuorum(store),
     hasServed: setting(store, "served") !== null,
-    lastSeenAt: new Map(links.visitors().map(({ peer, lastSeenAt }) => [peer, lastSeenAt])),
+    visitors: links.visitors(),
     nowMs: clock.now(),
   };
 }
@@ -56,7 +57,7 @@ export function endRefillIfAlone(parts: RefillParts): boolean {
   return isOver;
 }
 
-export function changeRefill(parts: RefillParts, change: (state: RefillState, place: Place) => RefillState): void {
+export function changeRefill(parts: RefillParts, change: RefillChange): void {
   const { store } = parts;
   store.write(() => {
     const { refillingSince, refill } = change(refillStateOf(store), placeOf(parts));

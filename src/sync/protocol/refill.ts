@@ -28,9 +28,13 @@ export interface Place {
   isInQuorum: boolean;
   /** Whether it has ever opened a port for peers. */
   hasServed: boolean;
-  lastSeenAt: ReadonlyMap<Fingerprint, number>;
+  /** The peers that have dialled it. */
+  visitors: readonly { peer: Fingerprint; lastSeenAt: number }[];
   nowMs: number;
 }
+
+/** One of the `after…` rules below. A store applies it to its state in one transaction. */
+export type RefillChange = (state: RefillState, place: Place) => RefillState;
 
 /** The members that may have called this node with a write that no other has. A quorum has its own rule, in quorum.ts. */
 function possibleCallers({ self, roster, links, isInQuorum, hasServed }: Place): Fingerprint[] {
@@ -59,7 +63,8 @@ export function refillFrom(roster: Roster): RefillState["refill"] {
 /** Undefined if the node lacks nothing, as far as it can know. */
 export function gapsOf({ refillingSince, refill }: RefillState, place: Place): Gaps | undefined {
   if (refillingSince === null) return undefined;
-  const { roster, lastSeenAt, nowMs } = place;
+  const { roster, visitors, nowMs } = place;
+  const lastSeenAt = new Map(visitors.map((visitor) => [visitor.peer, visitor.lastSeenAt]));
   const heard = new Set(refill.heard);
   const hasLapsed = (node: Fingerprint): boolean =>
     roster.isEphemeral(node) && nowMs - Math.max(lastSeenAt.get(node) ?? 0, refillingSince) > LIMITS.ephemeralSilenceMs;

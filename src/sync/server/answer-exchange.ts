@@ -149,19 +149,17 @@ async function hearOut(
   request: Request<"exchange">,
   intakes: Intakes,
 ): Promise<Gaps | undefined> {
-  if (!request.listAll) return host.gaps();
+  if (!request.listAll) return host.refill.gaps();
   const cursors = cursorsToOffer(await host.log.cursors(peer));
   const isRead = ({ workspace, head }: Part): boolean =>
     !intakes.has(workspace) || isReadToEnd(head, cursors.get(workspace));
   if (request.parts.every(isRead)) {
     const [ours] = await host.log.heads([roster.log]);
     const theirs = request.parts.find(({ workspace }) => workspace === roster.log)?.cursors ?? [];
-    await host.heard(
-      peer,
-      theirs.some(({ logId }) => logId !== ours?.logId),
-    );
+    const knewUs = theirs.some(({ logId }) => logId !== ours?.logId);
+    await host.refill.heard(peer, knewUs);
   }
-  return host.gaps();
+  return host.refill.gaps();
 }
 
 function toldTo(peer: Fingerprint, { awaited, isRosterCurrent, witnesses }: Gaps): Gaps {
@@ -215,14 +213,14 @@ async function giveOut(
       part.batch = await batchOf(side, { after: from, entries, ...order }, allowance);
     }
   }
-  await visit.host.visited(peer, read, softwareOf(request));
+  await visit.host.activity.note(peer, read, softwareOf(request));
   return request.parts.map(({ workspace }) => answers.get(workspace) ?? notShared(workspace));
 }
 
 /** The listener's half of an exchange: take in what came, then send what follows the dialer's cursors. */
 export async function answerExchange(visit: Visit, request: Request<"exchange">): Promise<Response<"exchange">> {
   const { host, turn } = visit;
-  const isListening = await host.isListeningFor(visit.peer);
+  const isListening = await host.refill.isListeningFor(visit.peer);
   let heads = new Map<Workspace, LogHead>();
   const intakes = await turn(isBulkPush(request.parts), async () => {
     heads = await headsOf(visit, request);
@@ -243,7 +241,7 @@ export async function answerExchange(visit: Visit, request: Request<"exchange">)
     ({ workspace }) => !intakes.has(workspace) && isShared(visit.roster, sideOf(visit), workspace),
   );
   // This very exchange may have shown the node that it has lost something.
-  const gaps = gapsBefore ?? (await host.gaps());
+  const gaps = gapsBefore ?? (await host.refill.gaps());
   const unvouched = parts.filter(
     ({ workspace }) => !isSystemLog(workspace) && !vouchesFor(gaps, visit.roster, workspace),
   );

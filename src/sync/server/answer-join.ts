@@ -2,14 +2,7 @@ import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { KIND } from "../../log/header.js";
 import { type Fingerprint, nodeName, shortId } from "../../names.js";
-import {
-  composeRosterEntry,
-  type InviteTerms,
-  includesAccess,
-  isWithinAdmin,
-  type Terms,
-  termsOf,
-} from "../../roster/grant.js";
+import { type InviteTerms, includesAccess, isWithinAdmin, type Terms, termsOf } from "../../roster/grant.js";
 import { hashSecret, usableTerms } from "../../roster/invite.js";
 import type { Roster } from "../../roster/roster.js";
 import { checkGrants, NEW_HOME, refuseCutOff, revoked } from "../protocol/admission.js";
@@ -75,9 +68,7 @@ export async function answerJoin(host: Host, peer: Fingerprint, request: Request
   usableTerms(await invites.claim(secretHash, peer, nowMs), peer, nowMs);
   const parcels = added.map((terms) => {
     const name = uniqueName(roster, peer, invite.rejoin ? roster.nameOf(peer) : wanted, terms);
-    const grant = { ...terms, node: peer, name };
-    const after = roster.timeBefore(key.fingerprint, grant);
-    return composeRosterEntry({ key, fleet: roster.fleet, random, nowMs, after }, grant);
+    return roster.compose({ key, random, nowMs }, { ...terms, node: peer, name });
   });
   if (parcels.length > 0) await host.log.append({ workspace: roster.log, parcels });
   return { fleet: roster.fleet, grants: (await host.roster()).chainOf(peer, key.fingerprint).map(toWire) };

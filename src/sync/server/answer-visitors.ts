@@ -13,7 +13,7 @@ export async function answerVisitors(
   { workspace, nodes }: Request<"visitors">,
 ): Promise<Response<"visitors">> {
   const asked = nodes && new Set(nodes);
-  const all = roster.mayRead(peer, workspace) ? await host.visitors() : [];
+  const all = roster.mayRead(peer, workspace) ? await host.activity.visitors() : [];
   const nowMs = host.clock.now();
   const visitors = presentVisitors(all, roster, nowMs)
     .filter(({ peer: node }) => (asked?.has(node) ?? true) && roster.mayRead(node, workspace))

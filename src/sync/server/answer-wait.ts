@@ -38,10 +38,8 @@ export class Hints {
     signal: AbortSignal,
   ): Promise<Response<"wait">> {
     const { log, clock, random } = this.host;
-    await this.host.visited(
-      peer,
-      request.seen.map(({ workspace, logId, read }) => ({ workspace, logId, position: read })),
-    );
+    const marks = request.seen.map(({ workspace, logId, read }) => ({ workspace, logId, position: read }));
+    await this.host.activity.note(peer, marks);
     if (signal.aborted) return { changed: [] };
     this.stopWatching ??= log.watch((workspace) => {
       void this.look([workspace], [...(this.waiters.get(ALL) ?? []), ...(this.waiters.get(workspace) ?? [])]);

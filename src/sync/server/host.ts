@@ -16,6 +16,23 @@ export interface Challenges {
   spend(peer: Fingerprint, challenge: string): Promise<boolean>;
 }
 
+/** Who has called this node, and how far each had read. */
+export interface PeerActivity {
+  /** It does not wait for the note to be saved. */
+  note(peer: Fingerprint, read: readonly Mark[], software?: Software): Promise<void>;
+  visitors(): Promise<Visitor[]>;
+}
+
+/** This node's recovery from a loss of data, by the rules of protocol/refill.ts. */
+export interface Refill {
+  /** What this node still waits for, if it is being refilled. */
+  gaps(): Promise<Gaps | undefined>;
+  /** Whether `heard` would be news. Always true while the node is being refilled. */
+  isListeningFor(peer: Fingerprint): Promise<boolean>;
+  /** This node now holds all that the peer shares. `knewUs` says that the peer had read an earlier history of it. */
+  heard(peer: Fingerprint, knewUs: boolean): Promise<void>;
+}
+
 /** All that answering peers needs of a node, whatever it stores its logs in. */
 export interface Host {
   key: NodeKey;
@@ -24,21 +41,14 @@ export interface Host {
   log: FrameLog;
   challenges: Challenges;
   invites: InviteBook;
+  activity: PeerActivity;
+  refill: Refill;
   /** For a node that may also dial. */
   mesh?: Mesh;
   roster(): Promise<Roster>;
   standing(): Promise<PeerState>;
   /** Catches up with this node's quorum, if it is in one. False if that failed. */
   catchUp(workspaces: readonly Workspace[]): Promise<boolean>;
-  /** A peer has called, and has read this far. */
-  visited(peer: Fingerprint, read: readonly Mark[], software?: Software): Promise<void>;
   /** Whether storing anything would mean a long wait just now. */
   isLocked?(): boolean;
-  visitors(): Promise<Visitor[]>;
-  /** What this node still waits for, if it is being refilled. */
-  gaps(): Promise<Gaps | undefined>;
-  /** Whether `heard` would be news. Always true while there are gaps. */
-  isListeningFor(peer: Fingerprint): Promise<boolean>;
-  /** This node now holds all that the peer shares. `knewUs` says that the peer had read an earlier history of it. */
-  heard(peer: Fingerprint, knewUs: boolean): Promise<void>;
 }

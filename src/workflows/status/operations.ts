@@ -5,27 +5,27 @@ import type { Uses } from "../../call/parts.js";
 import { isoTime } from "../../clock.js";
 import { edgeReportSchema, linkReportSchema, reportEdges, reportLinks } from "../../features/fleet/link-report.js";
 import { ownName } from "../../features/fleet/names.js";
-import { awaitedOf } from "../../features/fleet/operations/reseed.js";
 import { reportBackups } from "../../features/maintenance/backups/schedule.js";
 import { embeddingsShape } from "../../features/recall/embeddings/shapes.js";
 import type { RecallParts } from "../../features/recall/recall.js";
 import { reportWorkspaces, workspaceReportSchema } from "../../features/workspaces/operations.js";
 import { isSystemLog } from "../../names.js";
 import { OWN_SOFTWARE } from "../../release.js";
-import { recentEvents } from "../../store/events.js";
+import type { Roster } from "../../roster/roster.js";
+import { type NodeEvent, recentEvents } from "../../store/events.js";
 import { setting } from "../../store/settings.js";
 import { freshnessOf, type LagParts } from "../../sync/peers/freshness.js";
 import { ownGaps } from "../../sync/peers/local-refill.js";
 import { isSettled, quorumOf } from "../../sync/peers/quorum.js";
+import type { Gaps } from "../../sync/protocol/refill.js";
 
 type Parts = LagParts & RecallParts & Uses<"hostName">;
 
 export const EVENTS_SHOWN = 20;
-const MODES = ["standalone", "edge", "hub", "mesh"] as const;
 
 function statusSchema() {
   return z.object({
-    mode: z.enum(MODES),
+    mode: z.enum(["standalone", "edge", "hub", "mesh"]),
     fingerprint: z.string(),
     name: z.string(),
     fleet: z.string(),
@@ -62,21 +62,48 @@ function statusSchema() {
 
 export type Status = z.infer<ReturnType<typeof statusSchema>>;
 
+type DerivedField = "mode" | "fingerprint" | "name" | "fleet" | "release" | "awaited" | "retentionSec" | "events";
+
+/** What a store knows of its node. Give the fields of the report in the schema's order, which the JSON keeps. */
+interface StatusFacts extends Omit<Status, DerivedField> {
+  roster: Roster;
+  gaps: Gaps | undefined;
+  retentionMs: number;
+  hasServed: boolean;
+  events: NodeEvent[];
+}
+
 /** By who dials whom. An open port alone makes a hub only of a node that dials nobody. */
-function modeOf(links: Status["links"], edges: Status["edges"], hasListened: boolean): Status["mode"] {
-  if (edges.some((edge) => links.some((link) => link.fingerprint === edge.fingerprint))) return "mesh";
+function modeOf({ quorum, links, edges, hasServed }: StatusFacts): Status["mode"] {
+  if (quorum || edges.some((edge) => links.some((link) => link.fingerprint === edge.fingerprint))) return "mesh";
   if (edges.length > 0) return "hub";
-  return links.length > 0 ? "edge" : hasListened ? "hub" : "standalone";
+  return links.length > 0 ? "edge" : hasServed ? "hub" : "standalone";
+}
+
+/** The report, for a node on either store. */
+export function statusOf(self: Uses<"hostName" | "key">, facts: StatusFacts): Status {
+  const { roster, gaps, retentionMs, hasServed, events, pending, needsReseed, ...rest } = facts;
+  return {
+    mode: modeOf(facts),
+    fingerprint: self.key.fingerprint,
+    name: ownName(self, roster),
+    fleet: roster.fleet,
+    release: OWN_SOFTWARE.release,
+    pending,
+    needsReseed,
+    awaited: (gaps?.awaited ?? []).map((fingerprint) => ({ name: roster.nameOf(fingerprint), fingerprint })),
+    retentionSec: retentionMs / 1000,
+    ...rest,
+    events: events.map((event) => ({ ...event, at: isoTime(event.at) })),
+  };
 }
 
 function reportStatus(call: Call<Parts>): Status {
   const { parts } = call;
-  const { store, key } = parts;
+  const { store } = parts;
   const count = (table: string): number =>
     store.sql<{ count: number }>(`SELECT count(*) AS count FROM ${table}`).get()?.count ?? 0;
   const roster = parts.membership.roster();
-  const links = reportLinks(call);
-  const edges = reportEdges(call);
   const quorum = quorumOf(store, parts.links.all());
   const names = parts.frames
     .logs()
@@ -84,29 +111,26 @@ function reportStatus(call: Call<Parts>): Status {
     .filter((name) => !isSystemLog(name) && call.maySee(name));
   const backups = reportBackups(parts);
   const { pending, needsReseed } = freshnessOf(parts, [roster.log, ...names]);
-  return {
-    mode: quorum ? "mesh" : modeOf(links, edges, setting(store, "served") !== null),
-    fingerprint: key.fingerprint,
-    name: ownName(parts, roster),
-    fleet: roster.fleet,
-    release: OWN_SOFTWARE.release,
+  return statusOf(parts, {
+    roster,
+    gaps: ownGaps(parts),
+    retentionMs: setting(store, "retention"),
+    hasServed: setting(store, "served") !== null,
     pending,
     needsReseed,
-    awaited: awaitedOf(ownGaps(parts), roster),
-    retentionSec: setting(store, "retention") / 1000,
     quorum: quorum ? { writes: quorum.writes, size: quorum.size, settled: isSettled(store, quorum) } : null,
-    links,
-    edges,
+    links: reportLinks(call),
+    edges: reportEdges(call),
     workspaces: reportWorkspaces(call),
     unread: count("unread_frames"),
     unavailable: count("missing_bodies"),
     purges: { pending: count("pending_purges") },
     ...(backups && { backups }),
     embeddings: parts.embeddings.report(),
-    events: recentEvents(store, EVENTS_SHOWN)
-      .filter(({ detail }) => detail.workspace === undefined || call.maySee(String(detail.workspace)))
-      .map((event) => ({ ...event, at: isoTime(event.at) })),
-  };
+    events: recentEvents(store, EVENTS_SHOWN).filter(
+      ({ detail }) => detail.workspace === undefined || call.maySee(String(detail.workspace)),
+    ),
+  });
 }
 
 export const status = operation({

@@ -4,20 +4,19 @@ import { requireNetwork } from "../../../call/call.js";
 import * as fields from "../../../call/fields.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
-import type { Roster } from "../../../roster/roster.js";
 import { managedSnapshots } from "../../../store/snapshots.js";
 import { changeRefill, endRefillIfAlone, ownGaps } from "../../../sync/peers/local-refill.js";
-import type { Gaps } from "../../../sync/protocol/refill.js";
-import { afterGivingUp } from "../../../sync/protocol/refill.js";
+import { afterGivingUp, gapsOf, type RefillChange } from "../../../sync/protocol/refill.js";
 import type { PurgeParts } from "../../maintenance/purge.js";
 import { exchangeAll } from "./links.js";
 
 type Parts = PurgeParts & Uses<"links" | "membership" | "replication">;
 
-export interface AwaitedMember {
-  name: string;
-  fingerprint: string;
-}
+const reseededSchema = () =>
+  z.object({ pushed: z.number(), pulled: z.number(), reseeded: z.boolean(), warnings: z.array(z.string()) });
+type Reseeded = z.infer<ReturnType<typeof reseededSchema>>;
+
+const NOTHING_MOVED = { pushed: 0, pulled: 0, reseeded: false };
 
 /** A node that dials nobody cannot fetch anything. */
 function reseedUnlinked(parts: Parts): string {
@@ -33,17 +32,18 @@ function reseedUnlinked(parts: Parts): string {
   return `This node dials no other. Its peers refill it when they next sync, once it is serving.${otherwise}`;
 }
 
-export function gaveUpOn(awaited: AwaitedMember[]): {
-  pushed: number;
-  pulled: number;
-  reseeded: boolean;
-  warnings: string[];
-} {
-  const names = awaited.map(({ name }) => name).join(", ");
+/** `reseed --give-up`. `apply` changes the refill's state, in whichever store holds it. */
+export async function stopWaiting(apply: (change: RefillChange) => void | Promise<void>): Promise<Reseeded> {
+  let names: string | undefined;
+  await apply((state, place) => {
+    const awaited = gapsOf(state, place)?.awaited;
+    names = awaited?.map((node) => place.roster.nameOf(node)).join(", ");
+    return afterGivingUp(state, place);
+  });
   const warning = names
     ? `This node no longer waits for ${names}. What only they hold is missing until they return.`
     : "This node waits for nobody.";
-  return { pushed: 0, pulled: 0, reseeded: false, warnings: [warning] };
+  return { ...NOTHING_MOVED, warnings: [warning] };
 }
 
 export const reseed = operation({
@@ -52,21 +52,12 @@ export const reseed = operation({
   input: z.strictObject({
     giveUp: fields.flag.optional().describe("Instead, stop waiting for members that will not return after a loss"),
   }),
-  output: () =>
-    z.object({ pushed: z.number(), pulled: z.number(), reseeded: z.boolean(), warnings: z.array(z.string()) }),
+  output: reseededSchema,
   async run(call: Call<Parts>, { giveUp }) {
     const { parts } = call;
-    if (giveUp) {
-      const awaited = awaitedOf(ownGaps(parts), parts.membership.roster());
-      changeRefill(parts, afterGivingUp);
-      return gaveUpOn(awaited);
-    }
+    if (giveUp) return stopWaiting((change) => changeRefill(parts, change));
     requireNetwork(call, "Reseeding");
     if (parts.links.all().length > 0) return { ...(await exchangeAll(call, { reseed: true })), warnings: [] };
-    return { pushed: 0, pulled: 0, reseeded: false, warnings: [reseedUnlinked(parts)] };
+    return { ...NOTHING_MOVED, warnings: [reseedUnlinked(parts)] };
   },
 });
-
-export function awaitedOf(gaps: Gaps | undefined, roster: Roster): AwaitedMember[] {
-  return (gaps?.awaited ?? []).map((fingerprint) => ({ name: roster.nameOf(fingerprint), fingerprint }));
-}

@@ -66,6 +66,18 @@ export async function checkAgainst(
   });
 }
 
+/** Compares the fleet that the user named, if any, with the one that a bundle, a node or a hub belongs to. */
+export function checkFleet(
+  named: string | undefined,
+  fleet: string,
+  of: "bundle" | "node" | "hub",
+  problems: Problems,
+): void {
+  if (named === undefined || named.trim().toLowerCase() === fleet) return;
+  const start = of === "bundle" ? "The bundle is from" : `This ${of} is in`;
+  problems.add(of === "bundle" ? "bundle" : "log", null, `${start} the fleet ${fleet}, not the one that was named.`);
+}
+
 /** Reads a home's log, if there is one, without creating or changing anything. */
 function peekAt(home: Home): { node: Fingerprint; holds(id: FrameId): boolean; close(): void } | undefined {
   if (!existsSync(home.keyFile) || !existsSync(home.databaseFile)) return undefined;
@@ -91,9 +103,7 @@ export async function verifyBundle({ bundle, against, fleet }: BundleQuestion, h
       if (against !== undefined) ids.add(frame.id);
       if (own?.node === from.node && !own.holds(frame.id)) reportRemoved(problems, frame, from, "this node's log");
     });
-    if (origin && fleet !== undefined && origin.fleet !== fleet.trim().toLowerCase()) {
-      problems.add("bundle", null, `The bundle is from the fleet ${origin.fleet}, not the one that was named.`);
-    }
+    if (origin) checkFleet(fleet, origin.fleet, "bundle", problems);
     if (against !== undefined) await checkAgainst(against, (id) => ids.has(id), "the later one", problems);
     return { ...problems.verdict(), frames: origin?.frames ?? 0, bundle: origin ?? null };
   } catch (error) {
