@@ -14,7 +14,7 @@ import {
 } from "../sync/protocol/refill.js";
 import type { Refill } from "../sync/server/host.js";
 import { visitorsIn } from "./edge-activity.js";
-import { readSettings, saveSettings } from "./settings.js";
+import { lockSettings, readSettings, saveSettings } from "./settings.js";
 
 interface RefillParts extends Uses<"clock" | "key"> {
   database: Database;
@@ -46,8 +46,7 @@ export class RelayRefill implements Refill {
     // Before the transaction, since it needs a connection of its own.
     const roster = await this.parts.roster();
     await this.parts.database.transaction(async (query) => {
-      // The one row that is always there, so that replicas take turns.
-      await query("SELECT FROM settings WHERE key = 'node' FOR UPDATE");
+      await lockSettings(query);
       const { refillingSince, refill } = change(await readSettings(query), await this.placeIn(query, roster));
       await saveSettings(query, { refillingSince, refill });
     });

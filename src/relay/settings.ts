@@ -32,6 +32,11 @@ export async function saveSettings(query: Query, settings: Partial<RelaySettings
   );
 }
 
+/** Makes replicas take turns until the transaction ends, by the one row that is always there. */
+export async function lockSettings(query: Query): Promise<void> {
+  await query("SELECT FROM settings WHERE key = 'node' FOR UPDATE");
+}
+
 /** Makes the database this key's, if it is nobody's. Of transactions that race, one gets true. */
 export async function claim(query: Query, node: Fingerprint): Promise<boolean> {
   const insert = "INSERT INTO settings VALUES ('node', $1) ON CONFLICT DO NOTHING RETURNING key";

@@ -6,7 +6,7 @@ import { EMPTY_CHAIN, nextChain } from "../log/ids.js";
 import type { NodeKey } from "../log/keys.js";
 import type { SqliteFrames } from "../log/sqlite-frames.js";
 import { type Agent, type Author, type Chain, type Fingerprint, isSystemLog, type Workspace } from "../names.js";
-import { saveSetting, setting } from "../store/settings.js";
+import { clearSetting, saveSetting, setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import { allowsWrite, type Grant, type Revocation, rosterLogOf } from "./grant.js";
 import { Roster } from "./roster.js";
@@ -131,7 +131,7 @@ export class Membership {
   keepShared(workspace: Workspace): void {
     this.store.write(() => {
       this.frames.setLocal(workspace, false);
-      this.store.sql("DELETE FROM settings WHERE key = ?").run(`local/${workspace}`);
+      clearSetting(this.store, `local/${workspace}`);
       // To this process's links and waiting peers, the whole log is news.
       this.frames.onAppend(workspace);
     });

@@ -2,9 +2,15 @@ import type { Random } from "../../clock.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import type { Store } from "../../store/store.js";
-import { findToken, issueToken, revokeToken, type Token, type TokenGrant } from "./tokens.js";
-
-type Issued = { secret: string; token: Token };
+import {
+  dropExpiredSessions,
+  findToken,
+  type Issued,
+  issueToken,
+  revokeToken,
+  type Token,
+  type TokenGrant,
+} from "./tokens.js";
 
 /** A code that is good for one thing, once: becoming a dashboard session. */
 export function issueSignIn(
@@ -14,7 +20,7 @@ export function issueSignIn(
   nowMs: number,
 ): Issued {
   return store.write(() => {
-    store.sql("DELETE FROM tokens WHERE access ->> 'role' IS NOT NULL AND access ->> 'expiresAt' <= ?").run(nowMs);
+    dropExpiredSessions(store, nowMs);
     const life = { createdAt: nowMs, expiresAt: nowMs + LIMITS.signInLifeMs };
     return issueToken(store, random, { ...who, ...life, workspaces: null, about: null, rate: null, role: "sign-in" });
   });

@@ -28,6 +28,8 @@ export interface Token extends TokenGrant {
   id: string;
 }
 
+export type Issued = { secret: string; token: Token };
+
 interface TokenRow {
   hash: string;
   access: string;
@@ -43,7 +45,7 @@ function tokenOf(row: TokenRow): Token {
 }
 
 /** The secret is returned once, and only its hash is kept. */
-export function issueToken(store: Store, random: Random, grant: TokenGrant): { secret: string; token: Token } {
+export function issueToken(store: Store, random: Random, grant: TokenGrant): Issued {
   const secret = TOKEN_START + random(SECRET_BYTES).toString("base64url");
   const row = { hash: hashOf(secret), access: JSON.stringify(grant) };
   store.write(() => store.sql("INSERT INTO tokens VALUES (@hash, @access)").run(row));
@@ -72,6 +74,11 @@ export function revokeToken(store: Store, typed: string): Token {
     store.sql("DELETE FROM tokens WHERE hash = ?").run(row.hash);
     return tokenOf(row);
   });
+}
+
+/** The dashboard's codes and sessions. An agent's token stays listed after it has expired. Inside a write transaction. */
+export function dropExpiredSessions(store: Store, nowMs: number): void {
+  store.sql("DELETE FROM tokens WHERE access ->> 'role' IS NOT NULL AND access ->> 'expiresAt' <= ?").run(nowMs);
 }
 
 export function findToken(store: Store, secret: string): Token | undefined {

@@ -6,17 +6,20 @@ import { FleetmemError } from "../../errors.js";
 import { sha256Hex } from "../../log/bytes.js";
 import { decodeFrame, type Parcel } from "../../log/frame.js";
 import type { NodeKey } from "../../log/keys.js";
-import { isSystemLog, type Workspace } from "../../names.js";
+import { type Agent, isSystemLog, type Workspace } from "../../names.js";
 import { rosterLogOf } from "../../roster/grant.js";
 import type { Roster } from "../../roster/roster.js";
 import { recordEvent } from "../../store/events.js";
 import { asStorageError } from "../../store/failures.js";
 import type { Home } from "../../store/home.js";
-import { markUnsettled, type Settings, saveSetting, setting } from "../../store/settings.js";
+import { markUnsettled, type Settings, savedSettings, saveSetting, setting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 import { writeWhole } from "../../store/whole-file.js";
+import { restoreLink, savedLinks } from "../../sync/peers/links.js";
 import { objectionTo } from "../../sync/protocol/admission.js";
 import { refillFrom } from "../../sync/protocol/refill.js";
+import { allPolicies, savePolicy } from "../guard/policies.js";
+import type { Policy } from "../guard/verdict.js";
 
 // A node's profile is what no peer can give back: which fleet it is in, whom it dials, and how it is set up. It is kept
 // beside the database, in node.json, and goes into an exported key. docs/formats.md specifies it.
@@ -67,18 +70,13 @@ export function emptyProfile(key: NodeKey): Profile {
 }
 
 function setupOf({ store, key }: ProfileParts): Profile {
-  const valuesOf = (query: string): [string, unknown][] =>
-    store
-      .sql<{ key: string; value: string }>(query)
-      .all()
-      .map((row) => [row.key, JSON.parse(row.value)]);
-  const settings = valuesOf("SELECT key, value FROM settings").filter(([name]) => !NOT_KEPT.includes(name as never));
+  const settings = savedSettings(store).filter(([name]) => !NOT_KEPT.includes(name));
   const local = store.sql<{ workspace: string }>("SELECT workspace FROM logs WHERE local = 1 ORDER BY workspace").all();
   return {
     ...emptyProfile(key),
     settings: Object.fromEntries(settings),
-    links: store.sql<Profile["links"][number]>("SELECT address, fingerprint, transport FROM links").all(),
-    policies: Object.fromEntries(valuesOf("SELECT agent AS key, policy AS value FROM policies")),
+    links: savedLinks(store),
+    policies: Object.fromEntries(allPolicies(store).map(({ agent, ...policy }) => [agent ?? "", policy])),
     local: local.map(({ workspace }) => workspace).filter((workspace) => !isSystemLog(workspace)),
   };
 }
@@ -136,14 +134,8 @@ export function keepProfile(parts: ProfileParts): void {
 function applyProfile({ store, frames, membership }: ProfileParts, profile: Profile): void {
   for (const [name, value] of Object.entries(profile.settings))
     saveSetting(store, name as keyof Settings, value as never);
-  for (const link of profile.links) {
-    store
-      .sql("INSERT OR IGNORE INTO links (address, fingerprint, transport) VALUES (@address, @fingerprint, @transport)")
-      .run(link);
-  }
-  for (const [agent, policy] of Object.entries(profile.policies)) {
-    store.sql("INSERT OR REPLACE INTO policies VALUES (?, ?)").run(agent, JSON.stringify(policy));
-  }
+  for (const link of profile.links) restoreLink(store, link);
+  for (const [agent, policy] of Object.entries(profile.policies)) savePolicy(store, agent as Agent, policy as Policy);
   for (const workspace of profile.local) frames.setLocal(workspace as Workspace, true);
   const roster = membership.roster().copy();
   for (const parcel of decodeRoster(profile, roster)) frames.append(roster.log, [parcel], null);

@@ -3,7 +3,7 @@ import type { LogRow } from "../../log/sqlite-frames.js";
 import type { Fingerprint, LogId } from "../../names.js";
 import type { Roster } from "../../roster/roster.js";
 import type { Store } from "../../store/store.js";
-import type { Visitor } from "./links.js";
+import { positionsReadBy, type Visitor } from "./links.js";
 
 /** The nodes that have called and still count: admitted, and not ephemeral ones that have fallen silent. */
 export function presentVisitors(visitors: readonly Visitor[], roster: Roster, nowMs: number): Visitor[] {
@@ -50,8 +50,7 @@ export function framesBehind(
 ): Map<Fingerprint, number> {
   const known = counted.get(store) ?? new Map<LogId, Map<Fingerprint, Delivered>>();
   counted.set(store, known);
-  const query = "SELECT json_group_object(log_id, position) FROM progress WHERE peer = ?";
-  const reads = peers.map((peer) => [peer, store.json<Record<LogId, number>>(query, peer)] as const);
+  const reads = peers.map((peer) => [peer, positionsReadBy(store, peer)] as const);
   const behind = new Map(peers.map((peer) => [peer, 0]));
   for (const head of logs) {
     const before = known.get(head.logId);

@@ -1,7 +1,7 @@
 import { type Clock, jittered, type Random } from "../../clock.js";
 import type { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
-import { EMPTY_CHAIN } from "../../log/ids.js";
+import { rewindCursors } from "../../log/sqlite-log.js";
 import type { Fingerprint, LogId, Position, Workspace } from "../../names.js";
 import type { Software } from "../../release.js";
 import { recordEvent } from "../../store/events.js";
@@ -89,6 +89,25 @@ function progressOf([workspace, logId, position, caughtUpAt, error]: ProgressVal
 
 export function backoffMs(failures: number, maxMs: number): number {
   return Math.min(LIMITS.backoffFirstMs * 2 ** (failures - 1), maxMs);
+}
+
+/** What a profile keeps of a link. */
+type SavedLink = { address: string; fingerprint: string | null; transport: string | null };
+
+export function savedLinks(store: Store): SavedLink[] {
+  return store.sql<SavedLink>("SELECT address, fingerprint, transport FROM links").all();
+}
+
+/** Inside a write transaction. A link that is there already stays as it is. */
+export function restoreLink(store: Store, link: SavedLink): void {
+  store
+    .sql("INSERT OR IGNORE INTO links (address, fingerprint, transport) VALUES (@address, @fingerprint, @transport)")
+    .run(link);
+}
+
+/** How far the peer has read each history of this node's logs. */
+export function positionsReadBy(store: Store, peer: Fingerprint): Record<LogId, number> {
+  return store.json("SELECT json_group_object(log_id, position) FROM progress WHERE peer = ?", peer);
 }
 
 /** The links of a home, and how far each peer has read. Every process on the node sees the same. */
@@ -203,7 +222,7 @@ export class Links {
   /** Reads the peer's logs again from position 0. Unsent writes stay, since merging is a union. */
   startReseed(address: string, peer: Fingerprint, reason: "absence" | "asked"): void {
     this.store.write(() => {
-      this.store.sql("UPDATE cursors SET position = 0, chain = ? WHERE peer = ?").run(EMPTY_CHAIN, peer);
+      rewindCursors(this.store, peer);
       this.store.sql("UPDATE links SET reseeding = 1 WHERE address = ?").run(address);
       recordEvent(this.store, { type: "reseeded", at: this.clock.now(), detail: { peer, reason } });
     });

@@ -4,6 +4,7 @@ import { requireNetwork } from "../../../call/call.js";
 import * as fields from "../../../call/fields.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
+import { forgetCursors } from "../../../log/sqlite-log.js";
 import { managedSnapshots } from "../../../store/snapshots.js";
 import { changeRefill, endRefillIfAlone, ownGaps } from "../../../sync/peers/local-refill.js";
 import { afterGivingUp, gapsOf, type RefillChange } from "../../../sync/protocol/refill.js";
@@ -27,7 +28,7 @@ function reseedUnlinked(parts: Parts): string {
     return `This node has no peers, so nothing can come back by sync.${advice}`;
   }
   // Each peer then finds that none of its log has been read, and offers it from the start.
-  store.write(() => store.sql("DELETE FROM cursors").run());
+  forgetCursors(store);
   const otherwise = ownGaps(parts) ? " If none will, run `fleetmem reseed --give-up`." : "";
   return `This node dials no other. Its peers refill it when they next sync, once it is serving.${otherwise}`;
 }
