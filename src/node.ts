@@ -251,7 +251,8 @@ export class Node implements Backend {
       if (this.lease.worker() === "here") await replication.flush({ onlyIfPending: true });
       await this.lease.release();
       if (!this.lease.worker()) {
-        isSyncLeft = replication.wasCutShort && setting(store, "sync.background") && !this.backgroundLease.worker();
+        isSyncLeft =
+          replication.poller.wasCutShort && setting(store, "sync.background") && !this.backgroundLease.worker();
         await this.upkeep.beforeClose();
       }
     } catch (error) {

@@ -10,7 +10,7 @@ export const PLANTED_BUGS: PlantedBug[] = [
   },
   {
     name: "an acknowledgement counts twice",
-    file: "src/sync/client/replication.ts",
+    file: "src/sync/client/poll.ts",
     find: "poll.peers.add(session.peer);",
     replace: "poll.peers.add(session.peer).add(link.address);",
   },

@@ -5,7 +5,7 @@ import type { FrameLog } from "../../log/port.js";
 import type { Agent, Workspace } from "../../names.js";
 import type { Records } from "../../records/records.js";
 import { countFailure } from "../../store/counters.js";
-import type { CatchUp } from "../../sync/client/replication.js";
+import type { CatchUp } from "../../sync/client/fresh-read.js";
 import { freshnessOf, type LagParts, linksFor } from "../../sync/peers/freshness.js";
 import { quorumOf } from "../../sync/peers/quorum.js";
 import { markLogs, seenIn } from "./difference.js";

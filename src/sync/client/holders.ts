@@ -4,7 +4,8 @@ import { type Software, softwareOf } from "../../release.js";
 import { presentVisitors } from "../peers/edge-lag.js";
 import { type LagParts, linksFor } from "../peers/freshness.js";
 import type { Link } from "../peers/links.js";
-import { deadlineFor, type Replication } from "./replication.js";
+import { deadlineFor } from "./poll.js";
+import type { Replication } from "./replication.js";
 
 /** Another node that has a copy of a workspace. */
 export interface Holder {

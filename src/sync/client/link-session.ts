@@ -17,8 +17,8 @@ import { Exchange, type Round, type Scope } from "./exchange.js";
 export interface SessionParts extends Dialer, RefillParts {
   log: FrameLog;
   mesh: Mesh;
-  /** Called after a round that left some workspaces, or all, caught up. */
-  onCaughtUp(workspaces: readonly Workspace[]): void;
+  /** Called after each round that the peer answered. */
+  onCaughtUp(): void;
 }
 
 function merge(a: Scope, b: Scope): Scope {
@@ -169,13 +169,9 @@ export class LinkSession {
       }
 
       const outcomes = [...round.outcomes];
-      const pulled = outcomes
-        .filter(([, outcome]) => outcome.isPulled && !outcome.isRefused && !outcome.isPartial)
-        .map(([workspace]) => workspace);
-      const current = new Set(pulled);
-      const news = outcomes.map(([workspace, { confirmed, fault }]) => ({
+      const news = outcomes.map(([workspace, { confirmed, fault, isPulled, isRefused, isPartial }]) => ({
         read: confirmed ?? { workspace, logId: "" as LogId, position: 0 as Position },
-        caughtUpAt: current.has(workspace) ? startedAt : null,
+        caughtUpAt: isPulled && !isRefused && !isPartial ? startedAt : null,
         error: fault ? faultOf(fault) : null,
       }));
       const clockLeadSec = Math.trunc((round.peerNowMs - clock.now()) / 1000);
@@ -186,7 +182,7 @@ export class LinkSession {
         clearUnsettled(store, () => links.all());
       });
       if (isComplete) await noteHeard(this.parts, peer, true);
-      this.parts.onCaughtUp(pulled);
+      this.parts.onCaughtUp();
       return round;
     } catch (error) {
       throw this.noteFailure(error);

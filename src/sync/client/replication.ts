@@ -1,17 +1,15 @@
-import { keepAlive, within } from "../../clock.js";
+import { keepAlive } from "../../clock.js";
 import { asFleetmemError, type FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import type { Fingerprint, Position, Workspace } from "../../names.js";
-import { setting } from "../../store/settings.js";
 import { type LagParts, linksFor, pendingFor } from "../peers/freshness.js";
 import type { Link } from "../peers/links.js";
-import { ownGaps } from "../peers/local-refill.js";
-import { isInQuorum, isSettled, type Quorum, quorumOf } from "../peers/quorum.js";
+import { isInQuorum, quorumOf } from "../peers/quorum.js";
 import { Mesh } from "../protocol/mesh.js";
-import { stillRefilling, vouchesFor } from "../protocol/refill.js";
-import { unreachable } from "../transports/transport.js";
 import { type CatchUpResult, catchUp, type Goal } from "./catch-up.js";
+import { type CatchUp, catchUpForRead } from "./fresh-read.js";
 import { LinkSession, type SessionParts } from "./link-session.js";
+import { deadlineFor, type Poll, Poller, type PollOptions } from "./poll.js";
 
 export interface ReplicationParts extends Omit<SessionParts, "onCaughtUp" | "mesh">, LagParts {
   /** Which process holds the worker's lease, if a live one does. */
@@ -26,9 +24,6 @@ export interface Copies {
   cause?: FleetmemError | undefined;
 }
 
-/** Whether a fresh read got what it needs, and if not, from whom and why. */
-export type CatchUp = { reached: true } | { reached: false; link: Link | undefined; error: FleetmemError };
-
 export interface SyncReport {
   pushed: number;
   pulled: number;
@@ -36,56 +31,35 @@ export interface SyncReport {
   failures: FleetmemError[];
 }
 
-interface Poll {
-  /** The distinct peers whose pursuit counted. */
-  peers: Set<Fingerprint>;
-  failure: { link: Link; error: FleetmemError } | undefined;
-}
-
-interface PollOrder {
-  links: readonly Link[];
-  goal: Goal;
-  timeoutMs: number;
-  /** It may throw the reason why not. */
-  counts(result: CatchUpResult, link: Link): boolean;
-  isEnough(peers: ReadonlySet<Fingerprint>): boolean;
-}
-
-/** A new connection takes three round trips before its first exchange, so distant peers need longer. */
-export function deadlineFor(links: readonly Link[]): number {
-  const roundTripMs = Math.max(0, ...links.map((link) => link.remote?.roundTripMs ?? 0));
-  return Math.min(Math.max(roundTripMs * LIMITS.deadlineRoundTrips, LIMITS.quorumDeadlineMs), LIMITS.longestDeadlineMs);
-}
-
 /** When this node talks to its links, and how long a caller waits for it. No call here blocks without a bound. */
 export class Replication {
   readonly mesh: Mesh;
-  /** Some caller's time ran out while an exchange was still under way. */
-  wasCutShort = false;
+  readonly poller: Poller;
   private readonly sessions = new Map<string, LinkSession>();
-  private readonly listeners: ((workspaces: readonly Workspace[]) => void)[] = [];
+  private readonly listeners: (() => void)[] = [];
   private isClosed = false;
 
   constructor(private readonly parts: ReplicationParts) {
     const { clock, links, store } = parts;
+    this.poller = new Poller(clock, (address) => this.session(address));
     this.mesh = new Mesh(clock, { peers: () => links.fingerprints(), isInQuorum: () => isInQuorum(store) });
   }
 
   session(address: string): LinkSession {
     let session = this.sessions.get(address);
     if (!session) {
-      session = new LinkSession(
-        { ...this.parts, mesh: this.mesh, onCaughtUp: (workspaces) => this.caughtUp(workspaces) },
-        address,
-      );
+      const onCaughtUp = (): void => {
+        for (const listener of this.listeners) listener();
+      };
+      session = new LinkSession({ ...this.parts, mesh: this.mesh, onCaughtUp }, address);
       this.sessions.set(address, session);
       if (this.isClosed) void session.close();
     }
     return session;
   }
 
-  /** Calls back, in this process, after each round with the workspaces that it left caught up. */
-  onCaughtUp(listener: (workspaces: readonly Workspace[]) => void): void {
+  /** Calls back, in this process, after each round that the peer answered. */
+  onCaughtUp(listener: () => void): void {
     this.listeners.push(listener);
   }
 
@@ -102,7 +76,7 @@ export class Replication {
   }
 
   /**
-   * Spreads a frame that is on disk here. In a quorum it waits for W copies or the deadline. Otherwise it leaves the
+   * Replicates a frame that is on disk here. In a quorum it waits for W copies or the deadline. Otherwise it leaves the
    * frame to the worker, unless there is none or the caller wants it pushed before it returns.
    */
   async afterWrite(workspace: Workspace, position: Position, mode: "push" | "background" | "local"): Promise<Copies> {
@@ -118,7 +92,7 @@ export class Replication {
       (last.outcomes.get(workspace)?.confirmed?.position ?? 0) >= position;
     if (quorum && required > 1) {
       const isEnough = (peers: ReadonlySet<Fingerprint>): boolean => peers.size + 1 >= required;
-      const { peers, failure } = await this.poll({
+      const { peers, failure } = await this.poller.poll({
         links: quorum.peers,
         goal,
         timeoutMs: deadlineFor(quorum.peers),
@@ -132,58 +106,9 @@ export class Replication {
     return { copies: peers.size + 1, required };
   }
 
-  /** Catches up with enough nodes to see every confirmed write: N − W + 1 in a quorum, else one that this node dials. */
-  async catchUp(workspaces: readonly Workspace[]): Promise<CatchUp> {
-    const { store, frames, links, membership } = this.parts;
-    const result = await this.catchUpWithLinks(workspaces);
-    const gaps = result.reached && ownGaps(this.parts);
-    if (!gaps) return result;
-    // A link has just brought these workspaces and the roster. A node that never served has no members to learn of.
-    const dialled = links.fingerprints();
-    const left = {
-      ...gaps,
-      awaited: gaps.awaited.filter((node) => !dialled.includes(node)),
-      isRosterCurrent: gaps.isRosterCurrent || dialled.length > 0 || setting(store, "served") === null,
-    };
-    const roster = membership.roster();
-    if (workspaces.every((name) => frames.logOf(name)?.local || vouchesFor(left, roster, name))) return result;
-    return { reached: false, link: undefined, error: stillRefilling("This node", left, roster) };
-  }
-
-  private async catchUpWithLinks(workspaces: readonly Workspace[]): Promise<CatchUp> {
-    const all = this.parts.links.all();
-    const quorum = quorumOf(this.parts.store, all);
-    const replicated = workspaces.filter((workspace) => linksFor(this.parts, workspace, all).length > 0);
-    if (replicated.length === 0) return { reached: true };
-    const hasAll = ({ last }: CatchUpResult): boolean =>
-      replicated.every(
-        (workspace) => last.outcomes.get(workspace)?.isPulled && !last.outcomes.get(workspace)?.isRefused,
-      );
-    const goal: Goal = { workspaces: replicated, isMet: (outcome) => outcome.isPulled && !outcome.isFilling };
-    if (quorum) return this.catchUpWithQuorum(quorum, goal, hasAll);
-
-    const { key, membership } = this.parts;
-    const roster = membership.roster();
-    let isAwaited = false;
-    const counts = (result: CatchUpResult, link: Link): boolean => {
-      const { standing, outcomes, isFresh } = result.last;
-      const { refilling } = standing;
-      if (!refilling || !replicated.some((workspace) => outcomes.get(workspace)?.isPartial))
-        return hasAll(result) && isFresh;
-      isAwaited ||= !refilling.isRosterCurrent || refilling.awaited.includes(key.fingerprint);
-      throw stillRefilling(link.fingerprint ? roster.nameOf(link.fingerprint) : link.address, refilling, roster);
-    };
-    // The peer may spend a deadline of its own on its quorum.
-    const timeoutMs = deadlineFor(all) + (all.some((link) => link.remote?.quorum) ? LIMITS.quorumDeadlineMs : 0);
-    const ask = (wanted: Goal): Promise<Poll> =>
-      this.poll({ links: all, goal: wanted, timeoutMs, counts, isEnough: (reached) => reached.size > 0 });
-    let poll = await ask({ ...goal, fresh: true });
-    if (poll.peers.size === 0 && isAwaited) {
-      // This may be the last node that the peer waits for, and it counts only once it has sent everything.
-      await this.poll({ links: all, goal: { thorough: true }, timeoutMs, counts: () => true, isEnough: () => false });
-      poll = await ask({ ...goal, fresh: true });
-    }
-    return poll.peers.size > 0 ? { reached: true } : missed(poll.failure, all);
+  /** What a fresh read needs: see fresh-read.ts. */
+  catchUp(workspaces: readonly Workspace[]): Promise<CatchUp> {
+    return catchUpForRead({ ...this.parts, poller: this.poller }, workspaces);
   }
 
   /** Exchanges with every link until each is caught up or has failed. */
@@ -225,7 +150,7 @@ export class Replication {
 
   /**
    * Catches up with every link at once, for as long as that takes. A link that fails is tried again only if the last
-   * try moved something. Returns the links that were left level.
+   * try moved something. Returns the links that were left in sync.
    */
   async finish(): Promise<Link[]> {
     const finishOne = async (link: Link): Promise<Link[]> => {
@@ -246,77 +171,8 @@ export class Replication {
     await Promise.all([...this.sessions.values()].map((session) => session.close()));
   }
 
-  private async catchUpWithQuorum(
-    quorum: Quorum,
-    goal: Goal,
-    hasAll: (result: CatchUpResult) => boolean,
-  ): Promise<CatchUp> {
-    const { store, links } = this.parts;
-    const isSelfSettled = (): boolean => isSettled(store, quorumOf(store, links.all()));
-    const isEnough = (peers: ReadonlySet<Fingerprint>): boolean =>
-      peers.size + Number(isSelfSettled()) >= quorum.readers;
-    if (isEnough(new Set())) return { reached: true };
-    for (;;) {
-      const wasSettled = isSelfSettled();
-      const { peers, failure } = await this.poll({
-        links: quorum.peers,
-        // Only a catch-up of everything settles this node.
-        goal: wasSettled ? goal : { ...goal, workspaces: undefined },
-        timeoutMs: deadlineFor(quorum.peers),
-        counts: (result) => hasAll(result) && result.last.standing.settled,
-        isEnough,
-      });
-      if (isEnough(peers)) return { reached: true };
-      // One more try, if it was this very poll that showed the node its changed history.
-      if (!wasSettled || isSelfSettled()) return missed(failure, quorum.peers);
-    }
-  }
-
-  private oneShot(links: readonly Link[], goal: Goal, counts: PollOrder["counts"] = () => true): Promise<Poll> {
+  private oneShot(links: readonly Link[], goal: Goal, counts: PollOptions["counts"] = () => true): Promise<Poll> {
     const ready = links.filter((link) => !this.parts.links.isBackingOff(link));
-    return this.poll({ links: ready, goal, timeoutMs: LIMITS.oneShotMs, counts, isEnough: () => false });
+    return this.poller.poll({ links: ready, goal, timeoutMs: LIMITS.oneShotMs, counts, isEnough: () => false });
   }
-
-  /** Pursues a goal on several links at once, until enough have met it, all have ended, or the time is up. */
-  private async poll({ links, goal, timeoutMs, counts, isEnough }: PollOrder): Promise<Poll> {
-    const poll: Poll = { peers: new Set(), failure: undefined };
-    if (links.length === 0) return poll;
-    const silent = new Map(links.map(({ address }) => [this.session(address), this.session(address).rounds]));
-    let isOver = false;
-    const ended = new Promise<true>((resolve) => {
-      const tries = links.map(async (link) => {
-        const session = this.session(link.address);
-        try {
-          const result = await catchUp(session, { ...goal, isAbandoned: () => isOver });
-          const [error] = result.faults.values();
-          if (counts(result, link) && session.peer && !isOver) poll.peers.add(session.peer);
-          else if (error) throw error;
-          if (!isOver && isEnough(poll.peers)) resolve(true);
-        } catch (error) {
-          poll.failure ??= { link, error: asFleetmemError(error) };
-        }
-      });
-      void Promise.all(tries).then(() => resolve(true));
-    });
-    const isInTime = await within(this.parts.clock, timeoutMs, ended);
-    isOver = true;
-    this.wasCutShort ||= !isInTime;
-    for (const [session, rounds] of isInTime ? [] : silent) {
-      // Recorded, so that the next command does not wait for a hanging peer again.
-      if (session.rounds === rounds && !session.isMerelySlow(timeoutMs))
-        session.noteFailure(unreachable(session.address, "it did not answer in time"));
-    }
-    return poll;
-  }
-
-  private caughtUp(workspaces: readonly Workspace[]): void {
-    for (const listener of this.listeners) listener(workspaces);
-  }
-}
-
-function missed(failure: Poll["failure"], links: readonly Link[]): CatchUp {
-  const link = failure?.link ?? links[0];
-  const error =
-    failure?.error ?? unreachable(link?.address ?? "a quorum", "it did not confirm in time that it is current");
-  return { reached: false, link, error };
 }

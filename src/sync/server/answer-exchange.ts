@@ -1,18 +1,11 @@
-import { within } from "../../clock.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import type { LogHead } from "../../log/port.js";
 import { type Fingerprint, isSystemLog, type Workspace } from "../../names.js";
 import { OWN_SOFTWARE, softwareOf } from "../../release.js";
-import type { Roster } from "../../roster/roster.js";
-import { diskTroubleOf } from "../../store/failures.js";
-import { refuseCutOff } from "../protocol/admission.js";
 import { cursorOf, isReadToEnd } from "../protocol/cursor.js";
-import type { Intake } from "../protocol/intake.js";
 import { fitted } from "../protocol/long-lists.js";
-import type { Mesh } from "../protocol/mesh.js";
 import { faultOf, type Mark, type Part, type Request, type Response } from "../protocol/messages.js";
-import { receive, type Side } from "../protocol/receiving.js";
 import { type Gaps, vouchesFor } from "../protocol/refill.js";
 import {
   Allowance,
@@ -22,13 +15,11 @@ import {
   entriesToSend,
   isShared,
   markOf,
-  noticeLostLog,
   resumePoint,
 } from "../protocol/sending.js";
-import type { Host } from "./host.js";
-import type { Turn } from "./scheduler.js";
-
-type Intakes = Map<Workspace, Intake>;
+import { sideOf, type Visit } from "./host.js";
+import { isBulkPull, isBulkPush } from "./scheduler.js";
+import { type Intakes, takeInUnlessLocked, takeTurnsAsking } from "./store-parts.js";
 
 function notShared(workspace: Workspace): Part {
   const error = new FleetmemError(
@@ -39,108 +30,9 @@ function notShared(workspace: Workspace): Part {
   return { workspace, cursors: [], fault: faultOf(error) };
 }
 
-/** One request, from a peer that the roster admits. */
-export interface Visit {
-  host: Host;
-  peer: Fingerprint;
-  roster: Roster;
-  turn: Turn;
-  /** Aborts if the peer hangs up. */
-  signal: AbortSignal;
-}
-
-function sideOf({ host, peer }: Visit): Side {
-  return { log: host.log, self: host.key.fingerprint, peer, mesh: host.mesh };
-}
-
 async function headsOf({ host }: Visit, { listAll, parts }: Request<"exchange">): Promise<Map<Workspace, LogHead>> {
   const heads = await host.log.heads(listAll ? undefined : parts.map((part) => part.workspace));
   return new Map(heads.map((head) => [head.workspace, head]));
-}
-
-function isBulkPush(parts: readonly Part[]): boolean {
-  const entries = parts.flatMap(({ batch }) => batch?.entries ?? []);
-  const bodies = [
-    ...entries.flatMap((entry) => (typeof entry === "string" ? [] : entry.bodies)),
-    ...parts.flatMap((part) => part.bodies?.map(({ bytes }) => bytes) ?? []),
-  ];
-  const bytes = bodies.reduce((sum, body) => sum + (body?.length ?? 0), 0);
-  return Math.max(entries.length, bodies.length) > LIMITS.lightEntries || bytes > LIMITS.lightBytes;
-}
-
-function isBulkPull(parts: readonly Part[], heads: ReadonlyMap<Workspace, LogHead>): boolean {
-  const behind = parts.reduce((sum, { workspace, cursors }) => {
-    const head = heads.get(workspace);
-    const read = cursors.find(({ logId }) => logId === head?.logId)?.position ?? 0;
-    return sum + Math.abs((head?.position ?? 0) - read);
-  }, 0);
-  return behind > LIMITS.lightEntries;
-}
-
-/** A node that cannot store can still be read from, so this stops one workspace's intake and not the exchange. */
-function refusedByDisk({ host, roster }: Visit, error: unknown): Intake {
-  const trouble = diskTroubleOf(error);
-  if (!trouble) throw error;
-  const name = roster.nameOf(host.key.fingerprint);
-  const fault = new FleetmemError(
-    "peer_unreachable",
-    `The node ${name} cannot store writes: ${trouble}.`,
-    `Free some space on ${name}, or check its disk. Writes are safe here, and are sent once it takes them.`,
-  );
-  return { stored: 0, filled: 0, lacks: [], fault };
-}
-
-function withoutFrames({ workspace, head, cursors }: Part): Part {
-  return { workspace, head, cursors };
-}
-
-/** Stores what came for each shared workspace. `visit.roster` is kept current. */
-async function takeIn(visit: Visit, parts: readonly Part[], held: ReadonlyMap<Workspace, LogHead>): Promise<Intakes> {
-  const side = sideOf(visit);
-  const local = new Set(await side.log.localWorkspaces());
-  const intakes: Intakes = new Map();
-  for (const part of parts) {
-    const { workspace } = part;
-    if (local.has(workspace) || !isShared(visit.roster, side, workspace)) continue;
-    if (!held.has(workspace)) await noticeLostLog(side, workspace, part.cursors);
-    const intake = await receive(side, part, visit.roster).catch((error) => refusedByDisk(visit, error));
-    intakes.set(workspace, intake);
-    // The roster comes first in a request, so the frames behind it are judged by what it brought.
-    if (workspace === visit.roster.log && intake.stored > 0) {
-      visit.roster = await visit.host.roster();
-      refuseCutOff(visit.roster, visit.peer);
-    }
-  }
-  return intakes;
-}
-
-/**
- * A dialer's rounds run one at a time, so one that waited out a stuck write lock would hold up that node's reads.
- * It is answered as if it had brought nothing, and the dialer offers its frames again.
- */
-async function takeInUnlessLocked(
-  visit: Visit,
-  { parts, fresh }: Request<"exchange">,
-  held: ReadonlyMap<Workspace, LogHead>,
-): Promise<Intakes> {
-  const { clock, isLocked } = visit.host;
-  if (!isLocked || !parts.some((part) => part.batch || part.bodies?.length)) return takeIn(visit, parts, held);
-  if (!(fresh && isLocked())) {
-    const taking = takeIn(visit, parts, held);
-    do {
-      const intakes = await within(clock, LIMITS.lockedAnswerMs, taking);
-      if (intakes) return intakes;
-    } while (!isLocked());
-  }
-  return takeIn(visit, parts.map(withoutFrames), held);
-}
-
-async function takeTurnsAsking(visit: Visit, mesh: Mesh, parts: readonly Part[], intakes: Intakes): Promise<void> {
-  for (const part of parts) {
-    const first = intakes.get(part.workspace);
-    const again = (): Promise<Intake> => receive(sideOf(visit), part, visit.roster);
-    if (first) intakes.set(part.workspace, await mesh.takeTurnAsking(`from ${visit.peer}`, part, first, again));
-  }
 }
 
 /** Tells the host if it now holds all that the peer has, and returns what it still waits for after that. */

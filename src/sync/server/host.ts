@@ -8,7 +8,9 @@ import type { Roster } from "../../roster/roster.js";
 import type { Visitor } from "../peers/links.js";
 import type { Mesh } from "../protocol/mesh.js";
 import type { Mark, PeerState } from "../protocol/messages.js";
+import type { Side } from "../protocol/receiving.js";
 import type { Gaps } from "../protocol/refill.js";
+import type { Turn } from "./scheduler.js";
 
 /** Each challenge is for one peer, lives a short time, and can be spent once. */
 export interface Challenges {
@@ -51,4 +53,18 @@ export interface Host {
   catchUp(workspaces: readonly Workspace[]): Promise<boolean>;
   /** Whether storing anything would mean a long wait just now. */
   isLocked?(): boolean;
+}
+
+/** One request, from a peer that the roster admits. */
+export interface Visit {
+  host: Host;
+  peer: Fingerprint;
+  roster: Roster;
+  turn: Turn;
+  /** Aborts if the peer hangs up. */
+  signal: AbortSignal;
+}
+
+export function sideOf({ host, peer }: Visit): Side {
+  return { log: host.log, self: host.key.fingerprint, peer, mesh: host.mesh };
 }

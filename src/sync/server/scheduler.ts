@@ -2,7 +2,9 @@ import pLimit, { type LimitFunction } from "p-limit";
 import { type Clock, sleep } from "../../clock.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
-import type { Fingerprint } from "../../names.js";
+import type { LogHead } from "../../log/port.js";
+import type { Fingerprint, Workspace } from "../../names.js";
+import type { Part } from "../protocol/messages.js";
 
 interface Share {
   open: { exchange: number; wait: number };
@@ -52,4 +54,23 @@ export class PeerScheduler {
   private inLine<T>(work: () => Promise<T>): Promise<T> {
     return this.line(() => sleep(this.clock, 0).then(work));
   }
+}
+
+export function isBulkPush(parts: readonly Part[]): boolean {
+  const entries = parts.flatMap(({ batch }) => batch?.entries ?? []);
+  const bodies = [
+    ...entries.flatMap((entry) => (typeof entry === "string" ? [] : entry.bodies)),
+    ...parts.flatMap((part) => part.bodies?.map(({ bytes }) => bytes) ?? []),
+  ];
+  const bytes = bodies.reduce((sum, body) => sum + (body?.length ?? 0), 0);
+  return Math.max(entries.length, bodies.length) > LIMITS.lightEntries || bytes > LIMITS.lightBytes;
+}
+
+export function isBulkPull(parts: readonly Part[], heads: ReadonlyMap<Workspace, LogHead>): boolean {
+  const behind = parts.reduce((sum, { workspace, cursors }) => {
+    const head = heads.get(workspace);
+    const read = cursors.find(({ logId }) => logId === head?.logId)?.position ?? 0;
+    return sum + Math.abs((head?.position ?? 0) - read);
+  }, 0);
+  return behind > LIMITS.lightEntries;
 }
