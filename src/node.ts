@@ -31,7 +31,7 @@ import { Store } from "./store/store.js";
 import { Replication } from "./sync/client/replication.js";
 import { pendingFor } from "./sync/peers/freshness.js";
 import { Links } from "./sync/peers/links.js";
-import { changeRefill, noteHeard, ownGaps, refillStateOf } from "./sync/peers/local-refill.js";
+import { changeRefill, noteHeard, ownPendingRefill, refillStateOf } from "./sync/peers/local-refill.js";
 import { isInQuorum, peerStateOf } from "./sync/peers/quorum.js";
 import { afterLoss, isListeningFor } from "./sync/protocol/refill.js";
 import { MemoryChallenges } from "./sync/server/challenges.js";
@@ -103,7 +103,7 @@ export class Node implements Backend {
     this.lease = new Lease(store, clock, random, machine);
     this.backgroundLease = new Lease(store, clock, random, machine, "backgroundLease");
     const base = { clock, random, transport, key, store, frames, log, membership, links };
-    log.onLoss = (seenBy) => changeRefill(base, (state, place) => afterLoss(state, place, seenBy));
+    log.onLoss = (seenBy) => changeRefill(base, (state, topology) => afterLoss(state, topology, seenBy));
     const replication = new Replication({ ...base, worker: () => this.lease.worker() });
     const hostName = hostNameOf(machine);
     const invites = new SqliteInviteBook(store);
@@ -190,11 +190,11 @@ export class Node implements Backend {
       if ((await lease.claim()) === false) return;
       renewal.start();
       const before = lastFrame();
-      const level = await parts.replication.finish();
+      const inSync = await parts.replication.finish();
       await renewal.stop();
       await lease.release();
       // A command that wrote meanwhile saw the lease, and so started no process of its own.
-      hasMore = lastFrame() !== before && level.some((link) => pendingFor(parts, link.fingerprint) > 0);
+      hasMore = lastFrame() !== before && inSync.some((link) => pendingFor(parts, link.fingerprint) > 0);
     }
   }
 
@@ -215,7 +215,7 @@ export class Node implements Backend {
         store.requireCurrent();
         return membership.roster();
       },
-      standing: async () => peerStateOf(store, links, key.fingerprint),
+      peerState: async () => peerStateOf(store, links, key.fingerprint),
       catchUp: async (workspaces) => !isInQuorum(store) || (await replication.catchUp(workspaces)).reached,
       isLocked: () => store.isLockStuck(),
       activity: {
@@ -227,7 +227,7 @@ export class Node implements Backend {
         visitors: async () => links.visitors(),
       },
       refill: {
-        gaps: async () => ownGaps(this.parts),
+        pending: async () => ownPendingRefill(this.parts),
         isListeningFor: async (peer) => isListeningFor(refillStateOf(store), peer),
         heard: (peer, knewUs) => noteHeard(this.parts, peer, knewUs).catch(onError),
       },

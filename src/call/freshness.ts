@@ -5,7 +5,7 @@ import { isSystemLog, type Workspace } from "../names.js";
 import { localWarnings } from "../roster/local-notice.js";
 import { setting } from "../store/settings.js";
 import { type Freshness, freshnessOf, type LagParts } from "../sync/peers/freshness.js";
-import { ownGaps } from "../sync/peers/local-refill.js";
+import { ownPendingRefill } from "../sync/peers/local-refill.js";
 import { stillRefilling, vouchesFor } from "../sync/protocol/refill.js";
 import type { Call } from "./call.js";
 import type { Uses } from "./parts.js";
@@ -63,7 +63,7 @@ function emptinessOf(call: Call<FreshnessParts>, workspace: Workspace): string |
 /** Says so if this node, or one that it dials, does not vouch for the workspaces while it is being refilled. */
 function refillOf({ parts }: Call<FreshnessParts>, workspaces: Workspaces): string | undefined {
   const waits = [
-    { node: null, gaps: ownGaps(parts) },
+    { node: null, gaps: ownPendingRefill(parts) },
     ...parts.links.all().map((link) => ({ node: link.fingerprint, gaps: link.remote?.refilling })),
   ];
   for (const { node, gaps } of waits) {

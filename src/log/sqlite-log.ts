@@ -19,6 +19,16 @@ import { EMPTY_CHAIN, randomLogId } from "./ids.js";
 import type { Body, BodyRef, Delivery, ExpiredBody, FrameLog, LogEntry, LogHead, PeerCursor } from "./port.js";
 import { type LogRow, SLOTS_PER_FRAME, type SqliteFrames } from "./sqlite-frames.js";
 
+/** Makes this node read the peer's logs again from position 0. */
+export function rewindCursors(store: Store, peer: Fingerprint): void {
+  store.write(() => store.sql("UPDATE cursors SET position = 0, chain = ? WHERE peer = ?").run(EMPTY_CHAIN, peer));
+}
+
+/** Forgets that this node has read any peer's log at all. */
+export function forgetCursors(store: Store): void {
+  store.write(() => store.sql("DELETE FROM cursors").run());
+}
+
 /** The log port on a home's SQLite database. */
 export class SqliteLog implements FrameLog {
   /** Called, inside the transaction that records it, when a peer shows that this node has lost part of its history. */

@@ -8,21 +8,21 @@ import type { Visitor } from "../sync/peers/links.js";
 import type { Mark } from "../sync/protocol/messages.js";
 import type { PeerActivity } from "../sync/server/host.js";
 
-interface Visit {
+interface LastCall {
   at: number;
   software: Software | undefined;
   read: Map<Workspace, Mark>;
 }
 
 /** Replicas save in no fixed order, so the later note wins. Rows are locked in one order. */
-async function saveVisits(query: Query, visits: ReadonlyMap<Fingerprint, Visit>): Promise<void> {
+async function saveCalls(query: Query, calls: ReadonlyMap<Fingerprint, LastCall>): Promise<void> {
   await query(
     `INSERT INTO visitors AS v SELECT * FROM json_populate_recordset(NULL::visitors, $1) ORDER BY peer
      ON CONFLICT (peer) DO UPDATE SET last_seen_at = greatest(v.last_seen_at, excluded.last_seen_at),
        software = coalesce(excluded.software, v.software)`,
-    JSON.stringify([...visits].map(([peer, { at, software }]) => ({ peer: bytea(peer), last_seen_at: at, software }))),
+    JSON.stringify([...calls].map(([peer, { at, software }]) => ({ peer: bytea(peer), last_seen_at: at, software }))),
   );
-  const marks = [...visits].flatMap(([peer, { at, read }]) =>
+  const marks = [...calls].flatMap(([peer, { at, read }]) =>
     [...read.values()].map(({ workspace, logId, position }) => ({
       peer: bytea(peer),
       workspace: escapeName(workspace),
@@ -51,7 +51,7 @@ export async function visitorsIn(query: Query): Promise<Visitor[]> {
 
 /** Who has called, and how far each had read. No sync depends on it, so no request waits for it to be saved. */
 export class EdgeActivity implements PeerActivity {
-  private unsaved = new Map<Fingerprint, Visit>();
+  private unsaved = new Map<Fingerprint, LastCall>();
   private cancel: Cancel | undefined;
   private saving: Promise<void> = Promise.resolve();
 
@@ -75,11 +75,11 @@ export class EdgeActivity implements PeerActivity {
 
   save(): Promise<void> {
     this.saving = this.saving.then(async () => {
-      const visits = this.unsaved;
+      const calls = this.unsaved;
       this.unsaved = new Map();
       this.cancel?.();
       this.cancel = undefined;
-      if (visits.size > 0) await saveVisits(this.query, visits).catch(this.onError);
+      if (calls.size > 0) await saveCalls(this.query, calls).catch(this.onError);
     });
     return this.saving;
   }

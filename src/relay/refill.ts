@@ -5,12 +5,12 @@ import type { Fingerprint } from "../names.js";
 import type { Roster } from "../roster/roster.js";
 import {
   afterHearing,
-  type Gaps,
-  gapsOf,
   isListeningFor,
-  type Place,
+  type PendingRefill,
+  pendingRefillOf,
   type RefillChange,
   type RefillState,
+  type Topology,
 } from "../sync/protocol/refill.js";
 import type { Refill } from "../sync/server/host.js";
 import { visitorsIn } from "./edge-activity.js";
@@ -32,14 +32,14 @@ export class RelayRefill implements Refill {
     return isListeningFor(await this.state(), peer);
   }
 
-  async gaps(): Promise<Gaps | undefined> {
+  async pending(): Promise<PendingRefill | undefined> {
     const state = await this.state();
     if (state.refillingSince === null) return undefined;
-    return gapsOf(state, await this.placeIn(this.parts.database.query, await this.parts.roster()));
+    return pendingRefillOf(state, await this.topologyIn(this.parts.database.query, await this.parts.roster()));
   }
 
   heard(peer: Fingerprint, knewUs: boolean): Promise<void> {
-    return this.change((state, place) => afterHearing(state, place, peer, knewUs)).catch(this.parts.onError);
+    return this.change((state, topology) => afterHearing(state, topology, peer, knewUs)).catch(this.parts.onError);
   }
 
   async change(change: RefillChange): Promise<void> {
@@ -47,7 +47,7 @@ export class RelayRefill implements Refill {
     const roster = await this.parts.roster();
     await this.parts.database.transaction(async (query) => {
       await lockSettings(query);
-      const { refillingSince, refill } = change(await readSettings(query), await this.placeIn(query, roster));
+      const { refillingSince, refill } = change(await readSettings(query), await this.topologyIn(query, roster));
       await saveSettings(query, { refillingSince, refill });
     });
     this.last = undefined;
@@ -63,7 +63,7 @@ export class RelayRefill implements Refill {
     return this.last.state;
   }
 
-  private async placeIn(query: Query, roster: Roster): Promise<Place> {
+  private async topologyIn(query: Query, roster: Roster): Promise<Topology> {
     const visitors = await visitorsIn(query);
     const self = this.parts.key.fingerprint;
     return { self, roster, links: [], isInQuorum: false, hasServed: true, visitors, nowMs: this.parts.clock.now() };

@@ -14,14 +14,14 @@ import { relayProjector } from "./projector.js";
 import { rosterReader } from "./roster.js";
 import { readSettings, saveSettings } from "./settings.js";
 
-interface Order {
+interface RefoundOptions {
   home: string | undefined;
   store: string;
   dryRun?: boolean | undefined;
 }
 
 /** Gives a database whose hub has lost its key to a new key, as the founder of a new fleet. Every frame stays. */
-export async function refoundRelay({ home: given, store, dryRun }: Order): Promise<Refounded> {
+export async function refoundRelay({ home: given, store, dryRun }: RefoundOptions): Promise<Refounded> {
   const { clock, random } = systemEnvironment();
   const home = locateHome(given);
   const database = new Database(store);

@@ -84,7 +84,7 @@ export async function openRelay({ store, home: given, serving = false, ...overri
       onFolded: (query, frames) => followPurges(query, { ...base, roster: async () => lastRoster ?? roster() }, frames),
       onHistoryChanged: async ({ node, seenBy }) => {
         if (node === key.fingerprint)
-          await relay.parts.refill.change((state, place) => afterLoss(state, place, seenBy));
+          await relay.parts.refill.change((state, topology) => afterLoss(state, topology, seenBy));
       },
     });
     const readRoster = rosterReader(log, clock, fleet);
@@ -101,7 +101,7 @@ export async function openRelay({ store, home: given, serving = false, ...overri
       activity: new EdgeActivity(database.query, clock, onError),
       roster,
       // A relay dials nobody and is in no quorum.
-      standing: async () => ({ links: [], quorum: null, settled: true }),
+      peerState: async () => ({ links: [], quorum: null, settled: true }),
       catchUp: async () => true,
       served: async () => (await readSettings(database.query)).served,
       async enter(content) {

@@ -9,12 +9,7 @@ import type { Chain, Fingerprint, Position, Workspace } from "../names.js";
 import { Roster } from "../roster/roster.js";
 
 /** The frames of a log after one position, up to another. Fewer if the log was replaced meanwhile. */
-export async function parcelsBetween(
-  log: FrameLog,
-  workspace: Workspace,
-  after: number,
-  end: number,
-): Promise<Parcel[]> {
+async function parcelsBetween(log: FrameLog, workspace: Workspace, after: number, end: number): Promise<Parcel[]> {
   const parcels: Parcel[] = [];
   for (let at = after; at < end; at = after + parcels.length) {
     const entries = await log.entries(workspace, at as Position, Math.min(end - at, LIMITS.relayPageRows));

@@ -79,7 +79,7 @@ async function reportEdges(
 export async function reportStatus(parts: RelayParts): Promise<Status> {
   const { database, clock } = parts;
   const roster = await parts.roster();
-  const gaps = await parts.refill.gaps();
+  const refilling = await parts.refill.pending();
   const nowMs = clock.now();
   const report = async (query: Query): Promise<Status> => {
     await query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
@@ -95,11 +95,11 @@ export async function reportStatus(parts: RelayParts): Promise<Status> {
     const governance = await governanceIn(query, logs);
     return statusOf(parts, {
       roster,
-      gaps,
+      refilling,
       retentionMs,
       hasServed: true,
       pending: 0,
-      needsReseed: gaps !== undefined,
+      needsReseed: refilling !== undefined,
       quorum: null,
       links: [],
       edges: await reportEdges(query, roster, logs, { nowMs, retentionMs }),

@@ -13,7 +13,7 @@ export function refoundedRoster(old: Roster, founder: Omit<Signatory, "fleet">, 
     composeRosterEntry({ ...founder, key, fleet }, content);
   // Grants that are no longer in force hang from a key that is revoked and thrown away.
   const former = NodeKey.fromSeed(founder.random(SEED_BYTES));
-  const standing: Parcel[] = [];
+  const inForce: Parcel[] = [];
   const lapsed: Parcel[] = [];
   for (const { fingerprint: node, name, access, admitted } of old.members()) {
     if (node === fleet) continue;
@@ -21,19 +21,19 @@ export function refoundedRoster(old: Roster, founder: Omit<Signatory, "fleet">, 
     const plain = (grant: Grant): Grant => ({ ...termsOf(grant), admin: false, node, name });
     if (node === old.fleet || old.isRevoked(node)) {
       for (const grant of node === old.fleet ? old.accessOf(node) : old.grantsTo(node)) {
-        standing.push(sign(founder.key, plain(grant)));
+        inForce.push(sign(founder.key, plain(grant)));
       }
-      standing.push(sign(founder.key, { node, keep: [] }));
+      inForce.push(sign(founder.key, { node, keep: [] }));
       continue;
     }
     for (const grant of old.grantsTo(node)) {
-      if (admitted && access.includes(grant)) standing.push(sign(founder.key, { ...termsOf(grant), node, name }));
+      if (admitted && access.includes(grant)) inForce.push(sign(founder.key, { ...termsOf(grant), node, name }));
       else lapsed.push(sign(former, plain(grant)));
     }
   }
   const own = sign(founder.key, { ...FULL_ACCESS, node: fleet, name });
-  if (lapsed.length === 0) return [own, ...standing];
+  if (lapsed.length === 0) return [own, ...inForce];
   const node = former.fingerprint;
   const opening = sign(founder.key, { ...FULL_ACCESS, node, name: "former-fleet" });
-  return [own, ...standing, opening, sign(founder.key, { node, keep: [] }), ...lapsed];
+  return [own, ...inForce, opening, sign(founder.key, { node, keep: [] }), ...lapsed];
 }

@@ -15,7 +15,14 @@ import {
   rosterSchemas,
   type Signatory,
 } from "./grant.js";
-import { addTo, judge, type Ruling, rulingsAgainst, type Signed, type Verdicts } from "./verdicts.js";
+import {
+  addTo,
+  applyRevocations,
+  type RosterState,
+  revocationsCancelling,
+  type Signed,
+  type ValidRevocation,
+} from "./revocations.js";
 
 /** Every release must read a roster frame alike, so only release 1's changes count: kinds 1 to 7, and appends to kind 2. */
 function isKnownToAll({ kind, action }: Change): boolean {
@@ -42,14 +49,14 @@ const LATEST_TIME = 2 ** 52;
 export class Roster {
   readonly log: Workspace;
   private readonly entries = new Map<FrameId, Entry>();
-  /** The founder's own standing, which no frame holds. */
+  /** The founder's own grant, which no frame holds. */
   private readonly root: Signed<Grant>;
   /** Every grant that lies within one of its signer's, by the node that holds it. Revocation takes none away. */
   private readonly issued = new Map<Fingerprint, Signed<Grant>[]>();
   /** The others, by their signer. */
   private readonly waiting = new Map<Fingerprint, Signed<Grant>[]>();
   private readonly revocations: Signed<Revocation>[] = [];
-  private cached: Verdicts | undefined;
+  private cached: RosterState | undefined;
 
   /** `fleet` is the founder's fingerprint. The founder needs no grant. */
   constructor(readonly fleet: Fingerprint) {
@@ -145,7 +152,7 @@ export class Roster {
 
   /** Whether the node may connect. */
   isAdmitted(node: Fingerprint): boolean {
-    return this.verdicts().live.has(node);
+    return this.state().live.has(node);
   }
 
   /** Revocations of the node itself have cancelled all its grants. */
@@ -156,12 +163,12 @@ export class Roster {
 
   /** Whether a revocation of the node cancels a grant of this access, old or new. */
   isCancelled(node: Fingerprint, access: Access): boolean {
-    return rulingsAgainst(this.verdicts().rulings, node, access).length > 0;
+    return revocationsCancelling(this.state().valid, node, access).length > 0;
   }
 
   /** The revocations of the node that count. */
-  rulingsOn(node: Fingerprint): readonly Ruling[] {
-    return this.verdicts().rulings.get(node) ?? [];
+  revocationsOf(node: Fingerprint): readonly ValidRevocation[] {
+    return this.state().valid.get(node) ?? [];
   }
 
   /** Known, and revoked or let in by a node that was. */
@@ -176,7 +183,7 @@ export class Roster {
 
   /** The grants that are in force. A node that is cut off keeps all that it had, so that it can work on its own copy. */
   accessOf(node: Fingerprint): readonly Signed<Grant>[] {
-    return node === this.fleet ? [this.root] : (this.verdicts().live.get(node) ?? this.grantsTo(node));
+    return node === this.fleet ? [this.root] : (this.state().live.get(node) ?? this.grantsTo(node));
   }
 
   /** Every grant that the node has ever held. */
@@ -233,8 +240,8 @@ export class Roster {
     }
   }
 
-  private verdicts(): Verdicts {
-    this.cached ??= judge(this.root, this.issued, this.revocations);
+  private state(): RosterState {
+    this.cached ??= applyRevocations(this.root, this.issued, this.revocations);
     return this.cached;
   }
 }

@@ -121,6 +121,17 @@ export function saveSetting<Key extends keyof Settings>(store: Store, key: Key, 
   store.write(() => store.sql("INSERT OR REPLACE INTO settings VALUES (?, ?)").run(key, JSON.stringify(value)));
 }
 
+/** Returns a setting to its default. */
+export function clearSetting(store: Store, key: keyof Settings): void {
+  store.write(() => store.sql("DELETE FROM settings WHERE key = ?").run(key));
+}
+
+/** Every setting that has been saved, also one that only a later release knows. */
+export function savedSettings(store: Store): [key: keyof Settings, value: unknown][] {
+  const rows = store.values<[keyof Settings, string]>("SELECT key, value FROM settings").all();
+  return rows.map(([key, value]) => [key, JSON.parse(value)]);
+}
+
 /** Each mark differs from the last, so that a catch-up which began before it cannot clear it. */
 export function markUnsettled(store: Store, nowMs: number): void {
   store.write(() => {

@@ -16,7 +16,7 @@ export interface FollowerParts {
   random: Random;
 }
 
-/** Keeps one link level: pulls on a hint and on a timer regardless, and pushes when a local log grows. */
+/** Keeps one link in sync: pulls on a hint and on a timer regardless, and pushes when a local log grows. */
 export class Follower {
   private isStopped = false;
   private isUp = false;
@@ -118,8 +118,8 @@ export class Follower {
     if (progress?.logId !== head.logId) return "now";
     const seen = this.probablyHeld.get(head.logId) ?? 0;
     const entries = await log.entries(workspace, Math.max(progress.position, seen) as Position, LIMITS.batchEntries);
-    const side = { log, self, peer };
-    if (entries.some((entry) => !isProbablyHeld(side, link.remote?.links ?? [], entry))) return "now";
+    const pair = { log, self, peer };
+    if (entries.some((entry) => !isProbablyHeld(pair, link.remote?.links ?? [], entry))) return "now";
     if (entries.every((entry) => entry.source === peer) && entries.length < LIMITS.batchEntries) return "none";
     this.probablyHeld.set(head.logId, entries.at(-1)?.position ?? 0);
     return "soon";

@@ -1,6 +1,6 @@
 import Sqlite from "better-sqlite3";
 import { mergeDatabase } from "../../src/features/maintenance/merge.js";
-import { takePlace } from "../../src/features/maintenance/profile.js";
+import { replaceLostDatabase } from "../../src/features/maintenance/profile.js";
 import { markUnsettled } from "../../src/store/settings.js";
 import { ask } from "./agents.js";
 import { Machine } from "./machine.js";
@@ -62,7 +62,7 @@ function loseHub(world: World) {
   hub.backup = undefined;
   hub.boot(":memory:");
   const { parts } = hub.node;
-  parts.store.write(() => takePlace(parts, hub.profile));
+  parts.store.write(() => replaceLostDatabase(parts, hub.profile));
 }
 
 /** Signed as release 1 would sign it, without asking whether it may. */

@@ -1,5 +1,5 @@
 import { freshnessOf } from "../../src/sync/peers/freshness.js";
-import { ownGaps } from "../../src/sync/peers/local-refill.js";
+import { ownPendingRefill } from "../../src/sync/peers/local-refill.js";
 import { act, ask } from "./agents.js";
 import { checkAtomicity, checkFleet } from "./checks.js";
 import { faultsFor } from "./faults.js";
@@ -59,7 +59,7 @@ function areLevel(machines: readonly Machine[]) {
 async function stopWaiting(world: World, machines: readonly Machine[]) {
   let isOver = true;
   for (const machine of machines) {
-    const gaps = ownGaps(machine.node.parts);
+    const gaps = ownPendingRefill(machine.node.parts);
     if (!gaps) continue;
     isOver = false;
     const callers = machines.filter((other) => world.upstream.get(twinOf(world, other))?.key === machine.key);

@@ -89,7 +89,7 @@ export const PLANTED_BUGS: PlantedBug[] = [
   },
   {
     name: "a narrow admin's revocation of a wider node is honoured",
-    file: "src/roster/verdicts.ts",
+    file: "src/roster/revocations.ts",
     find: "const scope = heldAt(grants.get(signer)?.filter((grant) => grant.admin) ?? [], time);",
     replace: "const scope = [{ workspaces: null, write: true, agents: null, admin: true }];",
   },

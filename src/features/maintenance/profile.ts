@@ -142,7 +142,7 @@ function applyProfile({ store, frames, membership }: ProfileParts, profile: Prof
 }
 
 /** Gives a new database the place of a lost one. Inside a write transaction. */
-export function takePlace(parts: ProfileParts, profile: Profile): void {
+export function replaceLostDatabase(parts: ProfileParts, profile: Profile): void {
   applyProfile(parts, profile);
   markLost(parts.store, parts.clock.now());
   saveSetting(parts.store, "refill", refillFrom(parts.membership.roster()));
@@ -173,7 +173,7 @@ export function resumeFromProfile(parts: ProfileParts): void {
     saveSetting(store, "profileDigest", "");
     const profile = readProfile(home);
     if (profile?.node !== key.fingerprint) return;
-    takePlace(parts, profile);
+    replaceLostDatabase(parts, profile);
   };
   try {
     if (isNew()) store.write(resume);

@@ -2,12 +2,13 @@ import type { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { isSystemLog, type Workspace } from "../../names.js";
 import { unreachable } from "../transports/transport.js";
-import type { Outcome, Round, Scope } from "./exchange.js";
+import type { Round, RoundScope, WorkspaceOutcome } from "./exchange.js";
 import type { LinkSession } from "./link-session.js";
 
-export interface Goal extends Scope {
+/** Which workspaces to sync, and when to stop. */
+export interface CatchUpGoal extends RoundScope {
   /** Whether a workspace needs no further round. By default, when both sides have everything. */
-  isMet?: ((outcome: Outcome) => boolean) | undefined;
+  isMet?: ((outcome: WorkspaceOutcome) => boolean) | undefined;
   /** Checked between rounds, so that a caller who has stopped waiting starts no more. */
   isAbandoned?: (() => boolean) | undefined;
 }
@@ -21,12 +22,12 @@ export interface CatchUpResult {
   faults: Map<Workspace, FleetmemError>;
 }
 
-function isLevel(outcome: Outcome): boolean {
+function isInSync(outcome: WorkspaceOutcome): boolean {
   return outcome.isPulled && outcome.isPushed && !outcome.isFilling;
 }
 
 /** Runs rounds until the goal is met in every workspace of the scope that has not stopped. */
-export async function catchUp(session: LinkSession, goal: Goal): Promise<CatchUpResult> {
+export async function catchUp(session: LinkSession, goal: CatchUpGoal): Promise<CatchUpResult> {
   const totals = { pushed: 0, pulled: 0, reseeded: false };
   const suspects = new Set<Workspace>();
   let hasAcknowledged = false;
@@ -40,14 +41,16 @@ export async function catchUp(session: LinkSession, goal: Goal): Promise<CatchUp
     const outcomes = [...last.outcomes].filter(
       ([name]) => isSystemLog(name) || (goal.workspaces?.includes(name) ?? true),
     );
-    const isRosterLevel = outcomes.every(([name, outcome]) => !isSystemLog(name) || outcome.fault || isLevel(outcome));
+    const isRosterInSync = outcomes.every(
+      ([name, outcome]) => !isSystemLog(name) || outcome.fault || isInSync(outcome),
+    );
     const faults = new Map<Workspace, FleetmemError>();
-    let isDone = !last.hasOthers && isRosterLevel;
+    let isDone = !last.hasOthers && isRosterInSync;
     for (const [workspace, outcome] of outcomes) {
-      // A fault stands only if it comes again once the roster is fresh: the missing grant may have been on its way.
+      // A fault counts only if it comes again once the roster is in sync: the missing grant may have been on its way.
       if (outcome.fault && suspects.has(workspace)) faults.set(workspace, outcome.fault);
-      else if (outcome.fault || !(isSystemLog(workspace) || (goal.isMet ?? isLevel)(outcome))) isDone = false;
-      if (outcome.fault && isRosterLevel) suspects.add(workspace);
+      else if (outcome.fault || !(isSystemLog(workspace) || (goal.isMet ?? isInSync)(outcome))) isDone = false;
+      if (outcome.fault && isRosterInSync) suspects.add(workspace);
     }
     // One more round tells the peer how far this node has read. Only one, or a busy peer would never let it end.
     if (isDone && goal.thorough && last.pulled > 0 && !hasAcknowledged) hasAcknowledged = true;

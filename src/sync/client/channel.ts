@@ -28,7 +28,7 @@ export interface Dialer {
 type Answer<T extends RequestType> = Response<T> | { error: Fault };
 
 /** A connection on which the peer has proved its key. */
-interface Line {
+interface VerifiedConnection {
   connection: Connection;
   peer: Fingerprint;
   challenge: string;
@@ -36,7 +36,7 @@ interface Line {
 }
 
 /** One call's time limit: it aborts when the time is up, and bytes that arrive put that off. */
-interface Watch {
+interface Deadline {
   signal: AbortSignal;
   received(bytes: number): void;
 }
@@ -49,7 +49,7 @@ export class Channel {
   readonly size = new MessageSize();
   /** As the last greeting measured it. */
   roundTripMs: number | undefined;
-  private readonly idle: Line[] = [];
+  private readonly idle: VerifiedConnection[] = [];
   private readonly inFlight = new Set<AbortController>();
   private isClosed = false;
 
@@ -60,10 +60,10 @@ export class Channel {
 
   /** Who answers at the address, and by which transport. For making a link. */
   identify(): Promise<{ fingerprint: Fingerprint; transport: TransportKind }> {
-    return this.bounded(LIMITS.peerRequestMs, async (watch) => {
-      const line = await this.greet(watch);
-      this.rest(line);
-      return { fingerprint: line.peer, transport: line.connection.transport };
+    return this.bounded(LIMITS.peerRequestMs, async (deadline) => {
+      const verified = await this.greet(deadline);
+      this.keepIdle(verified);
+      return { fingerprint: verified.peer, transport: verified.connection.transport };
     });
   }
 
@@ -71,8 +71,8 @@ export class Channel {
   async call<T extends RequestType>(request: Request<T> & { type: T }, holdMs = 0): Promise<Answer<T>> {
     const body = encodeMessage(request as Request);
     try {
-      return await this.bounded(holdMs + this.size.timeoutMs(body.length), (watch) =>
-        this.onSomeLine(watch, (line) => this.ask(line, request.type, body, watch)),
+      return await this.bounded(holdMs + this.size.timeoutMs(body.length), (deadline) =>
+        this.onSomeConnection(deadline, (verified) => this.ask(verified, request.type, body, deadline)),
       );
     } catch (error) {
       if (request.type === "exchange") this.size.failed();
@@ -83,22 +83,22 @@ export class Channel {
   close(): void {
     this.isClosed = true;
     for (const controller of this.inFlight) controller.abort();
-    for (let line = this.takeIdle(); line; line = this.takeIdle()) line.connection.close();
+    for (let verified = this.takeIdle(); verified; verified = this.takeIdle()) verified.connection.close();
   }
 
-  private bounded<T>(timeoutMs: number, work: (watch: Watch) => Promise<T>): Promise<T> {
+  private bounded<T>(timeoutMs: number, work: (deadline: Deadline) => Promise<T>): Promise<T> {
     const { address } = this.target;
     if (this.isClosed) return Promise.reject(unreachable(address, "this node is closing"));
     const controller = new AbortController();
     this.inFlight.add(controller);
     let received = 0;
-    const lookAfter = (delayMs: number): Cancel => this.dialer.clock.after(delayMs, look, { background: true });
-    const look = (): void => {
+    const checkAfter = (delayMs: number): Cancel => this.dialer.clock.after(delayMs, check, { background: true });
+    const check = (): void => {
       if (received < LIMITS.peerProgressBytes) controller.abort();
-      else cancel = lookAfter(LIMITS.peerRequestMs);
+      else cancel = checkAfter(LIMITS.peerRequestMs);
       received = 0;
     };
-    let cancel = lookAfter(timeoutMs);
+    let cancel = checkAfter(timeoutMs);
     return new Promise<T>((resolve, reject) => {
       controller.signal.addEventListener("abort", () => reject(unreachable(address, "it did not answer in time")));
       work({ signal: controller.signal, received: (bytes) => (received += bytes) }).then(resolve, reject);
@@ -109,33 +109,39 @@ export class Channel {
   }
 
   /** Requests are safe to repeat, so one that fails on a kept connection is tried once more on a new one. */
-  private async onSomeLine<T>(watch: Watch, ask: (line: Line) => Promise<T>): Promise<T> {
+  private async onSomeConnection<T>(deadline: Deadline, ask: (verified: VerifiedConnection) => Promise<T>): Promise<T> {
     const kept = this.takeIdle();
     const response = await (kept &&
       ask(kept).catch((error) => {
         kept.connection.close();
-        if (watch.signal.aborted || !(error instanceof FleetmemError) || error.code !== "peer_unreachable") throw error;
+        if (deadline.signal.aborted || !(error instanceof FleetmemError) || error.code !== "peer_unreachable")
+          throw error;
       }));
-    return response ?? ask(await this.greet(watch));
+    return response ?? ask(await this.greet(deadline));
   }
 
-  private async ask<T extends RequestType>(line: Line, type: T, body: Buffer, watch: Watch): Promise<Answer<T>> {
+  private async ask<T extends RequestType>(
+    verified: VerifiedConnection,
+    type: T,
+    body: Buffer,
+    deadline: Deadline,
+  ): Promise<Answer<T>> {
     const send = async (): Promise<Answer<T>> => {
-      const answer = await this.roundTrip(line.connection, line.peer, line.challenge, body, watch);
-      line.challenge = answer.challenge;
+      const answer = await this.roundTrip(verified.connection, verified.peer, verified.challenge, body, deadline);
+      verified.challenge = answer.challenge;
       if (type === "exchange") this.size.carried(Math.max(body.length, answer.body.length), answer.tookMs);
       return decodeResponse(type, answer.body);
     };
     let response = await send();
     if (isRefusal(response) && response.error.code === STALE_CHALLENGE) response = await send();
-    this.rest(line);
+    this.keepIdle(verified);
     return response;
   }
 
-  private async greet(watch: Watch): Promise<Line> {
-    const connection = await this.dialer.transport.connect(this.target, watch.signal);
+  private async greet(deadline: Deadline): Promise<VerifiedConnection> {
+    const connection = await this.dialer.transport.connect(this.target, deadline.signal);
     const expected = this.target.fingerprint ?? connection.certified ?? null;
-    const greeted = await this.roundTrip(connection, expected, NO_CHALLENGE, Buffer.alloc(0), watch);
+    const greeted = await this.roundTrip(connection, expected, NO_CHALLENGE, Buffer.alloc(0), deadline);
     this.roundTripMs = greeted.tookMs;
     return { connection, peer: greeted.peer, challenge: greeted.challenge };
   }
@@ -145,7 +151,7 @@ export class Channel {
     expected: Fingerprint | null,
     answers: string,
     body: Buffer,
-    { signal, received }: Watch,
+    { signal, received }: Deadline,
   ): Promise<{ peer: Fingerprint; challenge: string; body: Buffer; tookMs: number }> {
     const { key, random, clock } = this.dialer;
     const startedAt = clock.now();
@@ -171,22 +177,22 @@ export class Channel {
     }
   }
 
-  private rest(line: Line): void {
+  private keepIdle(verified: VerifiedConnection): void {
     const drop = (): void => {
-      if (this.idle.includes(line)) this.idle.splice(this.idle.indexOf(line), 1);
-      line.connection.close();
+      if (this.idle.includes(verified)) this.idle.splice(this.idle.indexOf(verified), 1);
+      verified.connection.close();
     };
     if (this.isClosed) {
       drop();
       return;
     }
-    line.stopIdling = this.dialer.clock.after(LIMITS.idleConnectionMs, drop, { background: true });
-    this.idle.push(line);
+    verified.stopIdling = this.dialer.clock.after(LIMITS.idleConnectionMs, drop, { background: true });
+    this.idle.push(verified);
   }
 
-  private takeIdle(): Line | undefined {
-    const line = this.idle.pop();
-    line?.stopIdling?.();
-    return !line || line.connection.isOpen() ? line : this.takeIdle();
+  private takeIdle(): VerifiedConnection | undefined {
+    const verified = this.idle.pop();
+    verified?.stopIdling?.();
+    return !verified || verified.connection.isOpen() ? verified : this.takeIdle();
   }
 }

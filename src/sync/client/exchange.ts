@@ -6,21 +6,21 @@ import { OWN_SOFTWARE } from "../../release.js";
 import type { Roster } from "../../roster/roster.js";
 import { refuseCutOff } from "../protocol/admission.js";
 import { cursorOf } from "../protocol/cursor.js";
-import type { Intake } from "../protocol/intake.js";
 import { errorOf, type Mark, type Part, type PeerState, type Request, type Response } from "../protocol/messages.js";
-import { receive, type Side } from "../protocol/receiving.js";
+import type { ReceiveResult } from "../protocol/receive-result.js";
+import { type PeerPair, receive } from "../protocol/receiving.js";
 import {
-  Allowance,
   batchOf,
   bodiesFor,
   cursorsToOffer,
   entriesToSend,
   isShared,
+  MessageBudget,
   noticeLostLog,
   resumePoint,
 } from "../protocol/sending.js";
 
-export interface Scope {
+export interface RoundScope {
   /** Undefined for all. The roster is always included. */
   workspaces?: readonly Workspace[] | undefined;
   /** Asks a peer that is in a quorum to catch up with it first. */
@@ -29,8 +29,8 @@ export interface Scope {
   thorough?: boolean | undefined;
 }
 
-/** How one workspace stands after a round. */
-export interface Outcome {
+/** The state of one workspace after a round. */
+export interface WorkspaceOutcome {
   /** The peer has this node's log on disk up to here. Undefined while there is no log. */
   confirmed: Mark | undefined;
   /** How far this node has read the peer's log. */
@@ -49,14 +49,14 @@ export interface Outcome {
 }
 
 export interface Round {
-  outcomes: Map<Workspace, Outcome>;
+  outcomes: Map<Workspace, WorkspaceOutcome>;
   /** The peer has workspaces that this round did not cover. */
   hasOthers: boolean;
   pushed: number;
   pulled: number;
   /** Missing bodies that passed, either way. */
   filled: number;
-  standing: PeerState;
+  peerState: PeerState;
   isFresh: boolean;
   peerNowMs: number;
   /** This round found the node absent for too long, and set its cursors back. */
@@ -64,7 +64,7 @@ export interface Round {
 }
 
 export interface ExchangeParts {
-  side: Side;
+  pair: PeerPair;
   roster(): Roster;
   ownLinks(): Fingerprint[];
   peerLinks(): readonly Fingerprint[];
@@ -76,7 +76,7 @@ export interface ExchangeParts {
 }
 
 /** What is carried from one round to the next. Losing it costs a round. */
-interface Carried {
+interface CarriedOver {
   weLack: readonly FrameId[];
   theyLack: readonly FrameId[];
   theyWant: readonly BodyRef[];
@@ -103,11 +103,11 @@ function isPulled(cursor: Cursor | undefined, question: Part, { head, batch }: P
 export class Exchange {
   /** The peer's heads as last reported, and how far this node had read each. */
   readonly seen = new Map<Workspace, Mark & { read: Position }>();
-  private readonly carried = new Map<Workspace, Carried>();
+  private readonly carried = new Map<Workspace, CarriedOver>();
 
   constructor(private readonly parts: ExchangeParts) {}
 
-  async round(scope: Scope): Promise<Round> {
+  async round(scope: RoundScope): Promise<Round> {
     const asked = await this.ask(scope);
     const response = await this.parts.call({
       type: "exchange",
@@ -120,21 +120,21 @@ export class Exchange {
     });
 
     if (scope.workspaces === undefined) this.seen.clear();
-    const { standing, fresh: isFresh, nowMs: peerNowMs } = response;
+    const { standing: peerState, fresh: isFresh, nowMs: peerNowMs } = response;
     const round: Round = {
       outcomes: new Map(),
       hasOthers: false,
       pushed: 0,
       pulled: 0,
       filled: 0,
-      standing,
+      peerState,
       isFresh,
       peerNowMs,
     };
     const answers = new Map(response.parts.map((part) => [part.workspace, part]));
     for (const [workspace, question] of asked) {
       const answer = answers.get(workspace) ?? { workspace, cursors: [] };
-      round.outcomes.set(workspace, await this.takeIn(question, answer, round));
+      round.outcomes.set(workspace, await this.readAnswer(question, answer, round));
     }
     for (const mark of response.others) this.seen.set(mark.workspace, { ...mark, read: 0 as Position });
     // The roster that this round brought may have opened more workspaces.
@@ -142,92 +142,96 @@ export class Exchange {
     return round;
   }
 
-  private async workspacesOf(scope: Scope): Promise<Workspace[]> {
-    const { side } = this.parts;
+  private async workspacesOf(scope: RoundScope): Promise<Workspace[]> {
+    const { pair } = this.parts;
     const roster = this.parts.roster();
-    const local = new Set(await side.log.localWorkspaces());
-    const wanted = scope.workspaces ?? [...(await side.log.heads()).map((head) => head.workspace), ...this.seen.keys()];
-    return [...new Set([roster.log, ...wanted])].filter((name) => isShared(roster, side, name) && !local.has(name));
+    const local = new Set(await pair.log.localWorkspaces());
+    const wanted = scope.workspaces ?? [...(await pair.log.heads()).map((head) => head.workspace), ...this.seen.keys()];
+    return [...new Set([roster.log, ...wanted])].filter((name) => isShared(roster, pair, name) && !local.has(name));
   }
 
-  private async ask(scope: Scope): Promise<Map<Workspace, Asked>> {
-    const { side } = this.parts;
-    refuseCutOff(this.parts.roster(), side.peer);
+  private async ask(scope: RoundScope): Promise<Map<Workspace, Asked>> {
+    const { pair } = this.parts;
+    refuseCutOff(this.parts.roster(), pair.peer);
     const workspaces = await this.workspacesOf(scope);
-    const heads = new Map((await side.log.heads(workspaces)).map((head) => [head.workspace, head]));
-    const cursors = cursorsToOffer(await side.log.cursors(side.peer, workspaces));
-    const allowance = new Allowance(this.parts.messageBytes());
+    const heads = new Map((await pair.log.heads(workspaces)).map((head) => [head.workspace, head]));
+    const cursors = cursorsToOffer(await pair.log.cursors(pair.peer, workspaces));
+    const budget = new MessageBudget(this.parts.messageBytes());
     const asked = new Map<Workspace, Asked>();
     for (const workspace of workspaces) {
       const head = heads.get(workspace);
       const carried = this.carried.get(workspace);
       // Another peer may have brought some since.
-      const lacks = carried?.weLack.length ? await side.log.lacking(workspace, carried.weLack) : [];
+      const lacks = carried?.weLack.length ? await pair.log.lacking(workspace, carried.weLack) : [];
       const part: Part = { workspace, cursors: cursors.get(workspace) ?? [], lacks };
       if (head) {
         part.head = cursorOf(head);
-        part.wants = await side.log.missingBodies(workspace, LIMITS.bodiesWanted);
-        part.bodies = await bodiesFor(side, workspace, carried?.theyWant ?? [], allowance);
-        if (carried?.theyWant.length) part.expired = await side.log.expiredAmong(workspace, carried.theyWant);
+        part.wants = await pair.log.missingBodies(workspace, LIMITS.bodiesWanted);
+        part.bodies = await bodiesFor(pair, workspace, carried?.theyWant ?? [], budget);
+        if (carried?.theyWant.length) part.expired = await pair.log.expiredAmong(workspace, carried.theyWant);
       }
-      asked.set(workspace, { part, goal: head && (await this.push(part, head, scope, allowance)) });
+      asked.set(workspace, { part, goal: head && (await this.push(part, head, scope, budget)) });
     }
     return asked;
   }
 
   /** Adds a batch to the part, and returns how far the peer should have read afterwards. */
-  private async push(part: Part, head: LogHead, scope: Scope, allowance: Allowance): Promise<Mark> {
-    const { side } = this.parts;
+  private async push(part: Part, head: LogHead, scope: RoundScope, budget: MessageBudget): Promise<Mark> {
+    const { pair } = this.parts;
     const { workspace } = head;
     const last = this.parts.lastConfirmed(workspace);
-    if (last?.logId !== head.logId || last.position >= head.position || allowance.isSpent()) return head;
-    const order = { workspace, peerLinks: this.parts.peerLinks(), lacks: this.carried.get(workspace)?.theyLack ?? [] };
-    const entries = await entriesToSend(side, order, last.position, allowance);
-    const isEcho = entries.every((entry) => entry.source === side.peer) && entries.at(-1)?.position === head.position;
+    if (last?.logId !== head.logId || last.position >= head.position || budget.isSpent()) return head;
+    const selection = {
+      workspace,
+      peerLinks: this.parts.peerLinks(),
+      lacks: this.carried.get(workspace)?.theyLack ?? [],
+    };
+    const entries = await entriesToSend(pair, selection, last.position, budget);
+    const isEcho = entries.every((entry) => entry.source === pair.peer) && entries.at(-1)?.position === head.position;
     if (isEcho && !scope.thorough && entries.length < LIMITS.unacknowledgedFrames) return last;
 
-    const chain = await side.log.chainAt(workspace, last.position);
+    const chain = await pair.log.chainAt(workspace, last.position);
     if (chain === undefined) return head;
     const after = { logId: head.logId, position: last.position, chain };
-    part.batch = await batchOf(side, { after, entries, ...order }, allowance);
+    part.batch = await batchOf(pair, { after, entries, ...selection }, budget);
     return head;
   }
 
-  private async takeIn({ part: question, goal }: Asked, answer: Part, round: Round): Promise<Outcome> {
-    const { side } = this.parts;
+  private async readAnswer({ part: question, goal }: Asked, answer: Part, round: Round): Promise<WorkspaceOutcome> {
+    const { pair } = this.parts;
     const { workspace } = question;
     const isRoster = workspace === this.parts.roster().log;
     if (!question.head) {
       // The log may have begun while the request was under way, and the peer may have read it already.
-      const [begun] = await side.log.heads([workspace]);
+      const [begun] = await pair.log.heads([workspace]);
       await noticeLostLog(
-        side,
+        pair,
         workspace,
         answer.cursors.filter(({ logId }) => logId !== begun?.logId),
       );
     }
-    const take = (): Promise<Intake> => receive(side, answer, this.parts.roster());
+    const take = (): Promise<ReceiveResult> => receive(pair, answer, this.parts.roster());
     const first = await take();
-    const intake = (await side.mesh?.takeTurnAsking(`to ${side.peer}`, answer, first, take)) ?? first;
-    if (isRoster) refuseCutOff(this.parts.roster(), side.peer);
+    const received = (await pair.mesh?.takeTurnAsking(`to ${pair.peer}`, answer, first, take)) ?? first;
+    if (isRoster) refuseCutOff(this.parts.roster(), pair.peer);
 
-    const [head] = await side.log.heads([workspace]);
-    const from = (await resumePoint(side, workspace, head, answer.cursors))?.from;
-    const cursor = (await side.log.cursors(side.peer, [workspace])).find(({ logId }) => logId === answer.head?.logId);
+    const [head] = await pair.log.heads([workspace]);
+    const from = (await resumePoint(pair, workspace, head, answer.cursors))?.from;
+    const cursor = (await pair.log.cursors(pair.peer, [workspace])).find(({ logId }) => logId === answer.head?.logId);
     const read = cursor?.position ?? (0 as Position);
     if (answer.head)
       this.seen.set(workspace, { workspace, logId: answer.head.logId, position: answer.head.position, read });
 
     const wasAsked = this.carried.get(workspace)?.theyWant.length;
     const theyWant = answer.wants ?? [];
-    this.carried.set(workspace, { weLack: intake.lacks, theyLack: answer.lacks ?? [], theyWant });
-    const weWant = intake.stored > 0 && (await side.log.missingBodies(workspace, 1)).length > 0;
+    this.carried.set(workspace, { weLack: received.lacks, theyLack: answer.lacks ?? [], theyWant });
+    const weWant = received.stored > 0 && (await pair.log.missingBodies(workspace, 1)).length > 0;
     if (!isRoster) {
       const { batch } = question;
       const taken = batch && from?.logId === batch.after.logId ? Math.max(from.position - batch.after.position, 0) : 0;
       round.pushed += batch?.entries.slice(0, taken).filter((entry) => typeof entry !== "string").length ?? 0;
-      round.pulled += intake.stored;
-      round.filled += intake.filled + (question.bodies?.length ?? 0);
+      round.pulled += received.stored;
+      round.filled += received.filled + (question.bodies?.length ?? 0);
     }
     return {
       confirmed: from && { workspace, logId: from.logId, position: from.position },
@@ -235,10 +239,10 @@ export class Exchange {
       isPulled: isPulled(cursor, question, answer),
       isPushed: !goal || (from?.logId === goal.logId && from.position >= goal.position),
       isFilling:
-        intake.filled > 0 || weWant || (theyWant.length > 0 && (!wasAsked || Boolean(question.bodies?.length))),
+        received.filled > 0 || weWant || (theyWant.length > 0 && (!wasAsked || Boolean(question.bodies?.length))),
       isPartial: answer.partial === true,
       isRefused: answer.fault !== undefined && !answer.head,
-      fault: intake.fault ?? (answer.fault && errorOf(answer.fault)),
+      fault: received.fault ?? (answer.fault && errorOf(answer.fault)),
     };
   }
 }

@@ -4,12 +4,11 @@ import type { Fingerprint, Workspace } from "../../names.js";
 import { setting } from "../../store/settings.js";
 import { type LagParts, linksFor } from "../peers/freshness.js";
 import type { Link } from "../peers/links.js";
-import { ownGaps } from "../peers/local-refill.js";
+import { ownPendingRefill } from "../peers/local-refill.js";
 import { isSettled, type Quorum, quorumOf } from "../peers/quorum.js";
 import { stillRefilling, vouchesFor } from "../protocol/refill.js";
 import { unreachable } from "../transports/transport.js";
-import type { CatchUpResult, Goal } from "./catch-up.js";
-
+import type { CatchUpGoal, CatchUpResult } from "./catch-up.js";
 import { deadlineFor, type Poll, type Poller } from "./poll.js";
 
 type FreshReadParts = LagParts & { poller: Poller };
@@ -21,14 +20,14 @@ export type CatchUp = { reached: true } | { reached: false; link: Link | undefin
 export async function catchUpForRead(parts: FreshReadParts, workspaces: readonly Workspace[]): Promise<CatchUp> {
   const { store, frames, links, membership } = parts;
   const result = await catchUpWithLinks(parts, workspaces);
-  const gaps = result.reached && ownGaps(parts);
-  if (!gaps) return result;
+  const refilling = result.reached && ownPendingRefill(parts);
+  if (!refilling) return result;
   // A link has just brought these workspaces and the roster. A node that never served has no members to learn of.
   const dialled = links.fingerprints();
   const left = {
-    ...gaps,
-    awaited: gaps.awaited.filter((node) => !dialled.includes(node)),
-    isRosterCurrent: gaps.isRosterCurrent || dialled.length > 0 || setting(store, "served") === null,
+    ...refilling,
+    awaited: refilling.awaited.filter((node) => !dialled.includes(node)),
+    isRosterCurrent: refilling.isRosterCurrent || dialled.length > 0 || setting(store, "served") === null,
   };
   const roster = membership.roster();
   if (workspaces.every((name) => frames.logOf(name)?.local || vouchesFor(left, roster, name))) return result;
@@ -42,15 +41,15 @@ async function catchUpWithLinks(parts: FreshReadParts, workspaces: readonly Work
   if (replicated.length === 0) return { reached: true };
   const hasAll = ({ last }: CatchUpResult): boolean =>
     replicated.every((workspace) => last.outcomes.get(workspace)?.isPulled && !last.outcomes.get(workspace)?.isRefused);
-  const goal: Goal = { workspaces: replicated, isMet: (outcome) => outcome.isPulled && !outcome.isFilling };
+  const goal: CatchUpGoal = { workspaces: replicated, isMet: (outcome) => outcome.isPulled && !outcome.isFilling };
   if (quorum) return catchUpWithQuorum(parts, quorum, goal, hasAll);
 
   const { key, membership, poller } = parts;
   const roster = membership.roster();
   let isAwaited = false;
   const counts = (result: CatchUpResult, link: Link): boolean => {
-    const { standing, outcomes, isFresh } = result.last;
-    const { refilling } = standing;
+    const { peerState, outcomes, isFresh } = result.last;
+    const { refilling } = peerState;
     if (!refilling || !replicated.some((workspace) => outcomes.get(workspace)?.isPartial))
       return hasAll(result) && isFresh;
     isAwaited ||= !refilling.isRosterCurrent || refilling.awaited.includes(key.fingerprint);
@@ -58,7 +57,7 @@ async function catchUpWithLinks(parts: FreshReadParts, workspaces: readonly Work
   };
   // The peer may spend a deadline of its own on its quorum.
   const timeoutMs = deadlineFor(all) + (all.some((link) => link.remote?.quorum) ? LIMITS.quorumDeadlineMs : 0);
-  const ask = (wanted: Goal): Promise<Poll> =>
+  const ask = (wanted: CatchUpGoal): Promise<Poll> =>
     poller.poll({ links: all, goal: wanted, timeoutMs, counts, isEnough: (reached) => reached.size > 0 });
   let poll = await ask({ ...goal, fresh: true });
   if (poll.peers.size === 0 && isAwaited) {
@@ -72,7 +71,7 @@ async function catchUpWithLinks(parts: FreshReadParts, workspaces: readonly Work
 async function catchUpWithQuorum(
   parts: FreshReadParts,
   quorum: Quorum,
-  goal: Goal,
+  goal: CatchUpGoal,
   hasAll: (result: CatchUpResult) => boolean,
 ): Promise<CatchUp> {
   const { store, links, poller } = parts;
@@ -86,7 +85,7 @@ async function catchUpWithQuorum(
       // Only a catch-up of everything settles this node.
       goal: wasSettled ? goal : { ...goal, workspaces: undefined },
       timeoutMs: deadlineFor(quorum.peers),
-      counts: (result) => hasAll(result) && result.last.standing.settled,
+      counts: (result) => hasAll(result) && result.last.peerState.settled,
       isEnough,
     });
     if (isEnough(peers)) return { reached: true };

@@ -6,13 +6,13 @@ import { setting } from "../../store/settings.js";
 import type { Link } from "../peers/links.js";
 import { noteHeard, type RefillParts } from "../peers/local-refill.js";
 import { clearUnsettled } from "../peers/quorum.js";
-import { exchangeInPages, waitOrRest } from "../protocol/long-lists.js";
+import { exchangeInPages, longPoll } from "../protocol/long-lists.js";
 import type { Mesh } from "../protocol/mesh.js";
 import { faultOf, type Response } from "../protocol/messages.js";
 import { unreachable } from "../transports/transport.js";
 import { callPeer, identifyMember } from "./calls.js";
 import { Channel, type Dialer } from "./channel.js";
-import { Exchange, type Round, type Scope } from "./exchange.js";
+import { Exchange, type Round, type RoundScope } from "./exchange.js";
 
 export interface SessionParts extends Dialer, RefillParts {
   log: FrameLog;
@@ -21,7 +21,7 @@ export interface SessionParts extends Dialer, RefillParts {
   onCaughtUp(): void;
 }
 
-function merge(a: Scope, b: Scope): Scope {
+function merge(a: RoundScope, b: RoundScope): RoundScope {
   const workspaces = a.workspaces && b.workspaces && [...new Set([...a.workspaces, ...b.workspaces])];
   return { workspaces, fresh: a.fresh || b.fresh, thorough: a.thorough || b.thorough };
 }
@@ -41,7 +41,7 @@ export class LinkSession {
   private pinned: Pinned | undefined;
   private pinning: Channel | undefined;
   private running: Promise<unknown> = Promise.resolve();
-  private next: { scope: Scope; round: Promise<Round> } | undefined;
+  private next: { scope: RoundScope; round: Promise<Round> } | undefined;
   private isClosed = false;
 
   constructor(
@@ -54,12 +54,12 @@ export class LinkSession {
   }
 
   /** A round that starts after this call, so it reflects everything that happened before. */
-  round(scope: Scope): Promise<Round> {
+  round(scope: RoundScope): Promise<Round> {
     if (this.next) {
       this.next.scope = merge(this.next.scope, scope);
       return this.next.round;
     }
-    const next: { scope: Scope; round: Promise<Round> } = {
+    const next: { scope: RoundScope; round: Promise<Round> } = {
       scope,
       round: this.running.then(() => {
         this.next = undefined;
@@ -81,7 +81,7 @@ export class LinkSession {
         links: this.parts.links.fingerprints(),
         timeoutMs,
       };
-      const { changed } = await waitOrRest(request, this.parts.clock, (wait) =>
+      const { changed } = await longPoll(request, this.parts.clock, (wait) =>
         callPeer(channel, this.parts, wait, timeoutMs),
       );
       for (const mark of changed) {
@@ -142,7 +142,7 @@ export class LinkSession {
     this.pinned?.channel.close();
     const channel = new Channel(parts, link);
     const exchange = new Exchange({
-      side: { log: parts.log, self: parts.key.fingerprint, peer, mesh: parts.mesh },
+      pair: { log: parts.log, self: parts.key.fingerprint, peer, mesh: parts.mesh },
       roster: () => parts.membership.roster(),
       ownLinks: () => parts.links.fingerprints(),
       peerLinks: () => this.link().remote?.links ?? [],
@@ -154,7 +154,7 @@ export class LinkSession {
     return this.pinned;
   }
 
-  private async run(scope: Scope): Promise<Round> {
+  private async run(scope: RoundScope): Promise<Round> {
     const { store, links, clock } = this.parts;
     try {
       const { peer, channel, exchange } = await this.connect();
@@ -177,8 +177,13 @@ export class LinkSession {
       const clockLeadSec = Math.trunc((round.peerNowMs - clock.now()) / 1000);
       const isComplete = !scope.workspaces && !round.hasOthers && outcomes.every(([, outcome]) => outcome.isPulled);
       await store.writeNote(() => {
-        links.answered(this.address, peer, { ...round.standing, clockLeadSec, roundTripMs: channel.roundTripMs }, news);
-        if (isComplete) links.caughtUp(this.address, round.standing.refilling ? null : startedAt, unsettledSince);
+        links.answered(
+          this.address,
+          peer,
+          { ...round.peerState, clockLeadSec, roundTripMs: channel.roundTripMs },
+          news,
+        );
+        if (isComplete) links.caughtUp(this.address, round.peerState.refilling ? null : startedAt, unsettledSince);
         clearUnsettled(store, () => links.all());
       });
       if (isComplete) await noteHeard(this.parts, peer, true);

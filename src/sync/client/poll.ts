@@ -4,7 +4,7 @@ import { LIMITS } from "../../limits.js";
 import type { Fingerprint } from "../../names.js";
 import type { Link } from "../peers/links.js";
 import { unreachable } from "../transports/transport.js";
-import { type CatchUpResult, catchUp, type Goal } from "./catch-up.js";
+import { type CatchUpGoal, type CatchUpResult, catchUp } from "./catch-up.js";
 import type { LinkSession } from "./link-session.js";
 
 export interface Poll {
@@ -15,7 +15,7 @@ export interface Poll {
 
 export interface PollOptions {
   links: readonly Link[];
-  goal: Goal;
+  goal: CatchUpGoal;
   timeoutMs: number;
   /** Whether a link that has ended its catch-up counts toward `isEnough`. It may throw the reason why not. */
   counts(result: CatchUpResult, link: Link): boolean;

@@ -6,7 +6,7 @@ import { type LagParts, linksFor, pendingFor } from "../peers/freshness.js";
 import type { Link } from "../peers/links.js";
 import { isInQuorum, quorumOf } from "../peers/quorum.js";
 import { Mesh } from "../protocol/mesh.js";
-import { type CatchUpResult, catchUp, type Goal } from "./catch-up.js";
+import { type CatchUpGoal, type CatchUpResult, catchUp } from "./catch-up.js";
 import { type CatchUp, catchUpForRead } from "./fresh-read.js";
 import { LinkSession, type SessionParts } from "./link-session.js";
 import { deadlineFor, type Poll, Poller, type PollOptions } from "./poll.js";
@@ -87,7 +87,10 @@ export class Replication {
     const required = quorum?.writes ?? 1;
     if (mode === "local") return { copies: 1, required };
 
-    const goal: Goal = { workspaces: [workspace], isMet: ({ confirmed }) => (confirmed?.position ?? 0) >= position };
+    const goal: CatchUpGoal = {
+      workspaces: [workspace],
+      isMet: ({ confirmed }) => (confirmed?.position ?? 0) >= position,
+    };
     const counts = ({ last }: CatchUpResult): boolean =>
       (last.outcomes.get(workspace)?.confirmed?.position ?? 0) >= position;
     if (quorum && required > 1) {
@@ -106,7 +109,7 @@ export class Replication {
     return { copies: peers.size + 1, required };
   }
 
-  /** What a fresh read needs: see fresh-read.ts. */
+  /** Catches up as far as a fresh read needs. */
   catchUp(workspaces: readonly Workspace[]): Promise<CatchUp> {
     return catchUpForRead({ ...this.parts, poller: this.poller }, workspaces);
   }
@@ -171,7 +174,11 @@ export class Replication {
     await Promise.all([...this.sessions.values()].map((session) => session.close()));
   }
 
-  private oneShot(links: readonly Link[], goal: Goal, counts: PollOptions["counts"] = () => true): Promise<Poll> {
+  private oneShot(
+    links: readonly Link[],
+    goal: CatchUpGoal,
+    counts: PollOptions["counts"] = () => true,
+  ): Promise<Poll> {
     const ready = links.filter((link) => !this.parts.links.isBackingOff(link));
     return this.poller.poll({ links: ready, goal, timeoutMs: LIMITS.oneShotMs, counts, isEnough: () => false });
   }

@@ -2,9 +2,9 @@ import type { LogRow, SqliteFrames } from "../../log/sqlite-frames.js";
 import { type Fingerprint, isSystemLog, type Workspace } from "../../names.js";
 import { setting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
-import { type Gaps, vouchesFor } from "../protocol/refill.js";
+import { type PendingRefill, vouchesFor } from "../protocol/refill.js";
 import type { Link } from "./links.js";
-import { ownGaps, type RefillParts } from "./local-refill.js";
+import { ownPendingRefill, type RefillParts } from "./local-refill.js";
 import { quorumOf } from "./quorum.js";
 
 export interface LagParts extends RefillParts {
@@ -58,10 +58,10 @@ function freshnessOfOne(
   parts: LagParts,
   workspace: Workspace,
   all: readonly Link[],
-  gaps: Gaps | undefined,
+  refilling: PendingRefill | undefined,
 ): Freshness {
   const { store, clock, frames } = parts;
-  const isRefilling = gaps !== undefined && !vouchesFor(gaps, parts.membership.roster(), workspace);
+  const isRefilling = refilling !== undefined && !vouchesFor(refilling, parts.membership.roster(), workspace);
   const unread = unreadIn(store, workspace);
   const quorum = all.length > 0 ? quorumOf(store, all) : undefined;
   const links = linksFor(parts, workspace, quorum?.peers ?? all);
@@ -94,9 +94,9 @@ function freshnessOfOne(
 /** How stale a read of these workspaces may be: as stale as the stalest. */
 export function freshnessOf(parts: LagParts, workspaces: readonly Workspace[]): Freshness {
   const links = parts.links.all();
-  const gaps = ownGaps(parts);
+  const refilling = ownPendingRefill(parts);
   return workspaces
-    .map((workspace) => freshnessOfOne(parts, workspace, links, gaps))
+    .map((workspace) => freshnessOfOne(parts, workspace, links, refilling))
     .reduce((a, b) => ({
       ...(b.stalenessSec > a.stalenessSec ? b : a),
       pending: a.pending + b.pending,

@@ -7,18 +7,18 @@ import type { Store } from "../../store/store.js";
 import {
   afterGivingUp,
   afterHearing,
-  type Gaps,
-  gapsOf,
   isAlone,
   isListeningFor,
-  type Place,
+  type PendingRefill,
+  pendingRefillOf,
   type RefillChange,
   type RefillState,
+  type Topology,
 } from "../protocol/refill.js";
 import type { Links } from "./links.js";
 import { isInQuorum } from "./quorum.js";
 
-// The rules of refill.ts, applied to a home.
+// The rules of protocol/refill.ts, applied to a home.
 
 export interface RefillParts {
   store: Store;
@@ -32,7 +32,7 @@ export function refillStateOf(store: Store): RefillState {
   return { refillingSince: setting(store, "refillingSince"), refill: setting(store, "refill") };
 }
 
-function placeOf({ store, links, membership, key, clock }: RefillParts): Place {
+function topologyOf({ store, links, membership, key, clock }: RefillParts): Topology {
   return {
     self: key.fingerprint,
     roster: membership.roster(),
@@ -44,15 +44,15 @@ function placeOf({ store, links, membership, key, clock }: RefillParts): Place {
   };
 }
 
-export function ownGaps(parts: RefillParts): Gaps | undefined {
+export function ownPendingRefill(parts: RefillParts): PendingRefill | undefined {
   // Every read asks, and nearly always this is all that it costs.
   if (setting(parts.store, "refillingSince") === null) return undefined;
-  return gapsOf(refillStateOf(parts.store), placeOf(parts));
+  return pendingRefillOf(refillStateOf(parts.store), topologyOf(parts));
 }
 
 /** Ends the refill of a node that has nobody to hear from, and says whether it is one. */
 export function endRefillIfAlone(parts: RefillParts): boolean {
-  const isOver = isAlone(placeOf(parts));
+  const isOver = isAlone(topologyOf(parts));
   if (isOver) changeRefill(parts, afterGivingUp);
   return isOver;
 }
@@ -60,7 +60,7 @@ export function endRefillIfAlone(parts: RefillParts): boolean {
 export function changeRefill(parts: RefillParts, change: RefillChange): void {
   const { store } = parts;
   store.write(() => {
-    const { refillingSince, refill } = change(refillStateOf(store), placeOf(parts));
+    const { refillingSince, refill } = change(refillStateOf(store), topologyOf(parts));
     saveSetting(store, "refillingSince", refillingSince);
     saveSetting(store, "refill", refill);
   });
@@ -69,5 +69,7 @@ export function changeRefill(parts: RefillParts, change: RefillChange): void {
 /** Its frames are on disk by now, so a power cut that undoes this note only makes the node wait for the peer again. */
 export async function noteHeard(parts: RefillParts, peer: Fingerprint, knewUs: boolean): Promise<void> {
   if (!isListeningFor(refillStateOf(parts.store), peer)) return;
-  await parts.store.writeNote(() => changeRefill(parts, (state, place) => afterHearing(state, place, peer, knewUs)));
+  await parts.store.writeNote(() =>
+    changeRefill(parts, (state, topology) => afterHearing(state, topology, peer, knewUs)),
+  );
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { LIMITS } from "../../limits.js";
-import { exchangeInPages, fitted } from "./long-lists.js";
+import { exchangeInPages, withinListLimit } from "./long-lists.js";
 import { decodeRequest, encodeMessage } from "./messages.js";
 
 const MOST = LIMITS.workspacesPerMessage;
@@ -14,8 +14,8 @@ test("a listener reads a request that names every workspace and the roster", () 
 
 test("a dialer of release 1 is told of no more logs than it can ask for", () => {
   const [parts, others] = [partsOf(3), partsOf(MOST)];
-  expect(fitted(requestOf(parts), parts, others).others).toHaveLength(MOST - 3);
-  expect(fitted({ ...requestOf(parts), longLists: true }, parts, others).others).toHaveLength(MOST);
+  expect(withinListLimit(requestOf(parts), parts, others).others).toHaveLength(MOST - 3);
+  expect(withinListLimit({ ...requestOf(parts), longLists: true }, parts, others).others).toHaveLength(MOST);
 });
 
 test("the last page names an unread log of an earlier one, so the listener cannot think that it has all", async () => {

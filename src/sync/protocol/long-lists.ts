@@ -35,7 +35,7 @@ export async function exchangeInPages(
 }
 
 /** A long poll cannot be split. If the peer refuses one for its length, the time passes without hints. */
-export async function waitOrRest(
+export async function longPoll(
   request: Request<"wait">,
   clock: Clock,
   call: (request: Request<"wait">) => Promise<Response<"wait">>,
@@ -56,7 +56,7 @@ export function listLimitOf({ longLists }: { longLists?: boolean | undefined }):
 }
 
 /** An answer that the dialer can read, and whose `others` it can ask for. */
-export function fitted(request: Exchange, parts: Part[], others: Mark[]): { parts: Part[]; others: Mark[] } {
+export function withinListLimit(request: Exchange, parts: Part[], others: Mark[]): { parts: Part[]; others: Mark[] } {
   const most = listLimitOf(request);
   return { parts: parts.slice(0, most), others: others.slice(0, Math.max(most - parts.length, 0)) };
 }

@@ -1,8 +1,8 @@
 import type { Cancel, Clock, Random } from "../../clock.js";
 import { LIMITS } from "../../limits.js";
 import type { Fingerprint, LogId, Workspace } from "../../names.js";
-import type { Intake } from "./intake.js";
 import type { Part } from "./messages.js";
+import type { ReceiveResult } from "./receive-result.js";
 
 /**
  * How long news that a peer probably has may wait. Every other node of a mesh has the same news for it, so the spread
@@ -16,7 +16,7 @@ export function echoDelayMs(random: Random, links: number): number {
 const FADING = 0.8;
 
 /** The right to ask for a workspace's lacking frames. */
-interface Floor {
+interface AskingTurn {
   holder: string;
   cancelExpiry: Cancel;
   waiting: (() => void)[];
@@ -34,7 +34,7 @@ export interface MeshFacts {
  */
 export class Mesh {
   private readonly sent = new Map<string, number>();
-  private readonly floors = new Map<Workspace, Floor>();
+  private readonly turns = new Map<Workspace, AskingTurn>();
   /** When each connection last asked for frames, until it answers. */
   private readonly askedAt = new Map<string, number>();
   /** How long answers have lately taken, at the slowest. */
@@ -56,44 +56,44 @@ export class Mesh {
   }
 
   /**
-   * Call it after every intake. If frames are lacking while another peer is being asked, it waits for that answer and
+   * Call it after every `receive`. If frames are lacking while another peer is being asked, it waits for that answer and
    * takes the batch in again, since they are probably the same frames. `asker` names one connection to one peer.
    */
   async takeTurnAsking(
     asker: string,
     { workspace, lacks: theyLack }: Pick<Part, "workspace" | "lacks">,
-    first: Intake,
-    again: () => Promise<Intake>,
-  ): Promise<Intake> {
+    first: ReceiveResult,
+    again: () => Promise<ReceiveResult>,
+  ): Promise<ReceiveResult> {
     this.noteAnswer(asker + workspace);
-    if (this.floors.get(workspace)?.holder === asker) this.yieldFloor(workspace);
+    if (this.turns.get(workspace)?.holder === asker) this.endTurn(workspace);
     // An edge or a hub has no second source, and a quorum's deadline matters more than its bytes.
     if (first.lacks.length === 0 || this.facts.peers().length < 2 || this.facts.isInQuorum()) return first;
-    const floor = this.floors.get(workspace);
-    if (!floor) {
-      this.grant(workspace, asker, []);
+    const turn = this.turns.get(workspace);
+    if (!turn) {
+      this.startTurn(workspace, asker, []);
       this.askedAt.set(asker + workspace, this.clock.now());
       return first;
     }
-    // The peer holds its own floor until this exchange goes on, so waiting here would stop both lines.
+    // The peer keeps its own turn until this exchange goes on, so waiting here would stop both queues.
     if (theyLack?.length) return { ...first, lacks: [] };
-    await this.waitFor(floor, workspace, asker);
+    await this.waitFor(turn, workspace, asker);
     let lacks = 0;
     try {
       const second = await again();
       lacks = second.lacks.length;
-      // Asking out of turn would bring the same frames twice. The next round joins the line again.
-      const asked = this.floors.get(workspace)?.holder === asker ? second.lacks : [];
+      // Asking out of turn would bring the same frames twice. The next round joins the queue again.
+      const asked = this.turns.get(workspace)?.holder === asker ? second.lacks : [];
       if (asked.length > 0) this.askedAt.set(asker + workspace, this.clock.now());
       return { ...second, lacks: asked, stored: first.stored + second.stored, filled: first.filled + second.filled };
     } finally {
-      if (lacks === 0 && this.floors.get(workspace)?.holder === asker) this.yieldFloor(workspace);
+      if (lacks === 0 && this.turns.get(workspace)?.holder === asker) this.endTurn(workspace);
     }
   }
 
   /** Ends the waits, so that a node can close. */
   close(): void {
-    for (const workspace of this.floors.keys()) while (this.floors.has(workspace)) this.yieldFloor(workspace);
+    for (const workspace of this.turns.keys()) while (this.turns.has(workspace)) this.endTurn(workspace);
   }
 
   private noteAnswer(asking: string): void {
@@ -105,11 +105,11 @@ export class Mesh {
     if (tookMs < LIMITS.peerRequestMs) this.slowAnswerMs = Math.max(tookMs, FADING * this.slowAnswerMs);
   }
 
-  private waitFor({ waiting }: Floor, workspace: Workspace, asker: string): Promise<void> {
+  private waitFor({ waiting }: AskingTurn, workspace: Workspace, asker: string): Promise<void> {
     return new Promise((resolve) => {
       const take = (): void => {
         cancel();
-        this.grant(workspace, asker, waiting);
+        this.startTurn(workspace, asker, waiting);
         resolve();
       };
       const cancel = this.clock.after(LIMITS.askingWaitMs, () => {
@@ -120,17 +120,17 @@ export class Mesh {
     });
   }
 
-  private grant(workspace: Workspace, holder: string, waiting: Floor["waiting"]): void {
+  private startTurn(workspace: Workspace, holder: string, waiting: AskingTurn["waiting"]): void {
     // A turn that ends while its answer is on the way brings the frames twice, so a slow mesh gets longer ones.
     const turnMs = Math.min(Math.max(LIMITS.askingTurnMs, 2 * this.slowAnswerMs), LIMITS.peerRequestMs);
-    const cancelExpiry = this.clock.after(turnMs, () => this.yieldFloor(workspace), { background: true });
-    this.floors.set(workspace, { holder, cancelExpiry, waiting });
+    const cancelExpiry = this.clock.after(turnMs, () => this.endTurn(workspace), { background: true });
+    this.turns.set(workspace, { holder, cancelExpiry, waiting });
   }
 
-  private yieldFloor(workspace: Workspace): void {
-    const floor = this.floors.get(workspace);
-    floor?.cancelExpiry();
-    this.floors.delete(workspace);
-    floor?.waiting.shift()?.();
+  private endTurn(workspace: Workspace): void {
+    const turn = this.turns.get(workspace);
+    turn?.cancelExpiry();
+    this.turns.delete(workspace);
+    turn?.waiting.shift()?.();
   }
 }

@@ -61,8 +61,8 @@ const schemas = z.util.cached(() => {
   const name = z.string().max(LIMITS.nameChars);
   const software = z.object({ release: name, capabilities: z.array(name).max(LIMITS.capabilities) });
 
-  /** How a node stands: what it runs, whom it dials, and the quorum that it believes in. */
-  const standing = software.partial().extend({
+  /** What a node says of itself: what it runs, whom it dials, and the quorum that it believes in. */
+  const peerState = software.partial().extend({
     links,
     quorum: z.object({ writes: z.int(), size: z.int(), members: links }).nullable(),
     /** False while it may lack writes that it once confirmed. */
@@ -113,7 +113,7 @@ const schemas = z.util.cached(() => {
       parts: perWorkspace(part),
       /** With `listAll`: the shared workspaces that the request did not name. */
       others: perWorkspace(mark),
-      standing,
+      standing: peerState,
       /** With `fresh`: whether the sender first caught up with its own quorum. */
       fresh: z.boolean(),
       nowMs: z.number(),
@@ -121,7 +121,7 @@ const schemas = z.util.cached(() => {
     wait: z.object({ changed: perWorkspace(mark) }),
   };
 
-  return { parcel, batch, part, fault, mark, standing, request, responses };
+  return { parcel, batch, part, fault, mark, peerState, request, responses };
 });
 
 type Schemas = typeof schemas.value;
@@ -130,7 +130,7 @@ export type Batch = z.infer<Schemas["batch"]>;
 export type Part = z.infer<Schemas["part"]>;
 export type Fault = z.infer<Schemas["fault"]>;
 export type Mark = z.infer<Schemas["mark"]>;
-export type PeerState = z.infer<Schemas["standing"]>;
+export type PeerState = z.infer<Schemas["peerState"]>;
 export type RequestType = keyof Schemas["responses"];
 export type Request<T extends RequestType = RequestType> = Extract<z.infer<Schemas["request"]>, { type: T }>;
 export type Response<T extends RequestType = RequestType> = z.infer<Schemas["responses"][T]>;

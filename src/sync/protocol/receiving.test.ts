@@ -18,10 +18,10 @@ async function longBatch() {
   const [head] = await log.heads(["ops"]);
   const ids = (await log.entries("ops", 0, FRAMES)).map(({ id }) => id);
   const entries = (await log.parcels("ops", ids, 1e9)).map(toWire);
-  const side = { log: hub.parts.log, self: hub.parts.key.fingerprint, peer: key.fingerprint };
+  const pair = { log: hub.parts.log, self: hub.parts.key.fingerprint, peer: key.fingerprint };
   const take = (sent) =>
     receive(
-      side,
+      pair,
       { workspace: "ops", cursors: [], batch: { after: startOf(head.logId), entries: sent } },
       hub.parts.membership.roster(),
     );

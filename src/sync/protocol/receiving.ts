@@ -6,12 +6,12 @@ import { type Fingerprint, type FrameId, isSystemLog, type Workspace } from "../
 import type { Roster } from "../../roster/roster.js";
 import { damaged, objectionTo } from "./admission.js";
 import { advance, cursorOf, startOf } from "./cursor.js";
-import type { Intake } from "./intake.js";
 import type { Mesh } from "./mesh.js";
 import { type Batch, fromWire, type Part } from "./messages.js";
+import type { ReceiveResult } from "./receive-result.js";
 
-/** One end of an exchange. Dialer and listener do the same things, with the roles swapped. */
-export interface Side {
+/** This node, its log, and the peer in one exchange. Dialer and listener do the same things, with the roles swapped. */
+export interface PeerPair {
   log: FrameLog;
   self: Fingerprint;
   peer: Fingerprint;
@@ -69,12 +69,12 @@ function check(piece: Piece, signed: Set<Frame>, lacking: Set<FrameId>, workspac
 }
 
 async function receiveBatch(
-  side: Side,
+  pair: PeerPair,
   workspace: Workspace,
   batch: Batch,
   known: Roster,
-): Promise<Omit<Intake, "filled">> {
-  const { log, peer } = side;
+): Promise<Omit<ReceiveResult, "filled">> {
+  const { log, peer } = pair;
   const cursors = await log.cursors(peer, [workspace]);
   const found = cursors.find((cursor) => cursor.logId === batch.after.logId);
   const cursor: Cursor = found ?? startOf(batch.after.logId);
@@ -104,7 +104,7 @@ async function receiveBatch(
     moved = next;
 
     const isNewHistory = index === 0 && !found && cursors.length > 0;
-    if (isNewHistory) await log.noteHistoryChanged({ workspace, node: peer, seenBy: side.self });
+    if (isNewHistory) await log.noteHistoryChanged({ workspace, node: peer, seenBy: pair.self });
     if (parcels.length > 0 || moved !== cursors[0]) {
       stored += await log.append({ workspace, parcels, from: { peer, cursor: cursorOf(moved), was } });
     }
@@ -118,11 +118,11 @@ async function receiveBatch(
 
 /** Stores what a peer sent for one workspace. */
 export async function receive(
-  side: Side,
+  pair: PeerPair,
   { workspace, batch, bodies, expired }: Part,
   roster: Roster,
-): Promise<Intake> {
-  const intake = batch ? await receiveBatch(side, workspace, batch, roster) : { stored: 0, lacks: [] };
-  const filled = bodies?.length ? await side.log.fillBodies(workspace, bodies) : 0;
-  return { ...intake, filled: filled + (expired?.length ? await side.log.noteExpired(workspace, expired) : 0) };
+): Promise<ReceiveResult> {
+  const received = batch ? await receiveBatch(pair, workspace, batch, roster) : { stored: 0, lacks: [] };
+  const filled = bodies?.length ? await pair.log.fillBodies(workspace, bodies) : 0;
+  return { ...received, filled: filled + (expired?.length ? await pair.log.noteExpired(workspace, expired) : 0) };
 }

@@ -11,7 +11,7 @@ import { tryLater } from "../transports/transport.js";
 export type RefillState = Pick<Settings, "refillingSince" | "refill">;
 
 /** What a node that is being refilled still waits for. */
-export interface Gaps {
+export interface PendingRefill {
   awaited: Fingerprint[];
   /** False until some node that knew this one has been heard: more members may have joined than it knows of. */
   isRosterCurrent: boolean;
@@ -19,8 +19,8 @@ export interface Gaps {
   witnesses?: Fingerprint[] | undefined;
 }
 
-/** A node's place in its fleet. */
-export interface Place {
+/** How a node is connected to its fleet just now. */
+export interface Topology {
   self: Fingerprint;
   roster: Roster;
   /** The peers that it dials. */
@@ -34,10 +34,10 @@ export interface Place {
 }
 
 /** One of the `after…` rules below. A store applies it to its state in one transaction. */
-export type RefillChange = (state: RefillState, place: Place) => RefillState;
+export type RefillChange = (state: RefillState, topology: Topology) => RefillState;
 
 /** The members that may have called this node with a write that no other has. A quorum has its own rule, in quorum.ts. */
-function possibleCallers({ self, roster, links, isInQuorum, hasServed }: Place): Fingerprint[] {
+function possibleCallers({ self, roster, links, isInQuorum, hasServed }: Topology): Fingerprint[] {
   if (isInQuorum || (links.length > 0 && !hasServed)) return [];
   return roster
     .members()
@@ -46,39 +46,45 @@ function possibleCallers({ self, roster, links, isInQuorum, hasServed }: Place):
 }
 
 /** Whether nothing can ever come back to it by sync. A node that has served may have members that it knows nothing of. */
-export function isAlone(place: Place): boolean {
-  return place.links.length === 0 && !place.hasServed && possibleCallers(place).length === 0;
+export function isAlone(topology: Topology): boolean {
+  return topology.links.length === 0 && !topology.hasServed && possibleCallers(topology).length === 0;
 }
 
-/** What a node had from its links, no edge of its own is sure to hold. */
-function needsLink({ links, isInQuorum }: Place): boolean {
+/** A node that dials others must hear from one of them: its own edges may lack what it had from there. */
+function needsLink({ links, isInQuorum }: Topology): boolean {
   return links.length > 0 && !isInQuorum;
 }
 
-/** How a node starts that has nothing but its profile's roster. */
+/** The first state of a node that has nothing but its profile's roster. */
 export function refillFrom(roster: Roster): RefillState["refill"] {
   return { heard: [], givenUp: [], isRosterCurrent: false, isBlind: roster.members().length === 1 };
 }
 
 /** Undefined if the node lacks nothing, as far as it can know. */
-export function gapsOf({ refillingSince, refill }: RefillState, place: Place): Gaps | undefined {
+export function pendingRefillOf(
+  { refillingSince, refill }: RefillState,
+  topology: Topology,
+): PendingRefill | undefined {
   if (refillingSince === null) return undefined;
-  const { roster, visitors, nowMs } = place;
+  const { roster, visitors, nowMs } = topology;
   const lastSeenAt = new Map(visitors.map((visitor) => [visitor.peer, visitor.lastSeenAt]));
   const heard = new Set(refill.heard);
   const hasLapsed = (node: Fingerprint): boolean =>
     roster.isEphemeral(node) && nowMs - Math.max(lastSeenAt.get(node) ?? 0, refillingSince) > LIMITS.ephemeralSilenceMs;
   const { isRosterCurrent, witnesses } = refill;
-  const links = needsLink(place) && !isRosterCurrent ? place.links.filter((link) => link !== null) : [];
-  const awaited = [...new Set(links), ...possibleCallers(place).filter((node) => !heard.has(node) && !hasLapsed(node))];
+  const links = needsLink(topology) && !isRosterCurrent ? topology.links.filter((link) => link !== null) : [];
+  const awaited = [
+    ...new Set(links),
+    ...possibleCallers(topology).filter((node) => !heard.has(node) && !hasLapsed(node)),
+  ];
   return awaited.length > 0 || !isRosterCurrent ? { awaited, isRosterCurrent, witnesses } : undefined;
 }
 
-export function vouchesFor(gaps: Gaps | undefined, roster: Roster, workspace: Workspace): boolean {
-  if (!gaps) return true;
+export function vouchesFor(refilling: PendingRefill | undefined, roster: Roster, workspace: Workspace): boolean {
+  if (!refilling) return true;
   const mayHold = (node: Fingerprint): boolean => roster.mayRead(node, workspace);
-  const isKnown = gaps.isRosterCurrent || (!isSystemLog(workspace) && Boolean(gaps.witnesses?.some(mayHold)));
-  return isKnown && !gaps.awaited.some(mayHold);
+  const isKnown = refilling.isRosterCurrent || (!isSystemLog(workspace) && Boolean(refilling.witnesses?.some(mayHold)));
+  return isKnown && !refilling.awaited.some(mayHold);
 }
 
 /** Whether hearing all that this peer has would change anything. */
@@ -87,27 +93,28 @@ export function isListeningFor({ refillingSince, refill }: RefillState, peer: Fi
 }
 
 /** This node now holds all that the peer had. `knewUs` is false for a peer that has joined since the loss. */
-export function afterHearing(state: RefillState, place: Place, peer: Fingerprint, knewUs: boolean): RefillState {
+export function afterHearing(state: RefillState, topology: Topology, peer: Fingerprint, knewUs: boolean): RefillState {
   const { heard, isRosterCurrent, isBlind, witnesses = [] } = state.refill;
   const givenUp = state.refill.givenUp.filter((node) => node !== peer);
   const refill = { ...state.refill, heard: [...new Set([...heard, peer])], givenUp };
-  if (needsLink(place)) refill.isRosterCurrent = isRosterCurrent || place.links.includes(peer);
-  // With no member to start from, a narrow one is poor evidence that the other workspaces have none.
-  else if (knewUs && isBlind && place.roster.workspacesOf(peer)) refill.witnesses = [...new Set([...witnesses, peer])];
+  if (needsLink(topology)) refill.isRosterCurrent = isRosterCurrent || topology.links.includes(peer);
+  // A node that knew no members learns only of some workspaces from a narrow one. The others may have more members.
+  else if (knewUs && isBlind && topology.roster.workspacesOf(peer))
+    refill.witnesses = [...new Set([...witnesses, peer])];
   else refill.isRosterCurrent = isRosterCurrent || knewUs;
   const next = { ...state, refill };
-  return gapsOf(next, place) ? next : ended(givenUp);
+  return pendingRefillOf(next, topology) ? next : ended(givenUp);
 }
 
 /** A peer has shown that this node once had writes which it now lacks, as after an old copy was put in its place. */
-export function afterLoss(state: RefillState, place: Place, seenBy: Fingerprint): RefillState {
+export function afterLoss(state: RefillState, topology: Topology, seenBy: Fingerprint): RefillState {
   // A member that returns after it was given up on shows only the loss that is known already.
-  if (isListeningFor(state, seenBy) || possibleCallers(place).length === 0) return state;
-  return { refillingSince: place.nowMs, refill: { heard: [], givenUp: [], isRosterCurrent: !needsLink(place) } };
+  if (isListeningFor(state, seenBy) || possibleCallers(topology).length === 0) return state;
+  return { refillingSince: topology.nowMs, refill: { heard: [], givenUp: [], isRosterCurrent: !needsLink(topology) } };
 }
 
-export function afterGivingUp(state: RefillState, place: Place): RefillState {
-  return state.refillingSince === null ? state : ended(gapsOf(state, place)?.awaited ?? []);
+export function afterGivingUp(state: RefillState, topology: Topology): RefillState {
+  return state.refillingSince === null ? state : ended(pendingRefillOf(state, topology)?.awaited ?? []);
 }
 
 function ended(givenUp: Fingerprint[]): RefillState {
@@ -125,8 +132,8 @@ export function describeWait(names: readonly string[]): string {
 }
 
 /** Why a fresh read cannot count on `node`. */
-export function stillRefilling(node: string, gaps: Gaps, roster: Roster): FleetmemError {
-  const names = gaps.awaited.map((member) => roster.nameOf(member));
+export function stillRefilling(node: string, refilling: PendingRefill, roster: Roster): FleetmemError {
+  const names = refilling.awaited.map((member) => roster.nameOf(member));
   const hint = tryLater(
     "Run `fleetmem sync` on each of those. If they will not return, run `fleetmem reseed --give-up` on the node that waits.",
   );

@@ -5,10 +5,10 @@ import type { Fingerprint, FrameId, Position, Workspace } from "../../names.js";
 import type { Roster } from "../../roster/roster.js";
 import { startOf } from "./cursor.js";
 import { type Batch, type Mark, toWire } from "./messages.js";
-import type { Side } from "./receiving.js";
+import type { PeerPair } from "./receiving.js";
 
 /** What one message may still carry, over all its workspaces. It bounds memory and how long a receiver is busy. */
-export class Allowance {
+export class MessageBudget {
   entries: number = LIMITS.batchEntries;
   frames: number = LIMITS.batchFrames;
   changes: number = LIMITS.batchChanges;
@@ -31,7 +31,7 @@ export class Allowance {
 }
 
 /** True if the frame came from the peer, or from a node that the peer also links to. */
-export function isProbablyHeld({ self, peer }: Side, peerLinks: readonly Fingerprint[], entry: LogEntry): boolean {
+export function isProbablyHeld({ self, peer }: PeerPair, peerLinks: readonly Fingerprint[], entry: LogEntry): boolean {
   const isNearPeer = (node: Fingerprint | null): boolean =>
     node !== null && node !== self && (node === peer || peerLinks.includes(node));
   return isNearPeer(entry.source) || isNearPeer(entry.signer);
@@ -52,12 +52,12 @@ export function cursorsToOffer(cursors: readonly PeerCursor[]): Map<Workspace, C
  * tampering. Only then does the log take a new id, which every peer reads from the start.
  */
 export async function resumePoint(
-  side: Side,
+  pair: PeerPair,
   workspace: Workspace,
   head: LogHead | undefined,
   theirs: readonly Cursor[],
 ): Promise<{ head: LogHead; from: Cursor } | undefined> {
-  const { log, self, peer } = side;
+  const { log, self, peer } = pair;
   if (!head) return undefined;
   const cursor = theirs.find(({ logId }) => logId === head.logId);
   if (!cursor) return { head, from: startOf(head.logId) };
@@ -72,11 +72,11 @@ export async function resumePoint(
 }
 
 /** A peer has read a log that this node does not have at all: it was lost with an old copy of the home. */
-export async function noticeLostLog(side: Side, workspace: Workspace, theirs: readonly Cursor[]): Promise<void> {
-  if (theirs.length > 0) await side.log.noteHistoryChanged({ workspace, node: side.self, seenBy: side.peer });
+export async function noticeLostLog(pair: PeerPair, workspace: Workspace, theirs: readonly Cursor[]): Promise<void> {
+  if (theirs.length > 0) await pair.log.noteHistoryChanged({ workspace, node: pair.self, seenBy: pair.peer });
 }
 
-export interface BatchOrder {
+export interface BatchSelection {
   workspace: Workspace;
   after: Cursor;
   entries: readonly LogEntry[];
@@ -86,59 +86,64 @@ export interface BatchOrder {
 
 /** The entries that one message could carry. Ids are cheap, so only a run of them is worth reading past the first page. */
 export async function entriesToSend(
-  side: Side,
-  order: Omit<BatchOrder, "entries" | "after">,
+  pair: PeerPair,
+  selection: Omit<BatchSelection, "entries" | "after">,
   after: Position,
-  allowance: Allowance,
+  budget: MessageBudget,
 ): Promise<LogEntry[]> {
-  const pageSize = Math.min(allowance.entries, LIMITS.batchFrames);
-  const page = await side.log.entries(order.workspace, after, pageSize);
-  const areIds = order.lacks.length === 0 && page.every((entry) => isProbablyHeld(side, order.peerLinks, entry));
-  return areIds && page.length === pageSize ? side.log.entries(order.workspace, after, allowance.entries) : page;
+  const pageSize = Math.min(budget.entries, LIMITS.batchFrames);
+  const page = await pair.log.entries(selection.workspace, after, pageSize);
+  const areIds =
+    selection.lacks.length === 0 && page.every((entry) => isProbablyHeld(pair, selection.peerLinks, entry));
+  return areIds && page.length === pageSize ? pair.log.entries(selection.workspace, after, budget.entries) : page;
 }
 
-/** As many of the entries as the allowance lets through, each whole or as its id. */
-export async function batchOf(side: Side, order: BatchOrder, allowance: Allowance): Promise<Batch | undefined> {
-  if (allowance.isSpent()) return undefined;
-  const lacks = new Set(order.lacks);
-  const mesh = order.peerLinks.includes(side.self) ? side.mesh : undefined;
-  const sent = mesh?.sentUpTo(side.peer, order.after.logId) ?? 0;
-  const wanted = order.entries.filter(
-    (entry) => lacks.has(entry.id) || (entry.position > sent && !isProbablyHeld(side, order.peerLinks, entry)),
+/** As many of the entries as the budget lets through, each whole or as its id. */
+export async function batchOf(
+  pair: PeerPair,
+  selection: BatchSelection,
+  budget: MessageBudget,
+): Promise<Batch | undefined> {
+  if (budget.isSpent()) return undefined;
+  const lacks = new Set(selection.lacks);
+  const mesh = selection.peerLinks.includes(pair.self) ? pair.mesh : undefined;
+  const sent = mesh?.sentUpTo(pair.peer, selection.after.logId) ?? 0;
+  const wanted = selection.entries.filter(
+    (entry) => lacks.has(entry.id) || (entry.position > sent && !isProbablyHeld(pair, selection.peerLinks, entry)),
   );
   const whole = new Set(wanted.map((entry) => entry.id));
-  const ids = [...whole].slice(0, allowance.frames);
-  const parcels = ids.length > 0 ? await side.log.parcels(order.workspace, ids, allowance.bytes) : [];
+  const ids = [...whole].slice(0, budget.frames);
+  const parcels = ids.length > 0 ? await pair.log.parcels(selection.workspace, ids, budget.bytes) : [];
   const byId = new Map(parcels.map((parcel) => [parcel.frame.id, parcel]));
 
   const entries: Batch["entries"] = [];
-  for (const { id } of order.entries) {
+  for (const { id } of selection.entries) {
     const parcel = byId.get(id);
-    if (allowance.isSpent() || (whole.has(id) && !parcel)) break;
-    allowance.entries--;
-    if (parcel) allowance.spend(parcel);
-    else allowance.bytes -= id.length;
+    if (budget.isSpent() || (whole.has(id) && !parcel)) break;
+    budget.entries--;
+    if (parcel) budget.spend(parcel);
+    else budget.bytes -= id.length;
     entries.push(parcel ? toWire(parcel) : id);
   }
-  mesh?.noteSent(side.peer, order.after.logId, order.after.position + entries.length);
-  return entries.length > 0 ? { after: order.after, entries } : undefined;
+  mesh?.noteSent(pair.peer, selection.after.logId, selection.after.position + entries.length);
+  return entries.length > 0 ? { after: selection.after, entries } : undefined;
 }
 
 /** Those of the bodies that a peer asked for which this node has. */
 export async function bodiesFor(
-  side: Side,
+  pair: PeerPair,
   workspace: Workspace,
   wants: readonly BodyRef[],
-  allowance: Allowance,
+  budget: MessageBudget,
 ): Promise<Body[]> {
   const bodies: Body[] = [];
   for (const frame of new Set(wants.map((want) => want.frame))) {
-    if (allowance.bytes <= 0) break;
-    const [parcel] = await side.log.parcels(workspace, [frame], 0);
+    if (budget.bytes <= 0) break;
+    const [parcel] = await pair.log.parcels(workspace, [frame], 0);
     for (const { index } of wants.filter((want) => want.frame === frame)) {
       const bytes = parcel?.bodies[index];
-      if (!bytes || allowance.bytes <= 0) continue;
-      allowance.bytes -= bytes.length;
+      if (!bytes || budget.bytes <= 0) continue;
+      budget.bytes -= bytes.length;
       bodies.push({ frame, index, bytes });
     }
   }
@@ -146,7 +151,11 @@ export async function bodiesFor(
 }
 
 /** A workspace passes between two nodes only if both grants cover it. */
-export function isShared(roster: Roster, { self, peer }: Pick<Side, "self" | "peer">, workspace: Workspace): boolean {
+export function isShared(
+  roster: Roster,
+  { self, peer }: Pick<PeerPair, "self" | "peer">,
+  workspace: Workspace,
+): boolean {
   return roster.mayRead(self, workspace) && roster.mayRead(peer, workspace);
 }
 

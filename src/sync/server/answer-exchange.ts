@@ -4,22 +4,22 @@ import type { LogHead } from "../../log/port.js";
 import { type Fingerprint, isSystemLog, type Workspace } from "../../names.js";
 import { OWN_SOFTWARE, softwareOf } from "../../release.js";
 import { cursorOf, isReadToEnd } from "../protocol/cursor.js";
-import { fitted } from "../protocol/long-lists.js";
+import { withinListLimit } from "../protocol/long-lists.js";
 import { faultOf, type Mark, type Part, type Request, type Response } from "../protocol/messages.js";
-import { type Gaps, vouchesFor } from "../protocol/refill.js";
+import { type PendingRefill, vouchesFor } from "../protocol/refill.js";
 import {
-  Allowance,
   batchOf,
   bodiesFor,
   cursorsToOffer,
   entriesToSend,
   isShared,
+  MessageBudget,
   markOf,
   resumePoint,
 } from "../protocol/sending.js";
-import { sideOf, type Visit } from "./host.js";
+import { pairOf, type RequestContext } from "./host.js";
 import { isBulkPull, isBulkPush } from "./scheduler.js";
-import { type Intakes, takeInUnlessLocked, takeTurnsAsking } from "./store-parts.js";
+import { type ReceiveResults, storeUnlessLocked, takeTurnsAsking } from "./store-parts.js";
 
 function notShared(workspace: Workspace): Part {
   const error = new FleetmemError(
@@ -30,31 +30,35 @@ function notShared(workspace: Workspace): Part {
   return { workspace, cursors: [], fault: faultOf(error) };
 }
 
-async function headsOf({ host }: Visit, { listAll, parts }: Request<"exchange">): Promise<Map<Workspace, LogHead>> {
+async function headsOf(
+  { host }: RequestContext,
+  { listAll, parts }: Request<"exchange">,
+): Promise<Map<Workspace, LogHead>> {
   const heads = await host.log.heads(listAll ? undefined : parts.map((part) => part.workspace));
   return new Map(heads.map((head) => [head.workspace, head]));
 }
 
 /** Tells the host if it now holds all that the peer has, and returns what it still waits for after that. */
-async function hearOut(
-  { host, peer, roster }: Visit,
+async function noteIfFullyRead(
+  { host, peer, roster }: RequestContext,
   request: Request<"exchange">,
-  intakes: Intakes,
-): Promise<Gaps | undefined> {
-  if (!request.listAll) return host.refill.gaps();
+  results: ReceiveResults,
+): Promise<PendingRefill | undefined> {
+  if (!request.listAll) return host.refill.pending();
   const cursors = cursorsToOffer(await host.log.cursors(peer));
   const isRead = ({ workspace, head }: Part): boolean =>
-    !intakes.has(workspace) || isReadToEnd(head, cursors.get(workspace));
+    !results.has(workspace) || isReadToEnd(head, cursors.get(workspace));
   if (request.parts.every(isRead)) {
     const [ours] = await host.log.heads([roster.log]);
     const theirs = request.parts.find(({ workspace }) => workspace === roster.log)?.cursors ?? [];
     const knewUs = theirs.some(({ logId }) => logId !== ours?.logId);
     await host.refill.heard(peer, knewUs);
   }
-  return host.refill.gaps();
+  return host.refill.pending();
 }
 
-function toldTo(peer: Fingerprint, { awaited, isRosterCurrent, witnesses }: Gaps): Gaps {
+/** The list is cut short, so the caller comes first: it needs to know whether it is awaited. */
+function refillingFor(peer: Fingerprint, { awaited, isRosterCurrent, witnesses }: PendingRefill): PendingRefill {
   const callerFirst = awaited.toSorted((a, b) => Number(b === peer) - Number(a === peer));
   return {
     awaited: callerFirst.slice(0, LIMITS.awaitedListed),
@@ -63,32 +67,32 @@ function toldTo(peer: Fingerprint, { awaited, isRosterCurrent, witnesses }: Gaps
 }
 
 /** Answers each part with what follows the dialer's cursor, as far as one message allows. */
-async function giveOut(
-  visit: Visit,
+async function answerParts(
+  context: RequestContext,
   request: Request<"exchange">,
   heads: ReadonlyMap<Workspace, LogHead>,
-  intakes: Intakes,
+  results: ReceiveResults,
 ): Promise<Part[]> {
-  const side = sideOf(visit);
-  const { log, peer } = side;
-  const shared = request.parts.filter(({ workspace }) => intakes.has(workspace));
+  const pair = pairOf(context);
+  const { log, peer } = pair;
+  const shared = request.parts.filter(({ workspace }) => results.has(workspace));
   // Asked all at once, so that a store across a network answers them with a statement each.
   const [own, resumes, missing] = await Promise.all([
-    log.cursors(peer, [...intakes.keys()]),
-    Promise.all(shared.map(({ workspace, cursors }) => resumePoint(side, workspace, heads.get(workspace), cursors))),
+    log.cursors(peer, [...results.keys()]),
+    Promise.all(shared.map(({ workspace, cursors }) => resumePoint(pair, workspace, heads.get(workspace), cursors))),
     Promise.all(shared.map(({ workspace }) => log.missingBodies(workspace, LIMITS.bodiesWanted))),
   ]);
   const cursors = cursorsToOffer(own);
-  const allowance = new Allowance(request.maxBytes);
+  const budget = new MessageBudget(request.maxBytes);
   const answers = new Map<Workspace, Part>();
   const read: Mark[] = [];
   for (const [index, { workspace, lacks = [], wants = [] }] of shared.entries()) {
-    const intake = intakes.get(workspace);
+    const received = results.get(workspace);
     const part: Part = {
       workspace,
       cursors: cursors.get(workspace) ?? [],
-      lacks: intake?.lacks,
-      fault: intake?.fault && faultOf(intake.fault),
+      lacks: received?.lacks,
+      fault: received?.fault && faultOf(received.fault),
     };
     answers.set(workspace, part);
     const resumed = resumes[index];
@@ -97,48 +101,60 @@ async function giveOut(
     read.push({ workspace, logId: from.logId, position: from.position });
     part.head = cursorOf(head);
     part.wants = missing[index];
-    part.bodies = await bodiesFor(side, workspace, wants, allowance);
+    part.bodies = await bodiesFor(pair, workspace, wants, budget);
     if (wants.length > 0) part.expired = await log.expiredAmong(workspace, wants);
-    if (from.position < head.position && !allowance.isSpent()) {
-      const order = { workspace, peerLinks: request.links, lacks };
-      const entries = await entriesToSend(side, order, from.position, allowance);
-      part.batch = await batchOf(side, { after: from, entries, ...order }, allowance);
+    if (from.position < head.position && !budget.isSpent()) {
+      const selection = { workspace, peerLinks: request.links, lacks };
+      const entries = await entriesToSend(pair, selection, from.position, budget);
+      part.batch = await batchOf(pair, { after: from, entries, ...selection }, budget);
     }
   }
-  await visit.host.activity.note(peer, read, softwareOf(request));
+  await context.host.activity.note(peer, read, softwareOf(request));
   return request.parts.map(({ workspace }) => answers.get(workspace) ?? notShared(workspace));
 }
 
-/** The listener's half of an exchange: take in what came, then send what follows the dialer's cursors. */
-export async function answerExchange(visit: Visit, request: Request<"exchange">): Promise<Response<"exchange">> {
-  const { host, turn } = visit;
-  const isListening = await host.refill.isListeningFor(visit.peer);
+/** The listener's half of an exchange: store what came, then send what follows the dialer's cursors. */
+export async function answerExchange(
+  context: RequestContext,
+  request: Request<"exchange">,
+): Promise<Response<"exchange">> {
+  const { host, turn } = context;
+  const isListening = await host.refill.isListeningFor(context.peer);
   let heads = new Map<Workspace, LogHead>();
-  const intakes = await turn(isBulkPush(request.parts), async () => {
-    heads = await headsOf(visit, request);
-    return takeInUnlessLocked(visit, request, heads);
+  const results = await turn(isBulkPush(request.parts), async () => {
+    heads = await headsOf(context, request);
+    return storeUnlessLocked(context, request, heads);
   });
   // Between the turns, since these wait for other nodes.
-  if (host.mesh) await takeTurnsAsking(visit, host.mesh, request.parts, intakes);
-  const isFresh = request.fresh && (await host.catchUp([...intakes.keys()]));
-  // Before the heads are read: the last member to return must not pass for having done so before this answer's frames.
-  const gapsBefore = isListening ? await hearOut(visit, request, intakes) : undefined;
-  if (request.fresh || isListening || request.parts.some((part) => part.batch)) heads = await headsOf(visit, request);
+  if (host.mesh) await takeTurnsAsking(context, host.mesh, request.parts, results);
+  const isFresh = request.fresh && (await host.catchUp([...results.keys()]));
+  // Before the heads are read: if this says that the refill is over, the answer must include every frame that ended it.
+  const refillingBefore = isListening ? await noteIfFullyRead(context, request, results) : undefined;
+  if (request.fresh || isListening || request.parts.some((part) => part.batch)) heads = await headsOf(context, request);
 
   const parts = await turn(isBulkPull(request.parts, heads), () => {
-    if (visit.signal.aborted) throw new FleetmemError("peer_unreachable", "The caller has hung up.", "Try again.");
-    return giveOut(visit, request, heads, intakes);
+    if (context.signal.aborted) throw new FleetmemError("peer_unreachable", "The caller has hung up.", "Try again.");
+    return answerParts(context, request, heads, results);
   });
   const others = [...heads.values()].filter(
-    ({ workspace }) => !intakes.has(workspace) && isShared(visit.roster, sideOf(visit), workspace),
+    ({ workspace }) => !results.has(workspace) && isShared(context.roster, pairOf(context), workspace),
   );
   // This very exchange may have shown the node that it has lost something.
-  const gaps = gapsBefore ?? (await host.refill.gaps());
+  const refilling = refillingBefore ?? (await host.refill.pending());
   const unvouched = parts.filter(
-    ({ workspace }) => !isSystemLog(workspace) && !vouchesFor(gaps, visit.roster, workspace),
+    ({ workspace }) => !isSystemLog(workspace) && !vouchesFor(refilling, context.roster, workspace),
   );
   for (const part of unvouched) part.partial = true;
-  const standing = { ...(await host.standing()), ...OWN_SOFTWARE, refilling: gaps && toldTo(visit.peer, gaps) };
-  const fresh = isFresh && standing.settled && unvouched.length === 0;
-  return { ...fitted(request, parts, others.map(markOf)), standing, fresh, nowMs: host.clock.now() };
+  const peerState = {
+    ...(await host.peerState()),
+    ...OWN_SOFTWARE,
+    refilling: refilling && refillingFor(context.peer, refilling),
+  };
+  const fresh = isFresh && peerState.settled && unvouched.length === 0;
+  return {
+    ...withinListLimit(request, parts, others.map(markOf)),
+    standing: peerState,
+    fresh,
+    nowMs: host.clock.now(),
+  };
 }

@@ -24,7 +24,7 @@ interface Waiter {
 const ALL = null;
 
 /** Long polling. An answer only says "pull now": losing one delays a dialer until its timer, and loses nothing. */
-export class Hints {
+export class LongPolls {
   /** By the workspaces that their grants cover. A wider grant is news of the roster, which wakes everyone. */
   private readonly waiters = new Map<Workspace | typeof ALL, Set<Waiter>>();
   private stopWatching: Cancel | undefined;
@@ -85,10 +85,10 @@ export class Hints {
     if (waiters.length === 0) return;
     const { log, key } = this.host;
     try {
-      const [heads, roster, standing] = await Promise.all([
+      const [heads, roster, peerState] = await Promise.all([
         log.heads(workspaces),
         this.host.roster(),
-        this.host.standing(),
+        this.host.peerState(),
       ]);
       const read = new Map<string, Promise<LogEntry[]>>();
       const tell = async (waiter: Waiter): Promise<void> => {
@@ -102,7 +102,7 @@ export class Hints {
         // A peer revoked while it waited learns only that it should call again.
         if (roster.isAdmitted(peer)) for (const head of news) changed.set(head.workspace, markOf(head));
         // This node pushes its news to a peer that it dials, so the hint is only a second path.
-        waiter.release(!standing.links.includes(peer) && (await this.isUrgent(waiter, news, read)));
+        waiter.release(!peerState.links.includes(peer) && (await this.isUrgent(waiter, news, read)));
       };
       await Promise.all(waiters.map(tell));
     } catch {
@@ -111,7 +111,7 @@ export class Hints {
     }
   }
 
-  /** Most waiters stand at the same place, so `read` keeps what follows each place. */
+  /** Most waiters are at the same position, so `read` keeps what follows each position. */
   private async isUrgent(
     { peer, links, seen }: Waiter,
     news: readonly LogHead[],
@@ -122,11 +122,11 @@ export class Hints {
       const mark = seen.get(workspace);
       if (mark?.logId !== logId || position < mark.position || position - mark.position > LIMITS.batchFrames)
         return true;
-      const place = `${mark.position}/${workspace}`;
-      const entries = read.get(place) ?? log.entries(workspace, mark.position, LIMITS.batchFrames);
-      read.set(place, entries);
-      const side = { log, self: key.fingerprint, peer };
-      if ((await entries).some((entry) => !isProbablyHeld(side, links, entry))) return true;
+      const start = `${mark.position}/${workspace}`;
+      const entries = read.get(start) ?? log.entries(workspace, mark.position, LIMITS.batchFrames);
+      read.set(start, entries);
+      const pair = { log, self: key.fingerprint, peer };
+      if ((await entries).some((entry) => !isProbablyHeld(pair, links, entry))) return true;
     }
     return false;
   }

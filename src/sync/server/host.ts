@@ -8,8 +8,8 @@ import type { Roster } from "../../roster/roster.js";
 import type { Visitor } from "../peers/links.js";
 import type { Mesh } from "../protocol/mesh.js";
 import type { Mark, PeerState } from "../protocol/messages.js";
-import type { Side } from "../protocol/receiving.js";
-import type { Gaps } from "../protocol/refill.js";
+import type { PeerPair } from "../protocol/receiving.js";
+import type { PendingRefill } from "../protocol/refill.js";
 import type { Turn } from "./scheduler.js";
 
 /** Each challenge is for one peer, lives a short time, and can be spent once. */
@@ -28,7 +28,7 @@ export interface PeerActivity {
 /** This node's recovery from a loss of data, by the rules of protocol/refill.ts. */
 export interface Refill {
   /** What this node still waits for, if it is being refilled. */
-  gaps(): Promise<Gaps | undefined>;
+  pending(): Promise<PendingRefill | undefined>;
   /** Whether `heard` would be news. Always true while the node is being refilled. */
   isListeningFor(peer: Fingerprint): Promise<boolean>;
   /** This node now holds all that the peer shares. `knewUs` says that the peer had read an earlier history of it. */
@@ -48,7 +48,7 @@ export interface Host {
   /** For a node that may also dial. */
   mesh?: Mesh;
   roster(): Promise<Roster>;
-  standing(): Promise<PeerState>;
+  peerState(): Promise<PeerState>;
   /** Catches up with this node's quorum, if it is in one. False if that failed. */
   catchUp(workspaces: readonly Workspace[]): Promise<boolean>;
   /** Whether storing anything would mean a long wait just now. */
@@ -56,7 +56,7 @@ export interface Host {
 }
 
 /** One request, from a peer that the roster admits. */
-export interface Visit {
+export interface RequestContext {
   host: Host;
   peer: Fingerprint;
   roster: Roster;
@@ -65,6 +65,6 @@ export interface Visit {
   signal: AbortSignal;
 }
 
-export function sideOf({ host, peer }: Visit): Side {
+export function pairOf({ host, peer }: RequestContext): PeerPair {
   return { log: host.log, self: host.key.fingerprint, peer, mesh: host.mesh };
 }

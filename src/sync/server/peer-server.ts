@@ -19,7 +19,7 @@ import {
 import { answerExchange } from "./answer-exchange.js";
 import { answerIntroduce, answerJoin } from "./answer-join.js";
 import { answerVisitors } from "./answer-visitors.js";
-import { Hints } from "./answer-wait.js";
+import { LongPolls } from "./answer-wait.js";
 import type { Host } from "./host.js";
 import { PeerScheduler } from "./scheduler.js";
 import { Traffic, wholeFramesIn } from "./traffic.js";
@@ -29,13 +29,13 @@ type Answer = Response | { error: Fault };
 /** The listening end of the protocol: bytes in, bytes out, on any transport. */
 export class PeerServer {
   readonly traffic = new Traffic();
-  private readonly hints: Hints;
+  private readonly longPolls: LongPolls;
   private readonly scheduler: PeerScheduler;
   /** Each join picks a name that no member has, so it must see the one before. */
   private readonly oneJoin = pLimit(1);
 
   constructor(private readonly host: Host) {
-    this.hints = new Hints(host);
+    this.longPolls = new LongPolls(host);
     this.scheduler = new PeerScheduler(host.clock);
   }
 
@@ -61,7 +61,7 @@ export class PeerServer {
   };
 
   close(): void {
-    this.hints.close();
+    this.longPolls.close();
   }
 
   private async answer(peer: Fingerprint, sealed: Sealed, signal: AbortSignal): Promise<Answer> {
@@ -107,7 +107,7 @@ export class PeerServer {
       if (request.type === "visitors") return turn(false, () => answerVisitors(host, peer, roster, request));
       if (request.type === "wait") {
         traffic.waiting++;
-        return this.hints.answer(peer, request, roster, signal).finally(() => traffic.waiting--);
+        return this.longPolls.answer(peer, request, roster, signal).finally(() => traffic.waiting--);
       }
       traffic.frames.received += wholeFramesIn(request.parts);
       const response = await answerExchange({ host, peer, roster, turn, signal }, request);

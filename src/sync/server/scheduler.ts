@@ -6,7 +6,7 @@ import type { LogHead } from "../../log/port.js";
 import type { Fingerprint, Workspace } from "../../names.js";
 import type { Part } from "../protocol/messages.js";
 
-interface Share {
+interface PeerQueues {
   open: { exchange: number; wait: number };
   light: LimitFunction;
   bulk: LimitFunction;
@@ -19,40 +19,40 @@ const MOST_OPEN = { exchange: LIMITS.peerExchangesOpen, wait: LIMITS.peerWaitsOp
 
 /**
  * Shares a listener among its peers. Light work waits only behind the same peer's. Bulk work, as of an import or a
- * catch-up, joins one line in which a peer has one place, so peers take turns and light work passes between them.
+ * catch-up, joins one queue in which a peer has one place, so peers take turns and light work passes between them.
  */
 export class PeerScheduler {
-  private readonly shares = new Map<Fingerprint, Share>();
-  private readonly line = pLimit(LIMITS.bulkTurnsAtOnce);
+  private readonly byPeer = new Map<Fingerprint, PeerQueues>();
+  private readonly bulkQueue = pLimit(LIMITS.bulkTurnsAtOnce);
 
   constructor(private readonly clock: Clock) {}
 
-  async admit<T>(peer: Fingerprint, kind: keyof Share["open"], answer: (turn: Turn) => Promise<T>): Promise<T> {
-    const share = this.shares.get(peer) ?? {
+  async admit<T>(peer: Fingerprint, kind: keyof PeerQueues["open"], answer: (turn: Turn) => Promise<T>): Promise<T> {
+    const queues = this.byPeer.get(peer) ?? {
       open: { exchange: 0, wait: 0 },
       light: pLimit(LIMITS.peerTurnsAtOnce),
       bulk: pLimit(1),
     };
-    if (share.open[kind] >= MOST_OPEN[kind]) {
+    if (queues.open[kind] >= MOST_OPEN[kind]) {
       throw new FleetmemError(
         "rate_limited",
         `This node already has ${MOST_OPEN[kind]} ${kind} requests open at the peer.`,
         "Try again. Keep `fleetmem serve` running here, so that commands leave the syncing to it.",
       );
     }
-    this.shares.set(peer, share);
-    share.open[kind]++;
+    this.byPeer.set(peer, queues);
+    queues.open[kind]++;
     try {
-      return await answer((isBulk, work) => (isBulk ? share.bulk(() => this.inLine(work)) : share.light(work)));
+      return await answer((isBulk, work) => (isBulk ? queues.bulk(() => this.runBulk(work)) : queues.light(work)));
     } finally {
-      share.open[kind]--;
-      if (share.open.exchange + share.open.wait === 0) this.shares.delete(peer);
+      queues.open[kind]--;
+      if (queues.open.exchange + queues.open.wait === 0) this.byPeer.delete(peer);
     }
   }
 
   /** On SQLite a turn never waits for I/O, so the pause is what lets other peers' requests be read. */
-  private inLine<T>(work: () => Promise<T>): Promise<T> {
-    return this.line(() => sleep(this.clock, 0).then(work));
+  private runBulk<T>(work: () => Promise<T>): Promise<T> {
+    return this.bulkQueue(() => sleep(this.clock, 0).then(work));
   }
 }
 

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { FleetmemError } from "../../errors.js";
 
-export const PEER_PORT = 7441;
+const PEER_PORT = 7441;
 
-/** How a link reaches its peer. It is settled when the link is made, and never falls back. */
+/** How a link reaches its peer. It is fixed when the link is made, and never falls back. */
 export type TransportKind = "pinned-tls" | "ca-tls" | "http" | "unix";
 
 export type Address =

@@ -8,7 +8,7 @@ import type { Member } from "../../roster/roster.js";
 import { asStorageError } from "../../store/failures.js";
 import { setting } from "../../store/settings.js";
 import { managedSnapshots } from "../../store/snapshots.js";
-import { ownGaps, type RefillParts } from "../../sync/peers/local-refill.js";
+import { ownPendingRefill, type RefillParts } from "../../sync/peers/local-refill.js";
 import { stillRefilling } from "../../sync/protocol/refill.js";
 import { type Check, failed, passed } from "./check.js";
 
@@ -25,12 +25,12 @@ export function checkDatabase(parts: StorageParts): Check {
   }
   // Taking the write lock shows a database that is read-only, or that another process holds.
   store.write(() => {});
-  const gaps = ownGaps(parts);
-  if (gaps?.awaited.some((node) => !links.fingerprints().includes(node))) {
-    const { message, hint } = stillRefilling("This node", gaps, membership.roster());
+  const refilling = ownPendingRefill(parts);
+  if (refilling?.awaited.some((node) => !links.fingerprints().includes(node))) {
+    const { message, hint } = stillRefilling("This node", refilling, membership.roster());
     return failed("database", message, hint);
   }
-  if (gaps) {
+  if (refilling) {
     const fix = "Run `fleetmem reseed`, or `fleetmem snapshot restore FILE`.";
     return failed("database", "The database replaces one that was lost, and has not been refilled.", fix);
   }

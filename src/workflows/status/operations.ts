@@ -15,9 +15,9 @@ import type { Roster } from "../../roster/roster.js";
 import { type NodeEvent, recentEvents } from "../../store/events.js";
 import { setting } from "../../store/settings.js";
 import { freshnessOf, type LagParts } from "../../sync/peers/freshness.js";
-import { ownGaps } from "../../sync/peers/local-refill.js";
+import { ownPendingRefill } from "../../sync/peers/local-refill.js";
 import { isSettled, quorumOf } from "../../sync/peers/quorum.js";
-import type { Gaps } from "../../sync/protocol/refill.js";
+import type { PendingRefill } from "../../sync/protocol/refill.js";
 
 type Parts = LagParts & RecallParts & Uses<"hostName">;
 
@@ -67,7 +67,7 @@ type DerivedField = "mode" | "fingerprint" | "name" | "fleet" | "release" | "awa
 /** What a store knows of its node. Give the fields of the report in the schema's order, which the JSON keeps. */
 interface StatusFacts extends Omit<Status, DerivedField> {
   roster: Roster;
-  gaps: Gaps | undefined;
+  refilling: PendingRefill | undefined;
   retentionMs: number;
   hasServed: boolean;
   events: NodeEvent[];
@@ -82,7 +82,7 @@ function modeOf({ quorum, links, edges, hasServed }: StatusFacts): Status["mode"
 
 /** The report, for a node on either store. */
 export function statusOf(self: Uses<"hostName" | "key">, facts: StatusFacts): Status {
-  const { roster, gaps, retentionMs, hasServed, events, pending, needsReseed, ...rest } = facts;
+  const { roster, refilling, retentionMs, hasServed, events, pending, needsReseed, ...rest } = facts;
   return {
     mode: modeOf(facts),
     fingerprint: self.key.fingerprint,
@@ -91,7 +91,7 @@ export function statusOf(self: Uses<"hostName" | "key">, facts: StatusFacts): St
     release: OWN_SOFTWARE.release,
     pending,
     needsReseed,
-    awaited: (gaps?.awaited ?? []).map((fingerprint) => ({ name: roster.nameOf(fingerprint), fingerprint })),
+    awaited: (refilling?.awaited ?? []).map((fingerprint) => ({ name: roster.nameOf(fingerprint), fingerprint })),
     retentionSec: retentionMs / 1000,
     ...rest,
     events: events.map((event) => ({ ...event, at: isoTime(event.at) })),
@@ -113,7 +113,7 @@ function reportStatus(call: Call<Parts>): Status {
   const { pending, needsReseed } = freshnessOf(parts, [roster.log, ...names]);
   return statusOf(parts, {
     roster,
-    gaps: ownGaps(parts),
+    refilling: ownPendingRefill(parts),
     retentionMs: setting(store, "retention"),
     hasServed: setting(store, "served") !== null,
     pending,

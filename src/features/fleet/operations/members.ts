@@ -210,8 +210,8 @@ export async function listMembers(rosterAdmin: RosterAdmin): Promise<{ results: 
   const seen = membersSeenBy(roster, rosterAdmin.key.fingerprint);
   const names = new Map(seen.map(({ fingerprint, name }) => [fingerprint, name]));
   const results = seen.map(({ access, ...member }) => {
-    const rulings = member.admitted ? roster.rulingsOn(member.fingerprint) : [];
-    const revokers = [...new Set(rulings.flatMap(({ signer }) => names.get(signer) ?? []))];
+    const revocations = member.admitted ? roster.revocationsOf(member.fingerprint) : [];
+    const revokers = [...new Set(revocations.flatMap(({ signer }) => names.get(signer) ?? []))];
     return {
       ...member,
       access: access.map(({ workspaces, write, agents, admin }) => ({ workspaces, write, agents, admin })),

@@ -6,8 +6,8 @@ import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
 import { forgetCursors } from "../../../log/sqlite-log.js";
 import { managedSnapshots } from "../../../store/snapshots.js";
-import { changeRefill, endRefillIfAlone, ownGaps } from "../../../sync/peers/local-refill.js";
-import { afterGivingUp, gapsOf, type RefillChange } from "../../../sync/protocol/refill.js";
+import { changeRefill, endRefillIfAlone, ownPendingRefill } from "../../../sync/peers/local-refill.js";
+import { afterGivingUp, pendingRefillOf, type RefillChange } from "../../../sync/protocol/refill.js";
 import type { PurgeParts } from "../../maintenance/purge.js";
 import { exchangeAll } from "./links.js";
 
@@ -22,24 +22,24 @@ const NOTHING_MOVED = { pushed: 0, pulled: 0, reseeded: false };
 /** A node that dials nobody cannot fetch anything. */
 function reseedUnlinked(parts: Parts): string {
   const { store, home } = parts;
-  const [newest] = ownGaps(parts) ? managedSnapshots(home) : [];
+  const [newest] = ownPendingRefill(parts) ? managedSnapshots(home) : [];
   if (endRefillIfAlone(parts)) {
     const advice = newest ? ` If anything is missing, run \`fleetmem snapshot restore ${newest.file}\`.` : "";
     return `This node has no peers, so nothing can come back by sync.${advice}`;
   }
   // Each peer then finds that none of its log has been read, and offers it from the start.
   forgetCursors(store);
-  const otherwise = ownGaps(parts) ? " If none will, run `fleetmem reseed --give-up`." : "";
+  const otherwise = ownPendingRefill(parts) ? " If none will, run `fleetmem reseed --give-up`." : "";
   return `This node dials no other. Its peers refill it when they next sync, once it is serving.${otherwise}`;
 }
 
 /** `reseed --give-up`. `apply` changes the refill's state, in whichever store holds it. */
 export async function stopWaiting(apply: (change: RefillChange) => void | Promise<void>): Promise<Reseeded> {
   let names: string | undefined;
-  await apply((state, place) => {
-    const awaited = gapsOf(state, place)?.awaited;
-    names = awaited?.map((node) => place.roster.nameOf(node)).join(", ");
-    return afterGivingUp(state, place);
+  await apply((state, topology) => {
+    const awaited = pendingRefillOf(state, topology)?.awaited;
+    names = awaited?.map((node) => topology.roster.nameOf(node)).join(", ");
+    return afterGivingUp(state, topology);
   });
   const warning = names
     ? `This node no longer waits for ${names}. What only they hold is missing until they return.`

@@ -66,7 +66,7 @@ export async function revokeMember(admin: RosterAdmin, input: z.output<typeof re
     throw new FleetmemError("invalid_input", "A node cannot revoke itself.", "Run this on another admin node.");
   }
   const own = roster.accessOf(self).filter((grant) => grant.admin);
-  const isDone = roster.rulingsOn(node).some(({ scope }) => own.every((grant) => isWithinAdmin(scope, grant)));
+  const isDone = roster.revocationsOf(node).some(({ scope }) => own.every((grant) => isWithinAdmin(scope, grant)));
   if (!(isDone && roster.isRevoked(node)) && !mayRevoke(roster, own, node)) {
     throw new FleetmemError(
       "forbidden",

@@ -10,7 +10,7 @@ import { expandPath } from "../../../store/home.js";
 import { saveSetting } from "../../../store/settings.js";
 import { managedSnapshots, openSnapshot, writeSnapshot } from "../../../store/snapshots.js";
 import { asOutputError, requireNewFile } from "../../../store/whole-file.js";
-import { endRefillIfAlone, ownGaps } from "../../../sync/peers/local-refill.js";
+import { endRefillIfAlone, ownPendingRefill } from "../../../sync/peers/local-refill.js";
 import { backUp } from "../backups/back-up.js";
 import { folderToRestore, isFolder, ownBackups, ownFolder } from "../backups/folder.js";
 import { mergeBackups } from "../backups/restore.js";
@@ -137,7 +137,7 @@ async function restoreFolder(parts: Parts, dir: string): Promise<Restored> {
     folder !== ownFolder(parts) &&
       `This node does not back up to ${folder}, so its purges will not reach the files there.`,
     ownFolder(parts) === undefined && "Backups are off here. `fleetmem config set backup.dir DIR` turns them on.",
-    ownGaps(parts) !== undefined &&
+    ownPendingRefill(parts) !== undefined &&
       "Later changes return by sync: run `fleetmem sync` on an edge, or `fleetmem serve` on a hub. If no peer will return, run `fleetmem reseed --give-up`.",
   ];
   return { ...merged, warnings: warnings.filter((warning) => warning !== false) };

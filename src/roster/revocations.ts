@@ -5,16 +5,16 @@ import { type Access, type Grant, isWithinAdmin, type Revocation } from "./grant
 
 export type Signed<Entry> = Entry & { signer: Fingerprint; time: number };
 
-export type GrantsByNode = ReadonlyMap<Fingerprint, readonly Signed<Grant>[]>;
+type GrantsByNode = ReadonlyMap<Fingerprint, readonly Signed<Grant>[]>;
 
 /** A revocation that counts, with the admin grants on which it rests. */
-export interface Ruling extends Signed<Revocation> {
+export interface ValidRevocation extends Signed<Revocation> {
   scope: readonly Access[];
 }
 
-export interface Verdicts {
-  /** By the node that they revoke. */
-  rulings: Map<Fingerprint, Ruling[]>;
+export interface RosterState {
+  /** The revocations that count, by the node that they revoke. */
+  valid: Map<Fingerprint, ValidRevocation[]>;
   /** The grants that are in force. A node is admitted if it has one. */
   live: Map<Fingerprint, Signed<Grant>[]>;
 }
@@ -32,26 +32,30 @@ function heldAt(grants: readonly Signed<Grant>[], time: number): Signed<Grant>[]
 }
 
 /** A revocation is judged by what both nodes held when it was signed, so no later grant arms it. */
-function rulingsOf(grants: GrantsByNode, revocations: readonly Signed<Revocation>[]): Verdicts["rulings"] {
-  const rulings: Verdicts["rulings"] = new Map();
+function validAmong(grants: GrantsByNode, revocations: readonly Signed<Revocation>[]): RosterState["valid"] {
+  const valid: RosterState["valid"] = new Map();
   for (const revocation of revocations) {
     const { signer, node, time } = revocation;
     const scope = heldAt(grants.get(signer)?.filter((grant) => grant.admin) ?? [], time);
     const counts = heldAt(grants.get(node) ?? [], time).some((grant) => isWithinAdmin(scope, grant));
-    if (counts) addTo(rulings, node, { ...revocation, scope });
+    if (counts) addTo(valid, node, { ...revocation, scope });
   }
-  return rulings;
+  return valid;
 }
 
 /** The revocations that cancel a grant, whenever it is issued. */
-export function rulingsAgainst(rulings: Verdicts["rulings"], node: Fingerprint, access: Access): Ruling[] {
-  return rulings.get(node)?.filter(({ scope }) => isWithinAdmin(scope, access)) ?? [];
+export function revocationsCancelling(
+  valid: RosterState["valid"],
+  node: Fingerprint,
+  access: Access,
+): ValidRevocation[] {
+  return valid.get(node)?.filter(({ scope }) => isWithinAdmin(scope, access)) ?? [];
 }
 
 /** A cancelled grant blocks the line below it, down to a node that all its revocations keep. This lists those nodes. */
 type Block = string;
 
-function blockOf([first, ...others]: readonly Ruling[]): Block | undefined {
+function blockOf([first, ...others]: readonly ValidRevocation[]): Block | undefined {
   return first?.keep
     .filter((node) => others.every(({ keep }) => keep.includes(node)))
     .sort()
@@ -59,18 +63,22 @@ function blockOf([first, ...others]: readonly Ruling[]): Block | undefined {
 }
 
 /** A grant is in force if an unblocked line of grants, each within the one before, leads to it from `root`. */
-export function judge(root: Signed<Grant>, grants: GrantsByNode, revocations: readonly Signed<Revocation>[]): Verdicts {
-  const rulings = rulingsOf(grants, revocations);
+export function applyRevocations(
+  root: Signed<Grant>,
+  grants: GrantsByNode,
+  revocations: readonly Signed<Revocation>[],
+): RosterState {
+  const valid = validAmong(grants, revocations);
   const bySigner = new Map<Fingerprint, Signed<Grant>[]>();
   for (const held of grants.values())
     for (const grant of held) if (grant !== root) addTo(bySigner, grant.signer, grant);
 
-  const live: Verdicts["live"] = new Map();
+  const live: RosterState["live"] = new Map();
   const reached = new Map<Signed<Grant>, Block[][]>();
   const lines = [{ grant: root, above: [] as Block[] }];
   for (const { grant, above } of lines) {
     const blocks = above.filter((kept) => !kept.includes(grant.node));
-    const own = blockOf(rulingsAgainst(rulings, grant.node, grant));
+    const own = blockOf(revocationsCancelling(valid, grant.node, grant));
     if (own === "") continue;
     if (own !== undefined && !blocks.includes(own)) blocks.push(own);
     // A line with more blocks than an earlier one reaches nothing new.
@@ -82,5 +90,5 @@ export function judge(root: Signed<Grant>, grants: GrantsByNode, revocations: re
       if (isWithinAdmin(admin, next)) lines.push({ grant: next, above: blocks });
     }
   }
-  return { rulings, live };
+  return { valid, live };
 }

@@ -1,7 +1,8 @@
 import type { FleetmemError } from "../../errors.js";
 import type { FrameId } from "../../names.js";
 
-export interface Intake {
+/** What became of one workspace's part of a message. */
+export interface ReceiveResult {
   /** How many frames were new. */
   stored: number;
   /** How many missing bodies were filled in, or turned out to have expired. */
