@@ -31,8 +31,8 @@ import { Store } from "./store/store.js";
 import { Replication } from "./sync/client/replication.js";
 import { pendingFor } from "./sync/peers/freshness.js";
 import { Links } from "./sync/peers/links.js";
-import { changeRefill, noteHeard, ownGaps, refillStateOf } from "./sync/peers/local-refill.js";
-import { peerStateOf, quorumOf } from "./sync/peers/quorum.js";
+import { changeRefill, noteHeard, ownPendingRefill, refillStateOf } from "./sync/peers/local-refill.js";
+import { isInQuorum, peerStateOf } from "./sync/peers/quorum.js";
 import { afterLoss, isListeningFor } from "./sync/protocol/refill.js";
 import { MemoryChallenges } from "./sync/server/challenges.js";
 import type { Host } from "./sync/server/host.js";
@@ -103,7 +103,7 @@ export class Node implements Backend {
     this.lease = new Lease(store, clock, random, machine);
     this.backgroundLease = new Lease(store, clock, random, machine, "backgroundLease");
     const base = { clock, random, transport, key, store, frames, log, membership, links };
-    log.onLoss = (seenBy) => changeRefill(base, (state, place) => afterLoss(state, place, seenBy));
+    log.onLoss = (seenBy) => changeRefill(base, (state, topology) => afterLoss(state, topology, seenBy));
     const replication = new Replication({ ...base, worker: () => this.lease.worker() });
     const hostName = hostNameOf(machine);
     const invites = new SqliteInviteBook(store);
@@ -190,11 +190,11 @@ export class Node implements Backend {
       if ((await lease.claim()) === false) return;
       renewal.start();
       const before = lastFrame();
-      const level = await parts.replication.finish();
+      const inSync = await parts.replication.finish();
       await renewal.stop();
       await lease.release();
       // A command that wrote meanwhile saw the lease, and so started no process of its own.
-      hasMore = lastFrame() !== before && level.some((link) => pendingFor(parts, link.fingerprint) > 0);
+      hasMore = lastFrame() !== before && inSync.some((link) => pendingFor(parts, link.fingerprint) > 0);
     }
   }
 
@@ -215,18 +215,22 @@ export class Node implements Backend {
         store.requireCurrent();
         return membership.roster();
       },
-      standing: async () => peerStateOf(store, links, key.fingerprint),
-      catchUp: async (workspaces) => !quorumOf(store, links.all()) || (await replication.catchUp(workspaces)).reached,
-      // A hub whose disk is full, or whose write lock is held, can still be read from.
-      visited: async (peer, read, software) => {
-        links.visited(peer, read, software).catch(onError);
-        this.upkeep.nudge();
-      },
+      peerState: async () => peerStateOf(store, links, key.fingerprint),
+      catchUp: async (workspaces) => !isInQuorum(store) || (await replication.catchUp(workspaces)).reached,
       isLocked: () => store.isLockStuck(),
-      visitors: async () => links.visitors(),
-      gaps: async () => ownGaps(this.parts),
-      isListeningFor: async (peer) => isListeningFor(refillStateOf(store), peer),
-      heard: (peer, knewUs) => noteHeard(this.parts, peer, knewUs).catch(onError),
+      activity: {
+        // A hub whose disk is full, or whose write lock is held, can still be read from.
+        note: async (peer, read, software) => {
+          links.visited(peer, read, software).catch(onError);
+          this.upkeep.nudge();
+        },
+        visitors: async () => links.visitors(),
+      },
+      refill: {
+        pending: async () => ownPendingRefill(this.parts),
+        isListeningFor: async (peer) => isListeningFor(refillStateOf(store), peer),
+        heard: (peer, knewUs) => noteHeard(this.parts, peer, knewUs).catch(onError),
+      },
     };
   }
 
@@ -247,7 +251,8 @@ export class Node implements Backend {
       if (this.lease.worker() === "here") await replication.flush({ onlyIfPending: true });
       await this.lease.release();
       if (!this.lease.worker()) {
-        isSyncLeft = replication.wasCutShort && setting(store, "sync.background") && !this.backgroundLease.worker();
+        isSyncLeft =
+          replication.poller.wasCutShort && setting(store, "sync.background") && !this.backgroundLease.worker();
         await this.upkeep.beforeClose();
       }
     } catch (error) {

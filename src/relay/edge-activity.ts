@@ -6,22 +6,23 @@ import type { Fingerprint, Workspace } from "../names.js";
 import type { Software } from "../release.js";
 import type { Visitor } from "../sync/peers/links.js";
 import type { Mark } from "../sync/protocol/messages.js";
+import type { PeerActivity } from "../sync/server/host.js";
 
-interface Visit {
+interface LastCall {
   at: number;
   software: Software | undefined;
   read: Map<Workspace, Mark>;
 }
 
 /** Replicas save in no fixed order, so the later note wins. Rows are locked in one order. */
-async function saveVisits(query: Query, visits: ReadonlyMap<Fingerprint, Visit>): Promise<void> {
+async function saveCalls(query: Query, calls: ReadonlyMap<Fingerprint, LastCall>): Promise<void> {
   await query(
     `INSERT INTO visitors AS v SELECT * FROM json_populate_recordset(NULL::visitors, $1) ORDER BY peer
      ON CONFLICT (peer) DO UPDATE SET last_seen_at = greatest(v.last_seen_at, excluded.last_seen_at),
        software = coalesce(excluded.software, v.software)`,
-    JSON.stringify([...visits].map(([peer, { at, software }]) => ({ peer: bytea(peer), last_seen_at: at, software }))),
+    JSON.stringify([...calls].map(([peer, { at, software }]) => ({ peer: bytea(peer), last_seen_at: at, software }))),
   );
-  const marks = [...visits].flatMap(([peer, { at, read }]) =>
+  const marks = [...calls].flatMap(([peer, { at, read }]) =>
     [...read.values()].map(({ workspace, logId, position }) => ({
       peer: bytea(peer),
       workspace: escapeName(workspace),
@@ -49,8 +50,8 @@ export async function visitorsIn(query: Query): Promise<Visitor[]> {
 }
 
 /** Who has called, and how far each had read. No sync depends on it, so no request waits for it to be saved. */
-export class EdgeActivity {
-  private unsaved = new Map<Fingerprint, Visit>();
+export class EdgeActivity implements PeerActivity {
+  private unsaved = new Map<Fingerprint, LastCall>();
   private cancel: Cancel | undefined;
   private saving: Promise<void> = Promise.resolve();
 
@@ -60,7 +61,7 @@ export class EdgeActivity {
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  note(peer: Fingerprint, marks: readonly Mark[], software?: Software): void {
+  async note(peer: Fingerprint, marks: readonly Mark[], software?: Software): Promise<void> {
     const earlier = this.unsaved.get(peer);
     const read = earlier?.read ?? new Map();
     for (const mark of marks) read.set(mark.workspace, mark);
@@ -68,13 +69,17 @@ export class EdgeActivity {
     this.cancel ??= this.clock.after(LIMITS.visitsSaveMs, () => void this.save(), { background: true });
   }
 
+  visitors(): Promise<Visitor[]> {
+    return this.save().then(() => visitorsIn(this.query));
+  }
+
   save(): Promise<void> {
     this.saving = this.saving.then(async () => {
-      const visits = this.unsaved;
+      const calls = this.unsaved;
       this.unsaved = new Map();
       this.cancel?.();
       this.cancel = undefined;
-      if (visits.size > 0) await saveVisits(this.query, visits).catch(this.onError);
+      if (calls.size > 0) await saveCalls(this.query, calls).catch(this.onError);
     });
     return this.saving;
   }

@@ -1,22 +1,29 @@
-import type { Clock } from "../clock.js";
+import type { Uses } from "../call/parts.js";
 import { LIMITS } from "../limits.js";
-import type { NodeKey } from "../log/keys.js";
 import type { Database, Query } from "../log/postgres/database.js";
 import type { Fingerprint } from "../names.js";
 import type { Roster } from "../roster/roster.js";
-import { type Gaps, gapsOf, isListeningFor, type Place, type RefillState } from "../sync/protocol/refill.js";
+import {
+  afterHearing,
+  isListeningFor,
+  type PendingRefill,
+  pendingRefillOf,
+  type RefillChange,
+  type RefillState,
+  type Topology,
+} from "../sync/protocol/refill.js";
+import type { Refill } from "../sync/server/host.js";
 import { visitorsIn } from "./edge-activity.js";
-import { readSettings, saveSettings } from "./settings.js";
+import { lockSettings, readSettings, saveSettings } from "./settings.js";
 
-interface RefillParts {
+interface RefillParts extends Uses<"clock" | "key"> {
   database: Database;
-  key: NodeKey;
-  clock: Clock;
   roster(): Promise<Roster>;
+  onError(error: unknown): void;
 }
 
-/** The rules of sync/refill.ts, applied to a database that replicas share. */
-export class RelayRefill {
+/** The rules of sync/protocol/refill.ts, applied to a database that replicas share. */
+export class RelayRefill implements Refill {
   private last: { state: Promise<RefillState>; readAt: number } | undefined;
 
   constructor(private readonly parts: RefillParts) {}
@@ -25,19 +32,22 @@ export class RelayRefill {
     return isListeningFor(await this.state(), peer);
   }
 
-  async gaps(): Promise<Gaps | undefined> {
+  async pending(): Promise<PendingRefill | undefined> {
     const state = await this.state();
     if (state.refillingSince === null) return undefined;
-    return gapsOf(state, await this.placeIn(this.parts.database.query, await this.parts.roster()));
+    return pendingRefillOf(state, await this.topologyIn(this.parts.database.query, await this.parts.roster()));
   }
 
-  async change(change: (state: RefillState, place: Place) => RefillState): Promise<void> {
+  heard(peer: Fingerprint, knewUs: boolean): Promise<void> {
+    return this.change((state, topology) => afterHearing(state, topology, peer, knewUs)).catch(this.parts.onError);
+  }
+
+  async change(change: RefillChange): Promise<void> {
     // Before the transaction, since it needs a connection of its own.
     const roster = await this.parts.roster();
     await this.parts.database.transaction(async (query) => {
-      // The one row that is always there, so that replicas take turns.
-      await query("SELECT FROM settings WHERE key = 'node' FOR UPDATE");
-      const { refillingSince, refill } = change(await readSettings(query), await this.placeIn(query, roster));
+      await lockSettings(query);
+      const { refillingSince, refill } = change(await readSettings(query), await this.topologyIn(query, roster));
       await saveSettings(query, { refillingSince, refill });
     });
     this.last = undefined;
@@ -53,17 +63,9 @@ export class RelayRefill {
     return this.last.state;
   }
 
-  private async placeIn(query: Query, roster: Roster): Promise<Place> {
-    const { key, clock } = this.parts;
-    const lastSeenAt = new Map((await visitorsIn(query)).map((visitor) => [visitor.peer, visitor.lastSeenAt]));
-    return {
-      self: key.fingerprint,
-      roster,
-      links: [],
-      isInQuorum: false,
-      hasServed: true,
-      lastSeenAt,
-      nowMs: clock.now(),
-    };
+  private async topologyIn(query: Query, roster: Roster): Promise<Topology> {
+    const visitors = await visitorsIn(query);
+    const self = this.parts.key.fingerprint;
+    return { self, roster, links: [], isInQuorum: false, hasServed: true, visitors, nowMs: this.parts.clock.now() };
   }
 }

@@ -6,9 +6,9 @@ import { EMPTY_CHAIN, nextChain } from "../log/ids.js";
 import type { NodeKey } from "../log/keys.js";
 import type { SqliteFrames } from "../log/sqlite-frames.js";
 import { type Agent, type Author, type Chain, type Fingerprint, isSystemLog, type Workspace } from "../names.js";
-import { saveSetting, setting } from "../store/settings.js";
+import { clearSetting, saveSetting, setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
-import { allowsWrite, composeRosterEntry, type Grant, type Revocation, rosterLogOf } from "./grant.js";
+import { allowsWrite, type Grant, type Revocation, rosterLogOf } from "./grant.js";
 import { Roster } from "./roster.js";
 
 /**
@@ -58,11 +58,9 @@ export class Membership {
 
   /** Signs a grant or revocation into the roster. */
   enter(content: Grant | Revocation): void {
-    const fleet = this.fleet();
-    const { key, random, clock } = this;
-    const after = this.roster().timeBefore(key.fingerprint, content);
-    const parcel = composeRosterEntry({ key, fleet, random, nowMs: clock.now(), after }, content);
-    this.store.write(() => this.frames.append(rosterLogOf(fleet), [parcel], null));
+    const roster = this.roster();
+    const parcel = roster.compose({ key: this.key, random: this.random, nowMs: this.clock.now() }, content);
+    this.store.write(() => this.frames.append(roster.log, [parcel], null));
   }
 
   /** Refuses a write that peers would refuse. A new workspace outside the grant stays on this node. */
@@ -85,6 +83,14 @@ export class Membership {
       `This node's grant does not let it ${limit} the workspace "${workspace}".`,
       "Ask an admin for a wider invite and run `fleetmem join` with it, or write to another workspace.",
     );
+  }
+
+  /** The workspaces that stay on this node, or the others. A roster's log is neither. */
+  workspaces(which: "local" | "shared"): Workspace[] {
+    const local = Number(which === "local");
+    return this.frames
+      .logs()
+      .flatMap((row) => (row.local === local && !isSystemLog(row.workspace) ? row.workspace : []));
   }
 
   /** Whether peers would accept every frame that the workspace holds here, after a position. */
@@ -125,7 +131,7 @@ export class Membership {
   keepShared(workspace: Workspace): void {
     this.store.write(() => {
       this.frames.setLocal(workspace, false);
-      this.store.sql("DELETE FROM settings WHERE key = ?").run(`local/${workspace}`);
+      clearSetting(this.store, `local/${workspace}`);
       // To this process's links and waiting peers, the whole log is news.
       this.frames.onAppend(workspace);
     });
@@ -171,8 +177,8 @@ export class Membership {
   /** Makes local each workspace that the fleet would refuse, as the roster stands. */
   keepRefusedLocal(): void {
     this.store.write(() => {
-      for (const { workspace, local } of this.frames.logs()) {
-        if (!local && !isSystemLog(workspace) && !this.isShareable(workspace)) this.keepLocal(workspace, "grant");
+      for (const workspace of this.workspaces("shared")) {
+        if (!this.isShareable(workspace)) this.keepLocal(workspace, "grant");
       }
     });
   }
@@ -182,8 +188,8 @@ export class Membership {
     const roster = this.roster();
     const self = this.key.fingerprint;
     const isNarrowed = roster.accessOf(self).length < roster.grantsTo(self).length;
-    for (const { workspace, local } of isNarrowed ? this.frames.logs() : []) {
-      if (!local && !isSystemLog(workspace) && !roster.mayRead(self, workspace)) this.keepLocal(workspace, "grant");
+    for (const workspace of isNarrowed ? this.workspaces("shared") : []) {
+      if (!roster.mayRead(self, workspace)) this.keepLocal(workspace, "grant");
     }
   }
 

@@ -1,35 +1,30 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import type { Clock } from "../../clock.js";
+import type { Uses } from "../../call/parts.js";
 import { FleetmemError } from "../../errors.js";
 import { sha256Hex } from "../../log/bytes.js";
 import { decodeFrame, type Parcel } from "../../log/frame.js";
 import type { NodeKey } from "../../log/keys.js";
-import type { SqliteFrames } from "../../log/sqlite-frames.js";
-import { isSystemLog, type Workspace } from "../../names.js";
+import { type Agent, isSystemLog, type Workspace } from "../../names.js";
 import { rosterLogOf } from "../../roster/grant.js";
-import type { Membership } from "../../roster/membership.js";
+import type { Roster } from "../../roster/roster.js";
 import { recordEvent } from "../../store/events.js";
 import { asStorageError } from "../../store/failures.js";
 import type { Home } from "../../store/home.js";
-import { markUnsettled, type Settings, saveSetting, setting } from "../../store/settings.js";
+import { markUnsettled, type Settings, savedSettings, saveSetting, setting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 import { writeWhole } from "../../store/whole-file.js";
+import { restoreLink, savedLinks } from "../../sync/peers/links.js";
 import { objectionTo } from "../../sync/protocol/admission.js";
 import { refillFrom } from "../../sync/protocol/refill.js";
+import { allPolicies, savePolicy } from "../guard/policies.js";
+import type { Policy } from "../guard/verdict.js";
 
 // A node's profile is what no peer can give back: which fleet it is in, whom it dials, and how it is set up. It is kept
 // beside the database, in node.json, and goes into an exported key. docs/formats.md specifies it.
 
-export interface ProfileParts {
-  home: Home;
-  store: Store;
-  frames: SqliteFrames;
-  membership: Membership;
-  key: NodeKey;
-  clock: Clock;
-}
+export type ProfileParts = Uses<"clock" | "frames" | "home" | "key" | "membership" | "store">;
 
 /** These describe one database, and would be false of the next. */
 const NOT_KEPT: readonly (keyof Settings)[] = [
@@ -75,34 +70,38 @@ export function emptyProfile(key: NodeKey): Profile {
 }
 
 function setupOf({ store, key }: ProfileParts): Profile {
-  const valuesOf = (query: string): [string, unknown][] =>
-    store
-      .sql<{ key: string; value: string }>(query)
-      .all()
-      .map((row) => [row.key, JSON.parse(row.value)]);
-  const settings = valuesOf("SELECT key, value FROM settings").filter(([name]) => !NOT_KEPT.includes(name as never));
+  const settings = savedSettings(store).filter(([name]) => !NOT_KEPT.includes(name));
   const local = store.sql<{ workspace: string }>("SELECT workspace FROM logs WHERE local = 1 ORDER BY workspace").all();
   return {
     ...emptyProfile(key),
     settings: Object.fromEntries(settings),
-    links: store.sql<Profile["links"][number]>("SELECT address, fingerprint, transport FROM links").all(),
-    policies: Object.fromEntries(valuesOf("SELECT agent AS key, policy AS value FROM policies")),
+    links: savedLinks(store),
+    policies: Object.fromEntries(allPolicies(store).map(({ agent, ...policy }) => [agent ?? "", policy])),
     local: local.map(({ workspace }) => workspace).filter((workspace) => !isSystemLog(workspace)),
   };
 }
 
-export function toProfileEntry({ frame, bodies }: Parcel): Profile["roster"][number] {
-  return { frame: frame.bytes.toString("base64"), bodies: bodies.map((body) => body?.toString("base64") ?? null) };
+/** The roster as a profile holds it. */
+export function encodeRoster(roster: Roster, { fingerprint }: NodeKey): Profile["roster"] {
+  return roster.lastingParcels(fingerprint).map(({ frame, bodies }) => ({
+    frame: frame.bytes.toString("base64"),
+    bodies: bodies.map((body) => body?.toString("base64") ?? null),
+  }));
 }
 
-export function fromProfileEntry(entry: Profile["roster"][number]): Parcel | undefined {
-  const frame = decodeFrame(Buffer.from(entry.frame, "base64"));
-  return frame && { frame, bodies: entry.bodies.map((body) => (body ? Buffer.from(body, "base64") : null)) };
+/** The entries of a profile's roster that pass the checks on a peer's. Each is added to `roster`. */
+export function decodeRoster(profile: Profile, roster: Roster): Parcel[] {
+  return profile.roster.flatMap((entry) => {
+    const frame = decodeFrame(Buffer.from(entry.frame, "base64"));
+    const parcel = frame && { frame, bodies: entry.bodies.map((body) => (body ? Buffer.from(body, "base64") : null)) };
+    if (!parcel || objectionTo(parcel, roster.log, roster)) return [];
+    roster.add(parcel);
+    return parcel;
+  });
 }
 
 export function profileOf(parts: ProfileParts): Profile {
-  const roster = parts.membership.roster().lastingParcels(parts.key.fingerprint).map(toProfileEntry);
-  return { ...setupOf(parts), roster };
+  return { ...setupOf(parts), roster: encodeRoster(parts.membership.roster(), parts.key) };
 }
 
 export function saveProfile(home: Home, profile: Profile): void {
@@ -135,24 +134,15 @@ export function keepProfile(parts: ProfileParts): void {
 function applyProfile({ store, frames, membership }: ProfileParts, profile: Profile): void {
   for (const [name, value] of Object.entries(profile.settings))
     saveSetting(store, name as keyof Settings, value as never);
-  for (const link of profile.links) {
-    store
-      .sql("INSERT OR IGNORE INTO links (address, fingerprint, transport) VALUES (@address, @fingerprint, @transport)")
-      .run(link);
-  }
-  for (const [agent, policy] of Object.entries(profile.policies)) {
-    store.sql("INSERT OR REPLACE INTO policies VALUES (?, ?)").run(agent, JSON.stringify(policy));
-  }
+  for (const link of profile.links) restoreLink(store, link);
+  for (const [agent, policy] of Object.entries(profile.policies)) savePolicy(store, agent as Agent, policy as Policy);
   for (const workspace of profile.local) frames.setLocal(workspace as Workspace, true);
-  for (const entry of profile.roster) {
-    const roster = membership.roster();
-    const parcel = fromProfileEntry(entry);
-    if (parcel && !objectionTo(parcel, roster.log, roster)) frames.append(roster.log, [parcel], null);
-  }
+  const roster = membership.roster().copy();
+  for (const parcel of decodeRoster(profile, roster)) frames.append(roster.log, [parcel], null);
 }
 
 /** Gives a new database the place of a lost one. Inside a write transaction. */
-export function takePlace(parts: ProfileParts, profile: Profile): void {
+export function replaceLostDatabase(parts: ProfileParts, profile: Profile): void {
   applyProfile(parts, profile);
   markLost(parts.store, parts.clock.now());
   saveSetting(parts.store, "refill", refillFrom(parts.membership.roster()));
@@ -183,7 +173,7 @@ export function resumeFromProfile(parts: ProfileParts): void {
     saveSetting(store, "profileDigest", "");
     const profile = readProfile(home);
     if (profile?.node !== key.fingerprint) return;
-    takePlace(parts, profile);
+    replaceLostDatabase(parts, profile);
   };
   try {
     if (isNew()) store.write(resume);

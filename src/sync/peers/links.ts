@@ -1,9 +1,10 @@
 import { type Clock, jittered, type Random } from "../../clock.js";
 import type { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
-import { EMPTY_CHAIN } from "../../log/ids.js";
+import { rewindCursors } from "../../log/sqlite-log.js";
 import type { Fingerprint, LogId, Position, Workspace } from "../../names.js";
 import type { Software } from "../../release.js";
+import { recordEvent } from "../../store/events.js";
 import { saveSetting, setting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 import { type Fault, faultOf, type Mark, type PeerState } from "../protocol/messages.js";
@@ -90,6 +91,25 @@ export function backoffMs(failures: number, maxMs: number): number {
   return Math.min(LIMITS.backoffFirstMs * 2 ** (failures - 1), maxMs);
 }
 
+/** What a profile keeps of a link. */
+type SavedLink = { address: string; fingerprint: string | null; transport: string | null };
+
+export function savedLinks(store: Store): SavedLink[] {
+  return store.sql<SavedLink>("SELECT address, fingerprint, transport FROM links").all();
+}
+
+/** Inside a write transaction. A link that is there already stays as it is. */
+export function restoreLink(store: Store, link: SavedLink): void {
+  store
+    .sql("INSERT OR IGNORE INTO links (address, fingerprint, transport) VALUES (@address, @fingerprint, @transport)")
+    .run(link);
+}
+
+/** How far the peer has read each history of this node's logs. */
+export function positionsReadBy(store: Store, peer: Fingerprint): Record<LogId, number> {
+  return store.json("SELECT json_group_object(log_id, position) FROM progress WHERE peer = ?", peer);
+}
+
 /** The links of a home, and how far each peer has read. Every process on the node sees the same. */
 export class Links {
   constructor(
@@ -145,6 +165,14 @@ export class Links {
     this.store.write(() => this.store.sql("DELETE FROM links WHERE address = ?").run(address));
   }
 
+  /** Stops dialling the nodes that are gone, by default all, except as quorum peers. Says whether there were any. */
+  removeAll(isGone: (peer: Fingerprint) => boolean = () => true): boolean {
+    const kept = setting(this.store, "quorum.peers");
+    const gone = this.all().filter(({ address, fingerprint: peer }) => peer && isGone(peer) && !kept.includes(address));
+    for (const { address } of gone) this.remove(address);
+    return gone.length > 0;
+  }
+
   /** Each quorum peer is a link. Its key is pinned when it first answers. */
   setQuorumPeers(addresses: readonly string[]): void {
     this.store.write(() => {
@@ -192,10 +220,11 @@ export class Links {
   }
 
   /** Reads the peer's logs again from position 0. Unsent writes stay, since merging is a union. */
-  startReseed(address: string, peer: Fingerprint): void {
+  startReseed(address: string, peer: Fingerprint, reason: "absence" | "asked"): void {
     this.store.write(() => {
-      this.store.sql("UPDATE cursors SET position = 0, chain = ? WHERE peer = ?").run(EMPTY_CHAIN, peer);
+      rewindCursors(this.store, peer);
       this.store.sql("UPDATE links SET reseeding = 1 WHERE address = ?").run(address);
+      recordEvent(this.store, { type: "reseeded", at: this.clock.now(), detail: { peer, reason } });
     });
   }
 

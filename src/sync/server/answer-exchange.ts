@@ -1,34 +1,25 @@
-import { within } from "../../clock.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import type { LogHead } from "../../log/port.js";
 import { type Fingerprint, isSystemLog, type Workspace } from "../../names.js";
 import { OWN_SOFTWARE, softwareOf } from "../../release.js";
-import type { Roster } from "../../roster/roster.js";
-import { diskTroubleOf } from "../../store/failures.js";
-import { refuseCutOff } from "../protocol/admission.js";
-import { cursorOf } from "../protocol/cursor.js";
-import type { Intake } from "../protocol/intake.js";
-import { fitted } from "../protocol/long-lists.js";
-import type { Mesh } from "../protocol/mesh.js";
+import { cursorOf, isReadToEnd } from "../protocol/cursor.js";
+import { withinListLimit } from "../protocol/long-lists.js";
 import { faultOf, type Mark, type Part, type Request, type Response } from "../protocol/messages.js";
-import { receive, type Side } from "../protocol/receiving.js";
-import { type Gaps, vouchesFor } from "../protocol/refill.js";
+import { type PendingRefill, vouchesFor } from "../protocol/refill.js";
 import {
-  Allowance,
   batchOf,
   bodiesFor,
   cursorsToOffer,
   entriesToSend,
   isShared,
+  MessageBudget,
   markOf,
-  noticeLostLog,
   resumePoint,
 } from "../protocol/sending.js";
-import type { Host } from "./host.js";
-import type { Turn } from "./scheduler.js";
-
-type Intakes = Map<Workspace, Intake>;
+import { pairOf, type RequestContext } from "./host.js";
+import { isBulkPull, isBulkPush } from "./scheduler.js";
+import { type ReceiveResults, storeUnlessLocked, takeTurnsAsking } from "./store-parts.js";
 
 function notShared(workspace: Workspace): Part {
   const error = new FleetmemError(
@@ -39,134 +30,35 @@ function notShared(workspace: Workspace): Part {
   return { workspace, cursors: [], fault: faultOf(error) };
 }
 
-/** One request, from a peer that the roster admits. */
-export interface Visit {
-  host: Host;
-  peer: Fingerprint;
-  roster: Roster;
-  turn: Turn;
-  /** Aborts if the peer hangs up. */
-  signal: AbortSignal;
-}
-
-function sideOf({ host, peer }: Visit): Side {
-  return { log: host.log, self: host.key.fingerprint, peer, mesh: host.mesh };
-}
-
-async function headsOf({ host }: Visit, { listAll, parts }: Request<"exchange">): Promise<Map<Workspace, LogHead>> {
+async function headsOf(
+  { host }: RequestContext,
+  { listAll, parts }: Request<"exchange">,
+): Promise<Map<Workspace, LogHead>> {
   const heads = await host.log.heads(listAll ? undefined : parts.map((part) => part.workspace));
   return new Map(heads.map((head) => [head.workspace, head]));
 }
 
-function isBulkPush(parts: readonly Part[]): boolean {
-  const entries = parts.flatMap(({ batch }) => batch?.entries ?? []);
-  const bodies = [
-    ...entries.flatMap((entry) => (typeof entry === "string" ? [] : entry.bodies)),
-    ...parts.flatMap((part) => part.bodies?.map(({ bytes }) => bytes) ?? []),
-  ];
-  const bytes = bodies.reduce((sum, body) => sum + (body?.length ?? 0), 0);
-  return Math.max(entries.length, bodies.length) > LIMITS.lightEntries || bytes > LIMITS.lightBytes;
-}
-
-function isBulkPull(parts: readonly Part[], heads: ReadonlyMap<Workspace, LogHead>): boolean {
-  const behind = parts.reduce((sum, { workspace, cursors }) => {
-    const head = heads.get(workspace);
-    const read = cursors.find(({ logId }) => logId === head?.logId)?.position ?? 0;
-    return sum + Math.abs((head?.position ?? 0) - read);
-  }, 0);
-  return behind > LIMITS.lightEntries;
-}
-
-/** A node that cannot store can still be read from, so this stops one workspace's intake and not the exchange. */
-function refusedByDisk({ host, roster }: Visit, error: unknown): Intake {
-  const trouble = diskTroubleOf(error);
-  if (!trouble) throw error;
-  const name = roster.nameOf(host.key.fingerprint);
-  const fault = new FleetmemError(
-    "peer_unreachable",
-    `The node ${name} cannot store writes: ${trouble}.`,
-    `Free some space on ${name}, or check its disk. Writes are safe here, and are sent once it takes them.`,
-  );
-  return { stored: 0, filled: 0, lacks: [], fault };
-}
-
-function withoutFrames({ workspace, head, cursors }: Part): Part {
-  return { workspace, head, cursors };
-}
-
-/** Stores what came for each shared workspace. `visit.roster` is kept current. */
-async function takeIn(visit: Visit, parts: readonly Part[], held: ReadonlyMap<Workspace, LogHead>): Promise<Intakes> {
-  const side = sideOf(visit);
-  const local = new Set(await side.log.localWorkspaces());
-  const intakes: Intakes = new Map();
-  for (const part of parts) {
-    const { workspace } = part;
-    if (local.has(workspace) || !isShared(visit.roster, side, workspace)) continue;
-    if (!held.has(workspace)) await noticeLostLog(side, workspace, part.cursors);
-    const intake = await receive(side, part, visit.roster).catch((error) => refusedByDisk(visit, error));
-    intakes.set(workspace, intake);
-    // The roster comes first in a request, so the frames behind it are judged by what it brought.
-    if (workspace === visit.roster.log && intake.stored > 0) {
-      visit.roster = await visit.host.roster();
-      refuseCutOff(visit.roster, visit.peer);
-    }
-  }
-  return intakes;
-}
-
-/**
- * A dialer's rounds run one at a time, so one that waited out a stuck write lock would hold up that node's reads.
- * It is answered as if it had brought nothing, and the dialer offers its frames again.
- */
-async function takeInUnlessLocked(
-  visit: Visit,
-  { parts, fresh }: Request<"exchange">,
-  held: ReadonlyMap<Workspace, LogHead>,
-): Promise<Intakes> {
-  const { clock, isLocked } = visit.host;
-  if (!isLocked || !parts.some((part) => part.batch || part.bodies?.length)) return takeIn(visit, parts, held);
-  if (!(fresh && isLocked())) {
-    const taking = takeIn(visit, parts, held);
-    do {
-      const intakes = await within(clock, LIMITS.lockedAnswerMs, taking);
-      if (intakes) return intakes;
-    } while (!isLocked());
-  }
-  return takeIn(visit, parts.map(withoutFrames), held);
-}
-
-async function takeTurnsAsking(visit: Visit, mesh: Mesh, parts: readonly Part[], intakes: Intakes): Promise<void> {
-  for (const part of parts) {
-    const first = intakes.get(part.workspace);
-    const again = (): Promise<Intake> => receive(sideOf(visit), part, visit.roster);
-    if (first) intakes.set(part.workspace, await mesh.takeTurnAsking(`from ${visit.peer}`, part, first, again));
-  }
-}
-
 /** Tells the host if it now holds all that the peer has, and returns what it still waits for after that. */
-async function hearOut(
-  { host, peer, roster }: Visit,
+async function noteIfFullyRead(
+  { host, peer, roster }: RequestContext,
   request: Request<"exchange">,
-  intakes: Intakes,
-): Promise<Gaps | undefined> {
-  if (!request.listAll) return host.gaps();
+  results: ReceiveResults,
+): Promise<PendingRefill | undefined> {
+  if (!request.listAll) return host.refill.pending();
   const cursors = cursorsToOffer(await host.log.cursors(peer));
   const isRead = ({ workspace, head }: Part): boolean =>
-    !intakes.has(workspace) ||
-    !head?.position ||
-    (cursors.get(workspace) ?? []).some(({ logId, position }) => logId === head.logId && position >= head.position);
+    !results.has(workspace) || isReadToEnd(head, cursors.get(workspace));
   if (request.parts.every(isRead)) {
     const [ours] = await host.log.heads([roster.log]);
     const theirs = request.parts.find(({ workspace }) => workspace === roster.log)?.cursors ?? [];
-    await host.heard(
-      peer,
-      theirs.some(({ logId }) => logId !== ours?.logId),
-    );
+    const knewUs = theirs.some(({ logId }) => logId !== ours?.logId);
+    await host.refill.heard(peer, knewUs);
   }
-  return host.gaps();
+  return host.refill.pending();
 }
 
-function toldTo(peer: Fingerprint, { awaited, isRosterCurrent, witnesses }: Gaps): Gaps {
+/** The list is cut short, so the caller comes first: it needs to know whether it is awaited. */
+function refillingFor(peer: Fingerprint, { awaited, isRosterCurrent, witnesses }: PendingRefill): PendingRefill {
   const callerFirst = awaited.toSorted((a, b) => Number(b === peer) - Number(a === peer));
   return {
     awaited: callerFirst.slice(0, LIMITS.awaitedListed),
@@ -175,32 +67,32 @@ function toldTo(peer: Fingerprint, { awaited, isRosterCurrent, witnesses }: Gaps
 }
 
 /** Answers each part with what follows the dialer's cursor, as far as one message allows. */
-async function giveOut(
-  visit: Visit,
+async function answerParts(
+  context: RequestContext,
   request: Request<"exchange">,
   heads: ReadonlyMap<Workspace, LogHead>,
-  intakes: Intakes,
+  results: ReceiveResults,
 ): Promise<Part[]> {
-  const side = sideOf(visit);
-  const { log, peer } = side;
-  const shared = request.parts.filter(({ workspace }) => intakes.has(workspace));
+  const pair = pairOf(context);
+  const { log, peer } = pair;
+  const shared = request.parts.filter(({ workspace }) => results.has(workspace));
   // Asked all at once, so that a store across a network answers them with a statement each.
   const [own, resumes, missing] = await Promise.all([
-    log.cursors(peer, [...intakes.keys()]),
-    Promise.all(shared.map(({ workspace, cursors }) => resumePoint(side, workspace, heads.get(workspace), cursors))),
+    log.cursors(peer, [...results.keys()]),
+    Promise.all(shared.map(({ workspace, cursors }) => resumePoint(pair, workspace, heads.get(workspace), cursors))),
     Promise.all(shared.map(({ workspace }) => log.missingBodies(workspace, LIMITS.bodiesWanted))),
   ]);
   const cursors = cursorsToOffer(own);
-  const allowance = new Allowance(request.maxBytes);
+  const budget = new MessageBudget(request.maxBytes);
   const answers = new Map<Workspace, Part>();
   const read: Mark[] = [];
   for (const [index, { workspace, lacks = [], wants = [] }] of shared.entries()) {
-    const intake = intakes.get(workspace);
+    const received = results.get(workspace);
     const part: Part = {
       workspace,
       cursors: cursors.get(workspace) ?? [],
-      lacks: intake?.lacks,
-      fault: intake?.fault && faultOf(intake.fault),
+      lacks: received?.lacks,
+      fault: received?.fault && faultOf(received.fault),
     };
     answers.set(workspace, part);
     const resumed = resumes[index];
@@ -209,48 +101,60 @@ async function giveOut(
     read.push({ workspace, logId: from.logId, position: from.position });
     part.head = cursorOf(head);
     part.wants = missing[index];
-    part.bodies = await bodiesFor(side, workspace, wants, allowance);
+    part.bodies = await bodiesFor(pair, workspace, wants, budget);
     if (wants.length > 0) part.expired = await log.expiredAmong(workspace, wants);
-    if (from.position < head.position && !allowance.isSpent()) {
-      const order = { workspace, peerLinks: request.links, lacks };
-      const entries = await entriesToSend(side, order, from.position, allowance);
-      part.batch = await batchOf(side, { after: from, entries, ...order }, allowance);
+    if (from.position < head.position && !budget.isSpent()) {
+      const selection = { workspace, peerLinks: request.links, lacks };
+      const entries = await entriesToSend(pair, selection, from.position, budget);
+      part.batch = await batchOf(pair, { after: from, entries, ...selection }, budget);
     }
   }
-  await visit.host.visited(peer, read, softwareOf(request));
+  await context.host.activity.note(peer, read, softwareOf(request));
   return request.parts.map(({ workspace }) => answers.get(workspace) ?? notShared(workspace));
 }
 
-/** The listener's half of an exchange: take in what came, then send what follows the dialer's cursors. */
-export async function answerExchange(visit: Visit, request: Request<"exchange">): Promise<Response<"exchange">> {
-  const { host, turn } = visit;
-  const isListening = await host.isListeningFor(visit.peer);
+/** The listener's half of an exchange: store what came, then send what follows the dialer's cursors. */
+export async function answerExchange(
+  context: RequestContext,
+  request: Request<"exchange">,
+): Promise<Response<"exchange">> {
+  const { host, turn } = context;
+  const isListening = await host.refill.isListeningFor(context.peer);
   let heads = new Map<Workspace, LogHead>();
-  const intakes = await turn(isBulkPush(request.parts), async () => {
-    heads = await headsOf(visit, request);
-    return takeInUnlessLocked(visit, request, heads);
+  const results = await turn(isBulkPush(request.parts), async () => {
+    heads = await headsOf(context, request);
+    return storeUnlessLocked(context, request, heads);
   });
   // Between the turns, since these wait for other nodes.
-  if (host.mesh) await takeTurnsAsking(visit, host.mesh, request.parts, intakes);
-  const isFresh = request.fresh && (await host.catchUp([...intakes.keys()]));
-  // Before the heads are read: the last member to return must not pass for having done so before this answer's frames.
-  const gapsBefore = isListening ? await hearOut(visit, request, intakes) : undefined;
-  if (request.fresh || isListening || request.parts.some((part) => part.batch)) heads = await headsOf(visit, request);
+  if (host.mesh) await takeTurnsAsking(context, host.mesh, request.parts, results);
+  const isFresh = request.fresh && (await host.catchUp([...results.keys()]));
+  // Before the heads are read: if this says that the refill is over, the answer must include every frame that ended it.
+  const refillingBefore = isListening ? await noteIfFullyRead(context, request, results) : undefined;
+  if (request.fresh || isListening || request.parts.some((part) => part.batch)) heads = await headsOf(context, request);
 
   const parts = await turn(isBulkPull(request.parts, heads), () => {
-    if (visit.signal.aborted) throw new FleetmemError("peer_unreachable", "The caller has hung up.", "Try again.");
-    return giveOut(visit, request, heads, intakes);
+    if (context.signal.aborted) throw new FleetmemError("peer_unreachable", "The caller has hung up.", "Try again.");
+    return answerParts(context, request, heads, results);
   });
   const others = [...heads.values()].filter(
-    ({ workspace }) => !intakes.has(workspace) && isShared(visit.roster, sideOf(visit), workspace),
+    ({ workspace }) => !results.has(workspace) && isShared(context.roster, pairOf(context), workspace),
   );
   // This very exchange may have shown the node that it has lost something.
-  const gaps = gapsBefore ?? (await host.gaps());
+  const refilling = refillingBefore ?? (await host.refill.pending());
   const unvouched = parts.filter(
-    ({ workspace }) => !isSystemLog(workspace) && !vouchesFor(gaps, visit.roster, workspace),
+    ({ workspace }) => !isSystemLog(workspace) && !vouchesFor(refilling, context.roster, workspace),
   );
   for (const part of unvouched) part.partial = true;
-  const standing = { ...(await host.standing()), ...OWN_SOFTWARE, refilling: gaps && toldTo(visit.peer, gaps) };
-  const fresh = isFresh && standing.settled && unvouched.length === 0;
-  return { ...fitted(request, parts, others.map(markOf)), standing, fresh, nowMs: host.clock.now() };
+  const peerState = {
+    ...(await host.peerState()),
+    ...OWN_SOFTWARE,
+    refilling: refilling && refillingFor(context.peer, refilling),
+  };
+  const fresh = isFresh && peerState.settled && unvouched.length === 0;
+  return {
+    ...withinListLimit(request, parts, others.map(markOf)),
+    standing: peerState,
+    fresh,
+    nowMs: host.clock.now(),
+  };
 }
