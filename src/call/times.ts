@@ -1,6 +1,5 @@
-import { DAY_MS } from "../limits.js";
+import { offsetMs, UNIT_MS, utcTime } from "../calendar.js";
 
-const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: DAY_MS, w: 7 * DAY_MS, y: 365 * DAY_MS } as const;
 const LONGEST_MS = 1000 * UNIT_MS.y;
 const DURATION_PART = /(\d+(?:\.\d+)?) ?(ms|[smhdwy]) ?/g;
 const ISO_TIME = /^(\d{4}-\d{2}-\d{2})(?:[T ](\d{2}:\d{2}(?::\d{2}(?:\.\d+)?)?) ?(Z|UTC|[+-]\d{2}(?::?\d{2})?)?)?$/i;
@@ -24,18 +23,11 @@ export function formatDuration(ms: number): string {
 
 /** An ISO 8601 time with any offset; with none it is UTC. A date alone is its first or its last millisecond. */
 export function parseTime(typed: string, edge: "start" | "end" = "start"): number | undefined {
-  const match = ISO_TIME.exec(typed.trim());
-  if (!match) return undefined;
-  const date = match[1] as string;
-  const time = match[2];
-  const zone = match[3] ?? "Z";
-  // JavaScript would turn 30 February into 2 March.
-  const day = Number(date.slice(8));
-  if (day > 28 && new Date(`${date}T00:00:00Z`).getUTCDate() !== day) return undefined;
-  const offset = /^[+-]/.test(zone) ? `${zone.slice(0, 3)}:${zone.slice(3).replace(":", "") || "00"}` : "Z";
-  const epochMs = Date.parse(`${date}T${time ?? "00:00"}${offset}`);
-  if (Number.isNaN(epochMs)) return undefined;
-  return time === undefined && edge === "end" ? epochMs + DAY_MS - 1 : epochMs;
+  const [, date, time, zone = "Z"] = ISO_TIME.exec(typed.trim()) ?? [];
+  if (date === undefined) return undefined;
+  const sinceMidnightMs = time ? Date.parse(`1970-01-01T${time}Z`) : edge === "end" ? UNIT_MS.d - 1 : 0;
+  const epochMs = utcTime(date.split("-").map(Number)) + sinceMidnightMs - offsetMs(zone);
+  return Number.isNaN(epochMs) ? undefined : epochMs;
 }
 
 /** A time, or a duration that means so long ago. */

@@ -1,3 +1,4 @@
+import { formatAge } from "../../calendar.js";
 import type { Call } from "../../call/call.js";
 import { extended, noticeOf, readLocalCopy, type Workspaces } from "../../call/freshness.js";
 import type { Uses } from "../../call/parts.js";
@@ -5,7 +6,6 @@ import { FleetmemError } from "../../errors.js";
 import type { Workspace } from "../../names.js";
 import { type FreshRead, type GuardParts, type GuardReport, judge, type Witness, witness } from "./guard.js";
 import type { AbsentOwner, ReadReport } from "./shapes.js";
-import { formatAge } from "./verdict.js";
 
 export interface ReadParts extends GuardParts, Uses<"replication"> {
   /** The owners of the documents in a result who have long been out of touch with the fleet. */

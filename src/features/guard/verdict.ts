@@ -1,3 +1,4 @@
+import { formatAge } from "../../calendar.js";
 import { sha256Hex } from "../../log/bytes.js";
 
 export const VERDICTS = ["PEER_AVAILABLE", "WAIT_FOR_PEER", "USE_STALE_FALLBACK", "DEFER_DECISION"] as const;
@@ -37,18 +38,6 @@ function wholeSeconds(seconds: number): string {
 function pythonJson(fields: Record<string, string>): string {
   const pairs = Object.entries(fields).map(([name, value]) => `"${name}": ${JSON.stringify(value)}`);
   return `{${pairs.join(", ")}}`.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
-
-const AGE_UNITS = [
-  ["d", 86_400],
-  ["h", 3600],
-  ["m", 60],
-] as const;
-
-/** A rough length of time, for people and models. */
-export function formatAge(seconds: number): string {
-  const [unit, size] = AGE_UNITS.find(([, unitSec]) => seconds >= 2 * unitSec) ?? ["s", 1];
-  return `${Math.round(seconds / size)}${unit}`;
 }
 
 /** The guard: a pure function of the policy and the staleness. */

@@ -1,6 +1,6 @@
 import { LIMITS } from "../../limits.js";
 import { isStopWord, stemOf } from "./english.js";
-import { type Calendar, type Period, periodIn } from "./period.js";
+import { type Period, periodIn, type QueryTime } from "./period.js";
 import { termsOf } from "./terms.js";
 import { markOf } from "./trace.js";
 
@@ -41,10 +41,10 @@ function askedFor(lower: string): Query["asks"] {
   return /\b(?:why|rationale|reason)\b/.test(lower) ? "why" : undefined;
 }
 
-export function parseQuery(text: string, calendar: Calendar): Query {
+export function parseQuery(text: string, time: QueryTime): Query {
   const { words, forms, fillers } = termsOf(text);
   const lower = flattened(text);
-  const period = periodIn(text, calendar);
+  const period = periodIn(text, time);
   const quoted = /["“`]([^"”`]{3,})["”`]/.exec(text)?.[1];
   const phrase = flattened(quoted ?? text)
     .trim()

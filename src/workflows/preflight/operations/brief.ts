@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { formatAge } from "../../../calendar.js";
 import type { Call } from "../../../call/call.js";
 import * as fields from "../../../call/fields.js";
 import { type FreshnessReport, reportFreshness } from "../../../call/freshness.js";
@@ -10,7 +11,6 @@ import type { GuardReport } from "../../../features/guard/guard.js";
 import { type ReadParts, reading } from "../../../features/guard/reading.js";
 import type { Rechecks } from "../../../features/guard/rechecks.js";
 import { type ReadReport, readShape } from "../../../features/guard/shapes.js";
-import { formatAge } from "../../../features/guard/verdict.js";
 import type { TextIndex } from "../../../features/recall/text-index.js";
 import { LIMITS } from "../../../limits.js";
 import type { Workspace } from "../../../names.js";

@@ -1,3 +1,4 @@
+import { offsetMs, utcTime } from "../../../calendar.js";
 import { isoTime } from "../../../clock.js";
 import { FleetmemError } from "../../../errors.js";
 import { DAY_MS, LIMITS } from "../../../limits.js";
@@ -31,7 +32,7 @@ export class Dates {
   readonly #orderGiven: boolean;
   readonly #zone: Intl.DateTimeFormat | undefined;
   readonly #warn: (message: string) => void;
-  #words: typeof import("chrono-node/en") | undefined;
+  #chrono: typeof import("chrono-node/en") | undefined;
   #last: { value: unknown; time: string } | undefined;
 
   constructor(options: DateOptions, warn: (message: string) => void) {
@@ -42,28 +43,29 @@ export class Dates {
   }
 
   /** Turns the times of drafts into ISO 8601 UTC. An ambiguous one waits for a later date that shows the order. */
-  async *settle(entries: AsyncIterable<Entry>): AsyncGenerator<Entry> {
+  async *normalise(entries: AsyncIterable<Entry>): AsyncGenerator<Entry> {
     let waiting: Entry[] = [];
     let waitingChars = 0;
     for await (const entry of entries) {
-      if (!this.#words && !isSkip(entry) && needsWords(entry)) this.#words = await import("chrono-node/en");
-      const settled = this.#settled(entry);
-      if (waiting.length === 0 && settled) {
-        yield settled;
+      if (!this.#chrono && !isSkip(entry) && needsWords(entry)) this.#chrono = await import("chrono-node/en");
+      const dated = this.#withIsoTimes(entry);
+      if (waiting.length === 0 && dated) {
+        yield dated;
         continue;
       }
       waiting.push(entry);
       waitingChars += isSkip(entry) ? 0 : String(entry.fields.text).length;
       if (this.#order || waiting.length >= LIMITS.importLookaheadRecords || waitingChars > LIMITS.importRecordChars) {
-        yield* waiting.map((held) => this.#settled(held) ?? ambiguous(held as Draft));
+        yield* waiting.map((held) => this.#withIsoTimes(held) ?? ambiguous(held as Draft));
         waiting = [];
         waitingChars = 0;
       }
     }
-    yield* waiting.map((held) => this.#settled(held) ?? ambiguous(held as Draft));
+    yield* waiting.map((held) => this.#withIsoTimes(held) ?? ambiguous(held as Draft));
   }
 
-  #settled(entry: Entry): Entry | undefined {
+  /** Undefined while the order of day and month is unknown. */
+  #withIsoTimes(entry: Entry): Entry | undefined {
     if (isSkip(entry)) return entry;
     for (const field of TIME_FIELDS) {
       const value = entry.fields[field];
@@ -100,8 +102,8 @@ export class Dates {
   #fromDigits(match: (string | undefined)[]): number {
     const [, year, month, day, hour, minute, second, fraction, offset] = match;
     const parts = [year, month, day, hour, minute, second].map((part) => Number(part ?? 0));
-    const wallMs = wallTime(parts) + Number((fraction ?? "").padEnd(3, "0").slice(0, 3));
-    return offset ? wallMs - offsetMs(offset) : this.#inZone(wallMs, hour !== undefined);
+    const wallMs = valid(utcTime(parts)) + Number((fraction ?? "").padEnd(3, "0").slice(0, 3));
+    return offset ? wallMs - valid(offsetMs(offset)) : this.#inZone(wallMs, hour !== undefined);
   }
 
   #fromNumber(count: number): number {
@@ -117,7 +119,8 @@ export class Dates {
 
   /** Rewrites a day in digits as year-month-day, so that the library has no order to guess. */
   #withIsoDay(text: string): string {
-    const isoDay = (parts: number[], rest = ""): string => `${isoTime(wallTime(parts)).slice(0, 10)} ${rest}`.trim();
+    const isoDay = (parts: number[], rest = ""): string =>
+      `${isoTime(valid(utcTime(parts))).slice(0, 10)} ${rest}`.trim();
     const yearFirst = YEAR_FIRST.exec(text);
     if (yearFirst) return isoDay(yearFirst.slice(1, 4).map(Number), yearFirst[4]);
     const yearLast = YEAR_LAST.exec(text);
@@ -149,7 +152,7 @@ export class Dates {
     const iso = ISO.exec(text);
     if (iso) return this.#fromDigits(iso);
     const plain = text.replace(/^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /i, "").replace(/ \([a-z ]+\)$/i, "");
-    const [found] = this.#words?.strict.parse(plain, { instant: new Date(0), timezone: 0 }) ?? [];
+    const [found] = this.#chrono?.strict.parse(plain, { instant: new Date(0), timezone: 0 }) ?? [];
     // "2 days ago" means something else on each run, and "May 2024" names no day.
     if (!found || found.end || found.text !== plain || found.tags().has("result/relativeDate")) throw new NotADate();
     const { start } = found;
@@ -157,9 +160,10 @@ export class Dates {
     if (start.isCertain("timezoneOffset")) return start.date().getTime();
     const timed = start.isCertain("hour");
     const units = ["year", "month", "day", "hour", "minute", "second"] as const;
-    return this.#inZone(wallTime(units.slice(0, timed ? 6 : 3).map((unit) => start.get(unit) ?? 0)), timed);
+    return this.#inZone(valid(utcTime(units.slice(0, timed ? 6 : 3).map((unit) => start.get(unit) ?? 0))), timed);
   }
 
+  /** `wallMs` is what the clock on the wall showed, read as UTC. */
   #inZone(wallMs: number, timed: boolean): number {
     const zone = this.#zone;
     if (!zone) {
@@ -183,18 +187,9 @@ function ambiguous({ line, fields }: Draft): Entry {
   };
 }
 
-/** Year to second as if in UTC. Date.UTC would roll 30 February over into March. */
-function wallTime([year = 0, month = 0, day = 0, hour = 0, minute = 0, second = 0]: number[]): number {
-  const date = new Date(Date.UTC(2000, 0, 1, hour, minute, second));
-  date.setUTCFullYear(year, month - 1, day);
-  if (date.getUTCMonth() !== month - 1 || hour > 23 || minute > 59 || second > 59) throw new NotADate();
-  return date.getTime();
-}
-
-function offsetMs(offset: string): number {
-  const [, sign, hours = "0", minutes = "0"] = /^([+-])(\d\d):?(\d\d)?/.exec(offset) ?? [];
-  if (Number(hours) > 23 || Number(minutes) > 59) throw new NotADate();
-  return (sign === "-" ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * 60_000;
+function valid(ms: number): number {
+  if (Number.isNaN(ms)) throw new NotADate();
+  return ms;
 }
 
 function zoneNamed(timeZone: string): Intl.DateTimeFormat {

@@ -35,7 +35,7 @@ export async function* readEntries(
   const text = await openText(bytes, options.encoding);
   if (text.head.trim() === "" && text.head.length < LIMITS.importHeadBytes / 4) return;
   refuseBinary(text.head);
-  yield* dates.settle(await entriesOf(text, file, options.format, { warn, damage: text.damage }));
+  yield* dates.normalise(await entriesOf(text, file, options.format, { warn, damage: text.damage }));
 }
 
 async function entriesOf(
