@@ -14,3 +14,17 @@ export function canonicalJson(value: unknown): string {
     isJsonObject(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
   );
 }
+
+/** The value that `text` spells, or `fallback` if it is not JSON. */
+export function parseJsonOr(text: string, fallback?: unknown): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return fallback;
+  }
+}
+
+/** A string that is JSON becomes its value. Anything else stays as it is. */
+export function jsonOrText(value: unknown): unknown {
+  return typeof value === "string" ? parseJsonOr(value, value) : value;
+}

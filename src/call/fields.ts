@@ -1,10 +1,9 @@
 import * as z from "zod";
-import { isJsonObject, isShallow } from "../json.js";
+import { isJsonObject, isShallow, jsonOrText } from "../json.js";
 import { LIMITS } from "../limits.js";
 import { listedKinds } from "../records/kinds.js";
 import { normalized } from "../unicode.js";
-import * as fields from "./fields.js";
-import { unwrapped } from "./input.js";
+import { unwrapped, withoutBlanks } from "./input.js";
 import { parseDuration, parseTime, parseTimeOrAgo } from "./times.js";
 
 // Fields that several operations share. Each takes the ordinary ways in which models, shells and query strings
@@ -19,14 +18,6 @@ function loose<Typed, Schema extends z.ZodType>(
   schema: Schema,
 ): z.ZodType<z.output<Schema>, Typed> {
   return z.preprocess(loosen, schema) as unknown as z.ZodType<z.output<Schema>, Typed>;
-}
-
-function jsonOrText(value: unknown): unknown {
-  try {
-    return typeof value === "string" ? JSON.parse(value) : value;
-  } catch {
-    return value;
-  }
 }
 
 export function text(maxBytes: number): z.ZodString {
@@ -112,7 +103,7 @@ export const time = loose<string | Date, z.ZodType<number, string>>(
 );
 
 /** A time, or a duration ago. It stays text until the operation reads it against the clock with `parseTimeOrAgo`. */
-export const timeOrAgo = loose<string | Date, z.ZodString>(
+const timeOrAgo = loose<string | Date, z.ZodString>(
   isoOfDate,
   z.string().refine((typed) => parseTimeOrAgo(typed, 0, "start") !== undefined, {
     error: "must be a time such as 2026-03-14, or a duration ago such as 7d",
@@ -152,9 +143,10 @@ export const filterFields = {
 
 export type FilterInput = z.output<z.ZodObject<typeof filterFields>>;
 
-export const agents = fields.names(LIMITS.namesInGrant, LIMITS.nameChars);
+export const agents = names(LIMITS.namesInGrant, LIMITS.nameChars);
 
-export const textWrite = { allowSecret: fields.allowSecret, ...fields.writeFields };
+/** What a write of free text takes. */
+export const textWrite = { allowSecret, ...writeFields };
 
 /** A list, also as its one item or as JSON in a string. Unlike names, its items may hold commas. */
 export function listOf<Item extends z.ZodType>(
@@ -170,10 +162,6 @@ export function listOf<Item extends z.ZodType>(
 export function entry<Shape extends Record<string, z.ZodType>>(
   shape: Shape,
 ): z.ZodType<z.output<z.ZodObject<Shape>>, z.input<z.ZodObject<Shape>>> {
-  const isBlank = ([name, value]: [string, unknown]): boolean =>
-    value === null ||
-    (value === "" && Object.hasOwn(shape, name) && shape[name]?.safeParse(undefined).success === true);
-  const filled = (value: unknown): unknown =>
-    isJsonObject(value) ? Object.fromEntries(Object.entries(value).filter((field) => !isBlank(field))) : value;
+  const filled = (value: unknown): unknown => (isJsonObject(value) ? withoutBlanks(shape, value, true) : value);
   return z.preprocess(filled, z.strictObject(shape)) as never;
 }

@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { FleetmemError } from "../errors.js";
-import { isJsonObject } from "../json.js";
+import { isJsonObject, jsonOrText } from "../json.js";
+import type { Fields } from "./route.js";
 
 type Issue = z.core.$ZodIssue;
 
@@ -40,21 +41,22 @@ function describe(issue: Issue): string {
 
 /** Models send a list or an object as JSON inside a string. */
 export function unwrapped(value: unknown): unknown {
-  try {
-    return typeof value === "string" && /^\s*[[{]/.test(value) ? JSON.parse(value) : value;
-  } catch {
-    return value;
-  }
+  return typeof value === "string" && /^\s*[[{]/.test(value) ? jsonOrText(value) : value;
 }
 
-/** Models send null or "" for a field that they mean to leave out. */
-function withoutBlanks(schema: z.ZodObject, input: Record<string, unknown>): Record<string, unknown> {
-  const isBlank = (name: string, value: unknown): boolean =>
-    value === null ||
-    value === undefined ||
-    (value === "" && schema.shape[name]?.safeParse(undefined).success !== false);
-  if (!Object.keys(input).some((name) => isBlank(name, input[name]))) return input;
-  return Object.fromEntries(Object.entries(input).filter(([name, value]) => !isBlank(name, value)));
+/**
+ * Models send null or "" for a field that they mean to leave out. A required field keeps its "". With `keepsUnknown`,
+ * so does a field that the shape lacks, for the schema to refuse.
+ */
+export function withoutBlanks(shape: z.ZodObject["shape"], input: Fields, keepsUnknown = false): Fields {
+  const isBlank = (name: string): boolean => {
+    const value = input[name];
+    if (value !== "" && value !== undefined) return value === null;
+    if (!Object.hasOwn(shape, name)) return !keepsUnknown;
+    return value === undefined || shape[name].safeParse(undefined).success;
+  };
+  if (!Object.keys(input).some(isBlank)) return input;
+  return Object.fromEntries(Object.entries(input).filter(([name]) => !isBlank(name)));
 }
 
 /** Validates an operation's input, or throws an error that names each field at fault. */
@@ -67,7 +69,7 @@ export function parseInput<Schema extends z.ZodObject>(
   if (input !== undefined && input !== null && !isJsonObject(input)) {
     throw new FleetmemError("invalid_input", "The input must be an object.", fields());
   }
-  const given = keepsBlanks ? (input ?? {}) : withoutBlanks(schema, input ?? {});
+  const given = keepsBlanks ? (input ?? {}) : withoutBlanks(schema.shape, input ?? {});
   const parsed = schema.safeParse(given);
   if (parsed.success) return parsed.data;
   const issues = schema.safeParse(given, { reportInput: true }).error?.issues ?? [];

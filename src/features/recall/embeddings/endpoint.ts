@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import * as z from "zod";
 import { messageOf } from "../../../errors.js";
+import { parseJsonOr } from "../../../json.js";
 import { LIMITS } from "../../../limits.js";
 import { type Embedder, EmbedderBusy } from "./embedder.js";
 
@@ -28,11 +29,7 @@ async function jsonOf(response: Response): Promise<unknown> {
       throw new Error(`its answer is longer than ${LIMITS.embedderAnswerBytes} bytes`);
     pieces.push(piece);
   }
-  try {
-    return JSON.parse(Buffer.concat(pieces).toString());
-  } catch {
-    return undefined;
-  }
+  return parseJsonOr(Buffer.concat(pieces).toString());
 }
 
 export interface EndpointOptions {

@@ -1,4 +1,4 @@
-import { isJsonObject } from "../../../json.js";
+import { isJsonObject, jsonOrText } from "../../../json.js";
 import { isPlaceholder } from "../../../names.js";
 import { normalized } from "../../../unicode.js";
 import { type Entry, type Fields, IDENTITY_FIELDS, type Identity, isBlank, present } from "./entry.js";
@@ -58,7 +58,7 @@ export function ownRecord(record: Fields, line: number): Entry {
   if (typeof fields.tags === "string") fields.tags = tagList(fields.tags);
   if (fields.pinned !== undefined)
     fields.pinned = TRUTH.get(String(fields.pinned).trim().toLowerCase()) ?? fields.pinned;
-  if (typeof fields.meta === "string") fields.meta = parsedOr(fields.meta);
+  if (typeof fields.meta === "string") fields.meta = jsonOrText(fields.meta);
   if (fields.meta !== undefined && !isJsonObject(fields.meta)) return { line, reason: '"meta" is not a JSON object.' };
   if (others.length > 0) fields.meta = mergedMeta(fields.meta, Object.fromEntries(others));
   return { line, fields };
@@ -69,17 +69,9 @@ const TRUTH = new Map([
   ...["false", "no", "n", "0"].map((word) => [word, false] as const),
 ]);
 
-function parsedOr(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
 /** Tags in one cell: a JSON array, Python's spelling of a list, or words between commas, semicolons or bars. */
 export function tagList(text: string): unknown[] {
-  const parsed = parsedOr(text);
+  const parsed = jsonOrText(text);
   if (Array.isArray(parsed)) return parsed;
   return text
     .replace(/^\s*\[(.*)\]\s*$/s, "$1")
