@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import * as z from "zod";
 import { isoTime } from "../clock.js";
 import { FleetmemError } from "../errors.js";
 import { isSystemLog, type Workspace } from "../names.js";
@@ -9,16 +10,21 @@ import { ownGaps } from "../sync/peers/local-refill.js";
 import { stillRefilling, vouchesFor } from "../sync/protocol/refill.js";
 import type { Call } from "./call.js";
 import type { Uses } from "./parts.js";
+import type { Infer } from "./shapes.js";
 
-export interface FreshnessReport {
-  lastSyncAt: string | null;
-  /** Null is infinite: there was no catch-up, or the clock has run backwards since. */
-  stalenessSec: number | null;
-  pending: number;
-  needsReseed: boolean;
-  /** Frames of these workspaces that this release cannot read, and whose changes the result therefore lacks. */
-  unread: number;
+export function freshnessSchema() {
+  return z.object({
+    lastSyncAt: z.string().nullable(),
+    /** Null is infinite: there was no catch-up, or the clock has run backwards since. */
+    stalenessSec: z.number().nullable(),
+    pending: z.number(),
+    needsReseed: z.boolean(),
+    /** Frames of these workspaces that this release cannot read, and whose changes the result therefore lacks. */
+    unread: z.number(),
+  });
 }
+
+export type FreshnessReport = Infer<typeof freshnessSchema>;
 
 export type Workspaces = readonly [Workspace, ...Workspace[]];
 

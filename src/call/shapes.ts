@@ -4,9 +4,17 @@ import type { ActionName, HistoryEntry } from "../records/history.js";
 import type { Memory } from "../records/report.js";
 import { listedKind } from "./fields.js";
 
-// Result shapes that several operations share, for the OpenAPI document. The types check them against the code.
+// Result shapes that several operations share, for the OpenAPI document. Each is a function, so that
+// nothing else pays for building it.
 
+/** The shape of a type that is declared elsewhere. */
 export type Shape<T> = { [Field in keyof T]-?: z.ZodType<T[Field]> };
+
+/** The type of a result, from the function that builds its schema or its shape. No schema is built to know it. */
+export type Infer<Build extends () => z.ZodType | z.ZodRawShape> =
+  ReturnType<Build> extends infer Fields extends z.ZodRawShape
+    ? z.infer<z.ZodObject<Fields>>
+    : z.infer<ReturnType<Build>>;
 
 export function memoryShape(): Shape<Memory> {
   const conflict = z.object({

@@ -2,7 +2,7 @@ import { statfsSync } from "node:fs";
 import { Counter, Histogram, Registry } from "prom-client";
 import type { Uses } from "../call/parts.js";
 import { FleetmemError } from "../errors.js";
-import type { GuardReport } from "../features/guard/guard.js";
+import type { GuardReport } from "../features/guard/shapes.js";
 import { VERDICTS } from "../features/guard/verdict.js";
 import { addTraffic, counter, gauge, processRegistry } from "../monitoring/registry.js";
 import type { Node } from "../node.js";

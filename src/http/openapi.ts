@@ -2,7 +2,7 @@ import * as z from "zod";
 import manifest from "../../package.json" with { type: "json" };
 import { loadOperation } from "../catalog.js";
 import { ERROR_CODES } from "../errors.js";
-import { changeEventSchema } from "../features/changes/operations.js";
+import { changeEventSchema } from "../features/changes/feed.js";
 import { LIMITS } from "../limits.js";
 import { ABOUT_HEADER } from "./about.js";
 import { callSchema } from "./calls.js";

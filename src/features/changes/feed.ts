@@ -1,31 +1,38 @@
+import * as z from "zod";
+import type { Infer } from "../../call/shapes.js";
 import { isoTime } from "../../clock.js";
 import { ACTION, type Change, type Header } from "../../log/header.js";
 import { epochMsOf } from "../../log/hybrid-time.js";
 import type { FrameId } from "../../names.js";
-import { definitionOf, type KindName } from "../../records/kinds.js";
+import { allKinds, definitionOf, type KindName } from "../../records/kinds.js";
 import type { RecordRow, RecordState } from "../../records/model.js";
 import { listingOf } from "../../records/record.js";
 import type { Records } from "../../records/records.js";
 import type { Store } from "../../store/store.js";
 import { FRAME_DIGITS, type Place } from "./feed-cursor.js";
 
-export const FEED_ACTIONS = ["put", "append", "forget", "purge"] as const;
+const FEED_ACTIONS = ["put", "append", "forget", "purge"] as const;
+
+export const kindName = (): z.ZodType<KindName, KindName> => z.enum(allKinds().map(({ name }) => name));
 
 /** One change to one record, as those who follow a workspace see it. */
-export interface FeedEntry {
-  id: string;
-  kind: KindName;
-  action: (typeof FEED_ACTIONS)[number];
-  version: string;
-  workspace: string;
-  agent: string;
-  session: string;
-  at: string;
-  /** A memory's subject, a document's or proposal's path, or a decision's label. */
-  subject: string | null;
-  /** Of a memory or a decision, while this version is the one that reads show. */
-  text: string | null;
+export function changeEventSchema() {
+  return z.object({
+    cursor: z.string().describe("Pass it as `after` to go on from this change"),
+    id: z.string(),
+    kind: kindName(),
+    action: z.enum(FEED_ACTIONS),
+    version: z.string(),
+    workspace: z.string(),
+    agent: z.string(),
+    session: z.string(),
+    at: z.string(),
+    subject: z.string().nullable().describe("A memory's subject, a document's path or a decision's label"),
+    text: z.string().nullable().describe("Of a memory or a decision, while this version is current"),
+  });
 }
+
+export type ChangeEvent = Infer<typeof changeEventSchema>;
 
 export const START: Place = { position: 0, changes: 0, frame: "" };
 const WHOLE_FRAME = 0xffff;
@@ -67,7 +74,7 @@ export function entryOf(
   { id, workspace, header }: { id: FrameId; workspace: string; header: Header },
   index: number,
   { subject, shown }: Glimpse,
-): FeedEntry {
+): Omit<ChangeEvent, "cursor"> {
   const { record, kind, action } = header.changes[index] as Change;
   return {
     id: record,

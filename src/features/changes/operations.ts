@@ -7,17 +7,18 @@ import { sleep } from "../../clock.js";
 import { LIMITS } from "../../limits.js";
 import type { Change } from "../../log/header.js";
 import type { Workspace } from "../../names.js";
-import { allKinds, foldableChanges, isAppendable, type KindName, kindNamed } from "../../records/kinds.js";
+import { foldableChanges, isAppendable, type KindName, kindNamed } from "../../records/kinds.js";
 import { findRecord } from "../../records/lookup.js";
 import {
+  type ChangeEvent,
+  changeEventSchema,
   entryOf,
-  FEED_ACTIONS,
-  type FeedEntry,
   frameIdAt,
   type Glimpse,
   glimpseOf,
   glimpseOfDocument,
   isStillThere,
+  kindName,
   placeAfter,
   START,
 } from "./feed.js";
@@ -29,13 +30,9 @@ type Parts = Uses<"clock" | "frames" | "key" | "random" | "records" | "store">;
 const FRAMES_A_TURN = 16;
 const CHANGES_A_TURN = 500;
 
-export interface ChangeEvent extends FeedEntry {
-  cursor: string;
-}
-
 interface Scan {
   workspace: Workspace;
-  kind: FeedEntry["kind"] | undefined;
+  kind: KindName | undefined;
   limit: number;
   place: Place;
   results: ChangeEvent[];
@@ -43,24 +40,6 @@ interface Scan {
   /** By record, so that one with many versions is looked at once. They hold while the log ends at `head`. */
   glimpses: Map<string, Glimpse | undefined>;
   head: number;
-}
-
-const kindName = (): z.ZodType<KindName, KindName> => z.enum(allKinds().map(({ name }) => name));
-
-export function changeEventSchema(): z.ZodType<ChangeEvent> {
-  return z.object({
-    cursor: z.string().describe("Pass it as `after` to go on from this change"),
-    id: z.string(),
-    kind: kindName(),
-    action: z.enum(FEED_ACTIONS),
-    version: z.string(),
-    workspace: z.string(),
-    agent: z.string(),
-    session: z.string(),
-    at: z.string(),
-    subject: z.string().nullable().describe("A memory's subject, a document's path or a decision's label"),
-    text: z.string().nullable().describe("Of a memory or a decision, while this version is current"),
-  });
 }
 
 /** Undefined if the caller may not see the record. */

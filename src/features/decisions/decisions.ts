@@ -1,3 +1,5 @@
+import * as z from "zod";
+import type { Infer } from "../../call/shapes.js";
 import { isoTime } from "../../clock.js";
 import { FleetmemError } from "../../errors.js";
 import type { Draft } from "../../log/compose.js";
@@ -28,21 +30,25 @@ export function decisionsIn(
   return { store, records, textIndex, workspace };
 }
 
-export interface Decision {
-  id: string;
-  version: string;
-  label: string;
-  date: string;
-  decision: string;
-  rationale: string;
-  decidedBy: string;
-  alternativesConsidered: string[];
-  /** The ids of the decisions that it replaced. */
-  supersedes: string[];
-  /** The id of the decision that replaced it, and that one's label. */
-  supersededBy: string | null;
-  supersededByLabel: string | null;
+export function decisionSchema() {
+  return z.object({
+    id: z.string(),
+    version: z.string(),
+    label: z.string(),
+    date: z.string(),
+    decision: z.string(),
+    rationale: z.string(),
+    decidedBy: z.string(),
+    alternativesConsidered: z.array(z.string()),
+    /** The ids of the decisions that it replaced. */
+    supersedes: z.array(z.string()),
+    /** The id of the decision that replaced it, and that one's label. */
+    supersededBy: z.string().nullable(),
+    supersededByLabel: z.string().nullable(),
+  });
 }
+
+export type Decision = Infer<typeof decisionSchema>;
 
 export interface NewDecision {
   decision: string;

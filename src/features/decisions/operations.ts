@@ -3,7 +3,7 @@ import type { Call } from "../../call/call.js";
 import * as fields from "../../call/fields.js";
 import { operation } from "../../call/operation.js";
 import type { Uses } from "../../call/parts.js";
-import { confirmedShape } from "../../call/shapes.js";
+import { confirmedShape, type Infer } from "../../call/shapes.js";
 import { recordOf, type WriteParts, writeSteps } from "../../call/write.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
@@ -13,10 +13,10 @@ import { readShape } from "../guard/shapes.js";
 import { type RecallParts, recallRecords } from "../recall/recall.js";
 import type { TextIndex } from "../recall/text-index.js";
 import {
-  type Decision,
   type DecisionRecord,
   type DecisionRecords,
   decisionRefs,
+  decisionSchema,
   decisionsIn,
   isLabel,
   labelled,
@@ -24,18 +24,22 @@ import {
   planDecisions,
   reportDecision,
 } from "./decisions.js";
-import { decisionFields, decisionSchema } from "./fields.js";
+import { decisionFields } from "./fields.js";
 import { DECISION } from "./kinds.js";
 
 type Parts = ReadParts & WriteParts & DecisionParts;
 export type DecisionParts = RecallParts & Uses<"clock"> & { textIndex: TextIndex };
 
-export interface SavedDecision {
-  id: string;
-  label: string;
-  /** Earlier decisions on the same question, closest first. */
-  related: Decision[];
+export function savedDecisionShape() {
+  return {
+    id: z.string(),
+    label: z.string(),
+    /** Earlier decisions on the same question, closest first. */
+    related: z.array(decisionSchema()),
+  };
 }
+
+export type SavedDecision = Infer<typeof savedDecisionShape>;
 
 function search(
   call: Call<RecallParts & Uses<"clock">>,
@@ -62,10 +66,6 @@ export function savedDecision(call: Call<DecisionParts>, workspace: Workspace, i
     .slice(0, LIMITS.relatedDecisions)
     .flatMap((other) => reportDecision(reader, other));
   return { id, label: labelOf(reader, id, content.number), related };
-}
-
-export function savedDecisionShape(): { [Field in keyof SavedDecision]: z.ZodType<SavedDecision[Field]> } {
-  return { id: z.string(), label: z.string(), related: z.array(decisionSchema()) };
 }
 
 export const decide = operation({

@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import * as z from "zod";
 import { ACTION } from "../../log/header.js";
 import type { Writing } from "../../records/step.js";
 import type { WorkspaceRecords } from "../../records/workspace-records.js";
@@ -81,4 +82,11 @@ export function ownerWarnings(
         `${suggestionFor(owner, known)} Until that agent writes to it, you can transfer it again, also to yourself.`,
     );
   return warnings.length > 0 ? { warnings } : {};
+}
+
+export function warningsSchema(): z.ZodOptional<z.ZodArray<z.ZodString>> {
+  return z
+    .array(z.string())
+    .optional()
+    .describe("Set where a document went to an agent that the workspace has never seen");
 }

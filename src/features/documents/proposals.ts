@@ -1,3 +1,5 @@
+import * as z from "zod";
+import type { Infer } from "../../call/shapes.js";
 import { isoTime } from "../../clock.js";
 import { FleetmemError } from "../../errors.js";
 import type { Draft } from "../../log/compose.js";
@@ -30,21 +32,25 @@ export type ProposalRecord = RecordState<typeof PROPOSAL>;
 export type Outcome = "accepted" | "declined";
 
 /** An open proposal. Accepting or declining one forgets its record. */
-export interface Proposal {
-  id: string;
-  path: string;
-  text: string;
-  reason: string | null;
-  base: string | null;
-  /** True if the document has changed since the proposal was made. */
-  stale: boolean;
-  proposedBy: string;
-  /** Who is asked: the document's owner, else the governor. */
-  owner: string | null;
-  at: string;
-  /** From the document as it is now. */
-  diff: string;
+export function proposalSchema() {
+  return z.object({
+    id: z.string(),
+    path: z.string(),
+    text: z.string(),
+    reason: z.string().nullable(),
+    base: z.string().nullable(),
+    /** True if the document has changed since the proposal was made. */
+    stale: z.boolean(),
+    proposedBy: z.string(),
+    /** Who is asked: the document's owner, else the governor. */
+    owner: z.string().nullable(),
+    at: z.string(),
+    /** From the document as it is now. */
+    diff: z.string(),
+  });
 }
+
+export type Proposal = Infer<typeof proposalSchema>;
 
 export function putProposal(id: RecordId, content: ProposalContent): Draft {
   return { record: id, kind: PROPOSAL, action: ACTION.put, parents: [], content };

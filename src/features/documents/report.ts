@@ -1,3 +1,5 @@
+import * as z from "zod";
+import type { Infer } from "../../call/shapes.js";
 import { isoTime } from "../../clock.js";
 import { LIMITS } from "../../limits.js";
 import { ACTION } from "../../log/header.js";
@@ -8,31 +10,37 @@ import type { WorkspaceRecords } from "../../records/workspace-records.js";
 import { unifiedDiff } from "./diff.js";
 import { type DocumentRecord, type DocumentVersion, isOpen, liveRows, ownerOf } from "./document.js";
 import { DOCUMENT, documentVersion } from "./kinds.js";
+import { savedDocumentShape } from "./saved.js";
 
 /** A version that was written without seeing the one shown. */
-export interface DocumentConflict {
-  version: string;
-  /** Null for a delete, or where the body has not reached this node. */
-  text: string | null;
-  deleted: boolean;
-  agent: string;
-  session: string;
-  at: string;
-  /** From the version shown to this one. Appends belong to both, so they are left out. */
-  diff: string | null;
+function conflictSchema() {
+  return z.object({
+    version: z.string(),
+    /** Null for a delete, or where the body has not reached this node. */
+    text: z.string().nullable(),
+    deleted: z.boolean(),
+    agent: z.string(),
+    session: z.string(),
+    at: z.string(),
+    /** From the version shown to this one. Appends belong to both, so they are left out. */
+    diff: z.string().nullable(),
+  });
 }
 
-export interface Document {
-  id: string;
-  path: string;
-  text: string;
-  version: string;
-  owner: string;
-  open: boolean;
-  updatedBy: string;
-  updatedAt: string;
-  conflicts: DocumentConflict[];
+export function documentSchema() {
+  return z.object({
+    ...savedDocumentShape(),
+    text: z.string(),
+    owner: z.string(),
+    open: z.boolean(),
+    updatedBy: z.string(),
+    updatedAt: z.string(),
+    conflicts: z.array(conflictSchema()),
+  });
 }
+
+export type DocumentConflict = Infer<typeof conflictSchema>;
+export type Document = Infer<typeof documentSchema>;
 
 export interface DocumentQuery {
   prefix?: string | undefined;

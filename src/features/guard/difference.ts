@@ -1,5 +1,7 @@
+import * as z from "zod";
+import type { Uses } from "../../call/parts.js";
+import type { Infer } from "../../call/shapes.js";
 import { isJsonObject } from "../../json.js";
-import type { NodeKey } from "../../log/keys.js";
 import { SLOTS_PER_FRAME } from "../../log/sqlite-frames.js";
 import type { Workspace } from "../../names.js";
 import type { Records } from "../../records/records.js";
@@ -7,22 +9,20 @@ import { memoryOf } from "../../records/report.js";
 import type { Store } from "../../store/store.js";
 import type { LogMark, Receipt, Seen } from "./receipts.js";
 
-export const CHANGE_TYPES = ["added", "changed", "removed"] as const;
-
-export interface Change {
-  change: (typeof CHANGE_TYPES)[number];
-  workspace: string;
-  id: string;
-  /** The version that the read showed, and the one that it shows now. */
-  before: string | null;
-  after: string | null;
+export function changeSchema() {
+  return z.object({
+    change: z.enum(["added", "changed", "removed"]),
+    workspace: z.string(),
+    id: z.string(),
+    /** The version that the read showed, and the one that it shows now. */
+    before: z.string().nullable(),
+    after: z.string().nullable(),
+  });
 }
 
-interface DifferenceParts {
-  store: Store;
-  records: Records;
-  key: NodeKey;
-}
+export type Change = Infer<typeof changeSchema>;
+
+type DifferenceParts = Uses<"key" | "records" | "store">;
 
 type Baseline = Pick<Receipt<"obligation">, "agent" | "seen" | "logs">;
 

@@ -1,9 +1,8 @@
-import { isoTime, type Random } from "../../clock.js";
-import { type ErrorBody, FleetmemError } from "../../errors.js";
+import type { Uses } from "../../call/parts.js";
+import { isoTime } from "../../clock.js";
+import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
-import type { FrameLog } from "../../log/port.js";
 import type { Agent, Workspace } from "../../names.js";
-import type { Records } from "../../records/records.js";
 import { countFailure } from "../../store/counters.js";
 import type { CatchUp } from "../../sync/client/replication.js";
 import { freshnessOf, type LagParts, linksFor } from "../../sync/peers/freshness.js";
@@ -12,21 +11,10 @@ import { markLogs, seenIn } from "./difference.js";
 import { openObligation, type ReadRequest } from "./obligations.js";
 import { policyFor } from "./policies.js";
 import { type Claims, type LogMark, type Occasion, type Receipts, type Seen, signReceipt } from "./receipts.js";
-import { evaluate, type Ruling } from "./verdict.js";
+import type { GuardReport } from "./shapes.js";
+import { evaluate } from "./verdict.js";
 
-export interface GuardParts extends LagParts {
-  log: FrameLog;
-  records: Records;
-  random: Random;
-  hostName: string;
-}
-
-/** What a fresh read adds to its result, or to its error. */
-export interface GuardReport extends Ruling {
-  /** Why the peer did not count as reached. */
-  cause: Pick<ErrorBody, "code" | "message" | "hint"> | null;
-  receipts: Receipts;
-}
+export type GuardParts = LagParts & Uses<"hostName" | "log" | "random" | "records">;
 
 export interface FreshRead {
   agent: Agent | undefined;

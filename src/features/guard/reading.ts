@@ -4,8 +4,8 @@ import { extended, noticeOf, readLocalCopy, type Workspaces } from "../../call/f
 import type { Uses } from "../../call/parts.js";
 import { FleetmemError } from "../../errors.js";
 import type { Workspace } from "../../names.js";
-import { type FreshRead, type GuardParts, type GuardReport, judge, type Witness, witness } from "./guard.js";
-import type { AbsentOwner, ReadReport } from "./shapes.js";
+import { type FreshRead, type GuardParts, judge, type Witness, witness } from "./guard.js";
+import type { AbsentOwner, GuardReport, ReadReport } from "./shapes.js";
 
 export interface ReadParts extends GuardParts, Uses<"replication"> {
   /** The owners of the documents in a result who have long been out of touch with the fleet. */

@@ -1,18 +1,10 @@
 import * as z from "zod";
-import type { FreshnessReport } from "../../call/freshness.js";
-import type { GuardReport } from "./guard.js";
+import { freshnessSchema } from "../../call/freshness.js";
+import type { Infer } from "../../call/shapes.js";
+import type { ErrorCode } from "../../errors.js";
 import type { HeldPolicy } from "./policies.js";
 import type { Receipts } from "./receipts.js";
-import { POLICIES, type Ruling, VERDICTS } from "./verdict.js";
-
-export function rulingShape(): { [Field in keyof Ruling]: z.ZodType<Ruling[Field]> } {
-  return {
-    verdict: z.enum(VERDICTS),
-    stalenessSec: z.number().nullable(),
-    directive: z.string(),
-    digest: z.string(),
-  };
-}
+import { POLICIES, rulingShape } from "./verdict.js";
 
 export function policySchema(): z.ZodType<HeldPolicy> {
   return z.object({
@@ -30,48 +22,41 @@ export function receiptsSchema(): z.ZodType<Receipts> {
   return z.object(receipts) as unknown as z.ZodType<Receipts>;
 }
 
-export function guardSchema(): z.ZodType<GuardReport> {
-  const cause = z.object({ code: z.string(), message: z.string(), hint: z.string() }).nullable();
-  return z.object({ ...rulingShape(), cause: cause as z.ZodType<GuardReport["cause"]>, receipts: receiptsSchema() });
-}
-
-function freshnessSchema(): z.ZodType<FreshnessReport> {
+/** What a fresh read adds to its result, or to its error. */
+function guardSchema() {
+  const cause = z.object({ code: z.string() as z.ZodType<ErrorCode>, message: z.string(), hint: z.string() });
   return z.object({
-    lastSyncAt: z.string().nullable(),
-    stalenessSec: z.number().nullable(),
-    pending: z.number(),
-    needsReseed: z.boolean(),
-    unread: z.number(),
+    ...rulingShape(),
+    /** Why the peer did not count as reached. */
+    cause: cause.nullable(),
+    receipts: receiptsSchema(),
   });
 }
 
-export function readShape(): {
-  freshness: z.ZodType<FreshnessReport>;
-  notice: z.ZodOptional<z.ZodType<NonNullable<ReadReport["notice"]>>>;
-  guard: z.ZodOptional<z.ZodType<NonNullable<ReadReport["guard"]>>>;
-  absentOwners: z.ZodOptional<z.ZodType<NonNullable<ReadReport["absentOwners"]>>>;
-} {
-  const text = z.string();
-  const absentOwners = z.array(z.object({ agent: text, workspace: text, node: text, lastSeenAt: text })).optional();
-  return { freshness: freshnessSchema(), notice: text.optional(), guard: guardSchema().optional(), absentOwners };
+/** A fresh read has all that reached the fleet. An owner who is out of touch may have written more. */
+function absentOwnerSchema() {
+  return z.object({
+    agent: z.string(),
+    workspace: z.string(),
+    /** Of the nodes on which it writes, the one that was in touch last, and when. */
+    node: z.string(),
+    lastSeenAt: z.string(),
+  });
 }
 
 /** What every read adds to its result. */
-export interface ReadReport {
-  freshness: FreshnessReport;
-  /** What the result may lack, and why, in sentences. An empty workspace usually means a mistyped name. */
-  notice?: string | undefined;
-  /** On a fresh read. */
-  guard?: GuardReport | undefined;
-  /** On a fresh read of documents, if there are any. */
-  absentOwners?: AbsentOwner[] | undefined;
+export function readShape() {
+  return {
+    freshness: freshnessSchema(),
+    /** What the result may lack, and why, in sentences. An empty workspace usually means a mistyped name. */
+    notice: z.string().optional(),
+    /** On a fresh read. */
+    guard: guardSchema().optional(),
+    /** On a fresh read of documents, if there are any. */
+    absentOwners: z.array(absentOwnerSchema()).optional(),
+  };
 }
 
-/** A fresh read has all that reached the fleet. An owner who is out of touch may have written more. */
-export interface AbsentOwner {
-  agent: string;
-  workspace: string;
-  /** Of the nodes on which it writes, the one that was in touch last, and when. */
-  node: string;
-  lastSeenAt: string;
-}
+export type GuardReport = Infer<typeof guardSchema>;
+export type AbsentOwner = Infer<typeof absentOwnerSchema>;
+export type ReadReport = Infer<typeof readShape>;

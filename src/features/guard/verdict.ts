@@ -1,4 +1,6 @@
+import * as z from "zod";
 import { formatAge } from "../../calendar.js";
+import type { Infer } from "../../call/shapes.js";
 import { sha256Hex } from "../../log/bytes.js";
 
 export const VERDICTS = ["PEER_AVAILABLE", "WAIT_FOR_PEER", "USE_STALE_FALLBACK", "DEFER_DECISION"] as const;
@@ -16,13 +18,17 @@ export interface Situation {
   policy: Policy | null;
 }
 
-export interface Ruling {
-  verdict: Verdict;
-  /** Null is infinite. */
-  stalenessSec: number | null;
-  directive: string;
-  digest: string;
+export function rulingShape() {
+  return {
+    verdict: z.enum(VERDICTS),
+    /** Null is infinite. */
+    stalenessSec: z.number().nullable(),
+    directive: z.string(),
+    digest: z.string(),
+  };
 }
+
+export type Ruling = Infer<typeof rulingShape>;
 
 export function stalenessOf(lastCatchUpSec: number | undefined, nowSec: number): number {
   return lastCatchUpSec === undefined || lastCatchUpSec > nowSec ? Infinity : nowSec - lastCatchUpSec;

@@ -1,3 +1,5 @@
+import * as z from "zod";
+import type { Infer } from "../../call/shapes.js";
 import { FleetmemError } from "../../errors.js";
 import type { Draft } from "../../log/compose.js";
 import { ACTION } from "../../log/header.js";
@@ -10,12 +12,16 @@ import type { WorkspaceRecords } from "../../records/workspace-records.js";
 import { shellWord } from "../../text.js";
 import { SETTINGS } from "./kinds.js";
 
-export interface Governance {
-  /** May change any document, and alone resolves conflicts. */
-  governor: string | null;
-  /** Who records decisions, beside the governor. Empty for anyone. */
-  deciders: string[];
+export function governanceShape() {
+  return {
+    /** May change any document, and alone resolves conflicts. */
+    governor: z.string().nullable(),
+    /** Who records decisions, beside the governor. Empty for anyone. */
+    deciders: z.array(z.string()),
+  };
 }
+
+export type Governance = Infer<typeof governanceShape>;
 
 export interface GovernanceChange {
   governor?: string | undefined;

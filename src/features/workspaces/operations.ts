@@ -4,39 +4,32 @@ import * as fields from "../../call/fields.js";
 import { agents } from "../../call/fields.js";
 import { operation } from "../../call/operation.js";
 import type { Uses } from "../../call/parts.js";
+import type { Infer } from "../../call/shapes.js";
 import { type WriteParts, writeSteps } from "../../call/write.js";
 import { agentName, isSystemLog } from "../../names.js";
 import { recordsIn } from "../../records/workspace-records.js";
-import { type LocalNotice, localNoticeOf } from "../../roster/local-notice.js";
+import { localNoticeOf } from "../../roster/local-notice.js";
 import { LOCAL_REASONS } from "../../roster/membership.js";
-import { type Governance, type GovernanceChange, governanceOf, planGovernance, settingsOf } from "./governance.js";
+import { type GovernanceChange, governanceOf, governanceShape, planGovernance, settingsOf } from "./governance.js";
 import { SETTINGS } from "./kinds.js";
 
 type Parts = WriteParts & Uses<"clock" | "membership">;
 
-export interface WorkspaceReport extends Governance {
-  name: string;
-  memories: number;
-  conflicts: number;
-  /** Two nodes hold the same records exactly when this matches. */
-  digest: string;
-  local: boolean;
-  /** Only for a local workspace. */
-  whyLocal?: LocalNotice | undefined;
-}
-
-export function workspaceReportSchema(): z.ZodType<WorkspaceReport> {
+export function workspaceReportSchema() {
   return z.object({
     name: z.string(),
     memories: z.number(),
     conflicts: z.number(),
+    /** Two nodes hold the same records exactly when this matches. */
     digest: z.string(),
     local: z.boolean(),
+    /** Only for a local workspace. `hint` says how to share it. */
     whyLocal: z.object({ reason: z.enum(LOCAL_REASONS), message: z.string(), hint: z.string() }).optional(),
-    governor: z.string().nullable(),
-    deciders: z.array(z.string()),
+    ...governanceShape(),
   });
 }
+
+export type WorkspaceReport = Infer<typeof workspaceReportSchema>;
 
 export function reportWorkspaces(
   call: Call<Uses<"clock" | "frames" | "membership" | "records" | "store">>,

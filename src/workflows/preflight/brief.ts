@@ -1,29 +1,42 @@
+import * as z from "zod";
+import type { Infer } from "../../call/shapes.js";
 import { tokensOf } from "../../features/recall/budget.js";
 import { LIMITS } from "../../limits.js";
 import { type Findings, LINE_OF, plainLine, renderPreflight } from "./report.js";
 
-export interface BriefItem {
-  id: string;
-  version: string;
-  /** A document's path, a decision's label or a memory's subject. */
-  name: string;
-  text: string;
-  /** Who wrote it last, and when it happened. */
-  agent: string;
-  at: string;
+/** What a brief adds to the preflight. */
+export function briefShape() {
+  const items = z.array(
+    z.object({
+      id: z.string(),
+      version: z.string(),
+      /** A document's path, a decision's label or a memory's subject. */
+      name: z.string(),
+      text: z.string(),
+      /** Who wrote it last, and when it happened. */
+      agent: z.string(),
+      at: z.string(),
+    }),
+  );
+  return {
+    documents: items,
+    decisions: items,
+    pinned: items,
+    memories: items,
+    /** How many of each the workspace has that the brief leaves out. */
+    omitted: z.object({ documents: z.number(), decisions: z.number(), pinned: z.number(), memories: z.number() }),
+    /** What the reader must know first: the age of a stale copy, or why state is withheld. */
+    caveats: z.array(z.string()),
+    budget: z.number(),
+  };
 }
+
+export type Brief = Findings & Infer<typeof briefShape>;
+export type BriefItem = Brief["memories"][number];
 
 const BRIEF_LISTS = ["documents", "decisions", "pinned", "memories"] as const;
 type BriefList = (typeof BRIEF_LISTS)[number];
 type List = BriefList | keyof Findings["more"];
-
-export interface Brief extends Findings, Record<BriefList, BriefItem[]> {
-  /** How many of each the workspace has that the brief leaves out. */
-  omitted: Record<BriefList, number>;
-  /** What the reader must know first: the age of a stale copy, or why state is withheld. */
-  caveats: string[];
-  budget: number;
-}
 
 /** Most important first. */
 const IMPORTANCE: readonly List[] = [

@@ -1,42 +1,51 @@
+import * as z from "zod";
+import type { Infer } from "../../call/shapes.js";
 import { LIMITS } from "../../limits.js";
+import { listedKinds } from "../../records/kinds.js";
 
-export interface Artifact {
-  /** A short commit hash, a decision's label or a document's path. */
-  ref: string;
-  summary: string;
-  kind: "commit" | "decision" | "document";
-  at: string;
+export function findingsShape() {
+  const openLoop = z.object({
+    kind: z.enum(["obligation", "conflict", "proposal"]),
+    /** The id of an obligation, a proposal or a memory, a document's path, or the workspace for its settings. */
+    ref: z.string(),
+    summary: z.string(),
+    /** The command that shows or closes it, and the same for a model that only has MCP tools. */
+    next: z.string(),
+    nextTool: z.string(),
+  });
+  const artifact = z.object({
+    /** A short commit hash, a decision's label or a document's path. */
+    ref: z.string(),
+    summary: z.string(),
+    kind: z.enum(["commit", "decision", "document"]),
+    at: z.string(),
+  });
+  // Any listed kind can hold a marker. Those named here keep their published order.
+  const sources = new Set(["file", "memory", "decision", ...listedKinds().map(({ name }) => name)] as const);
+  const marker = z.object({
+    /** A file's path in the repository, or a document's path, a decision's label or a memory's id. */
+    source: z.string(),
+    line: z.number(),
+    text: z.string(),
+    /** When its file or record last changed. */
+    at: z.string(),
+    kind: z.enum([...sources]),
+  });
+  return {
+    openLoops: z.array(openLoop),
+    artifacts: z.array(artifact),
+    markers: z.array(marker),
+    /** How many further items each list has. */
+    more: z.object({ openLoops: z.number(), artifacts: z.number(), markers: z.number() }),
+    /** What the scan could not cover. */
+    warnings: z.array(z.string()),
+  };
 }
 
-export interface Marker {
-  /** A file's path in the repository, or a document's path, a decision's label or a memory's id. */
-  source: string;
-  line: number;
-  text: string;
-  kind: "file" | "memory" | "decision" | "document";
-  /** When its file or record last changed. */
-  at: string;
-}
-
-export interface OpenLoop {
-  kind: "obligation" | "conflict" | "proposal";
-  /** The id of an obligation, a proposal or a memory, or a document's path. */
-  ref: string;
-  summary: string;
-  /** The command that shows or settles it, and the same for a model that only has MCP tools. */
-  next: string;
-  nextTool: string;
-}
-
-export interface Findings {
-  openLoops: OpenLoop[];
-  artifacts: Artifact[];
-  markers: Marker[];
-  /** How many further items each list has. */
-  more: { openLoops: number; artifacts: number; markers: number };
-  /** What the scan could not cover. */
-  warnings: string[];
-}
+export type Findings = Infer<typeof findingsShape>;
+export type OpenLoop = Findings["openLoops"][number];
+export type Artifact = Findings["artifacts"][number];
+export type Marker = Findings["markers"][number];
 
 export const NO_FINDINGS: Findings = {
   openLoops: [],

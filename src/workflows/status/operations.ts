@@ -7,7 +7,7 @@ import { edgeReportSchema, linkReportSchema, reportEdges, reportLinks } from "..
 import { ownName } from "../../features/fleet/names.js";
 import { awaitedOf } from "../../features/fleet/operations/reseed.js";
 import { reportBackups } from "../../features/maintenance/backups/schedule.js";
-import { embeddingsShape } from "../../features/recall/embeddings/shapes.js";
+import { embeddingsShape } from "../../features/recall/embeddings/embeddings.js";
 import type { RecallParts } from "../../features/recall/recall.js";
 import { reportWorkspaces, workspaceReportSchema } from "../../features/workspaces/operations.js";
 import { isSystemLog } from "../../names.js";

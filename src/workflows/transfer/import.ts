@@ -14,6 +14,7 @@ import {
 } from "./formats/entry.js";
 import { type ReadOptions, readEntries } from "./formats/read.js";
 import { filesOf, type Source, type SourceFile, type SourceFiles } from "./formats/source.js";
+import type { BatchResult } from "./operations.js";
 
 export interface ImportOptions extends ReadOptions {
   /** What the caller will supply to records that lack their own. */
@@ -26,15 +27,6 @@ export interface ImportProgress {
   bytes: number;
   /** Unknown for a pipe. */
   totalBytes: number | undefined;
-}
-
-/** What the `import` operation answers for one batch. A `line` counts the batch's records from 1. */
-export interface BatchResult {
-  imported: number;
-  unchanged: number;
-  skipped: { line: number; reason: string; code: ErrorCode; missing?: string[] | undefined }[];
-  workspaces: string[];
-  notice?: string | undefined;
 }
 
 export interface ImportResult {

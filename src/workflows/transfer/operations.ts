@@ -6,7 +6,7 @@ import { filtersOf } from "../../call/filters.js";
 import { isFieldList } from "../../call/input.js";
 import { operation } from "../../call/operation.js";
 import type { Uses } from "../../call/parts.js";
-import { writeNotice } from "../../call/shapes.js";
+import { type Infer, writeNotice } from "../../call/shapes.js";
 import { sleep } from "../../clock.js";
 import { ERROR_CODES, type ErrorCode, FleetmemError } from "../../errors.js";
 import { type ReadParts, reading } from "../../features/guard/reading.js";
@@ -16,7 +16,6 @@ import { LIMITS } from "../../limits.js";
 import type { Author, Workspace } from "../../names.js";
 import { costOf, type Pace, paceOf } from "../../store/pace.js";
 import { exportPage } from "./export-page.js";
-import type { BatchResult } from "./import.js";
 import { type Incoming, Intake } from "./incoming.js";
 import { Recreator } from "./recreate.js";
 
@@ -109,6 +108,26 @@ async function replicateAll(
   await Promise.all(heads.map((head) => replicate(call, head, { ...result })));
 }
 
+function batchResultSchema() {
+  return z.object({
+    imported: z.number(),
+    unchanged: z.number(),
+    skipped: z.array(
+      z.object({
+        line: z.number().describe("The record's place in the batch, from 1"),
+        reason: z.string(),
+        code: z.enum(Object.keys(ERROR_CODES) as ErrorCode[]),
+        missing: z.array(z.string()).optional(),
+      }),
+    ),
+    workspaces: z.array(z.string()),
+    notice: writeNotice(),
+  });
+}
+
+/** What `import` answers for one batch. */
+export type BatchResult = Infer<typeof batchResultSchema>;
+
 const importRecords = operation({
   summary: "Import one batch of records, each as in a line of a JSON Lines file",
   access: "write",
@@ -120,21 +139,7 @@ const importRecords = operation({
     session: fields.writeFields.session,
     subject: z.string().optional().describe("For memories that name none"),
   }),
-  output: () =>
-    z.object({
-      imported: z.number(),
-      unchanged: z.number(),
-      skipped: z.array(
-        z.object({
-          line: z.number().describe("The record's place in the batch, from 1"),
-          reason: z.string(),
-          code: z.enum(Object.keys(ERROR_CODES) as ErrorCode[]),
-          missing: z.array(z.string()).optional(),
-        }),
-      ),
-      workspaces: z.array(z.string()),
-      notice: writeNotice(),
-    }),
+  output: batchResultSchema,
   async run(outer: Call<Parts>, input): Promise<BatchResult> {
     const { parts, caller } = outer;
     const call = new Call(parts, {

@@ -12,10 +12,10 @@ import { type DecisionParts, savedDecision, savedDecisionShape } from "../../fea
 import { documentId } from "../../features/documents/document.js";
 import { type Edit, planAppend, planWrite, takenPaths } from "../../features/documents/edits.js";
 import * as state from "../../features/documents/fields.js";
-import { ownerWarnings } from "../../features/documents/hand-over.js";
+import { ownerWarnings, warningsSchema } from "../../features/documents/hand-over.js";
 import { DOCUMENT } from "../../features/documents/kinds.js";
 import { editOf } from "../../features/documents/operations/edit.js";
-import { savedDocument } from "../../features/documents/saved.js";
+import { savedDocument, savedDocumentShape } from "../../features/documents/saved.js";
 import { MEMORY } from "../../features/memory/kinds.js";
 import type { NewMemory } from "../../features/memory/memory.js";
 import { planMemories } from "../../features/memory/remember.js";
@@ -101,13 +101,13 @@ export const writeBack = operation({
   }),
   output: () =>
     z.object({
-      documents: z.array(z.object(state.savedDocumentShape())),
+      documents: z.array(z.object(savedDocumentShape())),
       decisions: z.array(z.object(savedDecisionShape())),
       memories: z.array(z.object({ id: z.string(), version: z.string() })),
       version: z.string().describe("The frame that holds all of it"),
       ...confirmedShape(),
       updated: updatedSchema(),
-      warnings: state.warningsSchema(),
+      warnings: warningsSchema(),
     }),
   run(call: Call<Parts>, input) {
     const author = call.author(input);

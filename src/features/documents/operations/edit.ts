@@ -11,9 +11,9 @@ import type { Step, Writing } from "../../../records/step.js";
 import { documentId } from "../document.js";
 import { type Edit, planAppend, planDeletion, planResolution, planTransfer, planWrite } from "../edits.js";
 import * as state from "../fields.js";
-import { ownerWarnings } from "../hand-over.js";
+import { ownerWarnings, warningsSchema } from "../hand-over.js";
 import { documentPath } from "../path.js";
-import { type SavedDocument, savedDocument } from "../saved.js";
+import { type SavedDocument, savedDocument, savedDocumentShape } from "../saved.js";
 
 interface EditInput extends Partial<Edit> {
   path: string;
@@ -51,7 +51,7 @@ function editDocument(
 }
 
 const output = (): z.ZodType<Edited> =>
-  z.object({ ...state.savedDocumentShape(), ...confirmedShape(), warnings: state.warningsSchema() });
+  z.object({ ...savedDocumentShape(), ...confirmedShape(), warnings: warningsSchema() });
 
 const wholeText = z.strictObject({ ...state.edit, ...fields.textWrite });
 

@@ -9,12 +9,13 @@ import { LIMITS } from "../../../limits.js";
 import type { Draft } from "../../../log/compose.js";
 import { agentName } from "../../../names.js";
 import { isDraft, type Step, type Writing } from "../../../records/step.js";
-import { governanceOf, planGovernance, settingsOf } from "../../workspaces/governance.js";
+import { governanceOf, governanceShape, planGovernance, settingsOf } from "../../workspaces/governance.js";
 import { SETTINGS } from "../../workspaces/kinds.js";
 import { type DocumentFields, type DocumentRecord, findDocument, leadOf, liveRows, ownerOf } from "../document.js";
 import { planCreation, takenPaths } from "../edits.js";
 import * as state from "../fields.js";
 import { DOCUMENT, documentVersion } from "../kinds.js";
+import { savedDocumentShape } from "../saved.js";
 import { TEMPLATE_NAMES, TEMPLATES } from "../templates.js";
 import { editOf } from "./edit.js";
 
@@ -49,9 +50,8 @@ export const stateInit = operation({
   }),
   output: () =>
     z.object({
-      documents: z.array(z.object({ ...state.savedDocumentShape(), owner: z.string(), created: z.boolean() })),
-      governor: z.string().nullable(),
-      deciders: z.array(z.string()),
+      documents: z.array(z.object({ ...savedDocumentShape(), owner: z.string(), created: z.boolean() })),
+      ...governanceShape(),
       ...confirmedShape(),
     }),
   run(call: Call<WriteParts>, input) {

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Call } from "../../../call/call.js";
 import * as fields from "../../../call/fields.js";
 import { operation } from "../../../call/operation.js";
-import { historyEntrySchema } from "../../../call/shapes.js";
+import { historyEntrySchema, type Infer } from "../../../call/shapes.js";
 import { parseTimeOrAgo } from "../../../call/times.js";
 import { LIMITS } from "../../../limits.js";
 import { agentName } from "../../../names.js";
@@ -16,24 +16,20 @@ import { governanceOf } from "../../workspaces/governance.js";
 import { findDocument, leadOf, noSuchDocument, requireDocument, unavailable } from "../document.js";
 import * as state from "../fields.js";
 import { documentPath } from "../path.js";
-import { openProposals, type Proposal, reportProposal } from "../proposals.js";
-import { type Document, listDocuments, reportDocument } from "../report.js";
+import { openProposals, proposalSchema, reportProposal } from "../proposals.js";
+import { type Document, documentSchema, listDocuments, reportDocument } from "../report.js";
 
-interface StateReport {
-  documents: Document[];
-  proposals: Proposal[];
-  governor: string | null;
-}
+type StateReport = Infer<typeof stateShape>;
 
 function stateReport(reader: WorkspaceRecords, documents: Document[], isShown: (path: string) => boolean): StateReport {
   const proposals = openProposals(reader, isShown).flatMap((record) => reportProposal(reader, record));
   return { documents, proposals, governor: governanceOf(reader).governor };
 }
 
-function stateShape(): { [Field in keyof StateReport]: z.ZodType<StateReport[Field]> } {
+function stateShape() {
   return {
-    documents: z.array(state.documentSchema()),
-    proposals: z.array(state.proposalSchema()).describe("The open proposals for these documents"),
+    documents: z.array(documentSchema()),
+    proposals: z.array(proposalSchema()).describe("The open proposals for these documents"),
     governor: z.string().nullable(),
   };
 }

@@ -3,6 +3,7 @@ import type { Call } from "../../../call/call.js";
 import * as fields from "../../../call/fields.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
+import type { Infer } from "../../../call/shapes.js";
 import { isoTime } from "../../../clock.js";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
@@ -10,7 +11,7 @@ import { shortId, type Workspace } from "../../../names.js";
 import { definitionOf } from "../../../records/kinds.js";
 import { listingOf } from "../../../records/record.js";
 import { SETTINGS } from "../../workspaces/kinds.js";
-import { CHANGE_TYPES } from "../difference.js";
+import { changeSchema } from "../difference.js";
 import { closeObligation, findObligations, OBLIGATION_STATES, type Obligation } from "../obligations.js";
 import type { Rechecks } from "../rechecks.js";
 import { receiptsSchema } from "../shapes.js";
@@ -18,12 +19,7 @@ import { receiptsSchema } from "../shapes.js";
 type Parts = Uses<"clock" | "records" | "replication" | "store"> & { rechecks: Rechecks };
 
 function reportShape() {
-  const change = z.object({
-    change: z.enum(CHANGE_TYPES),
-    workspace: z.string(),
-    id: z.string(),
-    before: z.string().nullable(),
-    after: z.string().nullable(),
+  const change = changeSchema().extend({
     kind: z.string().nullable(),
     name: z.string().nullable().describe("Its path, label or subject now; null once it is gone"),
   });
@@ -43,7 +39,7 @@ function reportShape() {
   };
 }
 
-export type ObligationReport = z.infer<z.ZodObject<ReturnType<typeof reportShape>>>;
+export type ObligationReport = Infer<typeof reportShape>;
 
 /** Names are looked up for each report, never stored, so that a purge leaves none behind. */
 export function reportObligation(

@@ -3,12 +3,13 @@ import type { Call } from "../../../call/call.js";
 import * as fields from "../../../call/fields.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
+import type { Infer } from "../../../call/shapes.js";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
 import { type Agent, agentName } from "../../../names.js";
 import { allPolicies, type HeldPolicy, policyFor, savePolicy } from "../policies.js";
-import { policySchema, rulingShape } from "../shapes.js";
-import { evaluate, POLICIES, type Policy, stalenessOf } from "../verdict.js";
+import { policySchema } from "../shapes.js";
+import { evaluate, POLICIES, type Policy, rulingShape, stalenessOf } from "../verdict.js";
 
 type PolicyName = (typeof POLICIES)[number];
 
@@ -40,15 +41,15 @@ function policyOf(
   );
 }
 
-export interface PolicyReport {
-  /** The policy that a fresh read by this agent would meet. */
-  effective: HeldPolicy | null;
-  results: HeldPolicy[];
+function reportSchema() {
+  return z.object({
+    /** The policy that a fresh read by this agent would meet. */
+    effective: policySchema().nullable(),
+    results: z.array(policySchema()),
+  });
 }
 
-function reportSchema(): z.ZodType<PolicyReport> {
-  return z.object({ effective: policySchema().nullable(), results: z.array(policySchema()) });
-}
+export type PolicyReport = Infer<typeof reportSchema>;
 
 function report({ parts, caller }: Call<Uses<"store">>, agent: Agent | undefined): PolicyReport {
   const isShown = (held: HeldPolicy): boolean => !caller.scope || held.agent === null || held.agent === agent;

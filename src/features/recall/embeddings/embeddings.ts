@@ -1,3 +1,5 @@
+import * as z from "zod";
+import type { Infer } from "../../../call/shapes.js";
 import type { Clock } from "../../../clock.js";
 import type { Records } from "../../../records/records.js";
 import type { Store } from "../../../store/store.js";
@@ -6,14 +8,20 @@ import { Drain } from "./drain.js";
 import { QueryMeaning } from "./meaning.js";
 import { NearestVectors } from "./nearest.js";
 import { providerOf, spaceName } from "./provider.js";
-import { type Backlog, EmbeddingQueue } from "./queue.js";
+import { EmbeddingQueue } from "./queue.js";
 
-export interface EmbeddingsReport extends Backlog {
-  provider: "none" | "local" | "openai";
-  model: string | null;
-  /** Why the embedder last could not be used, until it next works. */
-  error: string | null;
+export function embeddingsShape() {
+  return {
+    provider: z.enum(["none", "local", "openai"]),
+    model: z.string().nullable(),
+    pending: z.number().describe("Records that wait for their vectors"),
+    failed: z.number().describe("Records set aside because the embedder failed on them every time"),
+    /** Why the embedder last could not be used, until it next works. */
+    error: z.string().nullable(),
+  };
 }
+
+export type EmbeddingsReport = Infer<typeof embeddingsShape>;
 
 /** A node's embeddings. Nothing here loads a model or opens a socket until a text needs its vector. */
 export class Embeddings {

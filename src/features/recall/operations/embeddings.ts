@@ -9,10 +9,10 @@ import { FleetmemError, messageOf } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
 import { type Settings, saveSetting } from "../../../store/settings.js";
 import type { Embeddings, EmbeddingsReport } from "../embeddings/embeddings.js";
+import { embeddingsShape } from "../embeddings/embeddings.js";
 import { DEFAULT_MODELS, modelDirOf, type Provider } from "../embeddings/provider.js";
 import { findRuntime, installRuntime } from "../embeddings/runtime.js";
 import { EMBEDDING_OPTIONS } from "../embeddings/settings.js";
-import { embeddingsShape } from "../embeddings/shapes.js";
 
 type Parts = Uses<"clock" | "store"> & { embeddings: Embeddings };
 

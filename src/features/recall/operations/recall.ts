@@ -4,7 +4,7 @@ import * as fields from "../../../call/fields.js";
 import { filtersOf } from "../../../call/filters.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
-import { memoryShape } from "../../../call/shapes.js";
+import { type Infer, memoryShape } from "../../../call/shapes.js";
 import { LIMITS } from "../../../limits.js";
 import type { Workspace } from "../../../names.js";
 import { type Memory, memoryOf } from "../../../records/report.js";
@@ -19,28 +19,23 @@ type Parts = ReadParts & { embeddings: Embeddings };
 
 const MODES = ["text", "semantic", "hybrid"] as const;
 
-export interface Recalled extends Memory {
-  score: number;
-  /** On a decision that others have superseded: their ids. */
-  supersededBy?: string[] | undefined;
-  /** Of a long text: the part that matches best. */
-  passage?: string | undefined;
-  explain?: Explanation | undefined;
+function explanationSchema(): z.ZodType<Explanation> {
+  const numbers = z.record(z.string(), z.number());
+  return z.object({ matched: z.array(z.string()), parts: numbers, factors: numbers, coherence: z.number() });
 }
 
-function recalledSchema(): z.ZodType<Recalled> {
-  const numbers = z.record(z.string(), z.number());
+function recalledSchema() {
   return z.object({
     ...memoryShape(),
     score: z.number().describe("Higher is better. Scores compare only within one answer"),
+    /** On a decision that others have superseded: their ids. */
     supersededBy: z.array(z.string()).optional(),
     passage: z.string().optional().describe("Of a long text: the part that matches best"),
-    explain: z
-      .object({ matched: z.array(z.string()), parts: numbers, factors: numbers, coherence: z.number() })
-      .optional()
-      .describe("The score is the sum of the parts times each of the factors"),
+    explain: explanationSchema().optional().describe("The score is the sum of the parts times each of the factors"),
   });
 }
+
+export type Recalled = Infer<typeof recalledSchema>;
 
 function recalledOf({ record, score, supersededBy, explain, passage }: Found, isExplained: boolean): Recalled {
   const recalled: Recalled = Object.assign(memoryOf(record) as Memory, { score });

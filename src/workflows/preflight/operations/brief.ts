@@ -7,10 +7,9 @@ import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
 import { FleetmemError } from "../../../errors.js";
 import { type DecisionRecord, decisionsIn, reportDecision } from "../../../features/decisions/decisions.js";
-import type { GuardReport } from "../../../features/guard/guard.js";
 import { type ReadParts, reading } from "../../../features/guard/reading.js";
 import type { Rechecks } from "../../../features/guard/rechecks.js";
-import { type ReadReport, readShape } from "../../../features/guard/shapes.js";
+import { type GuardReport, type ReadReport, readShape } from "../../../features/guard/shapes.js";
 import type { TextIndex } from "../../../features/recall/text-index.js";
 import { LIMITS } from "../../../limits.js";
 import type { Workspace } from "../../../names.js";
@@ -19,8 +18,8 @@ import type { RecordState } from "../../../records/model.js";
 import { newestFirst } from "../../../records/newest.js";
 import { type Memory, memoryOf } from "../../../records/report.js";
 import { freshnessOf } from "../../../sync/peers/freshness.js";
-import { type BriefItem, fitBrief } from "../brief.js";
-import { findingsShape, findOnNode, refuseRepository, repositoryFields } from "./preflight.js";
+import { type Brief, type BriefItem, briefShape, fitBrief } from "../brief.js";
+import { findOnNode, preflightShape, refuseRepository, repositoryFields } from "./preflight.js";
 
 type Parts = ReadParts & { rechecks: Rechecks; textIndex: TextIndex };
 
@@ -29,10 +28,7 @@ const MOST = { documents: 50, decisions: 10, pinned: 100, memories: 20 };
 /** A copy that caught up less than this long ago is current, as far as a session can tell. */
 const CURRENT_SEC = 60;
 
-interface State {
-  documents: BriefItem[];
-  decisions: BriefItem[];
-}
+type State = Pick<Brief, "documents" | "decisions">;
 
 function latest(
   { store, records }: Uses<"records" | "store">,
@@ -117,23 +113,6 @@ function caveatsOf({ guard, freshness, notice }: ReadReport): string[] {
   ];
 }
 
-function outputSchema() {
-  const text = z.string();
-  const items = z.array(z.object({ id: text, version: text, name: text, text, agent: text, at: text }));
-  const count = z.number();
-  return z.object({
-    ...findingsShape(),
-    documents: items,
-    decisions: items,
-    pinned: items,
-    memories: items,
-    omitted: z.object({ documents: count, decisions: count, pinned: count, memories: count }),
-    caveats: z.array(text),
-    budget: count,
-    ...readShape(),
-  });
-}
-
 export const brief = operation({
   summary: "What an agent should know as a session starts: the preflight, shared state, decisions and memories",
   access: "read",
@@ -145,7 +124,7 @@ export const brief = operation({
       .describe("In tokens"),
     purpose: fields.readFields.purpose,
   }),
-  output: outputSchema,
+  output: () => z.object({ ...preflightShape(), ...briefShape(), ...readShape() }),
   async run(call: Call<Parts>, input) {
     refuseRepository(input);
     const { parts } = call;

@@ -3,9 +3,9 @@ import type { Call } from "../../../call/call.js";
 import * as fields from "../../../call/fields.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
+import type { Infer } from "../../../call/shapes.js";
 import { findDocument, leadOf } from "../../../features/documents/document.js";
-import { proposalSchema } from "../../../features/documents/fields.js";
-import { openProposals, reportProposal } from "../../../features/documents/proposals.js";
+import { openProposals, proposalSchema, reportProposal } from "../../../features/documents/proposals.js";
 import { MEMORY } from "../../../features/memory/kinds.js";
 import { governanceOf, settingsOf } from "../../../features/workspaces/governance.js";
 import { SETTINGS } from "../../../features/workspaces/kinds.js";
@@ -17,8 +17,8 @@ import { recordsIn } from "../../../records/workspace-records.js";
 import { shellWord } from "../../../text.js";
 import { conflictedDocuments } from "../activity.js";
 import { conflictedMemories } from "../open-loops.js";
+import { findingsShape } from "../report.js";
 import { recordMarkers } from "../workspace.js";
-import { findingsShape } from "./preflight.js";
 
 type Parts = Uses<"clock" | "records" | "store">;
 
@@ -33,7 +33,7 @@ function conflictSchema() {
   });
 }
 
-function reportConflict(reader: WorkspaceRecords, record: RecordState): z.infer<ReturnType<typeof conflictSchema>> {
+function reportConflict(reader: WorkspaceRecords, record: RecordState): Infer<typeof conflictSchema> {
   const { id, kind, shown, conflicts, workspace } = record;
   const agents = [...new Set([shown ?? [], conflicts].flat().map(({ agent }) => agent))];
   if (kind === SETTINGS) {

@@ -13,7 +13,7 @@ import { setting } from "../../../store/settings.js";
 import type { NodeFindings } from "../caller-side.js";
 import { excerpt } from "../markers.js";
 import { recordLoops } from "../open-loops.js";
-import { combine, type Findings, NO_FINDINGS, type OpenLoop, renderPreflight } from "../report.js";
+import { combine, type Findings, findingsShape, NO_FINDINGS, type OpenLoop, renderPreflight } from "../report.js";
 import { recordArtifacts, recordMarkers } from "../workspace.js";
 
 type Parts = Uses<"clock" | "records" | "store"> & { rechecks: Rechecks };
@@ -35,24 +35,9 @@ export function refuseRepository(input: { dir?: string | undefined; author?: str
   );
 }
 
-export function findingsShape() {
-  const at = z.string();
-  const loop = z.object({
-    kind: z.enum(["obligation", "conflict", "proposal"]),
-    ref: z.string(),
-    summary: z.string(),
-    next: z.string(),
-    nextTool: z.string(),
-  });
-  const marker = { source: z.string(), line: z.number(), text: z.string(), at };
+export function preflightShape() {
   return {
-    openLoops: z.array(loop),
-    artifacts: z.array(
-      z.object({ ref: z.string(), summary: z.string(), kind: z.enum(["commit", "decision", "document"]), at }),
-    ),
-    markers: z.array(z.object({ ...marker, kind: z.enum(["file", "memory", "decision", "document"]) })),
-    more: z.object({ openLoops: z.number(), artifacts: z.number(), markers: z.number() }),
-    warnings: z.array(z.string()),
+    ...findingsShape(),
     folders: z.array(z.string()).describe("The folders of a repository that hold notes"),
     limit: z.number(),
     text: z.string().describe("The same as Markdown"),
@@ -121,7 +106,7 @@ export const preflight = operation({
     ...repositoryFields,
     limit: fields.count.optional().describe("Items a section; default: 50 in the lists and 5 in the text"),
   }),
-  output: () => z.object(findingsShape()),
+  output: () => z.object(preflightShape()),
   async run(call: Call<Parts>, input) {
     refuseRepository(input);
     await call.parts.rechecks.runDue();
