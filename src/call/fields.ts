@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isJsonObject, isShallow, jsonOrText } from "../json.js";
+import { isJsonObject, jsonOrText } from "../json.js";
 import { LIMITS } from "../limits.js";
 import { listedKinds } from "../records/kinds.js";
 import { normalized } from "../unicode.js";
@@ -10,10 +10,10 @@ import { parseDuration, parseTime, parseTimeOrAgo } from "./times.js";
 // spell a value, and shows as one plain type in a JSON schema.
 
 /** Marks an issue as `too_large` rather than `invalid_input`. */
-const TOO_LARGE = { tooLarge: true };
+export const TOO_LARGE = { tooLarge: true };
 
 /** A field that accepts more than its schema shows: `loosen` turns the other spellings into `Typed`. */
-function loose<Typed, Schema extends z.ZodType>(
+export function loose<Typed, Schema extends z.ZodType>(
   loosen: (value: unknown) => unknown,
   schema: Schema,
 ): z.ZodType<z.output<Schema>, Typed> {
@@ -62,23 +62,6 @@ export function names(most: number, maxChars: number): z.ZodType<string[], reado
 }
 
 export const tags = names(LIMITS.tags, LIMITS.tagChars);
-
-export const meta = loose<Record<string, unknown>, z.ZodType<Record<string, unknown>>>(
-  jsonOrText,
-  z
-    .unknown()
-    .refine(isJsonObject, { error: "must be a JSON object", abort: true })
-    .refine((value) => isShallow(value, LIMITS.metaDepth), {
-      error: `is nested over ${LIMITS.metaDepth} deep`,
-      params: TOO_LARGE,
-      abort: true,
-    })
-    .refine((value) => Buffer.byteLength(JSON.stringify(value)) <= LIMITS.metaBytes, {
-      error: `is over ${LIMITS.metaBytes} bytes`,
-      params: TOO_LARGE,
-    })
-    .meta({ type: "object" }) as z.ZodType<Record<string, unknown>>,
-);
 
 function parsedBy(parse: (typed: string) => number | undefined, expected: string): z.ZodType<number, string> {
   return z.string().transform((typed, context) => {

@@ -51,12 +51,6 @@ export function writeNotice(): z.ZodOptional<z.ZodString> {
     .describe("Set if the write has stayed on this node though nobody chose so: why, and what to do");
 }
 
-export function writtenShape(): Shape<{ id: string; version: string; created: boolean; copies: number }> & {
-  notice: z.ZodOptional<z.ZodString>;
-} {
-  return { id: z.string(), version: z.string(), created: z.boolean(), copies: z.number(), notice: writeNotice() };
-}
-
 export function updatedSchema(): z.ZodOptional<z.ZodLiteral<true>> {
   return z.literal(true).optional().describe("Set where a repeat changed what it repeats");
 }

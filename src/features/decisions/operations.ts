@@ -4,7 +4,7 @@ import * as fields from "../../call/fields.js";
 import { operation } from "../../call/operation.js";
 import type { Uses } from "../../call/parts.js";
 import { confirmedShape, type Infer } from "../../call/shapes.js";
-import { recordOf, type WriteParts, writeSteps } from "../../call/write.js";
+import { onlyRecordOf, type WriteParts, writeSteps } from "../../call/write.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { agentName, type RecordId, type Workspace } from "../../names.js";
@@ -86,8 +86,7 @@ export const decide = operation({
       request: ["decide", wanted],
       recognises: (changes) => changes.length === 1 && changes[0]?.kind === DECISION,
       plan: (writing) => planDecisions({ ...writing, textIndex: call.parts.textIndex }, [wanted]),
-      saved: ({ workspace }, { changes }, [step] = []) =>
-        savedDecision(call, workspace, (step ? recordOf(call, workspace, step) : changes[0]?.record) as RecordId),
+      saved: ({ workspace }, committed) => savedDecision(call, workspace, onlyRecordOf(call, committed)),
     });
   },
 });

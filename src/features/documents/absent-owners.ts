@@ -8,7 +8,7 @@ import { seenIn } from "../guard/difference.js";
 import type { AbsentOwner } from "../guard/shapes.js";
 import { type DocumentRecord, ownerOf } from "./document.js";
 import { DOCUMENT } from "./kinds.js";
-import { nodesOfAgent } from "./owner-nodes.js";
+import { nodesOfAgent } from "./queries.js";
 
 type Parts = LagParts & Uses<"records" | "replication">;
 

@@ -2,12 +2,13 @@ import { describe, expect, it } from "vitest";
 import { as, digests, testNode } from "../../../test/support/nodes.js";
 import { documentAt, offline, opsNode, pairOf, refusal, rewrite } from "../../../test/support/state.js";
 import { LIMITS } from "../../limits.js";
-import { stateArtifacts, stateLoops } from "../../workflows/preflight/activity.js";
+import { recordLoops } from "../../workflows/preflight/open-loops.js";
+import { recordArtifacts } from "../../workflows/preflight/workspace.js";
 
 const NOW = "active/now.md";
 const INBOX = "active/inbox.md";
 const reader = (node) => ({ ...node.parts, workspace: "ops" });
-const loops = (node, agent) => stateLoops(reader(node), agent).map(({ kind, ref }) => `${kind} ${ref}`);
+const loops = (node, agent) => recordLoops(reader(node), agent, 0).map(({ kind, ref }) => `${kind} ${ref}`);
 
 describe("init", () => {
   it("makes the ops template, and leaves it alone when run again", async () => {
@@ -246,7 +247,7 @@ describe("transfer, delete and history", () => {
       "forget pm",
       "put builder",
     ]);
-    expect(stateArtifacts(reader(node), "builder", 5)).toMatchObject([{ ref: INBOX }]);
+    expect(recordArtifacts(reader(node), "builder")).toMatchObject([{ ref: INBOX }]);
   });
 
   it("keeps what is written after a purge", async () => {

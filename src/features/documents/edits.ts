@@ -5,6 +5,7 @@ import { ACTION } from "../../log/header.js";
 import type { FrameId } from "../../names.js";
 import { isEqual } from "../../records/record.js";
 import type { Step, Writing } from "../../records/step.js";
+import type { WorkspaceRecords } from "../../records/workspace-records.js";
 import { shellWord } from "../../text.js";
 import {
   type DocumentRecord,
@@ -38,10 +39,10 @@ export interface Edit {
 /** The live paths, by their folded form. A frame that makes several documents adds each as it goes. */
 export type TakenPaths = () => Map<string, string>;
 
-export function takenPaths(writing: Writing): TakenPaths {
+export function takenPaths(reader: WorkspaceRecords): TakenPaths {
   let taken: Map<string, string> | undefined;
   return () => {
-    taken ??= new Map(liveRows(writing, DOCUMENT).map(({ subject }) => [foldPath(subject), subject]));
+    taken ??= new Map(liveRows(reader, DOCUMENT).map(({ subject }) => [foldPath(subject), subject]));
     return taken;
   };
 }

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { as } from "../../../test/support/nodes.js";
 import { documentAt, offline, opsNode, refusal, rewrite } from "../../../test/support/state.js";
-import { stateLoops } from "../../workflows/preflight/activity.js";
+import { recordLoops } from "../../workflows/preflight/open-loops.js";
 
 const path = "active/risks.md";
 
@@ -17,7 +17,9 @@ it("waits for the owner, with a diff, and becomes the text once accepted", async
   expect(await open()).toMatchObject([
     { id, owner: "sentinel", proposedBy: "builder", stale: false, diff: expect.stringContaining("+Fire.") },
   ]);
-  expect(stateLoops({ ...node.parts, workspace: "ops" }, "sentinel")).toMatchObject([{ kind: "proposal", ref: id }]);
+  expect(recordLoops({ ...node.parts, workspace: "ops" }, "sentinel", 0)).toMatchObject([
+    { kind: "proposal", ref: id },
+  ]);
   expect(await refusal(as(node).stateAccept({ id }))).toMatchObject({ code: "not_owner" });
 
   const accepted = await owner.stateAccept({ id: id.slice(0, 8) });

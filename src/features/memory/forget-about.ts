@@ -1,4 +1,5 @@
 import type { Database } from "better-sqlite3";
+import type { CommitParts } from "../../call/write.js";
 import { type Clock, sleep } from "../../clock.js";
 import { LIMITS } from "../../limits.js";
 import type { Draft } from "../../log/compose.js";
@@ -13,9 +14,9 @@ import { forgetDraft } from "./forget.js";
 import { MEMORY } from "./kinds.js";
 import type { MemoryRecord } from "./memory.js";
 import { type Purger, purgeDraft, requireMayPurge } from "./purge.js";
-import type { Keyed, MemoryParts } from "./remember.js";
+import type { Keyed } from "./remember.js";
 
-export type AboutParts = MemoryParts & Pacing;
+export type AboutParts = CommitParts & Pacing;
 
 const BODIES_PER_STEP = 2000;
 

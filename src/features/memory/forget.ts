@@ -1,3 +1,4 @@
+import type { CommitParts } from "../../call/write.js";
 import { FleetmemError } from "../../errors.js";
 import type { Draft } from "../../log/compose.js";
 import { ACTION } from "../../log/header.js";
@@ -6,14 +7,14 @@ import { type Author, type FrameId, type RecordId, shortId, type Workspace } fro
 import { MEMORY } from "./kinds.js";
 import { isExpired, type MemoryRecord, requireMemory } from "./memory.js";
 import { writeRecord } from "./record-write.js";
-import { type Keyed, type MemoryParts, type MemoryWrite, putMemory } from "./remember.js";
+import { type Keyed, type MemoryWrite, putMemory } from "./remember.js";
 
 export function forgetDraft(record: MemoryRecord): Draft {
   return { record: record.id, kind: MEMORY, action: ACTION.forget, parents: record.heads.map((head) => head.id) };
 }
 
 /** Final for the id. Forgetting again answers with the first forget. */
-export function forget(parts: MemoryParts, author: Author, prefix: string, keyed: Keyed): Promise<MemoryWrite> {
+export function forget(parts: CommitParts, author: Author, prefix: string, keyed: Keyed): Promise<MemoryWrite> {
   return writeRecord(parts, author, prefix, keyed, {
     find: requireMemory,
     request: (id) => ["forget", id],
@@ -31,7 +32,7 @@ function restoredId(workspace: Workspace, id: RecordId): RecordId {
 }
 
 /** Makes a new memory from the last text of a forgotten one, while that is still retained. */
-export async function restore(parts: MemoryParts, author: Author, prefix: string, keyed: Keyed): Promise<MemoryWrite> {
+export async function restore(parts: CommitParts, author: Author, prefix: string, keyed: Keyed): Promise<MemoryWrite> {
   const { records } = parts;
   const { workspace } = author;
   let repeated: RecordId | undefined;

@@ -1,10 +1,11 @@
+import type { CommitParts } from "../../call/write.js";
 import type { Draft } from "../../log/compose.js";
 import type { Author, RecordId } from "../../names.js";
 import { isSameContent } from "../../records/content.js";
 import type { Records } from "../../records/records.js";
 import { MEMORY, type MemoryContent } from "./kinds.js";
 import type { MemoryRecord, NewMemory } from "./memory.js";
-import { contentOf, firstVersionLike, type MemoryParts, putMemory } from "./remember.js";
+import { contentOf, firstVersionLike, putMemory } from "./remember.js";
 
 export interface ImportedMemory {
   memory: NewMemory;
@@ -34,7 +35,7 @@ function isKnown(records: Records, record: MemoryRecord, { memory, isKeyed }: Im
  * Finds which memories are new, and puts those in as few frames as keep their order within each session. Call it in
  * the transaction that commits the frames.
  */
-export function planImport({ records }: MemoryParts, memories: readonly ImportedMemory[], nowMs: number): ImportPlan {
+export function planImport({ records }: CommitParts, memories: readonly ImportedMemory[], nowMs: number): ImportPlan {
   const frames: ImportPlan["frames"] = [];
   const latestOfSession = new Map<string, ImportPlan["frames"][number]>();
   const added = new Map<string, MemoryContent>();

@@ -1,11 +1,13 @@
+import type { Uses } from "../../call/parts.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import type { Workspace } from "../../names.js";
 import { type Condition, conditionOf, type Filters } from "../../records/filters.js";
 import { newestFirst } from "../../records/newest.js";
-import type { Records } from "../../records/records.js";
 import { type Memory, memoryOf } from "../../records/report.js";
 import type { Store } from "../../store/store.js";
+
+type ListParts = Uses<"records" | "store">;
 
 export interface Page {
   results: Memory[];
@@ -49,12 +51,17 @@ function sourceOf(store: Store, log: number, filters: Filters, nowMs: number): C
   };
 }
 
+/** How many records a list with these filters has. */
+export function countListed({ store, records }: ListParts, log: number, filters: Filters, nowMs: number): number {
+  const { kind, ...others } = filters;
+  const isAllMemories = kind === "memory" && Object.values(others).every((filter) => filter === undefined);
+  if (isAllMemories) return records.tally(log, nowMs).memories;
+  const { from, sql, values } = sourceOf(store, log, filters, nowMs);
+  return store.sql<{ count: number }>(`SELECT count(*) AS count FROM ${from} WHERE ${sql}`).get(values)?.count ?? 0;
+}
+
 /** Newest first. */
-export function listMemories(
-  { store, records }: { store: Store; records: Records },
-  query: ListQuery,
-  nowMs: number,
-): Page {
+export function listMemories({ store, records }: ListParts, query: ListQuery, nowMs: number): Page {
   const after = query.after === undefined ? undefined : decodePlace(query.after);
   const log = records.logOf(query.workspace);
   if (log === undefined) return { results: [], total: 0, next: null };
@@ -72,16 +79,12 @@ export function listMemories(
   });
   const page = rows.slice(0, query.limit);
 
-  const { kind, ...others } = query.filters;
-  const isAllMemories = kind === "memory" && Object.values(others).every((filter) => filter === undefined);
-  const count = (): number =>
-    store.sql<{ count: number }>(`SELECT count(*) AS count FROM ${from} WHERE ${sql}`).get(values)?.count ?? 0;
   return {
     results: page.flatMap(({ ref }) => {
       const record = records.load(ref);
       return (record && memoryOf(record)) ?? [];
     }),
-    total: isAllMemories ? records.tally(log, nowMs).memories : count(),
+    total: countListed({ store, records }, log, query.filters, nowMs),
     next: rows.length > query.limit ? Buffer.from(page.at(-1)?.place ?? "").toString("base64url") : null,
   };
 }

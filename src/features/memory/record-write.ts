@@ -1,10 +1,11 @@
+import type { CommitParts } from "../../call/write.js";
 import type { Draft } from "../../log/compose.js";
 import type { Change } from "../../log/header.js";
 import type { Author, FrameId, RecordId } from "../../names.js";
 import type { Lookup } from "../../records/lookup.js";
 import type { RecordState } from "../../records/model.js";
 import type { Records } from "../../records/records.js";
-import type { Keyed, MemoryParts, MemoryWrite } from "./remember.js";
+import type { Keyed, MemoryWrite } from "./remember.js";
 
 /** A write to one record that exists. Only `find` sees the id as it was typed, so any spelling is the same request. */
 export interface RecordWrite<Target extends RecordState> {
@@ -17,7 +18,7 @@ export interface RecordWrite<Target extends RecordState> {
 }
 
 export async function writeRecord<Target extends RecordState>(
-  { records, writer }: MemoryParts,
+  { records, writer }: CommitParts,
   author: Author,
   typed: string,
   { key, scope }: Keyed,

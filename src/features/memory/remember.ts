@@ -1,31 +1,21 @@
-import type { Random } from "../../clock.js";
+import { type CommitParts, type CommittedSteps, commitSteps } from "../../call/write.js";
 import { invariant } from "../../errors.js";
 import type { Draft } from "../../log/compose.js";
 import { ACTION } from "../../log/header.js";
 import { derivedRecordId, randomRecordId } from "../../log/ids.js";
 import type { Author, FrameId, RecordId } from "../../names.js";
 import { isSameContent } from "../../records/content.js";
-import type { Version } from "../../records/model.js";
 import { isEqual } from "../../records/record.js";
 import type { Records } from "../../records/records.js";
-import { type Committed, keyReused, type Writer } from "../../records/writer.js";
-import type { Store } from "../../store/store.js";
+import type { Step, Writing } from "../../records/step.js";
+import { keyReused } from "../../records/writer.js";
 import { MEMORY, type MemoryContent } from "./kinds.js";
 import type { MemoryRecord, NewMemory } from "./memory.js";
 import { amended, findRepeat } from "./repeat.js";
 import { SessionOrder } from "./session-order.js";
 
-export interface MemoryParts {
-  store: Store;
-  records: Records;
-  writer: Writer;
-  random: Random;
-}
-
-export interface MemoryWrite extends Committed {
+export interface MemoryWrite extends CommittedSteps {
   id: RecordId;
-  /** Set where a repeat changed the memory that it repeats. */
-  updated?: true;
 }
 
 /** The idempotency key of a call, and the subject that the caller is confined to. */
@@ -69,23 +59,17 @@ export function firstVersionLike(records: Records, record: MemoryRecord, memory:
 /** A change to make, or the version that says it all already. */
 export interface MemoryStep {
   id: RecordId;
-  step: Draft | Version;
-}
-
-interface Planning extends Pick<MemoryParts, "store" | "records" | "random"> {
-  author: Author;
-  nowMs: number;
-  /** With a key, only the key tells a repeat. */
-  key: string | undefined;
+  step: Step;
 }
 
 /** Plans the memories of one call, in their order. One that is repeated keeps its id, and any conflict that it has. */
-export function planMemories(planning: Planning, memories: readonly NewMemory[]): MemoryStep[] {
-  const { records, random, author, nowMs, key } = planning;
+export function planMemories(writing: Writing, memories: readonly NewMemory[]): MemoryStep[] {
+  const { records, random, author, nowMs, key } = writing;
   const log = records.logOf(author.workspace);
+  // With a key, only the key tells a repeat.
   const repeats = key === undefined ? memories.map((memory) => findRepeat(records, log, author, memory, nowMs)) : [];
   const repeated = repeats.flatMap((repeat) => repeat?.record ?? []);
-  const order = new SessionOrder(planning, log, author.session, nowMs, repeated);
+  const order = new SessionOrder(writing, log, author.session, nowMs, repeated);
   return memories.map((memory, index) => {
     const repeat = repeats[index];
     if (!repeat) {
@@ -106,22 +90,18 @@ function newContent(memory: NewMemory, order: SessionOrder, nowMs: number): Memo
   return content;
 }
 
-async function rememberWithoutKey(parts: MemoryParts, author: Author, memory: NewMemory): Promise<MemoryWrite> {
-  const { store, records, random, writer } = parts;
-  let planned: MemoryStep | undefined;
-  const plan = (nowMs: number): Draft[] | FrameId => {
-    [planned] = planMemories({ store, records, random, author, nowMs, key: undefined }, [memory]);
-    invariant(planned, "each memory has a step");
-    return "record" in planned.step ? [planned.step] : planned.step.id;
-  };
-  const committed = await writer.commit({ author, plan });
-  invariant(planned, "a write without a key is planned");
-  const isUpdate = committed.created && planned.step.parents.length > 0;
-  return Object.assign(committed, { id: planned.id }, isUpdate && { created: false, updated: true as const });
+async function rememberWithoutKey(parts: CommitParts, author: Author, memory: NewMemory): Promise<MemoryWrite> {
+  let planned: MemoryStep[] = [];
+  const committed = await commitSteps(parts, author, undefined, (writing) => {
+    planned = planMemories(writing, [memory]);
+    return planned.map(({ step }) => step);
+  });
+  invariant(planned[0], "a write without a key is planned");
+  return Object.assign(committed, { id: planned[0].id });
 }
 
 export async function remember(
-  parts: MemoryParts,
+  parts: CommitParts,
   author: Author,
   memory: NewMemory,
   { key, scope }: Keyed,

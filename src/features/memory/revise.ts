@@ -1,3 +1,4 @@
+import type { CommitParts } from "../../call/write.js";
 import { FleetmemError } from "../../errors.js";
 import { canonicalJson } from "../../json.js";
 import { LIMITS } from "../../limits.js";
@@ -8,7 +9,7 @@ import { notReadable } from "../../records/lookup.js";
 import type { MemoryContent } from "./kinds.js";
 import { type MemoryRecord, type NewMemory, requireMemory } from "./memory.js";
 import { writeRecord } from "./record-write.js";
-import { contentOf, type Keyed, type MemoryParts, type MemoryWrite, putMemory } from "./remember.js";
+import { contentOf, type Keyed, type MemoryWrite, putMemory } from "./remember.js";
 
 /** What is not given stays as it is. */
 export interface Revision extends Partial<Omit<NewMemory, "subject">> {
@@ -43,7 +44,7 @@ function staleBase(record: MemoryRecord, shown: Head): FleetmemError {
  * Without a base, a revision replaces every head, which resolves a conflict. With one, it replaces that head and its
  * equals alone, so that an edit which the caller has not seen is kept.
  */
-export function revise(parts: MemoryParts, author: Author, revision: Revision, keyed: Keyed): Promise<MemoryWrite> {
+export function revise(parts: CommitParts, author: Author, revision: Revision, keyed: Keyed): Promise<MemoryWrite> {
   return writeRecord(parts, author, revision.id, keyed, {
     find: requireMemory,
     request: (id) => ["revise", { ...revision, id }],

@@ -1,10 +1,15 @@
+import { findDocument } from "../../features/documents/document.js";
+import { addresseeOf, openProposals } from "../../features/documents/proposals.js";
+import { conflictedDocuments } from "../../features/documents/queries.js";
+import { resolverOf } from "../../features/documents/refusals.js";
 import { MEMORY } from "../../features/memory/kinds.js";
+import { governanceOf, settingsOf } from "../../features/workspaces/governance.js";
 import { ACTION } from "../../log/header.js";
 import { type Agent, shortId } from "../../names.js";
 import type { RecordState } from "../../records/model.js";
 import { listingOf } from "../../records/record.js";
 import type { WorkspaceRecords } from "../../records/workspace-records.js";
-import { stateLoops } from "./activity.js";
+import { shellWord } from "../../text.js";
 import { excerpt } from "./markers.js";
 import type { OpenLoop } from "./report.js";
 
@@ -22,6 +27,37 @@ export function conflictedMemories({ store, records }: WorkspaceRecords, log: nu
     .filter((record) => record.conflicts.length > 0);
 }
 
+const RESOLVE_BY_TOOL = "call state_read, then state_write to resolve it";
+
+function documentConflicts(reader: WorkspaceRecords, agent: Agent): OpenLoop[] {
+  return conflictedDocuments(reader).flatMap((record): OpenLoop[] => {
+    const { path } = record;
+    if (!record.shown || resolverOf(reader, record) !== agent) return [];
+    const writers = new Set([record.shown, ...record.conflicts].map((version) => version.agent));
+    const summary = `${path} has ${record.conflicts.length + 1} versions, by ${[...writers].join(" and ")}`;
+    const next = `fleetmem state read ${shellWord(path)}`;
+    return [{ kind: "conflict", ref: path, summary, next, nextTool: RESOLVE_BY_TOOL }];
+  });
+}
+
+function settingsConflicts(reader: WorkspaceRecords, agent: Agent): OpenLoop[] {
+  if (!settingsOf(reader)?.conflicts.length || governanceOf(reader).governor !== agent) return [];
+  const { workspace } = reader;
+  const summary = `the governor or deciders of ${workspace} were set on two nodes at once`;
+  const next = `fleetmem workspace set ${shellWord(workspace)} --governor ${shellWord(agent)}`;
+  return [{ kind: "conflict", ref: workspace, summary, next, nextTool: RESOLVE_BY_TOOL }];
+}
+
+function proposalsTo(reader: WorkspaceRecords, agent: Agent): OpenLoop[] {
+  return openProposals(reader).flatMap(({ id, agent: proposer, shown }): OpenLoop[] => {
+    const path = shown?.content?.path;
+    if (path === undefined || addresseeOf(reader, findDocument(reader, path)) !== agent) return [];
+    const summary = `${proposer} proposes a new ${path} (${shortId(id)})`;
+    const nextTool = "call state_read, then state_write to accept or decline it";
+    return [{ kind: "proposal", ref: id, summary, next: `fleetmem state read ${shellWord(path)}`, nextTool }];
+  });
+}
+
 /** Those where this agent wrote the memory or one of the edits. */
 function memoryConflicts(reader: WorkspaceRecords, log: number, agent: Agent): OpenLoop[] {
   return conflictedMemories(reader, log).flatMap((record): OpenLoop[] => {
@@ -33,15 +69,11 @@ function memoryConflicts(reader: WorkspaceRecords, log: number, agent: Agent): O
   });
 }
 
-const STATE_TOOLS = {
-  conflict: "call state_read, then state_write to resolve it",
-  proposal: "call state_read, then state_write to accept or decline it",
-};
-
-/** The conflicts and proposals that are this agent's to settle. */
-export function recordLoops(reader: WorkspaceRecords, log: number, agent: Agent, nowMs: number): OpenLoop[] {
-  return [
-    ...stateLoops(reader, agent).map((loop) => ({ ...loop, nextTool: STATE_TOOLS[loop.kind] })),
-    ...(reader.records.tally(log, nowMs).conflicts > 0 ? memoryConflicts(reader, log, agent) : []),
-  ];
+/** The conflicts and proposals that wait for this agent. No diff is computed. */
+export function recordLoops(reader: WorkspaceRecords, agent: Agent, nowMs: number): OpenLoop[] {
+  const log = reader.records.logOf(reader.workspace) ?? 0;
+  const proposals = proposalsTo(reader, agent);
+  if (reader.records.tally(log, nowMs).conflicts === 0) return proposals;
+  const ofState = [...documentConflicts(reader, agent), ...settingsConflicts(reader, agent)];
+  return [...ofState, ...proposals, ...memoryConflicts(reader, log, agent)];
 }

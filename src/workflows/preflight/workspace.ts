@@ -1,13 +1,17 @@
 import { isoTime } from "../../clock.js";
+import { type DecisionRecord, decisionRefs, labelOf } from "../../features/decisions/decisions.js";
+import { documentWritesBy } from "../../features/documents/queries.js";
 import { LIMITS } from "../../limits.js";
+import { ACTION } from "../../log/header.js";
+import { epochMsOf } from "../../log/hybrid-time.js";
 import type { Agent } from "../../names.js";
 import { conditionOf } from "../../records/filters.js";
 import { listedKindOf } from "../../records/kinds.js";
 import { listingOf } from "../../records/record.js";
 import type { WorkspaceRecords } from "../../records/workspace-records.js";
-import { stateArtifacts } from "./activity.js";
 import { excerpt, firstMarkers } from "./markers.js";
 import type { Artifact, Marker } from "./report.js";
+import { newestFirst } from "./report.js";
 
 /** The markers in a workspace's records, from the latest records, and how many there are. */
 export function recordMarkers(
@@ -35,12 +39,22 @@ export function recordMarkers(
   return { markers, count: rows[0]?.total ?? 0 };
 }
 
-/** The agent's latest decisions and document writes. */
+/** The agent's latest decisions and document writes, newest first. */
 export function recordArtifacts(reader: WorkspaceRecords, agent: Agent): Artifact[] {
-  return stateArtifacts(reader, agent, LIMITS.preflightArtifacts).map(({ ref, summary, kind, atMs }) => ({
-    ref,
-    summary: excerpt(summary),
-    kind,
-    at: isoTime(atMs),
-  }));
+  const limit = LIMITS.preflightArtifacts;
+  const decisions = decisionRefs(reader, agent)
+    .slice(0, limit)
+    .flatMap((ref): Artifact[] => {
+      const { id, shown } = reader.records.load(ref) as DecisionRecord;
+      if (!shown?.content) return [];
+      const { number, decision, at } = shown.content;
+      return [{ ref: labelOf(reader, id, number), summary: excerpt(decision), kind: "decision", at: isoTime(at) }];
+    });
+  const writes = documentWritesBy(reader, agent)
+    .slice(0, limit)
+    .map(({ path, time, action }): Artifact => {
+      const summary = action === ACTION.append ? "appended to" : "written";
+      return { ref: path, summary, kind: "document", at: isoTime(epochMsOf(time)) };
+    });
+  return [...decisions, ...writes].sort(newestFirst).slice(0, limit);
 }

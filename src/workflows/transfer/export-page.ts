@@ -1,12 +1,11 @@
+import type { Uses } from "../../call/parts.js";
 import { FleetmemError, invariant } from "../../errors.js";
 import { PROPOSAL } from "../../features/documents/kinds.js";
 import { MEMORY } from "../../features/memory/kinds.js";
 import { settingsOf } from "../../features/workspaces/governance.js";
 import { LIMITS } from "../../limits.js";
-import type { SqliteFrames } from "../../log/sqlite-frames.js";
 import type { Workspace } from "../../names.js";
 import { type Condition, conditionOf, type Filters } from "../../records/filters.js";
-import type { Records } from "../../records/records.js";
 import type { WorkspaceRecords } from "../../records/workspace-records.js";
 import type { Store } from "../../store/store.js";
 import { exportedRecord } from "./exported-record.js";
@@ -25,11 +24,7 @@ export interface ExportQuery {
   after?: string | undefined;
 }
 
-interface ExportParts {
-  store: Store;
-  records: Records;
-  frames: SqliteFrames;
-}
+type ExportParts = Uses<"frames" | "records" | "store">;
 
 /** In the order that an import needs: a proposal after its document. */
 const PHASES = ["document", "decision", "proposal", "memory"] as const;

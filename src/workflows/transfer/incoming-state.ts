@@ -11,14 +11,31 @@ import { putProposal } from "../../features/documents/proposals.js";
 import { putSettings } from "../../features/workspaces/governance.js";
 import { LIMITS } from "../../limits.js";
 import type { Draft } from "../../log/compose.js";
-import { type Author, agentName, type RecordId } from "../../names.js";
+import { type Agent, type Author, agentName, type RecordId } from "../../names.js";
 import type { Content, RecordKind } from "../../records/model.js";
 import type { Fields } from "./formats/entry.js";
-import type { Head, Recreation } from "./recreate.js";
 
 // Exported documents, decisions, proposals and settings, checked as their own operations check them.
 
-type AuthorOf = (names: Identity) => Author;
+export interface Head {
+  author: Author;
+  /** Absent for a document's delete. */
+  content?: Content | undefined;
+  owner?: string | undefined;
+}
+
+/** An exported record that takes more than a plain put of a memory to write again. */
+export interface Recreation extends Head {
+  kind: RecordKind;
+  id: RecordId;
+  content: Content;
+  updatedBy?: Agent | undefined;
+  rivals: Head[];
+  /** For a proposal: its document had changed since it was made. */
+  stale?: boolean | undefined;
+}
+
+export type AuthorOf = (names: Identity) => Author;
 
 export const name = z.string().optional();
 export const recordId = z
@@ -57,7 +74,7 @@ function recreationOf(author: Author, { record, kind, content, owner }: Draft): 
   return { author, id: record, kind: kind as RecordKind, content: content as Content, owner, rivals: [] };
 }
 
-function document(given: Fields, authorOf: AuthorOf): Recreation {
+export function parseDocument(given: Fields, authorOf: AuthorOf): Recreation {
   const input = parseInput(documentSchema, given);
   const author = authorOf(input);
   const path = documentPath(input.path);
@@ -71,26 +88,20 @@ function document(given: Fields, authorOf: AuthorOf): Recreation {
   return { ...recreationOf(author, put(input.text, input)), updatedBy, rivals };
 }
 
-function decision(given: Fields, authorOf: AuthorOf): Recreation {
+export function parseDecision(given: Fields, authorOf: AuthorOf): Recreation {
   const { id, agent, session, workspace, ...content } = parseInput(decisionSchema, given);
   return recreationOf(authorOf({ agent, session, workspace }), putDecision(id, content));
 }
 
-function proposal(given: Fields, authorOf: AuthorOf): Recreation {
+export function parseProposal(given: Fields, authorOf: AuthorOf): Recreation {
   const input = parseInput(proposalSchema, given);
   const { id, path, text, reason, stale } = input;
   return { ...recreationOf(authorOf(input), putProposal(id, { path: documentPath(path), text, reason })), stale };
 }
 
-function settings(given: Fields, authorOf: AuthorOf): Recreation {
+export function parseSettings(given: Fields, authorOf: AuthorOf): Recreation {
   const input = parseInput(settingsSchema, given);
   const author = authorOf(input);
   const governor = input.governor === undefined ? undefined : agentName(input.governor);
   return recreationOf(author, putSettings(author.workspace, { governor, deciders: input.deciders?.map(agentName) }));
-}
-
-export function incomingState(given: Fields, authorOf: AuthorOf): Recreation {
-  if (given.kind === "document") return document(given, authorOf);
-  if (given.kind === "decision") return decision(given, authorOf);
-  return given.kind === "proposal" ? proposal(given, authorOf) : settings(given, authorOf);
 }

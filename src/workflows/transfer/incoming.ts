@@ -2,7 +2,8 @@ import * as z from "zod";
 import { Call, type Identity } from "../../call/call.js";
 import * as fields from "../../call/fields.js";
 import { parseInput } from "../../call/input.js";
-import { FleetmemError } from "../../errors.js";
+import { FleetmemError, invariant } from "../../errors.js";
+import { metaField } from "../../features/memory/fields.js";
 import type { ImportedMemory } from "../../features/memory/import.js";
 import { MEMORY } from "../../features/memory/kinds.js";
 import type { NewMemory } from "../../features/memory/memory.js";
@@ -13,8 +14,8 @@ import { type Author, agentName, foldName, isPlaceholder, type Workspace } from 
 import { ContentKeys, essenceOf, isContentKey } from "./content-keys.js";
 import { type Fields, isSkip } from "./formats/entry.js";
 import { ownRecord } from "./formats/own-record.js";
-import { incomingState, name, recordId } from "./incoming-state.js";
-import type { Head, Recreation } from "./recreate.js";
+import { type Head, name, type Recreation, recordId } from "./incoming-state.js";
+import { PORTABLE_KINDS } from "./portable-kinds.js";
 
 export type Incoming = ImportedMemory | { recreation: Recreation };
 
@@ -22,7 +23,7 @@ const memoryContent = {
   text: fields.prose(LIMITS.memoryTextBytes),
   subject: name,
   tags: fields.tags.optional(),
-  meta: fields.meta.optional(),
+  meta: metaField.optional(),
   pinned: fields.flag.optional(),
   at: fields.time.optional(),
   expiresAt: fields.time.optional(),
@@ -72,7 +73,9 @@ export class Intake {
     if (kind === "workspace" && entry.fields.local === true) {
       return { local: this.callFor(parseInput(z.object({ workspace: name }), entry.fields)).workspace() };
     }
-    const recreation = incomingState(entry.fields, ({ agent, workspace, session }) =>
+    const parse = PORTABLE_KINDS.find((portable) => portable.name === kind)?.parse;
+    invariant(parse, "only an exported record keeps its kind");
+    const recreation = parse(entry.fields, ({ agent, workspace, session }) =>
       this.callFor({ agent, workspace, session }).author(),
     );
     this.call.refuseSecrets(

@@ -1,12 +1,13 @@
 import * as z from "zod";
 import { Call } from "../../call/call.js";
-import { replicate } from "../../call/confirmation.js";
+import { type ConfirmationParts, replicate } from "../../call/confirmation.js";
 import * as fields from "../../call/fields.js";
 import { filtersOf } from "../../call/filters.js";
 import { isFieldList } from "../../call/input.js";
 import { operation } from "../../call/operation.js";
 import type { Uses } from "../../call/parts.js";
 import { type Infer, writeNotice } from "../../call/shapes.js";
+import type { CommitParts } from "../../call/write.js";
 import { sleep } from "../../clock.js";
 import { ERROR_CODES, type ErrorCode, FleetmemError } from "../../errors.js";
 import { type ReadParts, reading } from "../../features/guard/reading.js";
@@ -19,7 +20,7 @@ import { exportPage } from "./export-page.js";
 import { type Incoming, Intake } from "./incoming.js";
 import { Recreator } from "./recreate.js";
 
-type Parts = Uses<"clock" | "frames" | "membership" | "random" | "records" | "replication" | "store" | "writer">;
+type Parts = CommitParts & ConfirmationParts & Uses<"clock" | "frames" | "membership">;
 
 /** A version that is made again is planned, signed and folded alone, which takes as long as this many frames. */
 const RECREATION_FRAMES = 4;
@@ -55,7 +56,7 @@ function* slicesOf(batch: readonly Numbered[], pace: Pace): Generator<[slice: Nu
 }
 
 function writeSlice(
-  { parts, caller }: Call<Uses<"random" | "records" | "store" | "writer">>,
+  { parts, caller }: Call<CommitParts>,
   slice: Numbered[],
   nowMs: number,
   isDry: boolean,
@@ -99,11 +100,7 @@ function differs(incoming: Incoming): FleetmemError {
 }
 
 /** Even a batch that added nothing is waited for, so that a retry confirms what the first attempt saved. */
-async function replicateAll(
-  call: Call<Uses<"frames" | "replication" | "store">>,
-  workspaces: Iterable<Workspace>,
-  result: BatchResult,
-): Promise<void> {
+async function replicateAll(call: Call<Parts>, workspaces: Iterable<Workspace>, result: BatchResult): Promise<void> {
   const heads = [...workspaces].flatMap((workspace) => call.parts.frames.logOf(workspace) ?? []);
   await Promise.all(heads.map((head) => replicate(call, head, { ...result })));
 }

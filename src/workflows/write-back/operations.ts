@@ -16,6 +16,7 @@ import { ownerWarnings, warningsSchema } from "../../features/documents/hand-ove
 import { DOCUMENT } from "../../features/documents/kinds.js";
 import { editOf } from "../../features/documents/operations/edit.js";
 import { savedDocument, savedDocumentShape } from "../../features/documents/saved.js";
+import { metaField } from "../../features/memory/fields.js";
 import { MEMORY } from "../../features/memory/kinds.js";
 import type { NewMemory } from "../../features/memory/memory.js";
 import { planMemories } from "../../features/memory/remember.js";
@@ -40,7 +41,7 @@ const memory = fields.entry({
   pin: fields.flag.optional(),
   at: fields.time.optional(),
   expires: fields.duration.optional(),
-  meta: fields.meta.optional(),
+  meta: metaField.optional(),
 });
 
 /** Runs one part's check, and names that part in its error. */
@@ -168,7 +169,8 @@ export const writeBack = operation({
           ...part("memories", () => planMemories(writing, memories)).map(({ step }) => step),
         ];
       },
-      saved(reader, committed, steps) {
+      saved(reader, committed) {
+        const { steps } = committed;
         const firstMemory = edits.length + decisions.length;
         return {
           documents: edits.map(({ path }, index) => {

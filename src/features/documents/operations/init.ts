@@ -85,7 +85,7 @@ export const stateInit = operation({
         ];
         return [...drafts, ...(settingsOf(writing)?.heads ?? [])];
       },
-      saved(reader, { changes }, steps) {
+      saved(reader, { changes, steps }) {
         const made = new Set((steps?.filter(isDraft) ?? changes).map(({ record }) => record));
         const documents = [...wanted.keys()].flatMap((path) => {
           const record = findDocument(reader, path);

@@ -3,7 +3,7 @@ import type { Call } from "../../../call/call.js";
 import * as fields from "../../../call/fields.js";
 import { operation } from "../../../call/operation.js";
 import { confirmedShape, updatedSchema } from "../../../call/shapes.js";
-import { recordOf, type WriteParts, writeSteps } from "../../../call/write.js";
+import { onlyRecordOf, type WriteParts, writeSteps } from "../../../call/write.js";
 import { LIMITS } from "../../../limits.js";
 import { ACTION } from "../../../log/header.js";
 import { findDocument, versionAfter } from "../document.js";
@@ -50,8 +50,8 @@ export const statePropose = operation({
       request: ["statePropose", proposal],
       recognises: ([change]) => change?.kind === PROPOSAL && change.action === ACTION.put,
       plan: (writing) => [planProposal(writing, proposal)],
-      saved: (reader, { changes }, [step] = []) => ({
-        id: String(step ? recordOf(call, author.workspace, step) : changes[0]?.record),
+      saved: (reader, committed) => ({
+        id: String(onlyRecordOf(call, committed)),
         path: proposal.path,
         owner: addresseeOf(reader, findDocument(reader, proposal.path)),
       }),

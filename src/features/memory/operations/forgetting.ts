@@ -4,8 +4,8 @@ import { replicate } from "../../../call/confirmation.js";
 import * as fields from "../../../call/fields.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
-import { writeNotice, writtenShape } from "../../../call/shapes.js";
-import type { WriteParts } from "../../../call/write.js";
+import { writeNotice } from "../../../call/shapes.js";
+import type { CommitParts, WriteParts } from "../../../call/write.js";
 import { LIMITS } from "../../../limits.js";
 import { ACTION } from "../../../log/header.js";
 import type { RecordId, Workspace } from "../../../names.js";
@@ -23,7 +23,7 @@ import { lastPurgeOf, type Purger, purgeDraft, requireMayPurge, requirePurgeable
 import { mustUpgradeSchema, upgradesForPurge } from "../purge-upgrades.js";
 import { writeRecord } from "../record-write.js";
 import type { Keyed, MemoryWrite } from "../remember.js";
-import { requireRecord, written } from "./memories.js";
+import { requireRecord, written, writtenShape } from "./memories.js";
 
 type Parts = WriteParts & PurgeParts & Uses<"hostName" | "membership">;
 
@@ -37,12 +37,7 @@ function purgerOf(call: Call<Uses<"key" | "membership">>, input: { session?: str
 }
 
 /** Erases every text that a record has had, on each node that hears of it. Purging again answers with that purge. */
-function purge(
-  call: Call<Uses<"random" | "records" | "store" | "writer">>,
-  purger: Purger,
-  typed: string,
-  keyed: Keyed,
-): Promise<MemoryWrite> {
+function purge(call: Call<CommitParts>, purger: Purger, typed: string, keyed: Keyed): Promise<MemoryWrite> {
   const reader = recordsIn(call.parts, purger.workspace);
   return writeRecord(call.parts, purger, typed, keyed, {
     find: (_, { id }) => requirePurgeable(requireRecord(call, [purger.workspace], id)),

@@ -1,11 +1,12 @@
 import * as z from "zod";
 import type { Call } from "../../../call/call.js";
-import { replicate } from "../../../call/confirmation.js";
+import { type ConfirmationParts, replicate } from "../../../call/confirmation.js";
 import * as fields from "../../../call/fields.js";
 import { filtersOf } from "../../../call/filters.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
-import { historyEntrySchema, memoryShape, updatedSchema, writtenShape } from "../../../call/shapes.js";
+import { historyEntrySchema, memoryShape, updatedSchema, writeNotice } from "../../../call/shapes.js";
+import type { CommitParts } from "../../../call/write.js";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
 import { shortId, type Workspace } from "../../../names.js";
@@ -18,11 +19,12 @@ import { findByLabel } from "../../decisions/decisions.js";
 import { type ReadParts, reading } from "../../guard/reading.js";
 import { readShape } from "../../guard/shapes.js";
 import { similarRecords } from "../../recall/similar.js";
+import { metaField } from "../fields.js";
 import { listMemories } from "../list.js";
 import { type MemoryWrite, remember as rememberMemory } from "../remember.js";
 import { revise as reviseMemory } from "../revise.js";
 
-type Parts = Uses<"clock" | "random" | "records" | "replication" | "store" | "writer">;
+type Parts = CommitParts & ConfirmationParts & Uses<"clock">;
 
 export interface Written {
   id: string;
@@ -32,13 +34,13 @@ export interface Written {
   copies: number;
 }
 
-export async function written(call: Call<Uses<"replication" | "store">>, write: MemoryWrite): Promise<Written> {
-  const saved = {
-    id: write.id,
-    version: write.version,
-    created: write.created,
-    ...(write.updated && { updated: write.updated }),
-  };
+export function writtenShape() {
+  return { id: z.string(), version: z.string(), created: z.boolean(), copies: z.number(), notice: writeNotice() };
+}
+
+export async function written(call: Call<ConfirmationParts>, write: MemoryWrite): Promise<Written> {
+  const { id, version, created, updated } = write;
+  const saved = { id, version, created, ...(updated && { updated }) };
   return { ...saved, copies: await replicate(call, write, saved) };
 }
 
@@ -87,7 +89,7 @@ const memoryFields = {
   pin: fields.flag.optional().describe("Always show it in the brief"),
   at: fields.time.optional().describe("When it happened; default: now"),
   expires: fields.duration.optional().describe("Hide it from reads after this long, such as 30d"),
-  meta: fields.meta.optional(),
+  meta: metaField.optional(),
   allowSecret: fields.allowSecret,
   ...fields.writeFields,
 };

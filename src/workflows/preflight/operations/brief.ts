@@ -10,6 +10,7 @@ import { type DecisionRecord, decisionsIn, reportDecision } from "../../../featu
 import { type ReadParts, reading } from "../../../features/guard/reading.js";
 import type { Rechecks } from "../../../features/guard/rechecks.js";
 import { type GuardReport, type ReadReport, readShape } from "../../../features/guard/shapes.js";
+import { countListed } from "../../../features/memory/list.js";
 import type { TextIndex } from "../../../features/recall/text-index.js";
 import { LIMITS } from "../../../limits.js";
 import type { Workspace } from "../../../names.js";
@@ -45,11 +46,6 @@ function latest(
       )
       .all(values, part.values, most),
   ).flatMap(({ ref }) => records.load(ref) ?? []);
-}
-
-function countOf({ store }: Uses<"store">, log: number, filters: Filters, nowMs: number): number {
-  const { sql, values } = conditionOf(log, filters, nowMs);
-  return store.sql<{ count: number }>(`SELECT count(*) AS count FROM records r WHERE ${sql}`).get(values)?.count ?? 0;
 }
 
 function itemOf(record: RecordState): BriefItem {
@@ -141,10 +137,10 @@ export const brief = operation({
         .filter((record) => !pinned.some(({ id }) => id === record.id))
         .slice(0, MOST.memories)
         .map(itemOf);
-      const pinCount = countOf(parts, log, pins, nowMs);
+      const pinCount = countListed(parts, log, pins, nowMs);
       const omitted = {
-        documents: countOf(parts, log, { kind: "document" }, nowMs) - state.documents.length,
-        decisions: countOf(parts, log, { kind: "decision" }, nowMs) - state.decisions.length,
+        documents: countListed(parts, log, { kind: "document" }, nowMs) - state.documents.length,
+        decisions: countListed(parts, log, { kind: "decision" }, nowMs) - state.decisions.length,
         pinned: pinCount - pinned.length,
         memories: Math.max(parts.records.tally(log, nowMs).memories - pinCount - memories.length, 0),
       };

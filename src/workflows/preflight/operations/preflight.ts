@@ -73,7 +73,7 @@ function findInWorkspace(
   const reader = { store, records, workspace };
   const { markers, count } = recordMarkers(reader, log, limit, clock.now());
   return {
-    openLoops: agent ? recordLoops(reader, log, agent, clock.now()) : [],
+    openLoops: agent ? recordLoops(reader, agent, clock.now()) : [],
     artifacts: agent ? recordArtifacts(reader, agent) : [],
     markers,
     more: { ...NO_FINDINGS.more, markers: count - markers.length },
