@@ -11,6 +11,7 @@ import { stillRefilling, vouchesFor } from "../sync/protocol/refill.js";
 import type { Call } from "./call.js";
 import type { Uses } from "./parts.js";
 import type { Infer } from "./shapes.js";
+import { didYouMean, reworded } from "./wording.js";
 
 export function freshnessSchema() {
   return z.object({
@@ -30,8 +31,6 @@ export type Workspaces = readonly [Workspace, ...Workspace[]];
 
 export type FreshnessParts = LagParts & Uses<"frames" | "membership">;
 
-const NEAR_MATCHES = 3;
-
 export function reportFreshness({
   lastSyncAt,
   stalenessSec,
@@ -48,7 +47,7 @@ export function reportFreshness({
   };
 }
 
-function emptinessOf(call: Call<FreshnessParts>, workspace: Workspace): string | undefined {
+function emptyNotice(call: Call<FreshnessParts>, workspace: Workspace): string | undefined {
   const { frames, store } = call.parts;
   if (setting(store, "rebuilding")) return "The index is being rebuilt, so recall may miss records for now.";
   if (frames.logOf(workspace)?.position) return undefined;
@@ -59,15 +58,12 @@ function emptinessOf(call: Call<FreshnessParts>, workspace: Workspace): string |
     .filter(
       ({ name, edits }) =>
         edits <= Math.max(2, workspace.length / 3) || name.includes(workspace) || workspace.includes(name),
-    )
-    .sort((a, b) => a.edits - b.edits)
-    .slice(0, NEAR_MATCHES);
-  const suggestion = near.length > 0 ? ` Did you mean ${near.map(({ name }) => `"${name}"`).join(" or ")}?` : "";
-  return `The workspace "${workspace}" has no records on this node.${suggestion}`;
+    );
+  return `The workspace "${workspace}" has no records on this node.${didYouMean(near)}`;
 }
 
 /** Says so if this node, or one that it dials, does not vouch for the workspaces while it is being refilled. */
-function refillOf({ parts }: Call<FreshnessParts>, workspaces: Workspaces): string | undefined {
+function refillNotice({ parts }: Call<FreshnessParts>, workspaces: Workspaces): string | undefined {
   const waits = [
     { node: null, gaps: ownGaps(parts) },
     ...parts.links.all().map((link) => ({ node: link.fingerprint, gaps: link.remote?.refilling })),
@@ -81,7 +77,7 @@ function refillOf({ parts }: Call<FreshnessParts>, workspaces: Workspaces): stri
   return undefined;
 }
 
-function unreadOf({ unread }: Freshness): string | undefined {
+function unreadNotice({ unread }: Freshness): string | undefined {
   const writes = unread === 1 ? "1 write" : `${unread} writes`;
   return unread > 0 ? `This may lack ${writes} that this release cannot read. Upgrade fleetmem here.` : undefined;
 }
@@ -98,13 +94,8 @@ function explainingAbsence<Result>(caveats: (string | undefined)[], read: () => 
   } catch (error) {
     const { notice } = noticeOf(...caveats);
     if (!notice || !(error instanceof FleetmemError) || error.code !== "not_found") throw error;
-    throw extended(error, notice);
+    throw reworded(error, `${error.message} ${notice}`);
   }
-}
-
-export function extended(error: FleetmemError, sentence: string, details: object = {}): FleetmemError {
-  const hint = { text: error.hint, tool: error.toolHint };
-  return new FleetmemError(error.code, `${error.message} ${sentence}`, hint, { ...error.details, ...details });
 }
 
 /** Runs `read` on one snapshot of the local copy, and says how stale the answer may be and what it may lack. */
@@ -116,8 +107,12 @@ export function readLocalCopy<Result extends object>(
   const { parts } = call;
   return parts.store.read(() => {
     const freshness = freshnessOf(parts, workspaces);
-    const gaps = [...localWarnings(parts.membership, workspaces), refillOf(call, workspaces), unreadOf(freshness)];
+    const gaps = [
+      ...localWarnings(parts.membership, workspaces),
+      refillNotice(call, workspaces),
+      unreadNotice(freshness),
+    ];
     const result = explainingAbsence(gaps, () => read(call.origin.replay?.atMs ?? parts.clock.now()));
-    return { ...result, freshness: reportFreshness(freshness), ...noticeOf(emptinessOf(call, workspaces[0]), ...gaps) };
+    return { ...result, freshness: reportFreshness(freshness), ...noticeOf(emptyNotice(call, workspaces[0]), ...gaps) };
   });
 }

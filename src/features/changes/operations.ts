@@ -44,7 +44,7 @@ interface Scan {
 
 /** Undefined if the caller may not see the record. */
 function glimpseAt(
-  { parts, about }: Call<Uses<"clock" | "records">>,
+  { parts, about }: Call<Parts>,
   workspace: Workspace,
   log: number,
   change: Change,
@@ -90,7 +90,7 @@ function advance(call: Call<Parts>, scan: Scan): "ended" | "full" | "paused" {
 }
 
 function startOf(
-  { parts }: Call<Uses<"frames" | "key" | "store">>,
+  { parts }: Call<Parts>,
   workspace: Workspace,
   after: string | undefined,
 ): { place: Place; reset: boolean } {

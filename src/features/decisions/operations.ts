@@ -42,7 +42,7 @@ export function savedDecisionShape() {
 export type SavedDecision = Infer<typeof savedDecisionShape>;
 
 function search(
-  call: Call<RecallParts & Uses<"clock">>,
+  call: Call<DecisionParts>,
   reader: DecisionRecords,
   text: string,
   limit: number,

@@ -15,11 +15,7 @@ type Parts = LagParts & Uses<"records" | "replication">;
 type Nodes = Map<Fingerprint, number>;
 
 /** For each owner of these documents who works on other nodes and has not written lately: those nodes. */
-function quietOwners(
-  parts: Uses<"clock" | "key" | "records" | "store">,
-  workspace: Workspace,
-  ids: readonly string[],
-): [string, Nodes][] {
+function quietOwners(parts: Parts, workspace: Workspace, ids: readonly string[]): [string, Nodes][] {
   const { store, records, key, clock } = parts;
   const reader = { store, records, workspace };
   const refs = new Map<string, number[]>();

@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import { didYouMean } from "../../call/wording.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import type { Draft } from "../../log/compose.js";
@@ -24,8 +25,6 @@ export interface DocumentFields {
   open?: boolean | undefined;
 }
 
-const NEAR_PATHS = 3;
-
 export function documentId(workspace: Workspace, path: string): RecordId {
   return derivedRecordId(DOCUMENT, workspace, path);
 }
@@ -40,11 +39,12 @@ export function leadOf(record: DocumentRecord | undefined): DocumentVersion | un
   return record?.shown ?? record?.appends[0];
 }
 
+/** In a conflict the last version that all sides share decides, so that no side can take the document. */
 export function ownerOf({ records }: WorkspaceRecords, record: DocumentRecord): string {
   const { shown, conflicts } = record;
-  const ground = shown && conflicts.length > 0 && commonAncestor(records.history(record), [shown, ...conflicts]);
-  const ruling = ground || leadOf(record);
-  return ruling?.owner || ruling?.agent || record.agent;
+  const ancestor = shown && conflicts.length > 0 && commonAncestor(records.history(record), [shown, ...conflicts]);
+  const deciding = ancestor || leadOf(record);
+  return deciding?.owner || deciding?.agent || record.agent;
 }
 
 export function isOpen(record: DocumentRecord): boolean {
@@ -95,17 +95,15 @@ export function liveRows({ store, records, workspace }: WorkspaceRecords, kind: 
     .all(records.logOf(workspace), kind);
 }
 
-function nearPaths(reader: WorkspaceRecords, path: string): string[] {
+function suggestionFor(reader: WorkspaceRecords, path: string): string {
+  const stemOf = (folded: string): string => folded.slice(folded.lastIndexOf("/") + 1).replace(/\.md$/, "");
   const wanted = foldPath(path);
-  const edits = (other: string): number =>
-    Math.min(distance(other, wanted), distance(other.slice(other.lastIndexOf("/") + 1).replace(/\.md$/, ""), stem));
-  const stem = wanted.slice(wanted.lastIndexOf("/") + 1).replace(/\.md$/, "");
-  return liveRows(reader, DOCUMENT)
-    .map(({ subject }) => ({ subject, edits: edits(foldPath(subject)) }))
-    .filter((near) => near.edits <= Math.min(2, stem.length / 3))
-    .sort((a, b) => a.edits - b.edits)
-    .slice(0, NEAR_PATHS)
-    .map(({ subject }) => subject);
+  const stem = stemOf(wanted);
+  const editsTo = (other: string): number => Math.min(distance(other, wanted), distance(stemOf(other), stem));
+  const near = liveRows(reader, DOCUMENT)
+    .map(({ subject }) => ({ name: subject, edits: editsTo(foldPath(subject)) }))
+    .filter(({ edits }) => edits <= Math.min(2, stem.length / 3));
+  return didYouMean(near, "");
 }
 
 export function noSuchDocument(reader: WorkspaceRecords, path: string): FleetmemError {
@@ -117,8 +115,7 @@ export function noSuchDocument(reader: WorkspaceRecords, path: string): Fleetmem
       tool,
     });
   }
-  const near = nearPaths(reader, path);
-  const suggestion = near.length > 0 ? ` Did you mean ${near.join(" or ")}?` : "";
+  const suggestion = suggestionFor(reader, path);
   return new FleetmemError("not_found", `The workspace "${reader.workspace}" has no document ${path}.${suggestion}`, {
     text: `\`fleetmem state list\` shows the documents. \`fleetmem state write ${word} TEXT\` makes this one.`,
     tool,

@@ -1,5 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import * as z from "zod";
+import { didYouMean } from "../../call/wording.js";
 import { ACTION } from "../../log/header.js";
 import type { Writing } from "../../records/step.js";
 import type { WorkspaceRecords } from "../../records/workspace-records.js";
@@ -8,8 +9,6 @@ import { type DocumentRecord, type DocumentVersion, findDocument, leadOf, liveRo
 import { DOCUMENT } from "./kinds.js";
 
 // Agent names are declared, so nothing can refuse a mistyped owner. A hand-over can be noticed, and undone.
-
-const NEAR_AGENTS = 3;
 
 function hasWritten({ store, records, workspace }: WorkspaceRecords, agent: string): boolean {
   const query = "SELECT 1 FROM frames WHERE log = ? AND agent = ? ORDER BY position DESC LIMIT 1";
@@ -58,12 +57,8 @@ function knownAgents(reader: WorkspaceRecords, paths: ReadonlySet<string>): Set<
 }
 
 function suggestionFor(owner: string, known: ReadonlySet<string>): string {
-  const near = [...known]
-    .map((name) => ({ name, edits: distance(name, owner) }))
-    .filter(({ edits }) => edits <= Math.max(2, owner.length / 3))
-    .sort((a, b) => a.edits - b.edits || (a.name < b.name ? -1 : 1))
-    .slice(0, NEAR_AGENTS);
-  return near.length > 0 ? ` Did you mean ${near.map(({ name }) => `"${name}"`).join(" or ")}?` : "";
+  const names = [...known].sort().map((name) => ({ name, edits: distance(name, owner) }));
+  return didYouMean(names.filter(({ edits }) => edits <= Math.max(2, owner.length / 3)));
 }
 
 /** Warns of each document that these edits left with an owner whom the workspace has never seen. */

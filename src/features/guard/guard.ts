@@ -2,26 +2,18 @@ import type { Uses } from "../../call/parts.js";
 import { isoTime } from "../../clock.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
-import type { Agent, Workspace } from "../../names.js";
 import { countFailure } from "../../store/counters.js";
 import type { CatchUp } from "../../sync/client/replication.js";
 import { freshnessOf, type LagParts, linksFor } from "../../sync/peers/freshness.js";
 import { quorumOf } from "../../sync/peers/quorum.js";
 import { markLogs, seenIn } from "./difference.js";
-import { openObligation, type ReadRequest } from "./obligations.js";
+import { type FreshRead, openObligation } from "./obligations.js";
 import { policyFor } from "./policies.js";
 import { type Claims, type LogMark, type Occasion, type Receipts, type Seen, signReceipt } from "./receipts.js";
 import type { GuardReport } from "./shapes.js";
 import { evaluate } from "./verdict.js";
 
 export type GuardParts = LagParts & Uses<"hostName" | "log" | "random" | "records">;
-
-export interface FreshRead {
-  agent: Agent | undefined;
-  workspaces: readonly [Workspace, ...Workspace[]];
-  purpose: string;
-  request: ReadRequest | undefined;
-}
 
 /** What a fallback showed, and how far the logs went. Both come from the read's own snapshot. */
 export interface Witness {

@@ -1,8 +1,9 @@
+import type { Workspaces } from "../../call/freshness.js";
 import type { Random } from "../../clock.js";
 import { canonicalJson } from "../../json.js";
 import { LIMITS } from "../../limits.js";
 import { sha256Hex } from "../../log/bytes.js";
-import type { Workspace } from "../../names.js";
+import type { Agent, Workspace } from "../../names.js";
 import type { Store } from "../../store/store.js";
 import type { Change } from "./difference.js";
 import { faultsOfReceipts, type Receipt, type Receipts, type Seen } from "./receipts.js";
@@ -34,12 +35,16 @@ export interface Obligation {
   note: string | null;
 }
 
-export interface StaleRead {
-  agent: string | undefined;
-  workspaces: readonly [Workspace, ...Workspace[]];
-  atMs: number;
+export interface FreshRead {
+  agent: Agent | undefined;
+  workspaces: Workspaces;
   purpose: string;
   request: ReadRequest | undefined;
+}
+
+/** A fresh read that fell back on the stale copy. */
+interface StaleRead extends FreshRead {
+  atMs: number;
   seen: Seen[];
 }
 

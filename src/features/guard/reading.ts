@@ -1,10 +1,12 @@
 import { formatAge } from "../../calendar.js";
 import type { Call } from "../../call/call.js";
-import { extended, noticeOf, readLocalCopy, type Workspaces } from "../../call/freshness.js";
+import { noticeOf, readLocalCopy, type Workspaces } from "../../call/freshness.js";
 import type { Uses } from "../../call/parts.js";
+import { reworded } from "../../call/wording.js";
 import { FleetmemError } from "../../errors.js";
 import type { Workspace } from "../../names.js";
-import { type FreshRead, type GuardParts, judge, type Witness, witness } from "./guard.js";
+import { type GuardParts, judge, type Witness, witness } from "./guard.js";
+import type { FreshRead } from "./obligations.js";
 import type { AbsentOwner, GuardReport, ReadReport } from "./shapes.js";
 
 export interface ReadParts extends GuardParts, Uses<"replication"> {
@@ -60,7 +62,7 @@ async function fallBack<Result extends object>(
   });
   const guard = await oblige(witnessed);
   if (!(result instanceof FleetmemError)) return { ...result, guard };
-  throw extended(result, guard.directive, { guard });
+  throw reworded(result, `${result.message} ${guard.directive}`, { guard });
 }
 
 /**

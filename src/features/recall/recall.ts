@@ -1,6 +1,5 @@
+import type { Uses } from "../../call/parts.js";
 import type { Filters } from "../../records/filters.js";
-import type { Records } from "../../records/records.js";
-import type { Store } from "../../store/store.js";
 import type { Embeddings } from "./embeddings/embeddings.js";
 import type { QueryVector } from "./embeddings/meaning.js";
 import type { Neighbour } from "./embeddings/nearest.js";
@@ -9,11 +8,7 @@ import { type Found, hitsFor, Search } from "./search.js";
 import { TermLookup } from "./term-lookup.js";
 import type { Weights } from "./weights.js";
 
-export interface RecallParts {
-  store: Store;
-  records: Records;
-  embeddings: Embeddings;
-}
+export type RecallParts = Uses<"records" | "store"> & { embeddings: Embeddings };
 
 export interface RecallRequest {
   text: string;

@@ -44,10 +44,10 @@ export function governanceFrom(
 ): Governance {
   if (!record?.shown) return { governor: null, deciders: [] };
   const { shown, conflicts } = record;
-  const ruling = (conflicts.length > 0 && commonAncestor(historyOf(record), [shown, ...conflicts])) || shown;
+  const deciding = (conflicts.length > 0 && commonAncestor(historyOf(record), [shown, ...conflicts])) || shown;
   return {
-    governor: ruling.owner || ruling.content?.governor || null,
-    deciders: (ruling.content ?? shown.content)?.deciders ?? [],
+    governor: deciding.owner || deciding.content?.governor || null,
+    deciders: (deciding.content ?? shown.content)?.deciders ?? [],
   };
 }
 

@@ -2,10 +2,10 @@ import type { Uses } from "../../call/parts.js";
 import { FleetmemError, invariant } from "../../errors.js";
 import { PROPOSAL } from "../../features/documents/kinds.js";
 import { MEMORY } from "../../features/memory/kinds.js";
+import type { ListQuery } from "../../features/memory/list.js";
 import { settingsOf } from "../../features/workspaces/governance.js";
 import { LIMITS } from "../../limits.js";
-import type { Workspace } from "../../names.js";
-import { type Condition, conditionOf, type Filters } from "../../records/filters.js";
+import { type Condition, conditionOf } from "../../records/filters.js";
 import type { WorkspaceRecords } from "../../records/workspace-records.js";
 import type { Store } from "../../store/store.js";
 import { exportedRecord } from "./exported-record.js";
@@ -15,13 +15,6 @@ export interface ExportPage {
   records: Fields[];
   /** Null on the last page. */
   next: string | null;
-}
-
-export interface ExportQuery {
-  workspace: Workspace;
-  filters: Filters;
-  limit: number;
-  after?: string | undefined;
 }
 
 type ExportParts = Uses<"frames" | "records" | "store">;
@@ -61,7 +54,7 @@ function workspaceRecords({ frames }: ExportParts, reader: WorkspaceRecords): Fi
   return settings ? [...local, settings] : local;
 }
 
-export function exportPage(parts: ExportParts, query: ExportQuery, nowMs: number): ExportPage {
+export function exportPage(parts: ExportParts, query: ListQuery, nowMs: number): ExportPage {
   const { store, records } = parts;
   const { workspace, filters, limit } = query;
   const start: Place = query.after === undefined ? [0, "", -1, ""] : decodePlace(query.after);

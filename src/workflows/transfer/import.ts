@@ -1,5 +1,5 @@
+import type { Identity } from "../../call/call.js";
 import { type ErrorCode, FleetmemError } from "../../errors.js";
-import { isShallow } from "../../json.js";
 import { LIMITS } from "../../limits.js";
 import { ContentKeys, essenceOf } from "./content-keys.js";
 import {
@@ -7,9 +7,9 @@ import {
   type Entry,
   type Fields,
   IDENTITY_FIELDS,
-  type Identity,
   IMPORT_FORMATS,
   isSkip,
+  nestingFault,
   type Skip,
 } from "./formats/entry.js";
 import { type ReadOptions, readEntries } from "./formats/read.js";
@@ -133,9 +133,8 @@ class ImportRun {
 
   /** Gives a draft its key, from what the file states, and then what the file suggests of its identity. */
   private completed({ line, fields, suggested, essence }: Draft): { line: number; record: Fields } | Skip {
-    if (!isShallow(fields, LIMITS.metaDepth + 3)) {
-      return { line, reason: `It is nested more than ${LIMITS.metaDepth} levels deep.` };
-    }
+    const reason = nestingFault(fields);
+    if (reason) return { line, reason };
     const isMemory = (fields.kind ?? "memory") === "memory";
     if (isMemory && fields.id === undefined) fields.key ??= this.keys.next(essence ?? essenceOf(fields));
 

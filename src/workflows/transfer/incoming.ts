@@ -8,11 +8,11 @@ import type { ImportedMemory } from "../../features/memory/import.js";
 import { MEMORY } from "../../features/memory/kinds.js";
 import type { NewMemory } from "../../features/memory/memory.js";
 import { contentOf, keyedMemoryId } from "../../features/memory/remember.js";
-import { isJsonObject, isShallow } from "../../json.js";
+import { isJsonObject } from "../../json.js";
 import { LIMITS } from "../../limits.js";
 import { type Author, agentName, foldName, isPlaceholder, type Workspace } from "../../names.js";
 import { ContentKeys, essenceOf, isContentKey } from "./content-keys.js";
-import { type Fields, isSkip } from "./formats/entry.js";
+import { type Fields, isSkip, nestingFault } from "./formats/entry.js";
 import { ownRecord } from "./formats/own-record.js";
 import { type Head, name, type Recreation, recordId } from "./incoming-state.js";
 import { PORTABLE_KINDS } from "./portable-kinds.js";
@@ -56,8 +56,8 @@ export class Intake {
   /** Throws what is wrong with the record. */
   take(given: unknown): Incoming | { local: Workspace } {
     if (!isJsonObject(given)) throw invalid("It is not a JSON object.");
-    if (!isShallow(given, LIMITS.metaDepth + 3))
-      throw invalid(`It is nested more than ${LIMITS.metaDepth} levels deep.`);
+    const fault = nestingFault(given);
+    if (fault) throw invalid(fault);
     const entry = ownRecord(given, 0);
     if (isSkip(entry)) throw invalid(entry.reason);
     const { kind = "memory" } = entry.fields;

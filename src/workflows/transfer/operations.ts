@@ -76,11 +76,7 @@ function writeSlice(
 }
 
 /** An import must not publish what was private. It does not, though, withdraw what peers already share. */
-function keepLocal(
-  { store, frames }: Uses<"frames" | "store">,
-  workspace: Workspace,
-  isDry: boolean,
-): "imported" | "unchanged" {
+function keepLocal({ store, frames }: Parts, workspace: Workspace, isDry: boolean): "imported" | "unchanged" {
   const head = frames.logOf(workspace);
   if (head?.local) return "unchanged";
   if (head?.position) {

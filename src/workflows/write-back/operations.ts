@@ -3,6 +3,7 @@ import type { Call } from "../../call/call.js";
 import * as fields from "../../call/fields.js";
 import { operation } from "../../call/operation.js";
 import { confirmedShape, updatedSchema } from "../../call/shapes.js";
+import { reworded } from "../../call/wording.js";
 import { recordOf, type WriteParts, writeSteps } from "../../call/write.js";
 import { FleetmemError } from "../../errors.js";
 import { planDecisions } from "../../features/decisions/decisions.js";
@@ -50,13 +51,7 @@ function part<T>(name: string, check: () => T): T {
     return check();
   } catch (error) {
     if (!(error instanceof FleetmemError)) throw error;
-    const message = `The whole write-back was refused, because of ${name}. ${error.message}`;
-    throw new FleetmemError(
-      error.code,
-      message,
-      { text: error.hint, tool: error.toolHint },
-      { ...error.details, part: name },
-    );
+    throw reworded(error, `The whole write-back was refused, because of ${name}. ${error.message}`, { part: name });
   }
 }
 
@@ -86,7 +81,8 @@ function editsOf(
   );
 }
 
-interface Placed {
+/** A record that the call wrote or repeated, and the frame that holds that version. */
+interface Stored {
   id: RecordId;
   frame: FrameId;
 }
@@ -141,7 +137,7 @@ export const writeBack = operation({
     const paths = new Set(edits.map(({ path }) => documentId(author.workspace, path)));
 
     // With a key, every decision and memory is in the frame itself. Without one, some may be in earlier frames.
-    const placed = (kind: Kind, frame: Committed, steps: readonly Step[] | undefined): Placed[] =>
+    const stored = (kind: Kind, frame: Committed, steps: readonly Step[] | undefined): Stored[] =>
       steps?.map((step) => ({
         id: recordOf(call, author.workspace, step),
         frame: isDraft(step) ? frame.version : step.id,
@@ -177,10 +173,10 @@ export const writeBack = operation({
             const step = steps?.[index];
             return savedDocument(reader, path, step && !isDraft(step) ? step.id : committed.version);
           }),
-          decisions: placed(DECISION, committed, steps?.slice(edits.length, firstMemory)).map(({ id }) =>
+          decisions: stored(DECISION, committed, steps?.slice(edits.length, firstMemory)).map(({ id }) =>
             savedDecision(call, author.workspace, id),
           ),
-          memories: placed(MEMORY, committed, steps?.slice(firstMemory)).map(({ id, frame }) => ({
+          memories: stored(MEMORY, committed, steps?.slice(firstMemory)).map(({ id, frame }) => ({
             id: String(id),
             version: String(frame),
           })),

@@ -56,11 +56,7 @@ function purge(call: Call<CommitParts>, purger: Purger, typed: string, keyed: Ke
 }
 
 /** A memory that was forgotten and collected names its subject only in the snapshots. */
-async function everAbout(
-  parts: Uses<"clock" | "home" | "key" | "store">,
-  workspace: Workspace,
-  subject: string,
-): Promise<RecordId[]> {
+async function retainedAnywhere(parts: Parts, workspace: Workspace, subject: string): Promise<RecordId[]> {
   const { store, clock, home } = parts;
   const found = [await retainedAbout(clock, { db: store.db, table: "retired_bodies" }, workspace, subject)];
   for (const file of store.db.memory ? [] : [...managedSnapshots(home).map(({ file }) => file), ...ownBackups(parts)]) {
@@ -123,7 +119,7 @@ export const forgetAbout = operation({
     const isPurge = input.purge ?? false;
     // What other nodes have written about the subject should go too.
     if (!call.caller.local) await parts.replication.beforeRead();
-    const retained = isPurge ? await everAbout(parts, workspace, subject) : [];
+    const retained = isPurge ? await retainedAnywhere(parts, workspace, subject) : [];
     const targets = await stillToForget(parts, author, [...liveAbout(parts, workspace, subject), ...retained], isPurge);
     if (input.dryRun) return { ids: targets.map(String), copies: 0 };
 

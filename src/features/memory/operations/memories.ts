@@ -3,6 +3,7 @@ import type { Call } from "../../../call/call.js";
 import { type ConfirmationParts, replicate } from "../../../call/confirmation.js";
 import * as fields from "../../../call/fields.js";
 import { filtersOf } from "../../../call/filters.js";
+import type { Workspaces } from "../../../call/freshness.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
 import { historyEntrySchema, memoryShape, updatedSchema, writeNotice } from "../../../call/shapes.js";
@@ -45,11 +46,7 @@ export async function written(call: Call<ConfirmationParts>, write: MemoryWrite)
 }
 
 /** The record that an id, a prefix or a decision's label names, live or not. */
-export function requireRecord(
-  call: Call<Uses<"records" | "store">>,
-  workspaces: readonly [Workspace, ...Workspace[]],
-  id: string,
-): RecordState {
+export function requireRecord(call: Call<Uses<"records" | "store">>, workspaces: Workspaces, id: string): RecordState {
   const { store, records } = call.parts;
   for (const workspace of workspaces) {
     const record =
@@ -68,12 +65,7 @@ function notListed({ id, kind }: RecordState): FleetmemError {
   });
 }
 
-function similarMemories(
-  { parts, about }: Call<Uses<"clock" | "records" | "store">>,
-  workspace: Workspace,
-  text: string,
-  except: string,
-): Memory[] {
+function similarMemories({ parts, about }: Call<Parts>, workspace: Workspace, text: string, except: string): Memory[] {
   return parts.store.read(() => {
     const log = parts.records.logOf(workspace) ?? 0;
     const request = { log, text, except, limit: LIMITS.similarMemories, nowMs: parts.clock.now() };

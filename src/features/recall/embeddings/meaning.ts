@@ -7,7 +7,8 @@ import type { EmbedderConnection } from "./connection.js";
 import { leavesMachine, providerOf, spaceName } from "./provider.js";
 import type { EmbeddingQueue } from "./queue.js";
 
-export type Mode = "text" | "semantic" | "hybrid";
+export const MODES = ["text", "semantic", "hybrid"] as const;
+export type Mode = (typeof MODES)[number];
 
 export interface QueryVector {
   space: number;

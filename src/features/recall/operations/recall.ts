@@ -11,13 +11,11 @@ import { type Memory, memoryOf } from "../../../records/report.js";
 import { type ReadParts, reading } from "../../guard/reading.js";
 import { readShape } from "../../guard/shapes.js";
 import { withinBudget } from "../budget.js";
-import type { Embeddings } from "../embeddings/embeddings.js";
-import { recallRecords } from "../recall.js";
+import { MODES } from "../embeddings/meaning.js";
+import { type RecallParts, recallRecords } from "../recall.js";
 import type { Explanation, Found } from "../search.js";
 
-type Parts = ReadParts & { embeddings: Embeddings };
-
-const MODES = ["text", "semantic", "hybrid"] as const;
+type Parts = ReadParts & RecallParts;
 
 function explanationSchema(): z.ZodType<Explanation> {
   const numbers = z.record(z.string(), z.number());

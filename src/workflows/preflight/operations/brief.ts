@@ -55,11 +55,7 @@ function itemOf(record: RecordState): BriefItem {
 }
 
 /** The agent's own documents come first, and a decision that was superseded is left out. */
-function readState(
-  call: Call<Uses<"records" | "store"> & { textIndex: TextIndex }>,
-  workspace: Workspace,
-  nowMs: number,
-): State {
+function readState(call: Call<Parts>, workspace: Workspace, nowMs: number): State {
   const { parts } = call;
   const log = parts.records.logOf(workspace) ?? 0;
   const isOwn = (record: RecordState): number => Number(record.shown?.owner === call.agentIfAny());
@@ -74,11 +70,7 @@ function readState(
 }
 
 /** State and decisions are a fresh read. Where the guard withholds them, the brief goes on without. */
-async function guardedState(
-  call: Call<ReadParts & { textIndex: TextIndex }>,
-  workspace: Workspace,
-  purpose = "brief",
-): Promise<State & ReadReport> {
+async function guardedState(call: Call<Parts>, workspace: Workspace, purpose = "brief"): Promise<State & ReadReport> {
   try {
     const options = { fresh: !call.caller.local, purpose };
     return await reading(call, [workspace], options, (nowMs) => readState(call, workspace, nowMs));

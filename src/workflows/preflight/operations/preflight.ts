@@ -16,7 +16,8 @@ import { recordLoops } from "../open-loops.js";
 import { combine, type Findings, findingsShape, NO_FINDINGS, type OpenLoop, renderPreflight } from "../report.js";
 import { recordArtifacts, recordMarkers } from "../workspace.js";
 
-type Parts = Uses<"clock" | "records" | "store"> & { rechecks: Rechecks };
+type FindingParts = Uses<"clock" | "records" | "store">;
+type Parts = FindingParts & { rechecks: Rechecks };
 
 const CHANGES_NAMED = 3;
 
@@ -62,7 +63,7 @@ function loopOf({ id, purpose, changes }: ObligationReport): OpenLoop {
 }
 
 function findInWorkspace(
-  { parts }: Call<Uses<"clock" | "records" | "store">>,
+  { parts }: Call<FindingParts>,
   workspace: Workspace,
   agent: Agent | undefined,
   limit: number,
@@ -82,7 +83,7 @@ function findInWorkspace(
 }
 
 /** The node's part of the preflight. Without a workspace it has only obligations. */
-export function findOnNode(call: Call<Uses<"clock" | "records" | "store">>, limit: number): NodeFindings {
+export function findOnNode(call: Call<FindingParts>, limit: number): NodeFindings {
   const { store } = call.parts;
   const agent = call.agentIfAny();
   const workspace = call.workspaceIfAny();

@@ -1,9 +1,11 @@
+import type { Identity } from "../../../call/call.js";
+import { isShallow } from "../../../json.js";
+import { LIMITS } from "../../../limits.js";
+
 export const IMPORT_FORMATS = ["jsonl", "csv", "server-memory", "mem0", "ai-memory", "markdown"] as const;
 export type ImportFormat = (typeof IMPORT_FORMATS)[number];
 
 export const IDENTITY_FIELDS = ["agent", "subject", "workspace", "session"] as const;
-export type IdentityField = (typeof IDENTITY_FIELDS)[number];
-export type Identity = Partial<Record<IdentityField, string | undefined>>;
 
 export type Fields = Record<string, unknown>;
 
@@ -55,4 +57,11 @@ export function present(fields: Fields): Fields {
 export function quoted(value: unknown): string {
   const text = typeof value === "string" ? value : typeof value === "object" ? "…" : String(value);
   return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+}
+
+/** Why a record is too deep to look into safely, if it is. It allows for the levels around a rival's `meta`. */
+export function nestingFault(record: Fields): string | undefined {
+  return isShallow(record, LIMITS.metaDepth + 3)
+    ? undefined
+    : `It is nested more than ${LIMITS.metaDepth} levels deep.`;
 }

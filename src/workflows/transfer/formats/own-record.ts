@@ -1,7 +1,8 @@
+import type { Identity } from "../../../call/call.js";
 import { isJsonObject, jsonOrText } from "../../../json.js";
 import { isPlaceholder } from "../../../names.js";
 import { normalized } from "../../../unicode.js";
-import { type Entry, type Fields, IDENTITY_FIELDS, type Identity, isBlank, present } from "./entry.js";
+import { type Entry, type Fields, IDENTITY_FIELDS, isBlank, present } from "./entry.js";
 
 const OWN_FIELDS = new Map<string, string>([
   ...["text", "tags", "meta", "at", "key", "pinned", ...IDENTITY_FIELDS].map((name) => [name, name] as const),
