@@ -3,8 +3,8 @@ import type { Call } from "../../call/call.js";
 import * as fields from "../../call/fields.js";
 import { operation } from "../../call/operation.js";
 import type { Uses } from "../../call/parts.js";
-import { confirmedShape } from "../../call/shapes.js";
-import { recordOf, type WriteParts, writeSteps } from "../../call/write.js";
+import { confirmedShape, type Infer } from "../../call/shapes.js";
+import { onlyRecordOf, type WriteParts, writeSteps } from "../../call/write.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { agentName, type RecordId, type Workspace } from "../../names.js";
@@ -13,10 +13,10 @@ import { readShape } from "../guard/shapes.js";
 import { type RecallParts, recallRecords } from "../recall/recall.js";
 import type { TextIndex } from "../recall/text-index.js";
 import {
-  type Decision,
   type DecisionRecord,
   type DecisionRecords,
   decisionRefs,
+  decisionSchema,
   decisionsIn,
   isLabel,
   labelled,
@@ -24,21 +24,25 @@ import {
   planDecisions,
   reportDecision,
 } from "./decisions.js";
-import { decisionFields, decisionSchema } from "./fields.js";
+import { decisionFields } from "./fields.js";
 import { DECISION } from "./kinds.js";
 
 type Parts = ReadParts & WriteParts & DecisionParts;
 export type DecisionParts = RecallParts & Uses<"clock"> & { textIndex: TextIndex };
 
-export interface SavedDecision {
-  id: string;
-  label: string;
-  /** Earlier decisions on the same question, closest first. */
-  related: Decision[];
+export function savedDecisionShape() {
+  return {
+    id: z.string(),
+    label: z.string(),
+    /** Earlier decisions on the same question, closest first. */
+    related: z.array(decisionSchema()),
+  };
 }
 
+export type SavedDecision = Infer<typeof savedDecisionShape>;
+
 function search(
-  call: Call<RecallParts & Uses<"clock">>,
+  call: Call<DecisionParts>,
   reader: DecisionRecords,
   text: string,
   limit: number,
@@ -64,10 +68,6 @@ export function savedDecision(call: Call<DecisionParts>, workspace: Workspace, i
   return { id, label: labelOf(reader, id, content.number), related };
 }
 
-export function savedDecisionShape(): { [Field in keyof SavedDecision]: z.ZodType<SavedDecision[Field]> } {
-  return { id: z.string(), label: z.string(), related: z.array(decisionSchema()) };
-}
-
 export const decide = operation({
   summary: "Record a decision with its rationale, and get the earlier ones on the same question",
   access: "write",
@@ -86,8 +86,7 @@ export const decide = operation({
       request: ["decide", wanted],
       recognises: (changes) => changes.length === 1 && changes[0]?.kind === DECISION,
       plan: (writing) => planDecisions({ ...writing, textIndex: call.parts.textIndex }, [wanted]),
-      saved: ({ workspace }, { changes }, [step] = []) =>
-        savedDecision(call, workspace, (step ? recordOf(call, workspace, step) : changes[0]?.record) as RecordId),
+      saved: ({ workspace }, committed) => savedDecision(call, workspace, onlyRecordOf(call, committed)),
     });
   },
 });

@@ -1,3 +1,6 @@
+import * as z from "zod";
+import { formatAge } from "../../calendar.js";
+import type { Infer } from "../../call/shapes.js";
 import { sha256Hex } from "../../log/bytes.js";
 
 export const VERDICTS = ["PEER_AVAILABLE", "WAIT_FOR_PEER", "USE_STALE_FALLBACK", "DEFER_DECISION"] as const;
@@ -15,13 +18,17 @@ export interface Situation {
   policy: Policy | null;
 }
 
-export interface Ruling {
-  verdict: Verdict;
-  /** Null is infinite. */
-  stalenessSec: number | null;
-  directive: string;
-  digest: string;
+export function rulingShape() {
+  return {
+    verdict: z.enum(VERDICTS),
+    /** Null is infinite. */
+    stalenessSec: z.number().nullable(),
+    directive: z.string(),
+    digest: z.string(),
+  };
 }
+
+export type Ruling = Infer<typeof rulingShape>;
 
 export function stalenessOf(lastCatchUpSec: number | undefined, nowSec: number): number {
   return lastCatchUpSec === undefined || lastCatchUpSec > nowSec ? Infinity : nowSec - lastCatchUpSec;
@@ -37,18 +44,6 @@ function wholeSeconds(seconds: number): string {
 function pythonJson(fields: Record<string, string>): string {
   const pairs = Object.entries(fields).map(([name, value]) => `"${name}": ${JSON.stringify(value)}`);
   return `{${pairs.join(", ")}}`.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
-
-const AGE_UNITS = [
-  ["d", 86_400],
-  ["h", 3600],
-  ["m", 60],
-] as const;
-
-/** A rough length of time, for people and models. */
-export function formatAge(seconds: number): string {
-  const [unit, size] = AGE_UNITS.find(([, unitSec]) => seconds >= 2 * unitSec) ?? ["s", 1];
-  return `${Math.round(seconds / size)}${unit}`;
 }
 
 /** The guard: a pure function of the policy and the staleness. */

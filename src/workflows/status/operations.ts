@@ -6,7 +6,7 @@ import { isoTime } from "../../clock.js";
 import { edgeReportSchema, linkReportSchema, reportEdges, reportLinks } from "../../features/fleet/link-report.js";
 import { ownName } from "../../features/fleet/names.js";
 import { reportBackups } from "../../features/maintenance/backups/schedule.js";
-import { embeddingsShape } from "../../features/recall/embeddings/shapes.js";
+import { embeddingsShape } from "../../features/recall/embeddings/embeddings.js";
 import type { RecallParts } from "../../features/recall/recall.js";
 import { reportWorkspaces, workspaceReportSchema } from "../../features/workspaces/operations.js";
 import { isSystemLog } from "../../names.js";

@@ -1,12 +1,13 @@
 import * as z from "zod";
 import { Call } from "../../call/call.js";
-import { replicate } from "../../call/confirmation.js";
+import { type ConfirmationParts, replicate } from "../../call/confirmation.js";
 import * as fields from "../../call/fields.js";
 import { filtersOf } from "../../call/filters.js";
 import { isFieldList } from "../../call/input.js";
 import { operation } from "../../call/operation.js";
 import type { Uses } from "../../call/parts.js";
-import { writeNotice } from "../../call/shapes.js";
+import { type Infer, writeNotice } from "../../call/shapes.js";
+import type { CommitParts } from "../../call/write.js";
 import { sleep } from "../../clock.js";
 import { ERROR_CODES, type ErrorCode, FleetmemError } from "../../errors.js";
 import { type ReadParts, reading } from "../../features/guard/reading.js";
@@ -16,11 +17,10 @@ import { LIMITS } from "../../limits.js";
 import type { Author, Workspace } from "../../names.js";
 import { costOf, type Pace, paceOf } from "../../store/pace.js";
 import { exportPage } from "./export-page.js";
-import type { BatchResult } from "./import.js";
 import { type Incoming, Intake } from "./incoming.js";
 import { Recreator } from "./recreate.js";
 
-type Parts = Uses<"clock" | "frames" | "membership" | "random" | "records" | "replication" | "store" | "writer">;
+type Parts = CommitParts & ConfirmationParts & Uses<"clock" | "frames" | "membership">;
 
 /** A version that is made again is planned, signed and folded alone, which takes as long as this many frames. */
 const RECREATION_FRAMES = 4;
@@ -56,7 +56,7 @@ function* slicesOf(batch: readonly Numbered[], pace: Pace): Generator<[slice: Nu
 }
 
 function writeSlice(
-  { parts, caller }: Call<Uses<"random" | "records" | "store" | "writer">>,
+  { parts, caller }: Call<CommitParts>,
   slice: Numbered[],
   nowMs: number,
   isDry: boolean,
@@ -76,11 +76,7 @@ function writeSlice(
 }
 
 /** An import must not publish what was private. It does not, though, withdraw what peers already share. */
-function keepLocal(
-  { store, frames }: Uses<"frames" | "store">,
-  workspace: Workspace,
-  isDry: boolean,
-): "imported" | "unchanged" {
+function keepLocal({ store, frames }: Parts, workspace: Workspace, isDry: boolean): "imported" | "unchanged" {
   const head = frames.logOf(workspace);
   if (head?.local) return "unchanged";
   if (head?.position) {
@@ -100,14 +96,30 @@ function differs(incoming: Incoming): FleetmemError {
 }
 
 /** Even a batch that added nothing is waited for, so that a retry confirms what the first attempt saved. */
-async function replicateAll(
-  call: Call<Uses<"frames" | "replication" | "store">>,
-  workspaces: Iterable<Workspace>,
-  result: BatchResult,
-): Promise<void> {
+async function replicateAll(call: Call<Parts>, workspaces: Iterable<Workspace>, result: BatchResult): Promise<void> {
   const heads = [...workspaces].flatMap((workspace) => call.parts.frames.logOf(workspace) ?? []);
   await Promise.all(heads.map((head) => replicate(call, head, { ...result })));
 }
+
+function batchResultSchema() {
+  return z.object({
+    imported: z.number(),
+    unchanged: z.number(),
+    skipped: z.array(
+      z.object({
+        line: z.number().describe("The record's place in the batch, from 1"),
+        reason: z.string(),
+        code: z.enum(Object.keys(ERROR_CODES) as ErrorCode[]),
+        missing: z.array(z.string()).optional(),
+      }),
+    ),
+    workspaces: z.array(z.string()),
+    notice: writeNotice(),
+  });
+}
+
+/** What `import` answers for one batch. */
+export type BatchResult = Infer<typeof batchResultSchema>;
 
 const importRecords = operation({
   summary: "Import one batch of records, each as in a line of a JSON Lines file",
@@ -120,21 +132,7 @@ const importRecords = operation({
     session: fields.writeFields.session,
     subject: z.string().optional().describe("For memories that name none"),
   }),
-  output: () =>
-    z.object({
-      imported: z.number(),
-      unchanged: z.number(),
-      skipped: z.array(
-        z.object({
-          line: z.number().describe("The record's place in the batch, from 1"),
-          reason: z.string(),
-          code: z.enum(Object.keys(ERROR_CODES) as ErrorCode[]),
-          missing: z.array(z.string()).optional(),
-        }),
-      ),
-      workspaces: z.array(z.string()),
-      notice: writeNotice(),
-    }),
+  output: batchResultSchema,
   async run(outer: Call<Parts>, input): Promise<BatchResult> {
     const { parts, caller } = outer;
     const call = new Call(parts, {

@@ -3,6 +3,7 @@ import type { Call } from "../../call/call.js";
 import * as fields from "../../call/fields.js";
 import { operation } from "../../call/operation.js";
 import { confirmedShape, updatedSchema } from "../../call/shapes.js";
+import { reworded } from "../../call/wording.js";
 import { recordOf, type WriteParts, writeSteps } from "../../call/write.js";
 import { FleetmemError } from "../../errors.js";
 import { planDecisions } from "../../features/decisions/decisions.js";
@@ -12,10 +13,11 @@ import { type DecisionParts, savedDecision, savedDecisionShape } from "../../fea
 import { documentId } from "../../features/documents/document.js";
 import { type Edit, planAppend, planWrite, takenPaths } from "../../features/documents/edits.js";
 import * as state from "../../features/documents/fields.js";
-import { ownerWarnings } from "../../features/documents/hand-over.js";
+import { ownerWarnings, warningsSchema } from "../../features/documents/hand-over.js";
 import { DOCUMENT } from "../../features/documents/kinds.js";
 import { editOf } from "../../features/documents/operations/edit.js";
-import { savedDocument } from "../../features/documents/saved.js";
+import { savedDocument, savedDocumentShape } from "../../features/documents/saved.js";
+import { metaField } from "../../features/memory/fields.js";
 import { MEMORY } from "../../features/memory/kinds.js";
 import type { NewMemory } from "../../features/memory/memory.js";
 import { planMemories } from "../../features/memory/remember.js";
@@ -40,7 +42,7 @@ const memory = fields.entry({
   pin: fields.flag.optional(),
   at: fields.time.optional(),
   expires: fields.duration.optional(),
-  meta: fields.meta.optional(),
+  meta: metaField.optional(),
 });
 
 /** Runs one part's check, and names that part in its error. */
@@ -49,13 +51,7 @@ function part<T>(name: string, check: () => T): T {
     return check();
   } catch (error) {
     if (!(error instanceof FleetmemError)) throw error;
-    const message = `The whole write-back was refused, because of ${name}. ${error.message}`;
-    throw new FleetmemError(
-      error.code,
-      message,
-      { text: error.hint, tool: error.toolHint },
-      { ...error.details, part: name },
-    );
+    throw reworded(error, `The whole write-back was refused, because of ${name}. ${error.message}`, { part: name });
   }
 }
 
@@ -85,7 +81,8 @@ function editsOf(
   );
 }
 
-interface Placed {
+/** A record that the call wrote or repeated, and the frame that holds that version. */
+interface Stored {
   id: RecordId;
   frame: FrameId;
 }
@@ -101,13 +98,13 @@ export const writeBack = operation({
   }),
   output: () =>
     z.object({
-      documents: z.array(z.object(state.savedDocumentShape())),
+      documents: z.array(z.object(savedDocumentShape())),
       decisions: z.array(z.object(savedDecisionShape())),
       memories: z.array(z.object({ id: z.string(), version: z.string() })),
       version: z.string().describe("The frame that holds all of it"),
       ...confirmedShape(),
       updated: updatedSchema(),
-      warnings: state.warningsSchema(),
+      warnings: warningsSchema(),
     }),
   run(call: Call<Parts>, input) {
     const author = call.author(input);
@@ -140,7 +137,7 @@ export const writeBack = operation({
     const paths = new Set(edits.map(({ path }) => documentId(author.workspace, path)));
 
     // With a key, every decision and memory is in the frame itself. Without one, some may be in earlier frames.
-    const placed = (kind: Kind, frame: Committed, steps: readonly Step[] | undefined): Placed[] =>
+    const stored = (kind: Kind, frame: Committed, steps: readonly Step[] | undefined): Stored[] =>
       steps?.map((step) => ({
         id: recordOf(call, author.workspace, step),
         frame: isDraft(step) ? frame.version : step.id,
@@ -168,17 +165,18 @@ export const writeBack = operation({
           ...part("memories", () => planMemories(writing, memories)).map(({ step }) => step),
         ];
       },
-      saved(reader, committed, steps) {
+      saved(reader, committed) {
+        const { steps } = committed;
         const firstMemory = edits.length + decisions.length;
         return {
           documents: edits.map(({ path }, index) => {
             const step = steps?.[index];
             return savedDocument(reader, path, step && !isDraft(step) ? step.id : committed.version);
           }),
-          decisions: placed(DECISION, committed, steps?.slice(edits.length, firstMemory)).map(({ id }) =>
+          decisions: stored(DECISION, committed, steps?.slice(edits.length, firstMemory)).map(({ id }) =>
             savedDecision(call, author.workspace, id),
           ),
-          memories: placed(MEMORY, committed, steps?.slice(firstMemory)).map(({ id, frame }) => ({
+          memories: stored(MEMORY, committed, steps?.slice(firstMemory)).map(({ id, frame }) => ({
             id: String(id),
             version: String(frame),
           })),

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { formatAge } from "../../../calendar.js";
 import type { Call } from "../../../call/call.js";
 import * as fields from "../../../call/fields.js";
 import { type FreshnessReport, reportFreshness } from "../../../call/freshness.js";
@@ -6,11 +7,10 @@ import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
 import { FleetmemError } from "../../../errors.js";
 import { type DecisionRecord, decisionsIn, reportDecision } from "../../../features/decisions/decisions.js";
-import type { GuardReport } from "../../../features/guard/guard.js";
 import { type ReadParts, reading } from "../../../features/guard/reading.js";
 import type { Rechecks } from "../../../features/guard/rechecks.js";
-import { type ReadReport, readShape } from "../../../features/guard/shapes.js";
-import { formatAge } from "../../../features/guard/verdict.js";
+import { type GuardReport, type ReadReport, readShape } from "../../../features/guard/shapes.js";
+import { countListed } from "../../../features/memory/list.js";
 import type { TextIndex } from "../../../features/recall/text-index.js";
 import { LIMITS } from "../../../limits.js";
 import type { Workspace } from "../../../names.js";
@@ -19,8 +19,8 @@ import type { RecordState } from "../../../records/model.js";
 import { newestFirst } from "../../../records/newest.js";
 import { type Memory, memoryOf } from "../../../records/report.js";
 import { freshnessOf } from "../../../sync/peers/freshness.js";
-import { type BriefItem, fitBrief } from "../brief.js";
-import { findingsShape, findOnNode, refuseRepository, repositoryFields } from "./preflight.js";
+import { type Brief, type BriefItem, briefShape, fitBrief } from "../brief.js";
+import { findOnNode, preflightShape, refuseRepository, repositoryFields } from "./preflight.js";
 
 type Parts = ReadParts & { rechecks: Rechecks; textIndex: TextIndex };
 
@@ -29,10 +29,7 @@ const MOST = { documents: 50, decisions: 10, pinned: 100, memories: 20 };
 /** A copy that caught up less than this long ago is current, as far as a session can tell. */
 const CURRENT_SEC = 60;
 
-interface State {
-  documents: BriefItem[];
-  decisions: BriefItem[];
-}
+type State = Pick<Brief, "documents" | "decisions">;
 
 function latest(
   { store, records }: Uses<"records" | "store">,
@@ -51,11 +48,6 @@ function latest(
   ).flatMap(({ ref }) => records.load(ref) ?? []);
 }
 
-function countOf({ store }: Uses<"store">, log: number, filters: Filters, nowMs: number): number {
-  const { sql, values } = conditionOf(log, filters, nowMs);
-  return store.sql<{ count: number }>(`SELECT count(*) AS count FROM records r WHERE ${sql}`).get(values)?.count ?? 0;
-}
-
 function itemOf(record: RecordState): BriefItem {
   const { id, version, subject, text, updatedBy, at, conflicts } = memoryOf(record) as Memory;
   const name = conflicts.length > 0 ? `${subject} [in conflict]` : subject;
@@ -63,11 +55,7 @@ function itemOf(record: RecordState): BriefItem {
 }
 
 /** The agent's own documents come first, and a decision that was superseded is left out. */
-function readState(
-  call: Call<Uses<"records" | "store"> & { textIndex: TextIndex }>,
-  workspace: Workspace,
-  nowMs: number,
-): State {
+function readState(call: Call<Parts>, workspace: Workspace, nowMs: number): State {
   const { parts } = call;
   const log = parts.records.logOf(workspace) ?? 0;
   const isOwn = (record: RecordState): number => Number(record.shown?.owner === call.agentIfAny());
@@ -82,11 +70,7 @@ function readState(
 }
 
 /** State and decisions are a fresh read. Where the guard withholds them, the brief goes on without. */
-async function guardedState(
-  call: Call<ReadParts & { textIndex: TextIndex }>,
-  workspace: Workspace,
-  purpose = "brief",
-): Promise<State & ReadReport> {
+async function guardedState(call: Call<Parts>, workspace: Workspace, purpose = "brief"): Promise<State & ReadReport> {
   try {
     const options = { fresh: !call.caller.local, purpose };
     return await reading(call, [workspace], options, (nowMs) => readState(call, workspace, nowMs));
@@ -117,23 +101,6 @@ function caveatsOf({ guard, freshness, notice }: ReadReport): string[] {
   ];
 }
 
-function outputSchema() {
-  const text = z.string();
-  const items = z.array(z.object({ id: text, version: text, name: text, text, agent: text, at: text }));
-  const count = z.number();
-  return z.object({
-    ...findingsShape(),
-    documents: items,
-    decisions: items,
-    pinned: items,
-    memories: items,
-    omitted: z.object({ documents: count, decisions: count, pinned: count, memories: count }),
-    caveats: z.array(text),
-    budget: count,
-    ...readShape(),
-  });
-}
-
 export const brief = operation({
   summary: "What an agent should know as a session starts: the preflight, shared state, decisions and memories",
   access: "read",
@@ -145,7 +112,7 @@ export const brief = operation({
       .describe("In tokens"),
     purpose: fields.readFields.purpose,
   }),
-  output: outputSchema,
+  output: () => z.object({ ...preflightShape(), ...briefShape(), ...readShape() }),
   async run(call: Call<Parts>, input) {
     refuseRepository(input);
     const { parts } = call;
@@ -162,10 +129,10 @@ export const brief = operation({
         .filter((record) => !pinned.some(({ id }) => id === record.id))
         .slice(0, MOST.memories)
         .map(itemOf);
-      const pinCount = countOf(parts, log, pins, nowMs);
+      const pinCount = countListed(parts, log, pins, nowMs);
       const omitted = {
-        documents: countOf(parts, log, { kind: "document" }, nowMs) - state.documents.length,
-        decisions: countOf(parts, log, { kind: "decision" }, nowMs) - state.decisions.length,
+        documents: countListed(parts, log, { kind: "document" }, nowMs) - state.documents.length,
+        decisions: countListed(parts, log, { kind: "decision" }, nowMs) - state.decisions.length,
         pinned: pinCount - pinned.length,
         memories: Math.max(parts.records.tally(log, nowMs).memories - pinCount - memories.length, 0),
       };

@@ -13,10 +13,11 @@ import { setting } from "../../../store/settings.js";
 import type { NodeFindings } from "../caller-side.js";
 import { excerpt } from "../markers.js";
 import { recordLoops } from "../open-loops.js";
-import { combine, type Findings, NO_FINDINGS, type OpenLoop, renderPreflight } from "../report.js";
+import { combine, type Findings, findingsShape, NO_FINDINGS, type OpenLoop, renderPreflight } from "../report.js";
 import { recordArtifacts, recordMarkers } from "../workspace.js";
 
-type Parts = Uses<"clock" | "records" | "store"> & { rechecks: Rechecks };
+type FindingParts = Uses<"clock" | "records" | "store">;
+type Parts = FindingParts & { rechecks: Rechecks };
 
 const CHANGES_NAMED = 3;
 
@@ -35,24 +36,9 @@ export function refuseRepository(input: { dir?: string | undefined; author?: str
   );
 }
 
-export function findingsShape() {
-  const at = z.string();
-  const loop = z.object({
-    kind: z.enum(["obligation", "conflict", "proposal"]),
-    ref: z.string(),
-    summary: z.string(),
-    next: z.string(),
-    nextTool: z.string(),
-  });
-  const marker = { source: z.string(), line: z.number(), text: z.string(), at };
+export function preflightShape() {
   return {
-    openLoops: z.array(loop),
-    artifacts: z.array(
-      z.object({ ref: z.string(), summary: z.string(), kind: z.enum(["commit", "decision", "document"]), at }),
-    ),
-    markers: z.array(z.object({ ...marker, kind: z.enum(["file", "memory", "decision", "document"]) })),
-    more: z.object({ openLoops: z.number(), artifacts: z.number(), markers: z.number() }),
-    warnings: z.array(z.string()),
+    ...findingsShape(),
     folders: z.array(z.string()).describe("The folders of a repository that hold notes"),
     limit: z.number(),
     text: z.string().describe("The same as Markdown"),
@@ -77,7 +63,7 @@ function loopOf({ id, purpose, changes }: ObligationReport): OpenLoop {
 }
 
 function findInWorkspace(
-  { parts }: Call<Uses<"clock" | "records" | "store">>,
+  { parts }: Call<FindingParts>,
   workspace: Workspace,
   agent: Agent | undefined,
   limit: number,
@@ -88,7 +74,7 @@ function findInWorkspace(
   const reader = { store, records, workspace };
   const { markers, count } = recordMarkers(reader, log, limit, clock.now());
   return {
-    openLoops: agent ? recordLoops(reader, log, agent, clock.now()) : [],
+    openLoops: agent ? recordLoops(reader, agent, clock.now()) : [],
     artifacts: agent ? recordArtifacts(reader, agent) : [],
     markers,
     more: { ...NO_FINDINGS.more, markers: count - markers.length },
@@ -97,7 +83,7 @@ function findInWorkspace(
 }
 
 /** The node's part of the preflight. Without a workspace it has only obligations. */
-export function findOnNode(call: Call<Uses<"clock" | "records" | "store">>, limit: number): NodeFindings {
+export function findOnNode(call: Call<FindingParts>, limit: number): NodeFindings {
   const { store } = call.parts;
   const agent = call.agentIfAny();
   const workspace = call.workspaceIfAny();
@@ -121,7 +107,7 @@ export const preflight = operation({
     ...repositoryFields,
     limit: fields.count.optional().describe("Items a section; default: 50 in the lists and 5 in the text"),
   }),
-  output: () => z.object(findingsShape()),
+  output: () => z.object(preflightShape()),
   async run(call: Call<Parts>, input) {
     refuseRepository(input);
     await call.parts.rechecks.runDue();
