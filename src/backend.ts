@@ -15,7 +15,7 @@ export interface BackendOptions {
   worker?: boolean | undefined;
 }
 
-/** `auto` names the repository that the caller is in, so it is settled here, before a call can leave the process. */
+/** `auto` names the repository that the caller is in, so it is resolved here, before a call can leave the process. */
 function withAutoWorkspace(backend: Backend): Backend {
   const resolved = new Map<string, string>();
   const resolve = (name: string): string => {

@@ -52,7 +52,7 @@ const AS_OPTIONS = ["agent", "workspace", "session", "subject", "about", "user",
 const IMPORT_OPTIONS = ["format", "encoding", "dateOrder", "timezone", "dryRun", "allowSecret"];
 
 /** Names are replaced, and a scope is only ever narrowed. The framework adapters pass a scope of their own. */
-function laidOver(held: Caller, options: AsOptions & Pick<Caller, "scope">): Caller {
+function mergedCaller(held: Caller, options: AsOptions & Pick<Caller, "scope">): Caller {
   warnOfUnknownOptions("as()", options, AS_OPTIONS, ["scope"]);
   const { about, scope: asked, ...names } = options;
   let scope = asked ? narrowed(held.scope, asked) : held.scope;
@@ -74,7 +74,7 @@ function handleOf(backend: Backend, caller: Caller): Handle {
         backend.call("import", { records, dryRun, allowSecret }, local ? { ...caller, local } : caller),
       );
     },
-    as: (identity) => handleOf(backend, laidOver(caller, identity ?? {})),
+    as: (identity) => handleOf(backend, mergedCaller(caller, identity ?? {})),
   };
 }
 

@@ -285,8 +285,8 @@ const AROUND: Record<string, Probe> = {
     return outcomes.every((outcome) => outcome.status === "rejected" && outcome.reason.hint);
   },
   async "terminal output"({ focus }, timed) {
-    const { indent, oneLine, table } = await import("../../src/cli/layout.js");
-    const { printable } = await import("../../src/cli/terminal.js");
+    const { indent, oneLine, table } = await import("../../src/cli/output/layout.js");
+    const { printable } = await import("../../src/cli/output/terminal.js");
     const shown = async () => printable(table([[oneLine(focus.page)], [indent(focus.page)]]));
     return (await timed(shown)).includes(TOPIC);
   },

@@ -2,9 +2,9 @@ import { type BackendOptions, openBackend } from "../backend.js";
 import type { Caller } from "../call/call.js";
 import type { Backend, OperationName, OutputOf } from "../catalog.js";
 import { DAY_MS } from "../limits.js";
-import type { Declaration } from "./command.js";
-import type { Output } from "./output.js";
-import type { Flags } from "./parse.js";
+import type { Output } from "./output/output.js";
+import type { Declaration } from "./parsing/declaration.js";
+import type { Flags } from "./parsing/parse.js";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -15,6 +15,8 @@ export class Cli {
   readonly store: string | undefined;
   /** Whether calls go to another node's API, as `openBackend` decides it. */
   readonly isThinClient: boolean;
+  /** Whether the node is on this machine, with its database in its home. */
+  readonly hasOwnDatabase: boolean;
   readonly caller: Caller;
   private opened: Promise<Backend> | undefined;
 
@@ -28,6 +30,7 @@ export class Cli {
     this.home = flags.home || env.FLEETMEM_HOME;
     this.store = flags.store || env.FLEETMEM_STORE || undefined;
     this.isThinClient = !flags.home && !flags.store && Boolean(env.FLEETMEM_URL);
+    this.hasOwnDatabase = this.store === undefined && !this.isThinClient;
     this.caller = {
       agent: flags.agent ?? env.FLEETMEM_AGENT,
       workspace: flags.workspace ?? env.FLEETMEM_WORKSPACE,

@@ -1,9 +1,10 @@
 import { closest, distance } from "fastest-levenshtein";
 import { FleetmemError } from "../errors.js";
-import { indent, lines, table } from "./layout.js";
-import { parserOf } from "./parse.js";
-import { COMMANDS, commandsUnder, SECTIONS } from "./table.js";
-import { style } from "./terminal.js";
+import { commandsUnder } from "./command-line.js";
+import { indent, lines, table } from "./output/layout.js";
+import { style } from "./output/terminal.js";
+import { parserOf } from "./parsing/parse.js";
+import { COMMANDS, SECTIONS } from "./table.js";
 
 async function listed(names: readonly string[]): Promise<string> {
   const width = Math.max(...[...COMMANDS.keys()].map((name) => name.length));

@@ -1,12 +1,13 @@
 import { asFleetmemError, ERROR_CODES } from "../errors.js";
 import { Cli } from "./cli.js";
 import type { Command } from "./command.js";
-import { indent, lines } from "./layout.js";
-import { noticesOf } from "./notices.js";
-import { Output } from "./output.js";
-import { findCommand, hasFlag, parse } from "./parse.js";
+import { findCommand, hasFlag } from "./command-line.js";
+import { indent, lines } from "./output/layout.js";
+import { noticesOf } from "./output/notices.js";
+import { Output } from "./output/output.js";
+import { printable, style } from "./output/terminal.js";
+import { parse } from "./parsing/parse.js";
 import { COMMANDS } from "./table.js";
-import { printable, style } from "./terminal.js";
 
 async function runCommand(out: Output, name: string, command: Command, argv: readonly string[]): Promise<number> {
   const { input, flags } = await parse(name, command, argv);
@@ -17,7 +18,7 @@ async function runCommand(out: Output, name: string, command: Command, argv: rea
     if (out.isJson) out.json(result);
     else {
       out.print(command.render?.(result, input, cli) ?? "");
-      for (const notice of noticesOf(result)) out.note(style.yellow(notice));
+      for (const notice of noticesOf(result)) out.warn(notice);
     }
     return command.exitCode?.(result, input) ?? 0;
   } finally {
@@ -35,13 +36,13 @@ async function route(out: Output, argv: readonly string[]): Promise<number> {
 
   if (name === "" && (next === "version" || hasFlag(rest, "--version", "-V", "-v"))) {
     const { version } = (await import("../../package.json", { with: { type: "json" } })).default;
-    out.isJson ? out.json({ version }) : out.print(version);
+    out.result({ version }, version);
     return 0;
   }
   const { helpOf, noSuchCommand } = await import("./help.js");
   if (!load && (!wantsHelp || next !== undefined)) throw noSuchCommand(name, next);
   const help = await helpOf(name);
-  out.isJson ? out.json({ help: printable(help) }) : out.print(help);
+  out.result({ help: printable(help) }, help);
   return 0;
 }
 

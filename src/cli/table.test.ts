@@ -1,8 +1,9 @@
 import { expect, test, vi } from "vitest";
-import { findCommand, parse } from "./parse.js";
+import { findCommand } from "./command-line.js";
+import { parse } from "./parsing/parse.js";
 import { COMMANDS } from "./table.js";
 
-vi.mock("./stdin.js", () => ({ readStdin: async () => "piped" }));
+vi.mock("./parsing/stdin.js", () => ({ readStdin: async () => "piped" }));
 
 /** The words of an example, up to where the shell takes over. */
 function wordsOf(example: string) {

@@ -1,6 +1,4 @@
-import type { Command } from "./command.js";
-
-export type Loader = () => Promise<Command>;
+import type { CommandTable, Loader } from "./command.js";
 
 /** Every command, under its heading in the help. A command's code loads only when it runs. */
 export const SECTIONS: Record<string, Record<string, Loader>> = {
@@ -49,7 +47,7 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
   "Agents and applications": {
     setup: async () => (await import("./commands/setup.js")).setup,
     mcp: async () => (await import("./commands/mcp.js")).mcp,
-    completion: async () => (await import("./commands/completion.js")).completion,
+    completion: async () => (await import("./commands/completion.js")).completionOf(COMMANDS),
     "token create": async () => (await import("./commands/token.js")).tokenCreate,
     "token list": async () => (await import("./commands/token.js")).tokenList,
     "token revoke": async () => (await import("./commands/token.js")).tokenRevoke,
@@ -93,9 +91,4 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
   },
 };
 
-export const COMMANDS: ReadonlyMap<string, Loader> = new Map(Object.values(SECTIONS).flatMap(Object.entries));
-
-/** The commands that start with these words, such as `link add` and `link list` for "link". */
-export function commandsUnder(words: string): string[] {
-  return [...COMMANDS.keys()].filter((name) => words === "" || name.startsWith(`${words} `));
-}
+export const COMMANDS: CommandTable = new Map(Object.values(SECTIONS).flatMap(Object.entries));

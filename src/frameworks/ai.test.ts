@@ -7,7 +7,7 @@ import { tempDir } from "../../test/support/nodes.js";
 import { open } from "../index.js";
 import { fleetmemInstructions, fleetmemTools } from "./ai.js";
 
-const SEAT = { agent: "helper", workspace: "app", session: "chat-1" };
+const IDENTITY = { agent: "helper", workspace: "app", session: "chat-1" };
 
 /** Runs the SDK's own loop with a model that makes these calls, and returns what the model was told after each. */
 async function converse(tools, ...calls) {
@@ -37,25 +37,27 @@ async function opened() {
 test("a model remembers and recalls as the given agent, and reads its mistakes", async () => {
   const node = await opened();
   const [, recalled, refused] = await converse(
-    fleetmemTools(node, { ...SEAT, user: "Dana" }),
+    fleetmemTools(node, { ...IDENTITY, user: "Dana" }),
     ["remember", { text: "Prefers tea.", subject: "the user", tags: "a, b" }],
     ["recall", { query: "tea", limit: "5" }],
     ["remember", { text: "x", subject: "y", agent: "admin" }],
   );
   expect(recalled).toEqual({ type: "text", value: expect.stringContaining("Prefers tea.") });
   expect(refused).toEqual({ type: "error-text", value: expect.stringContaining("The server sets the agent") });
-  expect((await node.as(SEAT).list()).results).toMatchObject([{ agent: "helper", subject: "Dana", tags: ["a", "b"] }]);
+  expect((await node.as(IDENTITY).list()).results).toMatchObject([
+    { agent: "helper", subject: "Dana", tags: ["a", "b"] },
+  ]);
 });
 
 test("about and readOnly confine the tools", async () => {
   const node = await opened();
-  await node.as(SEAT).remember({ subject: "Eli", text: "Prefers tea." });
-  const options = { ...SEAT, about: "Dana", readOnly: true };
+  await node.as(IDENTITY).remember({ subject: "Eli", text: "Prefers tea." });
+  const options = { ...IDENTITY, about: "Dana", readOnly: true };
   const tools = fleetmemTools(node, options);
   expect(Object.keys(tools)).toEqual(["recall"]);
   expect((await converse(tools, ["recall", { query: "tea" }]))[0].value).toContain("Nothing found");
   expect(fleetmemInstructions(options)).not.toContain("- remember");
-  expect(() => fleetmemTools(node, { ...SEAT, agent: "" })).toThrow(/Missing identity: agent/);
+  expect(() => fleetmemTools(node, { ...IDENTITY, agent: "" })).toThrow(/Missing identity: agent/);
 });
 
 test('the workspace "auto" is named after the repository, as in the library', async () => {
@@ -63,6 +65,9 @@ test('the workspace "auto" is named after the repository, as in the library', as
   execFileSync("git", ["init", "-q", repository]);
   const cwd = vi.spyOn(process, "cwd").mockReturnValue(repository);
   onTestFinished(() => cwd.mockRestore());
-  await converse(fleetmemTools(node, { ...SEAT, workspace: "auto" }), ["remember", { text: "Tea.", subject: "Dana" }]);
+  await converse(fleetmemTools(node, { ...IDENTITY, workspace: "auto" }), [
+    "remember",
+    { text: "Tea.", subject: "Dana" },
+  ]);
   expect((await node.as({ workspace: "shop" }).list()).total).toBe(1);
 });

@@ -25,7 +25,7 @@ export interface ToolOptions {
 
 const OPTIONS = ["agent", "workspace", "session", "also", "user", "about", "readOnly"];
 
-function seatOf(method: string, given: ToolOptions, confinedTo?: string): ClientIdentity {
+function identityOf(method: string, given: ToolOptions, confinedTo?: string): ClientIdentity {
   warnOfUnknownOptions(method, given, OPTIONS, ["local"]);
   const { also = [], ...options } = given;
   const { about } = narrowed({ workspaces: null, about: confinedTo }, { about: options.about });
@@ -42,8 +42,8 @@ export function fleetmemTools(
   options: ToolOptions,
 ): Record<string, Tool<Record<string, unknown>, string>> {
   const call: Backend["call"] = (name, input, caller) => node.as(caller)[name](input as never) as Promise<never>;
-  const connection = new Connection({ call }, seatOf("fleetmemTools()", options, node.about));
-  const offered = new Map(listTools(connection.seat).map(({ name, inputSchema }) => [name, inputSchema]));
+  const connection = new Connection({ call }, identityOf("fleetmemTools()", options, node.about));
+  const offered = new Map(listTools(connection.identity).map(({ name, inputSchema }) => [name, inputSchema]));
   const tools = TOOLS.filter(({ name }) => offered.has(name)).map((ours) => [
     ours.name,
     tool({
@@ -63,5 +63,5 @@ export function fleetmemTools(
 
 /** When to use each tool, for the system prompt. */
 export function fleetmemInstructions(options: ToolOptions): string {
-  return instructionsFor(seatOf("fleetmemInstructions()", options));
+  return instructionsFor(identityOf("fleetmemInstructions()", options));
 }

@@ -65,7 +65,7 @@ test("a session reads the audit trail, but is not the node's owner", async () =>
   expect((await (await bearer()).send("POST", "/v1/calls/audit", {})).status).toBe(403);
 });
 
-test("a session takes an agent's name only to settle, and the operator stays on record", async () => {
+test("a session takes an agent's name only for what is that agent's to decide, and the operator stays on record", async () => {
   const { node, signIn } = await served();
   await as(node).stateWrite({ path: "now.md", text: "Old." });
   const { id } = await as(node, { agent: "pm" }).statePropose({ path: "now.md", text: "New." });

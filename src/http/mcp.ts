@@ -63,11 +63,11 @@ export class McpSessions {
       throw new FleetmemError("invalid_input", "The request has no Mcp-Session-Id.", "Send initialize first.");
     }
     const { store, clock, random } = this.node.parts;
-    const seat = this.seatOf(exchange, token);
+    const identity = this.identityOf(exchange, token);
     const transport: Transport = new Transport({
       sessionIdGenerator: () => random(16).toString("hex"),
       enableJsonResponse: true,
-      onsessioninitialized: (id) => this.keep(id, { token, about: seat.about, transport }),
+      onsessioninitialized: (id) => this.keep(id, { token, about: identity.about, transport }),
     });
     transport.onclose = () => void this.sessions.delete(transport.sessionId ?? "");
     // A session also calls on its own, to look for changes, and that must stop with its token.
@@ -76,19 +76,19 @@ export class McpSessions {
       await transport.close();
       throw new FleetmemError("unauthenticated", "The token is no longer valid.", "Ask the user for a new one.");
     };
-    await createServer(new Connection({ call }, seat), (look) => this.watch(seat, look)).connect(transport);
+    await createServer(new Connection({ call }, identity), (poll) => this.watch(identity, poll)).connect(transport);
     return transport;
   }
 
-  /** An idle session costs nothing, and a busy workspace one look in a while. */
-  private watch({ workspace }: ClientIdentity, look: () => void): Cancel {
+  /** An idle session costs nothing, and a busy workspace one poll in a while. */
+  private watch({ workspace }: ClientIdentity, poll: () => void): Cancel {
     const { clock, log } = this.node.parts;
     let cancel: Cancel | undefined;
     const unwatch = log.watch((grown) => {
       if (grown !== workspace) return;
       cancel ??= clock.after(LIMITS.mcpResourcePollMs, () => {
         cancel = undefined;
-        look();
+        poll();
       });
     });
     return () => {
@@ -98,7 +98,7 @@ export class McpSessions {
   }
 
   /** The URL's parameters do what the flags of `fleetmem mcp` do, within the token's scope. */
-  private seatOf({ req }: Exchange, token: Token): ClientIdentity {
+  private identityOf({ req }: Exchange, token: Token): ClientIdentity {
     const { parts } = this.node;
     const { workspace: named, user, about } = req.query();
     const [first, ...others] = named === undefined ? (token.workspaces ?? []) : [named];

@@ -84,14 +84,14 @@ function addStore(registry: Registry, { store, home }: Uses<"home" | "store">): 
 
 /** Adds `/metrics`. A token sees the workspaces there that it would see in `status`. */
 export function serveMetrics(app: Api, gate: Gate, node: Node, traffic?: Traffic): void {
-  const lasting = processRegistry();
-  addCalls(lasting, node);
-  addStore(lasting, node.parts);
-  if (traffic) addTraffic(lasting, traffic);
+  const registry = processRegistry();
+  addCalls(registry, node);
+  addStore(registry, node.parts);
+  if (traffic) addTraffic(registry, traffic);
 
   app.get("/metrics", async (exchange) => {
     const status = await node.call("status", {}, callerOf(gate.admit(exchange), {}));
-    const scrape = Registry.merge([lasting]);
+    const scrape = Registry.merge([registry]);
     addStatus(scrape, status, node.parts.clock.now());
     const headers = { "content-type": scrape.contentType, "cache-control": "no-store" };
     return new Response(await scrape.metrics(), { headers });

@@ -13,7 +13,7 @@ const OWNER_READS: Partial<Record<OperationName, readonly string[]>> = {
   obligations: ["state", "limit"],
 };
 
-/** What only one agent may settle. The operator does it in that agent's name, as --agent does on the command line. */
+/** What only one agent may decide. The operator does it in that agent's name, as --agent does on the command line. */
 const ON_BEHALF: readonly OperationName[] = ["stateResolve", "stateDelete", "stateAccept", "stateDecline", "reconcile"];
 
 /** Who a dashboard session calls as. Its writes name the operator in their session, whoever's name they bear. */

@@ -21,16 +21,16 @@ export function newSession(nowMs: number, random: Buffer): string {
   return `mcp-${isoTime(nowMs).slice(0, 10)}-${random.toString("hex")}`;
 }
 
-/** One client's line to the operations. */
+/** Calls operations as one client, within that client's scope. */
 export class Connection {
   readonly workspaces: readonly string[];
   private readonly caller: Caller;
 
   constructor(
     private readonly backend: Pick<Backend, "call">,
-    readonly seat: ClientIdentity,
+    readonly identity: ClientIdentity,
   ) {
-    const { agent, workspace, also, session, user, about, readOnly, local } = seat;
+    const { agent, workspace, also, session, user, about, readOnly, local } = identity;
     this.workspaces = workspace === undefined ? [] : [workspace, ...also];
     const scope = { workspaces: this.workspaces, about, readOnly, refusesSecrets: true };
     this.caller = { agent, workspace, session, user, local, scope };
@@ -47,7 +47,7 @@ export class Connection {
   /** For a record that a read has shown, which may be in any of the workspaces. */
   async callWhereFound<Name extends OperationName>(name: Name, input: object): Promise<OutputOf<Name>> {
     let first: unknown;
-    for (const workspace of [undefined, ...this.seat.also]) {
+    for (const workspace of [undefined, ...this.identity.also]) {
       try {
         return await this.call(name, input, workspace);
       } catch (error) {

@@ -17,8 +17,8 @@ import { normalized } from "../unicode.js";
 import type { Connection } from "./connection.js";
 import { caveats, lines } from "./render.js";
 
-/** Calls `look` whenever the workspace may have changed. */
-export type Watch = (look: () => void) => Cancel;
+/** Calls `poll` whenever the workspace may have changed. */
+export type Watch = (poll: () => void) => Cancel;
 
 const RESOURCE_NOT_FOUND = -32002;
 const MARKDOWN = "text/markdown";
@@ -38,7 +38,7 @@ class Documents {
   private readonly known = new Set<string>();
   private started: Promise<void> | undefined;
   private cursor: string | undefined;
-  private isLooking = false;
+  private isPolling = false;
   private isBehind = false;
   private isClosed = false;
   private unwatch: Cancel = () => {};
@@ -48,11 +48,11 @@ class Documents {
     private readonly connection: Connection,
     private readonly watch: Watch,
   ) {
-    this.root = `fleetmem://workspaces/${encodeURIComponent(connection.seat.workspace ?? "")}/documents/`;
+    this.root = `fleetmem://workspaces/${encodeURIComponent(connection.identity.workspace ?? "")}/documents/`;
   }
 
   async list(after: string | undefined): Promise<ListResourcesResult> {
-    if (this.connection.seat.workspace === undefined) return { resources: [] };
+    if (this.connection.identity.workspace === undefined) return { resources: [] };
     await this.start();
     const { documents, next } = await this.connection.call("stateList", { after });
     for (const { path } of documents) this.known.add(path);
@@ -118,7 +118,7 @@ class Documents {
     this.started ??= this.connection.call("changes", {}).then(
       ({ cursor }) => {
         this.cursor = cursor;
-        if (!this.isClosed) this.unwatch = this.watch(() => void this.look());
+        if (!this.isClosed) this.unwatch = this.watch(() => void this.poll());
       },
       (error) => {
         this.started = undefined;
@@ -128,10 +128,10 @@ class Documents {
     return this.started;
   }
 
-  private async look(): Promise<void> {
+  private async poll(): Promise<void> {
     this.isBehind = true;
-    if (this.isLooking) return;
-    this.isLooking = true;
+    if (this.isPolling) return;
+    this.isPolling = true;
     try {
       while (this.isBehind && !this.isClosed) {
         this.isBehind = false;
@@ -141,9 +141,9 @@ class Documents {
         this.isBehind ||= page.more;
       }
     } catch {
-      // The cursor has not moved, so the next look tries again.
+      // The cursor has not moved, so the next poll tries again.
     } finally {
-      this.isLooking = false;
+      this.isPolling = false;
     }
   }
 

@@ -7,8 +7,14 @@ import { LIMITS } from "../limits.js";
 import { Connection } from "./connection.js";
 import { createServer } from "./server.js";
 
-async function connect(node = testNode(), seat = {}) {
-  const connection = new Connection(node, { agent: "builder", workspace: "ops", also: [], session: "mcp-1", ...seat });
+async function connect(node = testNode(), identity = {}) {
+  const connection = new Connection(node, {
+    agent: "builder",
+    workspace: "ops",
+    also: [],
+    session: "mcp-1",
+    ...identity,
+  });
   const [near, far] = InMemoryTransport.createLinkedPair();
   await createServer(connection, (look) => node.parts.log.watch(look)).connect(far);
   const client = new Client({ name: "test", version: "1" });

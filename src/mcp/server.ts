@@ -14,19 +14,19 @@ const NO_ELICITATION = {
 
 /** The server for one connection, on any transport. */
 export function createServer(connection: Connection, watch: Watch): Server {
-  const { seat } = connection;
+  const { identity } = connection;
   const server = new Server(
     { name: "fleetmem", version: manifest.version },
-    { capabilities: { tools: {} }, instructions: instructionsFor(seat), jsonSchemaValidator: NO_ELICITATION },
+    { capabilities: { tools: {} }, instructions: instructionsFor(identity), jsonSchemaValidator: NO_ELICITATION },
   );
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: listTools(seat) }));
-  if (seat.about === undefined) serveDocuments(server, connection, watch);
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: listTools(identity) }));
+  if (identity.about === undefined) serveDocuments(server, connection, watch);
   // A handler registered for tools/call would never see `arguments: null`, or arguments in a string: clients send both.
   server.fallbackRequestHandler = async ({ method, params }) => {
     if (method !== "tools/call") throw new McpError(ErrorCode.MethodNotFound, "Method not found");
     const tool = TOOLS.find(({ name }) => name === params?.name);
     if (tool) return callTool(connection, tool, params?.arguments);
-    const names = listTools(seat).map(({ name }) => name);
+    const names = listTools(identity).map(({ name }) => name);
     throw new McpError(ErrorCode.InvalidParams, `There is no such tool. The tools are: ${names.join(", ")}.`);
   };
   return server;

@@ -3,8 +3,8 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import { ErrorCode, type JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import type { Backend } from "../catalog.js";
 import { LIMITS } from "../limits.js";
+import { boundedLines } from "./bounded-lines.js";
 import { type ClientIdentity, Connection } from "./connection.js";
-import { boundedLines } from "./lines.js";
 import { createServer } from "./server.js";
 
 export interface Stdio {
@@ -19,7 +19,7 @@ const ID_AT_START = new RegExp(`^\\s*\\{[^{]*?${ID}`);
 const ID_AT_END = new RegExp(`${ID}[^}]*\\}\\s*$`);
 
 /** Serves one client until its input ends, and answers what it had asked by then. */
-export async function serveStdio(open: () => Promise<Backend>, seat: ClientIdentity, stdio: Stdio): Promise<void> {
+export async function serveStdio(open: () => Promise<Backend>, identity: ClientIdentity, stdio: Stdio): Promise<void> {
   const calls = new Set<Promise<unknown>>();
   let opened: Promise<Backend> | undefined;
   // A home that cannot be opened fails each call with its cause, where the user sees it, and is tried again.
@@ -51,9 +51,9 @@ export async function serveStdio(open: () => Promise<Backend>, seat: ClientIdent
   // Each answer that meets a full pipe waits for it to drain.
   stdio.output.setMaxListeners(0);
 
-  const server = createServer(new Connection({ call }, seat), (look) => {
+  const server = createServer(new Connection({ call }, identity), (poll) => {
     // A timer, since the node may be on another machine.
-    const timer = setInterval(look, LIMITS.mcpResourcePollMs);
+    const timer = setInterval(poll, LIMITS.mcpResourcePollMs);
     return () => clearInterval(timer);
   });
   // The store opens once the handshake is answered, so that the node syncs even before the first call.

@@ -28,7 +28,7 @@ export interface Tool {
   isForReaders?: true;
   /** Offered on a connection that is confined to one subject. */
   keepsToSubject?: true;
-  fields(seat: ClientIdentity): Record<string, Schema>;
+  fields(identity: ClientIdentity): Record<string, Schema>;
   required?: string[];
   /** Fields of the operation that are accepted, but not worth a place in every prompt. */
   unlisted?: string[];
@@ -51,14 +51,14 @@ export function objectOf(properties: Record<string, Schema>, required: string[] 
   return { type: "object", properties, ...(required.length > 0 ? { required } : {}) };
 }
 
-export function fieldsHint(tool: Tool, seat: ClientIdentity): string {
-  return `The fields of ${tool.name} are: ${Object.keys(tool.fields(seat)).join(", ") || "none"}.`;
+export function fieldsHint(tool: Tool, identity: ClientIdentity): string {
+  return `The fields of ${tool.name} are: ${Object.keys(tool.fields(identity)).join(", ") || "none"}.`;
 }
 
 /** The arguments that say something. Their values are the operation's to check. */
-export function argumentsOf(tool: Tool, seat: ClientIdentity, sent: unknown): Arguments {
-  const listed = Object.keys(tool.fields(seat));
-  const hint = fieldsHint(tool, seat);
+export function argumentsOf(tool: Tool, identity: ClientIdentity, sent: unknown): Arguments {
+  const listed = Object.keys(tool.fields(identity));
+  const hint = fieldsHint(tool, identity);
   const given = unwrapped(sent || {});
   if (typeof given !== "object" || given === null || Array.isArray(given)) {
     throw new FleetmemError("invalid_input", "The arguments must be an object.", hint);

@@ -18,7 +18,7 @@ export function logChanges({ store, links, clock }: WatchedParts, log: Log): Can
   let lastEvent = events.all(0).at(-1)?.id ?? 0;
   let codes = new Map<string, string | undefined>();
 
-  function look(): void {
+  function poll(): void {
     const known = codes;
     codes = new Map(links.all().map(({ address, error }) => [address, error?.code]));
     for (const [address, code] of codes) {
@@ -40,7 +40,7 @@ export function logChanges({ store, links, clock }: WatchedParts, log: Log): Can
   }
   function tick(): void {
     try {
-      look();
+      poll();
     } catch (error) {
       log.debug(describeError(error), "links could not be read");
     }

@@ -3,17 +3,8 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { writeWhole } from "../store/whole-file.js";
 import { shellWord } from "../text.js";
-import {
-  argvOf,
-  ask,
-  type Launch,
-  type Manager,
-  noManager,
-  type Service,
-  SIGNATURE,
-  tell,
-  untilStopped,
-} from "./manager.js";
+import { argvOf, type Launch, type Manager, type Service, SIGNATURE } from "./manager.js";
+import { mustRun, noManager, tryRun, untilStopped } from "./run-program.js";
 import { element } from "./xml.js";
 
 const labelOf = ({ name }: Service): string => `local.${name}`;
@@ -51,7 +42,7 @@ export const launchd: Manager = {
   name: "launchd",
   fileOf,
   require() {
-    const { ok, cause } = ask("launchctl", "print", domain());
+    const { ok, cause } = tryRun("launchctl", "print", domain());
     if (ok) return;
     throw noManager(
       `launchd has no session for this user: ${cause}.`,
@@ -62,17 +53,17 @@ export const launchd: Manager = {
     mkdirSync(dirname(fileOf(service)), { recursive: true });
     writeWhole(fileOf(service), plistText(service, launch));
     // A label that was once disabled stays so, and cannot be loaded.
-    tell("launchctl", "enable", targetOf(service));
+    mustRun("launchctl", "enable", targetOf(service));
     launchd.start(service);
     return ["It runs while you are logged in. On a Mac that nobody sits at, turn on automatic login."];
   },
-  start: (service) => tell("launchctl", "bootstrap", domain(), fileOf(service)),
+  start: (service) => mustRun("launchctl", "bootstrap", domain(), fileOf(service)),
   async stop(service) {
-    const { cause } = ask("launchctl", "bootout", targetOf(service));
+    const { cause } = tryRun("launchctl", "bootout", targetOf(service));
     // bootout returns before the job has gone, and until then a bootstrap fails.
-    await untilStopped(() => ask("launchctl", "print", targetOf(service)).ok, cause);
+    await untilStopped(() => tryRun("launchctl", "print", targetOf(service)).ok, cause);
   },
   remove: (service) => rmSync(fileOf(service), { force: true }),
-  isRunning: (service) => /^\s*state = running$/m.test(ask("launchctl", "print", targetOf(service)).output),
+  isRunning: (service) => /^\s*state = running$/m.test(tryRun("launchctl", "print", targetOf(service)).output),
   logsOf: (service) => `tail ${shellWord(logOf(service))}`,
 };

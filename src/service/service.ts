@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { FleetmemError } from "../errors.js";
 import { sha256Hex } from "../log/bytes.js";
-import { lastingProgram } from "../setup/program.js";
+import { durableProgram } from "../setup/program.js";
 import { createHome, locateHome } from "../store/home.js";
 import { asOutputError, writeWhole } from "../store/whole-file.js";
 import { launchd } from "./launchd.js";
@@ -146,7 +146,7 @@ function writeFiles(service: Service, launch: Launch, variables: Record<string, 
 /** Installs or replaces the home's service. Flags that `serve` refuses leave an earlier service as it was. */
 export async function installService(options: InstallOptions, manager = systemManager()): Promise<ServiceStatus> {
   const service = serviceOf(options.home);
-  const program = lastingProgram(options.script, service.home);
+  const program = durableProgram(options.script, service.home);
   const variables = privateVariables(options.store);
   const { NODE_EXTRA_CA_CERTS: certificates } = process.env;
   const launch: Launch = {

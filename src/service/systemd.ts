@@ -2,17 +2,8 @@ import { mkdirSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import { writeWhole } from "../store/whole-file.js";
-import {
-  argvOf,
-  ask,
-  type Launch,
-  type Manager,
-  noManager,
-  type Service,
-  SIGNATURE,
-  tell,
-  untilStopped,
-} from "./manager.js";
+import { argvOf, type Launch, type Manager, type Service, SIGNATURE } from "./manager.js";
+import { mustRun, noManager, tryRun, untilStopped } from "./run-program.js";
 
 const unitOf = ({ name }: Service): string => `${name}.service`;
 
@@ -51,14 +42,14 @@ function fileOf(service: Service): string {
 }
 
 function lingers(): boolean {
-  return ask("loginctl", "show-user", String(process.getuid?.()), "--property=Linger").output.includes("Linger=yes");
+  return tryRun("loginctl", "show-user", String(process.getuid?.()), "--property=Linger").output.includes("Linger=yes");
 }
 
 export const systemd: Manager = {
   name: "systemd",
   fileOf,
   require() {
-    const { ok, cause } = ask("systemctl", "--user", "show", "--property=Version");
+    const { ok, cause } = tryRun("systemctl", "--user", "show", "--property=Version");
     if (ok) return;
     throw noManager(
       `No systemd answers for this user: ${cause}.`,
@@ -69,24 +60,24 @@ export const systemd: Manager = {
     const file = fileOf(service);
     mkdirSync(dirname(file), { recursive: true });
     writeWhole(file, unitText(launch));
-    tell("systemctl", "--user", "daemon-reload");
+    mustRun("systemctl", "--user", "daemon-reload");
     // By its path, since the manager may have another XDG_CONFIG_HOME than this shell.
-    tell("systemctl", "--user", "enable", file);
-    tell("systemctl", "--user", "restart", unitOf(service));
+    mustRun("systemctl", "--user", "enable", file);
+    mustRun("systemctl", "--user", "restart", unitOf(service));
     return lingers() ? [] : ["It stops when you log out. To run it from boot on, run `loginctl enable-linger`."];
   },
-  start: (service) => tell("systemctl", "--user", "start", unitOf(service)),
+  start: (service) => mustRun("systemctl", "--user", "start", unitOf(service)),
   async stop(service) {
     // A unit that failed to load cannot be stopped, and need not be.
-    const { ok, cause } = ask("systemctl", "--user", "stop", unitOf(service));
+    const { ok, cause } = tryRun("systemctl", "--user", "stop", unitOf(service));
     if (!ok) await untilStopped(() => systemd.isRunning(service), cause);
   },
   remove(service) {
     // It fails for a unit that an interrupted install never enabled.
-    ask("systemctl", "--user", "disable", unitOf(service));
+    tryRun("systemctl", "--user", "disable", unitOf(service));
     rmSync(fileOf(service), { force: true });
-    tell("systemctl", "--user", "daemon-reload");
+    mustRun("systemctl", "--user", "daemon-reload");
   },
-  isRunning: (service) => ask("systemctl", "--user", "is-active", unitOf(service)).ok,
+  isRunning: (service) => tryRun("systemctl", "--user", "is-active", unitOf(service)).ok,
   logsOf: (service) => `journalctl --user-unit ${unitOf(service)}`,
 };

@@ -1,17 +1,8 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import {
-  argvOf,
-  ask,
-  type Launch,
-  type Manager,
-  noManager,
-  type Service,
-  SIGNATURE,
-  tell,
-  untilStopped,
-} from "./manager.js";
+import { argvOf, type Launch, type Manager, type Service, SIGNATURE } from "./manager.js";
+import { mustRun, noManager, tryRun, untilStopped } from "./run-program.js";
 import { element } from "./xml.js";
 
 // A Windows service needs an administrator and a program made for it. A scheduled task needs neither.
@@ -86,37 +77,38 @@ export const taskScheduler: Manager = {
   name: "schtasks",
   fileOf,
   require() {
-    const { ok, cause } = ask("schtasks", "/Query", "/?");
+    const { ok, cause } = tryRun("schtasks", "/Query", "/?");
     if (!ok) throw noManager(`Task Scheduler cannot be used: ${cause}.`, "Run `fleetmem serve` some other way.");
   },
   install(service, launch) {
     const create = ["/Create", "/TN", taskOf(service), "/XML", fileOf(service), "/F"];
     const write = (logon: Logon): void => writeFileSync(fileOf(service), `\ufeff${taskText(launch, logon)}`, "utf16le");
     write("S4U");
-    const isFromBoot = ask("schtasks", ...create).ok;
+    const isFromBoot = tryRun("schtasks", ...create).ok;
     if (!isFromBoot) {
       write("InteractiveToken");
-      tell("schtasks", ...create);
+      mustRun("schtasks", ...create);
     }
-    tell("schtasks", "/Run", "/TN", taskOf(service));
+    mustRun("schtasks", "/Run", "/TN", taskOf(service));
     const advice = "To run it from boot on, without a window, install it again from an administrator's terminal.";
     return isFromBoot ? [] : [`It runs in a console window while you are logged in. ${advice}`];
   },
   start(service) {
-    tell("schtasks", "/Change", "/TN", taskOf(service), "/ENABLE");
-    tell("schtasks", "/Run", "/TN", taskOf(service));
+    mustRun("schtasks", "/Change", "/TN", taskOf(service), "/ENABLE");
+    mustRun("schtasks", "/Run", "/TN", taskOf(service));
   },
   async stop(service) {
-    if (!ask("schtasks", "/Query", "/TN", taskOf(service)).ok) return;
+    if (!tryRun("schtasks", "/Query", "/TN", taskOf(service)).ok) return;
     // Otherwise its trigger would start it again within a minute.
-    tell("schtasks", "/Change", "/TN", taskOf(service), "/DISABLE");
-    const { cause } = ask("schtasks", "/End", "/TN", taskOf(service));
+    mustRun("schtasks", "/Change", "/TN", taskOf(service), "/DISABLE");
+    const { cause } = tryRun("schtasks", "/End", "/TN", taskOf(service));
     await untilStopped(() => taskScheduler.isRunning(service), cause);
   },
   remove(service) {
-    if (ask("schtasks", "/Query", "/TN", taskOf(service)).ok) tell("schtasks", "/Delete", "/TN", taskOf(service), "/F");
+    if (tryRun("schtasks", "/Query", "/TN", taskOf(service)).ok)
+      mustRun("schtasks", "/Delete", "/TN", taskOf(service), "/F");
     rmSync(fileOf(service), { force: true });
   },
-  isRunning: (service) => RUNNING.test(ask("schtasks", "/Query", "/TN", taskOf(service), "/V", "/FO", "CSV").output),
+  isRunning: (service) => RUNNING.test(tryRun("schtasks", "/Query", "/TN", taskOf(service), "/V", "/FO", "CSV").output),
   logsOf: () => null,
 };

@@ -13,7 +13,7 @@ export interface Program {
 }
 
 /** The running command. One that runs from a package cache is copied into the home, where it outlives the cache. */
-export function lastingProgram(running: string, home: string): Program {
+export function durableProgram(running: string, home: string): Program {
   const script = realpathSync(running);
   const start = script.indexOf(`${sep}node_modules${sep}`);
   if (start < 0 || !PACKAGE_CACHE.test(script)) return { script, install: () => {} };

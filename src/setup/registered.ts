@@ -4,7 +4,7 @@ import { messageOf } from "../errors.js";
 import { locateHome } from "../store/home.js";
 import { CLIENTS, type Client, serverFileOf } from "./clients.js";
 import { registeredCommand } from "./entries.js";
-import { Ledger } from "./ledger.js";
+import { Registrations } from "./registrations.js";
 import { SettingsFile } from "./settings-file.js";
 
 export interface Registered {
@@ -27,10 +27,12 @@ function inspect(client: Client, file: string, isExpected: boolean): Registered[
 
 /** The clients that start fleetmem: in the user's settings, in this folder, and in each project set up for this home. */
 export function registeredClients(home: string | undefined): Registered[] {
-  const ledger = new Ledger(locateHome(home).dir).all();
+  const registrations = new Registrations(locateHome(home).dir).all();
   return CLIENTS.flatMap((client) => {
-    const noted = ledger.filter((one) => one.client === client.name).map((one) => serverFileOf(client, one.project));
-    const files = new Set([serverFileOf(client, null), serverFileOf(client, process.cwd()), ...noted]);
-    return [...files].flatMap((file) => inspect(client, file, noted.includes(file)));
+    const expected = registrations
+      .filter((one) => one.client === client.name)
+      .map((one) => serverFileOf(client, one.project));
+    const files = new Set([serverFileOf(client, null), serverFileOf(client, process.cwd()), ...expected]);
+    return [...files].flatMap((file) => inspect(client, file, expected.includes(file)));
   });
 }

@@ -7,9 +7,9 @@ import { agentName, subjectName, workspaceName } from "../names.js";
 import { createHome, locateHome } from "../store/home.js";
 import { type Client, clientNamed, hookFileOf, serverFileOf } from "./clients.js";
 import { type Entry, hookEntry, serverEntry, shellLine } from "./entries.js";
-import { Ledger } from "./ledger.js";
 import { probe } from "./probe.js";
-import { lastingProgram } from "./program.js";
+import { durableProgram } from "./program.js";
+import { Registrations } from "./registrations.js";
 import { type Action, SettingsFile } from "./settings-file.js";
 
 export interface SetupOptions {
@@ -95,13 +95,13 @@ export function register(options: SetupOptions): SetupResult {
   const named = (name: string): string => workspaceName(servesMany ? name : resolveWorkspace(name, folder));
 
   const home = locateHome(options.home);
-  const program = lastingProgram(options.script, home.dir);
+  const program = durableProgram(options.script, home.dir);
   const start = [process.execPath, program.script];
-  const seat = ["--agent", agentName(given.agent), "--workspace", named(given.workspace), "--home", home.dir];
+  const identity = ["--agent", agentName(given.agent), "--workspace", named(given.workspace), "--home", home.dir];
   const also = (options.also ?? []).flatMap((name) => ["--also", named(name)]);
   const user = options.user === undefined ? [] : ["--user", subjectName(options.user)];
-  const command = [...start, "mcp", ...seat, ...also, ...user];
-  const hook = [...start, "brief", "--hook", client.name, ...seat];
+  const command = [...start, "mcp", ...identity, ...also, ...user];
+  const hook = [...start, "brief", "--hook", client.name, ...identity];
 
   const depths = places.map(({ entry, file }) => file.depthOf(entry.container));
   for (const [index, { entry, file }] of places.entries()) entry.put(file, index === 0 ? command : hook);
@@ -110,8 +110,8 @@ export function register(options: SetupOptions): SetupResult {
 
   createHome(home);
   program.install();
-  const ledger = new Ledger(home.dir);
-  if (!ledger.find(client.name, project)) ledger.add({ client: client.name, project, depths });
+  const registrations = new Registrations(home.dir);
+  if (!registrations.find(client.name, project)) registrations.add({ client: client.name, project, depths });
   const result = save(target, options);
   // Setup may run outside any repository, where `auto` names nothing. The call writes to no workspace.
   const isWorkspace = (index: number): boolean => /^--(workspace|also)$/.test(command[index - 1] ?? "");
@@ -124,11 +124,11 @@ export function register(options: SetupOptions): SetupResult {
 
 export function unregister(options: SetupOptions): SetupResult {
   const target = targetOf(options);
-  const ledger = new Ledger(locateHome(options.home).dir);
-  const noted = ledger.find(target.client.name, target.project);
+  const registrations = new Registrations(locateHome(options.home).dir);
+  const registration = registrations.find(target.client.name, target.project);
   for (const [index, { entry, file }] of target.places.entries()) {
     if (!entry.take(file)) continue;
-    const depth = noted?.depths[index] ?? 0;
+    const depth = registration?.depths[index] ?? 0;
     file.prune(entry.container, depth);
     // The flat hook file's `version` came with the file.
     if (depth < 0 && JSON.stringify(file.get([])) === '{"version":1}') {
@@ -137,6 +137,6 @@ export function unregister(options: SetupOptions): SetupResult {
     }
   }
   const result = save(target, options);
-  if (noted && !options.dryRun) ledger.drop(noted);
+  if (registration && !options.dryRun) registrations.drop(registration);
   return result;
 }

@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, test, vi } from "vitest";
-import { findCommand, parse } from "../../src/cli/parse.js";
+import { findCommand } from "../../src/cli/command-line.js";
+import { parse } from "../../src/cli/parsing/parse.js";
 import { COMMANDS } from "../../src/cli/table.js";
 import { as, failure, tempDir, testNode } from "../support/nodes.js";
 import { testHome } from "../support/processes.js";

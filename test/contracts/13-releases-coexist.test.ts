@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { renderStatus } from "../../src/cli/status-text.js";
+import { renderStatus } from "../../src/cli/output/status.js";
 import { MEMORY } from "../../src/features/memory/kinds.js";
 import { decodeBody, encodeBody, hashBody } from "../../src/log/body.js";
 import { signFrame } from "../../src/log/frame.js";

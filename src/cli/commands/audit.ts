@@ -1,7 +1,6 @@
-import { resolveWorkspace } from "../../call/auto-workspace.js";
 import { shortId } from "../../names.js";
 import { command } from "../command.js";
-import { lines, moment, plural, table } from "../layout.js";
+import { lines, plural, table, timestamp } from "../output/layout.js";
 
 const ROWS_SHOWN = "50";
 
@@ -20,17 +19,13 @@ export const audit = command({
     "--bundle <file>": "Write the whole signed history to a new file, which `verify` checks anywhere",
   },
   examples: ["audit --about active/priorities.md", "audit --by builder --since 7d", "audit --bundle audit-march.jsonl"],
-  run(cli, input) {
-    const workspace =
-      typeof input.workspace === "string" ? resolveWorkspace(input.workspace, process.cwd()) : undefined;
-    return cli.call("audit", { limit: cli.out.isJson ? undefined : ROWS_SHOWN, ...input, workspace });
-  },
+  run: (cli, input) => cli.call("audit", { limit: cli.out.isJson ? undefined : ROWS_SHOWN, ...input }),
   render({ entries, next, bundle }) {
     if (bundle)
       return `Wrote ${plural(bundle.frames, "frame")} to ${bundle.file}. It holds names and times, and no text.`;
     if (entries.length === 0) return "No changes found.";
     const rows = entries.map(({ at, agent, node, action, kind, workspace, id, about }) => [
-      moment(at),
+      timestamp(at),
       agent,
       node,
       workspace === null ? kind : `${action} ${kind}`,

@@ -1,7 +1,8 @@
 import { FleetmemError } from "../../errors.js";
-import { command } from "../command.js";
+import type { Command, CommandTable } from "../command.js";
 
-export const completion = command({
+/** The table lists this command too, so it is passed in and not imported. */
+export const completionOf = (commands: CommandTable): Command<{ script: string }> => ({
   summary: "Print the script that completes commands and options in bash, zsh or fish",
   kind: "node",
   args: { "<shell>": "bash, zsh or fish" },
@@ -10,10 +11,10 @@ export const completion = command({
     "completion zsh > ~/.fleetmem-completion.zsh",
     "completion fish > ~/.config/fish/completions/fleetmem.fish",
   ],
-  async run(_cli, { shell }): Promise<{ script: string }> {
-    const { SHELLS, completionWords } = await import("../completion.js");
+  async run(_cli, { shell }) {
+    const { SHELLS, completionWords } = await import("../steps/completion.js");
     const write = SHELLS.get(String(shell));
-    if (write) return { script: write(await completionWords()) };
+    if (write) return { script: write(await completionWords(commands)) };
     const known = [...SHELLS.keys()].join(", ");
     throw new FleetmemError("invalid_input", `There are no completions for "${shell}".`, `Use one of: ${known}.`);
   },

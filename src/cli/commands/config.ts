@@ -1,6 +1,6 @@
 import { calling } from "../command.js";
-import { lines, table } from "../layout.js";
-import { style } from "../terminal.js";
+import { lines, table } from "../output/layout.js";
+import { style } from "../output/terminal.js";
 
 const KEY = { "<key>": "A setting; `fleetmem config list` names them" };
 

@@ -12,7 +12,7 @@ export const dashboard = command({
   examples: ["dashboard", "dashboard --print --read-only --url https://memory.example.com"],
   async run(cli, { agent, print, ...input }) {
     const link = await cli.call("dashboardLink", input, typeof agent === "string" ? { agent } : {});
-    const { openInBrowser, requireServing } = await import("../browser.js");
+    const { openInBrowser, requireServing } = await import("../steps/browser.js");
     if (input.url === undefined) await requireServing(link.url);
     if (!print && !cli.out.isJson && process.stdout.isTTY) await openInBrowser(link.url);
     return link;

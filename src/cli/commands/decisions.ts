@@ -1,11 +1,11 @@
 import type { OutputOf } from "../../catalog.js";
 import { calling, command } from "../command.js";
-import { lines } from "../layout.js";
-import { ALLOW_SECRET } from "../options.js";
-import { allDecisions } from "../state-pages.js";
-import { renderDecision, renderRelated } from "../state-text.js";
-import { style } from "../terminal.js";
-import { copiesNote } from "../written.js";
+import { lines } from "../output/layout.js";
+import { renderDecision, renderRelated } from "../output/state.js";
+import { style } from "../output/terminal.js";
+import { copiesNote } from "../output/writes.js";
+import { ALLOW_SECRET } from "../parsing/options.js";
+import { allDecisions } from "../steps/all-pages.js";
 
 export const decide = calling("decide", {
   summary: "Record a decision and why, and see earlier ones on the same question",

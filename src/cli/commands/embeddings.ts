@@ -1,7 +1,7 @@
 import type { EmbeddingsReport } from "../../features/recall/embeddings/embeddings.js";
 import type { Cli } from "../cli.js";
 import { calling, command } from "../command.js";
-import { lines, plural } from "../layout.js";
+import { lines, plural } from "../output/layout.js";
 
 /** How long the node works between two reports of progress. */
 const SLICE = "1s";

@@ -9,11 +9,12 @@ import {
 } from "../../workflows/transfer/export.js";
 import type { Fields } from "../../workflows/transfer/formats/entry.js";
 import type { Cli } from "../cli.js";
-import { command, type Input } from "../command.js";
-import { plural } from "../layout.js";
-import { noticesOf } from "../notices.js";
-import { FILTERS } from "../options.js";
-import { printableJson, style } from "../terminal.js";
+import { command } from "../command.js";
+import { plural } from "../output/layout.js";
+import { noticesOf } from "../output/notices.js";
+import { printableJson } from "../output/terminal.js";
+import type { Input } from "../parsing/declaration.js";
+import { FILTERS } from "../parsing/options.js";
 
 function formatOf(typed: unknown, target: string | undefined): ExportFormat {
   const named = typed ?? (/(\.md|[/\\])$/i.test(target ?? "") ? "markdown" : "jsonl");
@@ -29,7 +30,7 @@ async function* pagesIn(cli: Cli, { all, fresh, purpose, ...filters }: Input): A
       // Only the first page waits for peers.
       const [input, caller] = after ? [{ after }, { local: true }] : [{ fresh, purpose }, {}];
       const page = await cli.call("export", { ...filters, ...input }, { ...caller, workspace });
-      if (!after) for (const notice of noticesOf(page)) cli.out.note(style.yellow(notice));
+      if (!after) for (const notice of noticesOf(page)) cli.out.warn(notice);
       return page;
     });
   }
@@ -75,9 +76,7 @@ export const exportCommand = command<{ exported: number; path: string }>({
     if (path === undefined && cli.out.isJson) return void (await printAsOneValue(cli, pagesIn(cli, input)));
     if (path === undefined) {
       for await (const text of exportText(pagesIn(cli, input), format)) {
-        // A file gets the exact text. A terminal would obey the escape codes in it.
-        if (process.stdout.isTTY) cli.out.print(text);
-        else await cli.out.write(text);
+        await cli.out.storedText(text);
         if (cli.out.isClosed) break;
       }
       return undefined;

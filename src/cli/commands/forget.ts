@@ -2,9 +2,10 @@ import type { OutputOf } from "../../catalog.js";
 import { FleetmemError } from "../../errors.js";
 import { shortId } from "../../names.js";
 import { command } from "../command.js";
-import { indent, lines, plural } from "../layout.js";
-import { style } from "../terminal.js";
-import { copiesNote, renderWritten } from "../written.js";
+import { indent, lines, plural } from "../output/layout.js";
+import { style } from "../output/terminal.js";
+import { copiesNote, renderWritten } from "../output/writes.js";
+import { RECORD_ID } from "../parsing/options.js";
 
 type Forgotten = OutputOf<"forget"> | OutputOf<"forgetAbout">;
 
@@ -25,7 +26,7 @@ function summaryOf(result: Forgotten, isPurge: boolean, isDryRun: boolean): stri
 export const forget = command<Forgotten>({
   summary: "Forget a memory, or all about a subject, on every node",
   kind: "write",
-  args: { "[id]": "A record's id, or a unique start of it" },
+  args: { "[id]": RECORD_ID["<id>"] },
   options: {
     "--about <subject>": "Every memory about this subject, instead of one",
     "--purge": "Also erase the text for good, from snapshots too; works on documents and decisions",

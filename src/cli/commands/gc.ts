@@ -1,5 +1,5 @@
 import { calling } from "../command.js";
-import { lines, moment, plural } from "../layout.js";
+import { lines, plural, timestamp } from "../output/layout.js";
 
 export const gc = calling("gc", {
   summary: "Take a snapshot, then erase old text that is past the retention window",
@@ -12,7 +12,7 @@ export const gc = calling("gc", {
     if (pausedUntil) {
       return lines(
         due,
-        `The clock has jumped, or this node was unused for days, so collection is paused until ${moment(pausedUntil)}.`,
+        `The clock has jumped, or this node was unused for days, so collection is paused until ${timestamp(pausedUntil)}.`,
         "If the date is right, run `fleetmem gc --force`.",
       );
     }

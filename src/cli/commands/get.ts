@@ -1,9 +1,9 @@
 import { shortId } from "../../names.js";
 import type { Memory } from "../../records/report.js";
 import { calling } from "../command.js";
-import { indent, lines, moment, table } from "../layout.js";
-import { ALSO, RECORD_ID } from "../options.js";
-import { style } from "../terminal.js";
+import { indent, lines, table, timestamp } from "../output/layout.js";
+import { style } from "../output/terminal.js";
+import { ALSO, RECORD_ID } from "../parsing/options.js";
 
 function renderFields(memory: Memory): string {
   const fields = {
@@ -12,11 +12,11 @@ function renderFields(memory: Memory): string {
     kind: memory.kind === "memory" ? "" : memory.kind,
     subject: memory.subject,
     written: `by ${memory.agent} in ${memory.workspace}, session ${memory.session}`,
-    at: moment(memory.at),
-    updated: `by ${memory.updatedBy}, ${moment(memory.updatedAt)}`,
+    at: timestamp(memory.at),
+    updated: `by ${memory.updatedBy}, ${timestamp(memory.updatedAt)}`,
     tags: memory.tags.join(", "),
     pinned: memory.pinned ? "yes" : "",
-    expires: moment(memory.expiresAt ?? ""),
+    expires: timestamp(memory.expiresAt ?? ""),
     meta: Object.keys(memory.meta).length > 0 ? JSON.stringify(memory.meta) : "",
   };
   return table(Object.entries(fields).flatMap(([name, value]) => (value ? [[style.dim(name), value]] : [])));
@@ -26,11 +26,11 @@ function renderConflicts({ id, kind, conflicts }: Memory): string[] {
   if (conflicts.length === 0) return [];
   const others = conflicts.flatMap(({ version, agent, at, text }) => [
     "",
-    style.yellow(`In conflict with version ${shortId(version)}, by ${agent}, ${moment(at)}:`),
+    style.yellow(`In conflict with version ${shortId(version)}, by ${agent}, ${timestamp(at)}:`),
     indent(text ?? style.dim("(its text has not reached this node)")),
   ]);
-  const settle = kind === "document" ? "state resolve PATH TEXT" : `revise ${shortId(id)} TEXT`;
-  return [...others, "", `\`fleetmem ${settle}\` settles it.`];
+  const resolve = kind === "document" ? "state resolve PATH TEXT" : `revise ${shortId(id)} TEXT`;
+  return [...others, "", `\`fleetmem ${resolve}\` resolves it.`];
 }
 
 export const get = calling("get", {

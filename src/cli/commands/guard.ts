@@ -1,8 +1,8 @@
 import { createReadStream } from "node:fs";
 import { FleetmemError, messageOf, systemCodeOf } from "../../errors.js";
 import { command } from "../command.js";
-import { table } from "../layout.js";
-import { readStdin, readText } from "../stdin.js";
+import { table } from "../output/layout.js";
+import { readStdin, readText } from "../parsing/stdin.js";
 
 async function readSituation(file: string): Promise<object> {
   try {

@@ -6,9 +6,8 @@ import {
   importFrom,
 } from "../../workflows/transfer/import.js";
 import { command } from "../command.js";
-import { lines, plural } from "../layout.js";
-import { ALLOW_SECRET } from "../options.js";
-import { style } from "../terminal.js";
+import { lines, plural } from "../output/layout.js";
+import { ALLOW_SECRET } from "../parsing/options.js";
 
 const SKIPS_SHOWN = 50;
 
@@ -88,7 +87,7 @@ export const importCommand = command<ImportResult>({
     const result = await importFrom(source === "-" ? process.stdin : String(source), options, (records, local) =>
       cli.call("import", { records, dryRun, allowSecret }, local ? { local } : {}),
     ).finally(() => bar?.stop());
-    cli.out.note(style.yellow(problems(cli.out.isJson ? { ...result, skipped: [], skippedTotal: 0 } : result)));
+    cli.out.warn(problems(cli.out.isJson ? { ...result, skipped: [], skippedTotal: 0 } : result));
     return result;
   },
   render: (result, input) => summary(result, input.dryRun === true),

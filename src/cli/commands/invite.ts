@@ -1,5 +1,5 @@
 import { command } from "../command.js";
-import { lines, moment } from "../layout.js";
+import { lines, timestamp } from "../output/layout.js";
 
 export const invite = command({
   summary: "Make a token with which another node joins the fleet",
@@ -31,7 +31,7 @@ export const invite = command({
       cli.out.note(
         lines(
           `On the other machine, run \`fleetmem join TOKEN\`. It will dial ${made.address}.`,
-          `The token works ${Number(input.uses) > 1 ? `for ${input.uses} nodes` : "once"}, until ${moment(made.expiresAt)}. Treat it as a password.`,
+          `The token works ${Number(input.uses) > 1 ? `for ${input.uses} nodes` : "once"}, until ${timestamp(made.expiresAt)}. Treat it as a password.`,
         ),
       );
     }

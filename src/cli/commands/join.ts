@@ -1,8 +1,8 @@
 import { shortId } from "../../names.js";
 import { calling } from "../command.js";
-import { lines, plural } from "../layout.js";
-import { describePolicy } from "../policy-text.js";
-import { style } from "../terminal.js";
+import { lines, plural } from "../output/layout.js";
+import { describePolicy } from "../output/policy.js";
+import { style } from "../output/terminal.js";
 
 export const join = calling("join", {
   summary: "Join a fleet with an invite, keeping this node's data",
@@ -20,7 +20,7 @@ export const join = calling("join", {
       `Sent ${plural(joined.pushed, "frame")} and received ${joined.pulled}.`,
       `Shared workspaces: ${joined.workspaces.join(", ") || "none yet"}.`,
       joined.local.length > 0 && `Kept on this node: ${joined.local.join(", ")}.`,
-      joined.notices.map((notice) => style.yellow(notice)),
+      joined.notices.map(style.yellow),
       `Offline policy for fresh reads: ${describePolicy(joined.policy)}. \`fleetmem policy set\` changes it.`,
       joined.warnings.map((warning) => style.yellow(`The first sync did not finish: ${warning}`)),
     ),

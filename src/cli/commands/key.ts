@@ -1,6 +1,6 @@
 import { shortId } from "../../names.js";
 import { calling } from "../command.js";
-import { lines } from "../layout.js";
+import { lines } from "../output/layout.js";
 
 export const exportKey = calling("keyExport", {
   summary: "Save this node's key and setup, for `serve --recover`",

@@ -1,6 +1,6 @@
 import type { LinkReport } from "../../features/fleet/link-report.js";
 import { calling } from "../command.js";
-import { renderLinks } from "../fleet-text.js";
+import { renderLinks } from "../output/fleet.js";
 
 const NODE = { "<node>": "The peer's name, the start of its fingerprint, or the link's address" };
 const ADDRESS = { "<url>": "HOST:PORT, https://…, http://… or unix:PATH" };

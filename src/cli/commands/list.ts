@@ -1,7 +1,7 @@
 import { calling } from "../command.js";
-import { renderMemory } from "../memory-text.js";
-import { FILTERS } from "../options.js";
-import { style } from "../terminal.js";
+import { renderMemory } from "../output/memories.js";
+import { style } from "../output/terminal.js";
+import { FILTERS } from "../parsing/options.js";
 
 export const list = calling("list", {
   summary: "List memories, newest first",

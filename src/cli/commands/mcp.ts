@@ -14,13 +14,13 @@ export const mcp = command({
   examples: ["mcp --agent builder --workspace ops", "mcp --agent coder --workspace auto --also personal --user Dana"],
   async run(cli, input) {
     const [{ clientIdentityOf }, { serveStdio }, { openBackend }] = await Promise.all([
-      import("../seat.js"),
+      import("../steps/client-identity.js"),
       import("../../mcp/stdio.js"),
       import("../../backend.js"),
     ]);
-    const seat = clientIdentityOf(cli, input);
+    const identity = clientIdentityOf(cli, input);
     const { home, store } = cli.flags;
-    await serveStdio(() => openBackend({ home, store, worker: !seat.local }), seat, {
+    await serveStdio(() => openBackend({ home, store, worker: !identity.local }), identity, {
       input: process.stdin,
       output: process.stdout,
       stop: cli.stopSignal(),

@@ -2,8 +2,8 @@ import type { MemberReport } from "../../features/fleet/operations/members.js";
 import { shortId } from "../../names.js";
 import type { Access } from "../../roster/grant.js";
 import { calling } from "../command.js";
-import { lines, table } from "../layout.js";
-import { style } from "../terminal.js";
+import { lines, table } from "../output/layout.js";
+import { style } from "../output/terminal.js";
 
 const EPHEMERAL_SHOWN = 20;
 

@@ -1,23 +1,14 @@
 import type { ObligationReport } from "../../features/guard/operations/obligations.js";
 import { shortId } from "../../names.js";
 import { calling } from "../command.js";
-import { ago, indent, lines, oneLine, plural, table } from "../layout.js";
-import { style } from "../terminal.js";
+import { ago, indent, lines, oneLine, plural, table } from "../output/layout.js";
+import { style } from "../output/terminal.js";
 
 const CHANGES_SHOWN = 10;
 const STATE_STYLE = { diverged: style.red, pending: style.yellow, closed: style.dim };
 
-function renderObligation({
-  id,
-  state,
-  purpose,
-  agent,
-  workspace,
-  at,
-  reads,
-  changes,
-  note,
-}: ObligationReport): string {
+function renderObligation(obligation: ObligationReport): string {
+  const { id, state, purpose, agent, workspace, at, reads, changes, note } = obligation;
   const about = [`${agent ?? "no agent"} in ${workspace}`, ago(at), reads > 1 && plural(reads, "read")].filter(Boolean);
   const rows = changes
     .slice(0, CHANGES_SHOWN)

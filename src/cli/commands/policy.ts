@@ -1,7 +1,7 @@
 import type { PolicyReport } from "../../features/guard/operations/policies.js";
 import { calling } from "../command.js";
-import { lines, table } from "../layout.js";
-import { describePolicy } from "../policy-text.js";
+import { lines, table } from "../output/layout.js";
+import { describePolicy } from "../output/policy.js";
 
 const FOR = { "--for <agent>": "One agent's policy (default: the node's)" };
 

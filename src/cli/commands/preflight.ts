@@ -28,7 +28,7 @@ export const brief = command({
   examples: ["brief --agent builder --workspace ops", "brief --hook claude-code --agent builder --workspace auto"],
   async run(cli, { hook, ...input }) {
     if (hook === undefined) return cli.call("brief", input);
-    await (await import("../hook.js")).runHook(cli, String(hook), input);
+    await (await import("../steps/hook.js")).runHook(cli, String(hook), input);
     return undefined;
   },
   render: ({ text }) => text,

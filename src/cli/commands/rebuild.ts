@@ -1,5 +1,5 @@
 import { calling } from "../command.js";
-import { plural } from "../layout.js";
+import { plural } from "../output/layout.js";
 
 export const rebuild = calling("rebuild", {
   summary: "Derive the tables and the text index from the log again",

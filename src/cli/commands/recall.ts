@@ -1,10 +1,10 @@
 import type { Recalled } from "../../features/recall/operations/recall.js";
 import { shortId } from "../../names.js";
 import { command } from "../command.js";
-import { indent, lines, plural } from "../layout.js";
-import { renderMemory } from "../memory-text.js";
-import { ALSO, FILTERS } from "../options.js";
-import { style } from "../terminal.js";
+import { indent, lines, plural } from "../output/layout.js";
+import { renderMemory } from "../output/memories.js";
+import { style } from "../output/terminal.js";
+import { ALSO, FILTERS } from "../parsing/options.js";
 
 function renderExplanation({ score, explain }: Recalled): string | undefined {
   if (!explain) return undefined;

@@ -1,6 +1,6 @@
 import { shortId } from "../../names.js";
 import { command } from "../command.js";
-import { lines } from "../layout.js";
+import { lines } from "../output/layout.js";
 
 export const refound = command({
   summary: "Replace a fleet whose admin keys are lost with a new one, with the same members and data",

@@ -1,6 +1,6 @@
 import { calling } from "../command.js";
-import { ALLOW_SECRET, MEMORY_FIELDS } from "../options.js";
-import { renderWritten } from "../written.js";
+import { renderWritten } from "../output/writes.js";
+import { ALLOW_SECRET, MEMORY_FIELDS } from "../parsing/options.js";
 
 export const remember = calling("remember", {
   summary: "Store a memory",

@@ -1,7 +1,7 @@
 import { command } from "../command.js";
-import { lines, plural } from "../layout.js";
-import { afterRescue } from "../rescuing.js";
-import { style } from "../terminal.js";
+import { lines, plural } from "../output/layout.js";
+import { style } from "../output/terminal.js";
+import { afterRescue } from "../steps/rescue.js";
 
 export const reseed = command({
   summary: "Refill this node from its peers, keeping unsent writes; replaces a damaged database",

@@ -1,6 +1,6 @@
 import { calling } from "../command.js";
-import { RECORD_ID } from "../options.js";
-import { renderWritten } from "../written.js";
+import { renderWritten } from "../output/writes.js";
+import { RECORD_ID } from "../parsing/options.js";
 
 export const restore = calling("restore", {
   summary: "Make a new memory from a forgotten one, within the retention window",

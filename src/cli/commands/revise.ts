@@ -1,6 +1,6 @@
 import { calling } from "../command.js";
-import { ALLOW_SECRET, MEMORY_FIELDS, RECORD_ID } from "../options.js";
-import { renderWritten } from "../written.js";
+import { renderWritten } from "../output/writes.js";
+import { ALLOW_SECRET, MEMORY_FIELDS, RECORD_ID } from "../parsing/options.js";
 
 export const revise = calling("revise", {
   summary: "Change a memory, keeping its history; settles a conflict",

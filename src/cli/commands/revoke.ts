@@ -1,7 +1,7 @@
 import { shortId } from "../../names.js";
 import { calling } from "../command.js";
-import { lines } from "../layout.js";
-import { style } from "../terminal.js";
+import { lines } from "../output/layout.js";
+import { style } from "../output/terminal.js";
 
 export const revoke = calling("revoke", {
   summary: "Shut a node out of the fleet, with the nodes that it let in",

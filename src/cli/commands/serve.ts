@@ -22,7 +22,7 @@ export const serve = command({
     "serve --listen 0.0.0.0:7441 --quorum-writes 2 --quorum-peers b.internal:7441,c.internal:7441",
   ],
   async run(cli, input) {
-    await (await import("../serving.js")).serveUntilStopped(cli, input);
+    await (await import("../serving/serve.js")).serveUntilStopped(cli, input);
     return undefined;
   },
 });

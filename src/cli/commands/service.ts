@@ -3,9 +3,10 @@ import { Option } from "commander";
 import type { ServiceStatus } from "../../service/service.js";
 import { parseAddress } from "../../sync/transports/address.js";
 import { shellWord } from "../../text.js";
-import { command, type Input, isPath } from "../command.js";
-import { indent, lines, table } from "../layout.js";
-import { style } from "../terminal.js";
+import { command } from "../command.js";
+import { indent, lines, table } from "../output/layout.js";
+import { style } from "../output/terminal.js";
+import { type Input, isPath } from "../parsing/declaration.js";
 import { serve } from "./serve.js";
 
 const services = () => import("../../service/service.js");

@@ -1,8 +1,8 @@
 import { FleetmemError } from "../../errors.js";
 import type { SetupResult } from "../../setup/setup.js";
 import { command } from "../command.js";
-import { indent, lines, table } from "../layout.js";
-import { style } from "../terminal.js";
+import { indent, lines, table } from "../output/layout.js";
+import { style } from "../output/terminal.js";
 
 function headline({ client, dryRun, command, files }: SetupResult): string {
   if (dryRun) return "A dry run: nothing was written. This is what would change.";

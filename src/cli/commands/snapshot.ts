@@ -4,9 +4,9 @@ import { recoverIdentity } from "../../features/maintenance/key-backup.js";
 import { expandPath, locateHome } from "../../store/home.js";
 import { openSnapshot } from "../../store/snapshots.js";
 import { calling, command } from "../command.js";
-import { lines, plural, table } from "../layout.js";
-import { afterRescue } from "../rescuing.js";
-import { style } from "../terminal.js";
+import { lines, plural, table } from "../output/layout.js";
+import { style } from "../output/terminal.js";
+import { afterRescue } from "../steps/rescue.js";
 
 const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
 
@@ -49,7 +49,7 @@ export const restore = command({
     if (isFolder(path)) foldersWithBackups(path);
     else openSnapshot(path).close();
     if (recover !== undefined) {
-      if (cli.store !== undefined || cli.isThinClient) {
+      if (!cli.hasOwnDatabase) {
         const hint = "Give --home, and neither --store nor FLEETMEM_STORE.";
         throw new FleetmemError(
           "invalid_input",

@@ -3,9 +3,8 @@ import { TEMPLATES } from "../../features/documents/templates.js";
 import { LIMITS } from "../../limits.js";
 import type { FolderDocument, StateFolder } from "../../workflows/transfer/formats/state-files.js";
 import { command } from "../command.js";
-import { lines, plural, table } from "../layout.js";
-import { ALLOW_SECRET } from "../options.js";
-import { style } from "../terminal.js";
+import { lines, plural, table } from "../output/layout.js";
+import { ALLOW_SECRET } from "../parsing/options.js";
 
 type Initialised = OutputOf<"stateInit"> & Pick<StateFolder, "skipped">;
 
@@ -55,7 +54,7 @@ export const init = command<Initialised>({
       all.created ||= more.created;
       all.copies = Math.min(all.copies, more.copies);
     }
-    cli.out.note(style.yellow(lines(skipped.map(({ path, reason }) => `Skipped ${path}: ${reason}`))));
+    cli.out.warn(lines(skipped.map(({ path, reason }) => `Skipped ${path}: ${reason}`)));
     return { ...all, skipped };
   },
   render({ documents, governor, deciders }) {

@@ -6,10 +6,11 @@ import { LIMITS } from "../../limits.js";
 import { workspaceName } from "../../names.js";
 import { type MirrorReport, mirrorState } from "../../workflows/mirror/mirror.js";
 import type { Cli } from "../cli.js";
-import { command, type Input } from "../command.js";
-import { lines, plural } from "../layout.js";
-import { allDecisions, allDocuments } from "../state-pages.js";
-import { style } from "../terminal.js";
+import { command } from "../command.js";
+import { lines, plural } from "../output/layout.js";
+import { style } from "../output/terminal.js";
+import type { Input } from "../parsing/declaration.js";
+import { allDecisions, allDocuments } from "../steps/all-pages.js";
 
 type Mirrored = MirrorReport & Partial<ReadReport> & { conflicts: string[] };
 

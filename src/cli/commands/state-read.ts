@@ -1,12 +1,12 @@
 import type { OutputOf } from "../../catalog.js";
 import { shortId } from "../../names.js";
 import { calling, command } from "../command.js";
-import { ago, lines, table } from "../layout.js";
-import { noticesOf } from "../notices.js";
-import { allDocuments } from "../state-pages.js";
-import { proposalHeading, renderDocument } from "../state-text.js";
-import { style } from "../terminal.js";
-import { renderVersion } from "./history.js";
+import { ago, lines, table } from "../output/layout.js";
+import { renderHistory } from "../output/memories.js";
+import { noticesOf } from "../output/notices.js";
+import { proposalHeading, renderDocument } from "../output/state.js";
+import { style } from "../output/terminal.js";
+import { allDocuments } from "../steps/all-pages.js";
 
 export const list = command<OutputOf<"stateList">>({
   summary: "List the documents and the open proposals",
@@ -48,11 +48,10 @@ export const read = command<OutputOf<"stateRead">>({
     const result = await cli.call("stateRead", input);
     if (!raw || cli.out.isJson) return result;
     for (const { path, text, version, conflicts } of result.documents) {
-      if (process.stdout.isTTY) cli.out.print(text);
-      else await cli.out.write(text);
+      await cli.out.storedText(text);
       cli.out.note(`${path} is at version ${shortId(version)}${conflicts.length > 0 ? ", and has a conflict" : ""}.`);
     }
-    cli.out.note(style.yellow(lines(noticesOf(result))));
+    cli.out.warn(lines(noticesOf(result)));
     return undefined;
   },
   render: ({ documents, proposals, governor }) =>
@@ -64,5 +63,5 @@ export const history = calling("stateHistory", {
   kind: "read",
   args: { "<path>": "The document" },
   examples: ["state history active/now.md"],
-  render: ({ versions }) => versions.map(renderVersion).join("\n\n"),
+  render: renderHistory,
 });

@@ -1,9 +1,9 @@
 import { shortId } from "../../names.js";
 import { calling } from "../command.js";
-import { ALLOW_SECRET } from "../options.js";
-import { renderSaved } from "../state-text.js";
-import { style } from "../terminal.js";
-import { copiesNote, renderWritten } from "../written.js";
+import { renderSaved } from "../output/state.js";
+import { style } from "../output/terminal.js";
+import { copiesNote, renderWritten } from "../output/writes.js";
+import { ALLOW_SECRET } from "../parsing/options.js";
 
 const PATH = { "<path>": "The document, such as active/now.md" };
 const WHOLE_TEXT = { ...PATH, "<text>": { help: "The whole text", stdin: "exact" } } as const;

@@ -3,7 +3,7 @@ import { ERROR_CODES, FleetmemError } from "../../errors.js";
 import type { Status } from "../../workflows/status/operations.js";
 import type { Cli } from "../cli.js";
 import { command } from "../command.js";
-import { lagOf, renderStatus } from "../status-text.js";
+import { lagOf, renderStatus } from "../output/status.js";
 
 const WATCH_MS = 1000;
 

@@ -1,6 +1,6 @@
 import { FleetmemError } from "../../errors.js";
 import { command } from "../command.js";
-import { lines, plural } from "../layout.js";
+import { lines, plural } from "../output/layout.js";
 
 export const copy = command({
   summary: "Copy this SQLite hub into an empty PostgreSQL database, so that its edges carry on there",

@@ -1,5 +1,5 @@
 import { calling } from "../command.js";
-import { plural } from "../layout.js";
+import { plural } from "../output/layout.js";
 
 export const sync = calling("sync", {
   summary: "Exchange with every link until caught up",

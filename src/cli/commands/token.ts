@@ -1,6 +1,6 @@
 import type { TokenReport } from "../../features/fleet/operations/tokens.js";
 import { calling } from "../command.js";
-import { moment, table } from "../layout.js";
+import { table, timestamp } from "../output/layout.js";
 
 function accessOf({ readOnly, workspaces, about, role }: TokenReport): string {
   const dashboard = role && `the dashboard (${role === "operator" ? "a session" : "an unused link"})`;
@@ -37,7 +37,7 @@ export const tokenList = calling("tokenList", {
     results.length === 0
       ? "No tokens. Make one with `fleetmem token create --agent NAME`."
       : table(
-          results.map((token) => [token.id, token.agent, accessOf(token), moment(token.expiresAt ?? "never")]),
+          results.map((token) => [token.id, token.agent, accessOf(token), timestamp(token.expiresAt ?? "never")]),
           ["ID", "AGENT", "ACCESS", "EXPIRES"],
         ),
 });

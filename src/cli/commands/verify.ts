@@ -5,8 +5,8 @@ import { Problems } from "../../features/maintenance/audit/problems.js";
 import { type BundleQuestion, verifyBundle } from "../../features/maintenance/audit/verify-bundle.js";
 import { locateHome } from "../../store/home.js";
 import { command } from "../command.js";
-import { indent, lines, moment, plural } from "../layout.js";
-import { style } from "../terminal.js";
+import { indent, lines, plural, timestamp } from "../output/layout.js";
+import { style } from "../output/terminal.js";
 
 export const verify = command<OutputOf<"verify">>({
   summary: "Check this node's history and views, or an audit bundle, offline",
@@ -38,7 +38,9 @@ export const verify = command<OutputOf<"verify">>({
         : style.red(`${plural(problemCount, "problem")}:`),
       problems.map(({ workspace, message }) => indent(workspace === null ? message : `${workspace}: ${message}`)),
       problemCount > problems.length && indent(`… and ${problemCount - problems.length} more.`),
-      ok && bundle && `Signed on ${moment(bundle.createdAt)} by the node ${bundle.node}\nof the fleet ${bundle.fleet}.`,
+      ok &&
+        bundle &&
+        `Signed on ${timestamp(bundle.createdAt)} by the node ${bundle.node}\nof the fleet ${bundle.fleet}.`,
       hint && `hint: ${hint}`,
     ),
   exitCode: ({ ok }) => (ok ? 0 : ERROR_CODES.verify_failed.exit),

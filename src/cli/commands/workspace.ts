@@ -1,7 +1,7 @@
 import { calling } from "../command.js";
-import { renderWorkspaces } from "../fleet-text.js";
-import { lines } from "../layout.js";
-import { style } from "../terminal.js";
+import { renderWorkspaces } from "../output/fleet.js";
+import { lines } from "../output/layout.js";
+import { style } from "../output/terminal.js";
 
 export const list = calling("workspaceList", {
   summary: "List the workspaces on this node",
@@ -21,9 +21,5 @@ export const set = calling("workspaceSet", {
     "--decider <agent>": { help: 'Who records decisions; "" for anyone', field: "deciders", repeats: true },
   },
   examples: ["workspace set personal --local", "workspace set ops --decider architect --decider pm --agent lead"],
-  render: ({ results, warnings = [] }) =>
-    lines(
-      renderWorkspaces(results),
-      warnings.map((warning) => style.yellow(warning)),
-    ),
+  render: ({ results, warnings = [] }) => lines(renderWorkspaces(results), warnings.map(style.yellow)),
 });

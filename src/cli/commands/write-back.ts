@@ -2,11 +2,11 @@ import type { OutputOf } from "../../catalog.js";
 import { shortId } from "../../names.js";
 import { readWriteBack } from "../../workflows/transfer/formats/state-files.js";
 import { command } from "../command.js";
-import { lines } from "../layout.js";
-import { ALLOW_SECRET } from "../options.js";
-import { renderRelated } from "../state-text.js";
-import { style } from "../terminal.js";
-import { copiesNote } from "../written.js";
+import { lines } from "../output/layout.js";
+import { renderRelated } from "../output/state.js";
+import { style } from "../output/terminal.js";
+import { copiesNote } from "../output/writes.js";
+import { ALLOW_SECRET } from "../parsing/options.js";
 
 export const writeBack = command<OutputOf<"writeBack">>({
   summary: "Finish a task: documents, decisions and memories in one write, all or nothing",

@@ -16,7 +16,7 @@ export class ApiError extends Error {
 // Not a cookie: a browser sends those with other sites' requests, and to every other port of the same host.
 const STORAGE_KEY = "fleetmem.session";
 export const SIGNED_OUT = "fleetmem:signed-out";
-const PATIENCE_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 
 let skewMs = 0;
 
@@ -37,7 +37,7 @@ function dropSession(): void {
 /** Paths are relative, so that a proxy may serve the node under a prefix. */
 export async function send(path: string, init: RequestInit = {}, token = savedSession()?.token): Promise<Response> {
   const headers = { authorization: `Bearer ${token}` };
-  const response = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS), ...init, headers }).catch(() => {
+  const response = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS), ...init, headers }).catch(() => {
     const hint = "Start it with `fleetmem serve`. This page keeps trying.";
     throw new ApiError({ code: "offline", message: "The node does not answer.", hint });
   });
@@ -56,9 +56,9 @@ export async function call<Name extends OperationName>(
   caller: { workspace?: string | undefined; agent?: string | undefined } = {},
 ): Promise<OutputOf<Name>> {
   // Verifying reads the whole log, and takes as long as that does.
-  const patience = name === "verify" ? { signal: null } : {};
+  const unlimited = name === "verify" ? { signal: null } : {};
   return (
-    await send(`v1/calls/${name}`, { method: "POST", body: JSON.stringify({ input, caller }), ...patience })
+    await send(`v1/calls/${name}`, { method: "POST", body: JSON.stringify({ input, caller }), ...unlimited })
   ).json();
 }
 

@@ -3,7 +3,7 @@ import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
 import { shellWord } from "../../text.js";
 import type { Status } from "../../workflows/status/operations.js";
-import { plural, span } from "./wording.js";
+import { duration, plural } from "./wording.js";
 
 /** From worst to best. */
 const TONES = ["bad", "warn", "busy", "idle", "good"] as const;
@@ -66,20 +66,20 @@ function edgePeer(edge: EdgeReport, windowMs: number, stalls: Stalls, nowMs: num
   const { name, fingerprint, behind: pending, lastSeenAt: seenAt } = edge;
   const awayMs = nowMs - Date.parse(seenAt);
   const peer = { name, fingerprint, address: null, pending, seenAt, absence: awayMs / windowMs, problems: [] };
-  const ailing = (state: string, tone: Problem["tone"], title: string, detail: string): Peer => ({
+  const withProblem = (state: string, tone: Problem["tone"], title: string, detail: string): Peer => ({
     ...peer,
     state,
     tone,
     problems: [{ tone, title, detail, command: "fleetmem sync", on: name }],
   });
-  const away = `It last called ${span(awayMs)} ago`;
+  const away = `It last called ${duration(awayMs)} ago`;
   if (edge.needsReseed) {
-    const detail = `${away}, and the window is ${span(windowMs)}. It reseeds on its return. If it is gone for good, run \`fleetmem revoke ${shortId(fingerprint)}\` here.`;
-    return ailing("Past retention", "bad", `${name} is past the retention window`, detail);
+    const detail = `${away}, and the window is ${duration(windowMs)}. It reseeds on its return. If it is gone for good, run \`fleetmem revoke ${shortId(fingerprint)}\` here.`;
+    return withProblem("Past retention", "bad", `${name} is past the retention window`, detail);
   }
   if (peer.absence >= NEAR_RETENTION) {
-    const detail = `${away}. In ${span(windowMs - awayMs)} it will have to reseed.`;
-    return ailing("Near retention", "warn", `${name} is near the retention window`, detail);
+    const detail = `${away}. In ${duration(windowMs - awayMs)} it will have to reseed.`;
+    return withProblem("Near retention", "warn", `${name} is near the retention window`, detail);
   }
   const isSilent = awayMs > SILENCE_MS;
   if (pending === 0)
@@ -88,7 +88,7 @@ function edgePeer(edge: EdgeReport, windowMs: number, stalls: Stalls, nowMs: num
     return { ...peer, state: "Catching up", tone: "busy" };
   }
   const detail = `It lacks ${plural(pending, "frame")}, so its agents read old data. \`fleetmem serve\` there keeps it in step.`;
-  return ailing("Behind", "warn", `${name} is behind`, detail);
+  return withProblem("Behind", "warn", `${name} is behind`, detail);
 }
 
 const LINK_STATES: Record<LinkReport["state"], [state: string, tone: Tone, says: string]> = {

@@ -44,7 +44,7 @@ export function useLive(): Live {
   return { status: state.status, health: state.health, error: state.error, refresh: () => wake.current() };
 }
 
-/** Calls back on each change in a workspace. A hidden tab lets go, since a browser has few connections to a host. */
+/** Calls back on each change in a workspace. A hidden tab disconnects, since a browser has few connections to a host. */
 export function useChanges(workspace: string | undefined, onChange: () => void): void {
   const [isHidden, setHidden] = useState(document.hidden);
   useEffect(() => {

@@ -9,13 +9,13 @@ export interface Loaded<Data> {
 export function useLoad<Data>(key: unknown, revision: unknown, load: () => Promise<Data>): Loaded<Data> {
   const name = JSON.stringify(key);
   const [state, setState] = useState<Partial<Loaded<Data>> & { name?: string }>({});
-  const turns = useRef({ asked: 0, shown: 0 }).current;
+  const requests = useRef({ asked: 0, shown: 0 }).current;
   useEffect(() => {
-    const turn = ++turns.asked;
-    // An overtaken answer still counts until a later one comes: a busy fleet would otherwise starve the view.
+    const request = ++requests.asked;
+    // An answer is shown even if a newer request is under way: on a busy fleet there always is one.
     const show = (next: (last: typeof state) => typeof state): void => {
-      if (turn < turns.shown) return;
-      turns.shown = turn;
+      if (request < requests.shown) return;
+      requests.shown = request;
       setState(next);
     };
     load().then(

@@ -21,17 +21,17 @@ function SignedOut({ error }: { error: unknown }): JSX.Element {
 function App(): JSX.Element | null {
   const [state, setState] = useState<{ error?: unknown }>();
   useEffect(() => {
-    const settle = (error?: unknown): void => setState({ error });
+    const show = (error?: unknown): void => setState({ error });
     const enter = (): boolean => {
       const code = /^#sign-in=([\w-]+)/.exec(location.hash)?.[1];
       if (!code) return false;
       history.replaceState(null, "", "#/fleet");
-      signIn(code).then(() => settle(), settle);
+      signIn(code).then(() => show(), show);
       return true;
     };
-    if (!enter()) settle();
+    if (!enter()) show();
     addEventListener("hashchange", enter);
-    for (const name of [SIGNED_OUT, "storage"]) addEventListener(name, () => settle());
+    for (const name of [SIGNED_OUT, "storage"]) addEventListener(name, () => show());
   }, []);
   if (!state) return null;
   const session = savedSession();

@@ -5,7 +5,7 @@ const UNITS = [
   ["s", 1000],
 ] as const;
 
-export function span(ms: number): string {
+export function duration(ms: number): string {
   const [unit, size] = UNITS.find(([, least]) => ms >= least) ?? UNITS[3];
   return `${Math.floor(Math.max(ms, 0) / size)} ${unit}`;
 }
@@ -13,7 +13,7 @@ export function span(ms: number): string {
 export function ago(iso: string | null, nowMs: number): string {
   if (iso === null) return "never";
   const ms = nowMs - Date.parse(iso);
-  return Math.abs(ms) < 5000 ? "just now" : ms < 0 ? `in ${span(-ms)}` : `${span(ms)} ago`;
+  return Math.abs(ms) < 5000 ? "just now" : ms < 0 ? `in ${duration(-ms)}` : `${duration(ms)} ago`;
 }
 
 export function plural(count: number, one: string, many = `${one}s`): string {

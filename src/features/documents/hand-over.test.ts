@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { OPS, testApi } from "../../../test/support/api.js";
 import { as } from "../../../test/support/nodes.js";
 import { documentAt, offline, opsNode, pairOf, refusal, rewrite } from "../../../test/support/state.js";
-import { noticesOf } from "../../cli/notices.js";
+import { noticesOf } from "../../cli/output/notices.js";
 
 const path = "active/now.md";
 const give = (node, agent, owner) => offline(node, agent).stateTransfer({ path, owner });

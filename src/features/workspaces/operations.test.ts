@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { as, digests, failure, joined, listen, testNode } from "../../../test/support/nodes.js";
-import { noticesOf } from "../../cli/notices.js";
+import { noticesOf } from "../../cli/output/notices.js";
 import { LIMITS } from "../../limits.js";
 import { decodeRequest } from "../../sync/protocol/messages.js";
 

@@ -1,7 +1,8 @@
 import type { SavedDecision } from "../../features/decisions/operations.js";
 import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
-import { excerpt, fitting, hanging, lines } from "../render.js";
+import { firstThatFit } from "../paging.js";
+import { excerpt, hangingIndent, lines } from "../render.js";
 import { listOf, objectOf, string, type Tool } from "../tool.js";
 
 function shortened(saved: SavedDecision, maxBytes: number): SavedDecision {
@@ -11,7 +12,7 @@ function shortened(saved: SavedDecision, maxBytes: number): SavedDecision {
     rationale: excerpt(other.rationale),
     alternativesConsidered: other.alternativesConsidered.map((alternative) => excerpt(alternative)),
   }));
-  return { ...saved, related: fitting(related, maxBytes) };
+  return { ...saved, related: firstThatFit(related, maxBytes) };
 }
 
 function decisionLines({ label, related }: SavedDecision): string {
@@ -20,7 +21,7 @@ function decisionLines({ label, related }: SavedDecision): string {
     related.length > 0 && "Earlier decisions that it may repeat or contradict:",
     related.map(({ label: earlier, decidedBy, decision, rationale, supersededByLabel }) => {
       const marks = supersededByLabel ? `${decidedBy}, superseded by ${supersededByLabel}` : decidedBy;
-      return hanging(`${earlier} (${marks}): ${decision} Why: ${rationale}`);
+      return hangingIndent(`${earlier} (${marks}): ${decision} Why: ${rationale}`);
     }),
   );
 }

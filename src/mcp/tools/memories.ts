@@ -3,7 +3,8 @@ import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
 import type { Memory } from "../../records/report.js";
 import type { Connection } from "../connection.js";
-import { caveats, excerpt, fitting, lines, memoryLine, offsetOf, paged } from "../render.js";
+import { firstThatFit, offsetOf, paged } from "../paging.js";
+import { caveats, excerpt, lines, memoryLine } from "../render.js";
 import { type Arguments, boolean, integer, listOf, string, type Tool } from "../tool.js";
 
 const LISTED = 10;
@@ -28,11 +29,11 @@ export const remember: Tool = {
   async run(connection, { workspace, ...memory }) {
     const target = workspace === undefined ? undefined : String(workspace);
     const { similar: found = [], ...saved } = await connection.call("remember", { ...memory, similar: true }, target);
-    const similar = fitting(found.map((other) => ({ ...other, text: excerpt(other.text) })));
+    const similar = firstThatFit(found.map((other) => ({ ...other, text: excerpt(other.text) })));
     const text = lines(
       `${saved.created ? "Remembered" : "Already remembered"} as ${shortId(saved.id)}${saved.updated ? ", and now updated" : ""}.`,
       similar.length > 0 && "Similar memories, to revise or forget if this one replaces them:",
-      similar.map((other) => memoryLine(other, connection.seat)),
+      similar.map((other) => memoryLine(other, connection.identity)),
     );
     return { text, data: { ...saved, similar } };
   },
@@ -41,7 +42,7 @@ export const remember: Tool = {
 async function newest(connection: Connection, args: Arguments): Promise<{ results: Memory[] } & ReadReport> {
   const input = { ...args, limit: Number(args.limit) === 0 ? LISTED : (args.limit ?? LISTED) };
   const { next: _, ...own } = await connection.call("list", input);
-  const others = await Promise.all(connection.seat.also.map((name) => connection.call("list", input, name)));
+  const others = await Promise.all(connection.identity.also.map((name) => connection.call("list", input, name)));
   const pages = [own, ...others];
   const results = pages.flatMap((page) => page.results).sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
   const total = pages.reduce((sum, page) => sum + page.total, 0);
@@ -50,7 +51,7 @@ async function newest(connection: Connection, args: Arguments): Promise<{ result
 
 async function find(connection: Connection, args: Arguments): Promise<{ results: Memory[] } & ReadReport> {
   const { id, query, ...filters } = args;
-  const { also } = connection.seat;
+  const { also } = connection.identity;
   if (id !== undefined) {
     const input = { id, also, fresh: args.fresh, purpose: args.purpose };
     const { freshness, notice, guard, ...memory } = await connection.call("get", input);
@@ -79,13 +80,13 @@ export const recall: Tool = {
   async run(connection, { offset, ...args }) {
     const found = await find(connection, args);
     const start = args.id === undefined ? 0 : offsetOf(offset);
-    const results = fitting(found.results.map((memory) => paged(memory, start)));
+    const results = firstThatFit(found.results.map((memory) => paged(memory, start)));
     const cut = found.results.length - results.length;
     const text = lines(
       results.length === 0 && "Nothing found.",
       results.map((memory) =>
         lines(
-          memoryLine(memory, connection.seat),
+          memoryLine(memory, connection.identity),
           memory.nextOffset !== undefined &&
             `Cut short. For more, call recall with this id and offset ${memory.nextOffset}.`,
         ),

@@ -1,6 +1,6 @@
 import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
-import { fitting } from "../render.js";
+import { firstThatFit } from "../paging.js";
 import { string, type Tool } from "../tool.js";
 
 export const preflight: Tool = {
@@ -24,7 +24,7 @@ export const reconcile: Tool = {
   required: ["id", "note"],
   async run(connection, args) {
     const { results: _, changes, ...closed } = await connection.call("reconcile", args);
-    const data = { ...closed, changes: fitting(changes, LIMITS.mcpResultBytes / 2) };
+    const data = { ...closed, changes: firstThatFit(changes, LIMITS.mcpResultBytes / 2) };
     return { text: `Closed the obligation ${shortId(closed.id)}.`, data: { ...data, results: [data] } };
   },
 };

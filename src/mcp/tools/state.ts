@@ -4,7 +4,8 @@ import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
 import type { Connection } from "../connection.js";
-import { caveats, excerpt, fitting, hanging, lines, offsetOf, paged } from "../render.js";
+import { firstThatFit, offsetOf, paged } from "../paging.js";
+import { caveats, excerpt, hangingIndent, lines } from "../render.js";
 import { type Answer, type Arguments, listOf, string, type Tool } from "../tool.js";
 
 type State = OutputOf<"stateRead">;
@@ -33,14 +34,14 @@ function whole(document: Document): string {
     `--- end of ${shortId(version)}`,
     nextOffset !== undefined && `Cut short: do not write this back as the whole. Read on with offset ${nextOffset}.`,
     conflicts.map(({ agent, deleted, diff }) =>
-      hanging(`Conflicting ${deleted ? "delete" : "version"} by ${agent}${diff ? `:\n${diff.trimEnd()}` : "."}`),
+      hangingIndent(`Conflicting ${deleted ? "delete" : "version"} by ${agent}${diff ? `:\n${diff.trimEnd()}` : "."}`),
     ),
   );
 }
 
 function proposalLine({ id, path, proposedBy, owner, reason, stale, diff }: Proposal, hasDiff: boolean): string {
   const about = `Proposal ${shortId(id)} for ${path} by ${proposedBy}, to ${owner ?? "its owner"}`;
-  return hanging(
+  return hangingIndent(
     lines(`${about}${stale ? " (for an older version)" : ""}${reason ? `: ${reason}` : ""}`, hasDiff && diff.trimEnd()),
   );
 }
@@ -51,8 +52,8 @@ function answer(state: State & { next?: string | null }, show: "list" | "whole",
     ...(show === "list" ? paged(document, 0, share) : paged(document, offset)),
     conflicts: document.conflicts.map(clipped),
   });
-  const documents = fitting(state.documents.map(cut));
-  const proposals = fitting(state.proposals.map(clipped), LIMITS.mcpResultBytes / 4);
+  const documents = firstThatFit(state.documents.map(cut));
+  const proposals = firstThatFit(state.proposals.map(clipped), LIMITS.mcpResultBytes / 4);
   const left = state.documents.slice(documents.length);
   // A list goes on from the last document shown, whether this result or the operation's page ended it.
   const next = show === "list" && (left.length > 0 || state.next) ? documents.at(-1)?.path : undefined;

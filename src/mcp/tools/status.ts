@@ -1,4 +1,5 @@
-import { fitting, lines } from "../render.js";
+import { firstThatFit } from "../paging.js";
+import { lines } from "../render.js";
 import type { Tool } from "../tool.js";
 
 export const status: Tool = {
@@ -8,7 +9,7 @@ export const status: Tool = {
   fields: () => ({}),
   async run(connection) {
     const report = await connection.call("status", {});
-    const { agent, workspace, session } = connection.seat;
+    const { agent, workspace, session } = connection.identity;
     const text = lines(
       `You are ${agent} in ${workspace}, session ${session}.`,
       `Node ${report.name} (${report.mode}): ${report.pending} writes unsent.`,
@@ -22,6 +23,6 @@ export const status: Tool = {
           `${name}: ${memories} memories, ${conflicts} conflicts.${whyLocal ? ` ${whyLocal.message} ${whyLocal.hint}` : ""}`,
       ),
     );
-    return { text, data: { ...report, edges: fitting(report.edges) } };
+    return { text, data: { ...report, edges: firstThatFit(report.edges) } };
   },
 };

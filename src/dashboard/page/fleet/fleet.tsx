@@ -11,7 +11,7 @@ import { Table } from "../parts/table.js";
 import { hrefOf } from "../route.js";
 import type { ViewProps } from "../view.js";
 import { Change } from "../views/audit.js";
-import { plural, span, visible } from "../wording.js";
+import { duration, plural, visible } from "../wording.js";
 import { FleetMap } from "./map.js";
 import { Plot } from "./plot.js";
 
@@ -153,7 +153,7 @@ export function FleetView({ status, health, revision }: ViewProps): JSX.Element 
           <h2>Nodes</h2>
           <span class="muted">
             {quorum && `A write needs ${quorum.writes} of ${quorum.size} nodes · `}Retention window{" "}
-            {span(status.retentionSec * 1000)}
+            {duration(status.retentionSec * 1000)}
           </span>
         </div>
         <FleetMap status={status} peers={peers} />
@@ -198,7 +198,7 @@ export function FleetView({ status, health, revision }: ViewProps): JSX.Element 
                 memories.toLocaleString("en"),
                 conflicts ? (
                   <a key="conflicts" class="badge warn" href={hrefOf("loops", { w })}>
-                    {conflicts} to settle
+                    {conflicts} to resolve
                   </a>
                 ) : (
                   "0"

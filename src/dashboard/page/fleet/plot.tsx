@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { LIMITS } from "../../../limits.js";
 import type { TrendPoint } from "../../trend.js";
 import { useWidth } from "../parts/placement.js";
-import { plural, span } from "../wording.js";
+import { duration, plural } from "../wording.js";
 
 const [LEFT, TOP, PLOT, AXIS] = [36, 8, 96, 20];
 const BARS = { least: 12, most: 60 };
@@ -28,7 +28,7 @@ export function Plot({ points, of }: { points: readonly TrendPoint[]; of: "write
   const step = (width - LEFT) / bars;
   const x = (back: number): number => width - (back + 1) * step;
   const y = (value: number): number => TOP + PLOT * (1 - value / top);
-  const window = span(bars * each * LIMITS.trendSampleMs);
+  const window = duration(bars * each * LIMITS.trendSampleMs);
   const line = values.map((value, back) => `${back ? "V" : `M${width} `}${y(value)}H${x(back)}`).join("");
   const summary =
     of === "lag"

@@ -8,7 +8,7 @@ import { Diff } from "../parts/diff.js";
 import { Editor } from "../parts/forms.js";
 import { History } from "../parts/history.js";
 import { Ago, Await, Failure } from "../parts/notices.js";
-import { useArrival } from "../parts/placement.js";
+import { useFocusOnOpen } from "../parts/placement.js";
 import { go, hrefOf } from "../route.js";
 import type { ViewProps } from "../view.js";
 import { visible } from "../wording.js";
@@ -89,7 +89,7 @@ function Current({ memory, session, workspace, wrote }: ViewProps & { memory: Me
 
 export function MemoryPanel(props: ViewProps & { id: string }): JSX.Element {
   const { id, session, workspace, params, revision, wrote } = props;
-  const panel = useArrival();
+  const panel = useFocusOnOpen();
   const action = useAction();
   const loaded = useLoad(id, revision, async () => {
     const current = call("get", { id }, { workspace }).catch((error) => {

@@ -16,7 +16,7 @@ export function useWidth(): [RefObject<HTMLDivElement | null>, number] {
 }
 
 /** Moves the keyboard, and on a phone the screen, to a panel that has just opened. */
-export function useArrival(isWanted = true): RefObject<HTMLElement | null> {
+export function useFocusOnOpen(isWanted = true): RefObject<HTMLElement | null> {
   const panel = useRef<HTMLElement>(null);
   useEffect(() => {
     if (isWanted) panel.current?.focus();

@@ -9,11 +9,11 @@ import { Pager } from "../parts/forms.js";
 import { History } from "../parts/history.js";
 import { Markdown } from "../parts/markdown.js";
 import { Ago, Await, Empty } from "../parts/notices.js";
-import { useArrival } from "../parts/placement.js";
+import { useFocusOnOpen } from "../parts/placement.js";
 import { hrefOf } from "../route.js";
 import type { ViewProps } from "../view.js";
 import { visible } from "../wording.js";
-import { ConflictCard, ProposalCard } from "./settling.js";
+import { ConflictCard, ProposalCard } from "./review-cards.js";
 
 const PAGE = 100;
 
@@ -42,7 +42,7 @@ function Versions({ workspace, revision, path }: ViewProps & { path: string }): 
 function DocumentPanel(props: ViewProps & { path: string }): JSX.Element {
   const { path, workspace, revision, params } = props;
   const [showsHistory, setShowsHistory] = useState(false);
-  const panel = useArrival(params.path !== undefined);
+  const panel = useFocusOnOpen(params.path !== undefined);
   const loaded = useLoad(path, revision, () => read(workspace, path));
   return (
     <section ref={panel} tabIndex={-1} class="stack panel" aria-label="Document">
@@ -97,7 +97,7 @@ export function StateView(props: ViewProps): JSX.Element {
   const { workspace: w, revision, params } = props;
   const { after } = params;
   const loaded = useLoad([after], revision, () => call("stateList", { limit: PAGE, after }, { workspace: w }));
-  // What opened by itself stays open once it is settled.
+  // A document that was opened for its conflict or proposal stays open after that is dealt with.
   const opened = useRef<string>(undefined);
   return (
     <Await loaded={loaded}>

@@ -18,7 +18,7 @@ const VERBS: Record<string, string> = {
   append: "appended to",
   forget: "forgot",
   purge: "purged",
-  "forget proposal": "settled",
+  "forget proposal": "closed",
   "forget document": "deleted",
 };
 

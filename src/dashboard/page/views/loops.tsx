@@ -8,7 +8,7 @@ import { useLoad } from "../loading.js";
 import { Editor } from "../parts/forms.js";
 import { Ago, Await, Command, Empty } from "../parts/notices.js";
 import { recordHref } from "../route.js";
-import { ProposalCard } from "../state/settling.js";
+import { ProposalCard } from "../state/review-cards.js";
 import type { ViewProps } from "../view.js";
 import { clip, plural, visible } from "../wording.js";
 
@@ -105,7 +105,7 @@ export function LoopsView(props: ViewProps): JSX.Element {
         if (totals.conflicts + totals.proposals + totals.markers + staleTotal === 0) {
           return (
             <Empty title="Nothing is waiting">
-              Conflicts, proposals, stale reads and owed replies gather here until someone settles them.
+              Conflicts, proposals, stale reads and owed replies gather here until someone deals with them.
             </Empty>
           );
         }

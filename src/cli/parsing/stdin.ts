@@ -1,5 +1,5 @@
-import { FleetmemError } from "../errors.js";
-import { LIMITS } from "../limits.js";
+import { FleetmemError } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
 
 export function readStdin(): Promise<string> {
   return readText(process.stdin, "Standard input");

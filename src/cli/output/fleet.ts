@@ -1,6 +1,6 @@
-import type { EdgeReport, LinkReport } from "../features/fleet/link-report.js";
-import type { WorkspaceReport } from "../features/workspaces/operations.js";
-import { shortId } from "../names.js";
+import type { EdgeReport, LinkReport } from "../../features/fleet/link-report.js";
+import type { WorkspaceReport } from "../../features/workspaces/operations.js";
+import { shortId } from "../../names.js";
 import { ago, lines, table } from "./layout.js";
 import { style } from "./terminal.js";
 

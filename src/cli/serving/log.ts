@@ -1,6 +1,6 @@
-import { LIMITS } from "../limits.js";
-import { type Log, openLog } from "../monitoring/log.js";
-import { printable } from "./terminal.js";
+import { LIMITS } from "../../limits.js";
+import { type Log, openLog } from "../../monitoring/log.js";
+import { printable } from "../output/terminal.js";
 
 /** A server's log, on standard error. At a terminal it shows only trouble, unless a level is given. */
 export function serveLog(level: string | undefined): Log {

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { resolveWorkspace } from "../call/auto-workspace.js";
-import { requireIdentity } from "../call/call.js";
-import { type ClientIdentity, newSession } from "../mcp/connection.js";
-import { agentName, sessionName, subjectName, workspaceName } from "../names.js";
-import type { Cli } from "./cli.js";
+import { resolveWorkspace } from "../../call/auto-workspace.js";
+import { requireIdentity } from "../../call/call.js";
+import { type ClientIdentity, newSession } from "../../mcp/connection.js";
+import { agentName, sessionName, subjectName, workspaceName } from "../../names.js";
+import type { Cli } from "../cli.js";
 
 interface Typed {
   agent?: string;

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { hostname, networkInterfaces } from "node:os";
 import { createSecureContext } from "node:tls";
-import { FleetmemError, messageOf } from "../errors.js";
-import { parseAddress } from "../sync/transports/address.js";
+import { FleetmemError, messageOf } from "../../errors.js";
+import { parseAddress } from "../../sync/transports/address.js";
 
 export interface Certificate {
   cert: Buffer;

@@ -1,6 +1,7 @@
-import { shortId } from "../names.js";
-import type { Memory } from "../records/report.js";
-import { indent, lines, moment, plural } from "./layout.js";
+import { shortId } from "../../names.js";
+import type { HistoryEntry } from "../../records/history.js";
+import type { Memory } from "../../records/report.js";
+import { indent, lines, plural, timestamp } from "./layout.js";
 import { style } from "./terminal.js";
 
 /** In a list, a long memory shows this much. `get` and --json have all of it. */
@@ -20,11 +21,24 @@ export function renderMemory(memory: Memory, ...remarks: (string | false | undef
     style.cyan(shortId(id)),
     kind !== "memory" && `[${kind}]`,
     style.bold(subject),
-    style.dim(`by ${agent}, ${moment(at)}`),
+    style.dim(`by ${agent}, ${timestamp(at)}`),
     style.dim(tags.map((tag) => `#${tag}`).join(" ")),
     pinned && "pinned",
     conflicts.length > 0 && style.yellow(`in conflict with ${plural(conflicts.length, "other version")}`),
     ...remarks,
   ];
   return lines(heading.filter(Boolean).join("  ").replaceAll("\n", " "), indent(excerpt(memory)));
+}
+
+function renderVersion({ version, action, agent, session, node, at, text, current }: HistoryEntry): string {
+  const by = style.dim(`by ${agent} (session ${session}) on ${node}, ${timestamp(at)}`);
+  const hasText = action === "put" || action === "append";
+  return lines(
+    `${style.cyan(shortId(version))}  ${action}  ${by}${current ? `  ${style.green("current")}` : ""}`,
+    hasText && indent(text?.trimEnd() ?? style.dim("(its text was erased, or has not reached this node)")),
+  );
+}
+
+export function renderHistory({ versions }: { versions: readonly HistoryEntry[] }): string {
+  return versions.map(renderVersion).join("\n\n");
 }

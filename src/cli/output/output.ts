@@ -1,6 +1,6 @@
 import { fstatSync, writeSync } from "node:fs";
-import { messageOf, systemCodeOf } from "../errors.js";
-import { printable, printableJson } from "./terminal.js";
+import { messageOf, systemCodeOf } from "../../errors.js";
+import { printable, printableJson, style } from "./terminal.js";
 
 const STDOUT = 1;
 
@@ -31,6 +31,18 @@ export class Output {
     void this.write(`${printableJson(value)}\n`);
   }
 
+  /** The value with --json, and otherwise the text. */
+  result(value: unknown, text: string): void {
+    if (this.isJson) this.json(value);
+    else this.print(text);
+  }
+
+  /** A file or a pipe gets stored text exactly. A terminal would obey the escape codes in it. */
+  async storedText(text: string): Promise<void> {
+    if (process.stdout.isTTY) this.print(text);
+    else await this.write(text);
+  }
+
   /** Data, exactly as given. Resolves when it has left the process. */
   write(data: string): Promise<void> {
     return new Promise((resolve) => {
@@ -46,6 +58,10 @@ export class Output {
     if (!this.hasNotes) process.stderr.on("error", () => {});
     this.hasNotes = true;
     if (text !== "") process.stderr.write(`${printable(text, hasColour(process.stderr))}\n`);
+  }
+
+  warn(text: string): void {
+    this.note(style.yellow(text));
   }
 
   async flush(): Promise<void> {

@@ -1,5 +1,5 @@
-import type { OutputOf } from "../catalog.js";
-import type { Cli } from "./cli.js";
+import type { OutputOf } from "../../catalog.js";
+import type { Cli } from "../cli.js";
 
 /** Every page of `stateList`, as one. */
 export async function allDocuments(cli: Cli, input: object = {}): Promise<OutputOf<"stateList">> {

@@ -1,9 +1,9 @@
-import { asFleetmemError } from "../errors.js";
-import { registeredClients } from "../setup/registered.js";
-import { locateHome } from "../store/home.js";
-import { type Check, type Diagnosis, diagnosisOf, failed, failedWith, passed } from "../workflows/doctor/check.js";
-import { checkHome, findLostKey } from "../workflows/doctor/home.js";
-import type { Cli } from "./cli.js";
+import { asFleetmemError } from "../../errors.js";
+import { registeredClients } from "../../setup/registered.js";
+import { locateHome } from "../../store/home.js";
+import { type Check, type Diagnosis, diagnosisOf, failed, failedWith, passed } from "../../workflows/doctor/check.js";
+import { checkHome, findLostKey } from "../../workflows/doctor/home.js";
+import type { Cli } from "../cli.js";
 
 /** A node that will not open is when a doctor is needed most, so its files are then checked without it. */
 async function checkNode(cli: Cli): Promise<Check[]> {
@@ -18,19 +18,19 @@ async function checkNode(cli: Cli): Promise<Check[]> {
   }
 }
 
-/** A thin client has no node of its own: all that it can check is its way to the other one. */
-function checkApi(cli: Cli): Promise<Check> {
+/**
+ * Without a node of its own, all that can be checked is the way to the other end. A thin client has no node, and a hub
+ * on PostgreSQL has no links, embedder or snapshots, and its disk is the database server's.
+ */
+function checkConnection(cli: Cli): Promise<Check> {
+  const check = cli.isThinClient ? "api" : "database";
+  const answered = (name: string): string =>
+    cli.isThinClient
+      ? `${name} answered, and took the token. Run \`fleetmem doctor\` there to check it.`
+      : `PostgreSQL answered, and holds the hub ${name}.`;
   return cli.call("status").then(
-    ({ name }) => passed("api", `${name} answered, and took the token. Run \`fleetmem doctor\` there to check it.`),
-    (error) => failedWith("api", error),
-  );
-}
-
-/** A hub on PostgreSQL has no links, embedder or snapshots, and its disk is the database server's. */
-function checkRelay(cli: Cli): Promise<Check> {
-  return cli.call("status").then(
-    ({ name }) => passed("database", `PostgreSQL answered, and holds the hub ${name}.`),
-    (error) => failedWith("database", error),
+    ({ name }) => passed(check, answered(name)),
+    (error) => failedWith(check, error),
   );
 }
 
@@ -52,6 +52,6 @@ function checkClients(home: string | undefined): Check[] {
 }
 
 export async function diagnose(cli: Cli): Promise<Diagnosis> {
-  const checks = cli.isThinClient ? [await checkApi(cli)] : cli.store ? [await checkRelay(cli)] : await checkNode(cli);
+  const checks = cli.hasOwnDatabase ? await checkNode(cli) : [await checkConnection(cli)];
   return diagnosisOf([...checks, ...checkClients(cli.home)]);
 }

@@ -1,11 +1,18 @@
 import { Argument, type CommanderError, Option, Command as Parser } from "commander";
-import { resolveWorkspace } from "../call/auto-workspace.js";
-import { FleetmemError } from "../errors.js";
-import { refuseDash } from "../store/whole-file.js";
-import { type Declaration, type Input, isPath, type Parameter, parameterOf } from "./command.js";
-import { BY_KIND, GENERAL, IDENTITY } from "./options.js";
+import { resolveWorkspace } from "../../call/auto-workspace.js";
+import { FleetmemError } from "../../errors.js";
+import { refuseDash } from "../../store/whole-file.js";
+import {
+  type Declaration,
+  flagOf,
+  type Input,
+  isPath,
+  type Parameter,
+  type ParameterTable,
+  parameterOf,
+} from "./declaration.js";
+import { BY_KIND, GENERAL, IDENTITY, SHARED } from "./options.js";
 import { readStdin } from "./stdin.js";
-import { COMMANDS, commandsUnder } from "./table.js";
 
 /** The shared options, as they were typed. */
 export interface Flags {
@@ -17,44 +24,6 @@ export interface Flags {
   workspace?: string;
   session?: string;
   subject?: string;
-}
-
-const SHARED = { ...IDENTITY, ...GENERAL };
-const flagOf = (usage: string): string => usage.split(" ")[0] ?? usage;
-const TAKES_VALUE = new Set(
-  Object.keys(SHARED)
-    .filter((usage) => usage.includes("<"))
-    .map(flagOf),
-);
-
-export interface CommandLine {
-  /** The words that name a command, or as many of them as were typed. */
-  name: string;
-  /** The word after them, if they could have gone on. */
-  next: string | undefined;
-  rest: string[];
-}
-
-/** Takes the words that name a command out of a command line. Shared options may stand before and between them. */
-export function findCommand(argv: readonly string[]): CommandLine {
-  const rest = [...argv];
-  let name = "";
-  for (let index = 0; index < rest.length && rest[index] !== "--" && commandsUnder(name).length > 0; ) {
-    const word = rest[index] ?? "";
-    const longer = name === "" ? word : `${name} ${word}`;
-    if (word.startsWith("-")) index += TAKES_VALUE.has(word) ? 2 : 1;
-    else if (word !== "" && (COMMANDS.has(longer) || commandsUnder(longer).length > 0)) {
-      name = longer;
-      rest.splice(index, 1);
-    } else return { name, next: word, rest };
-  }
-  return { name, next: undefined, rest };
-}
-
-/** Whether a flag stands before any `--`. This works on a command line that does not parse. */
-export function hasFlag(argv: readonly string[], ...flags: string[]): boolean {
-  const end = argv.indexOf("--");
-  return argv.slice(0, end < 0 ? undefined : end).some((word) => flags.includes(word));
 }
 
 // Text such as "- buy milk" or "-5 degrees" is no option. A NUL, which no real argument holds, hides its dash.
@@ -71,7 +40,7 @@ function optionOf(usage: string, declared: string | Parameter): Option {
   });
 }
 
-function ownOptions(declaration: Declaration): Record<string, string | Parameter> {
+function ownOptions(declaration: Declaration): ParameterTable {
   const own = Object.keys(declaration.options ?? {}).map(flagOf);
   const ofKind = Object.entries(BY_KIND[declaration.kind]).filter(([usage]) => !own.includes(flagOf(usage)));
   return { ...declaration.options, ...Object.fromEntries(ofKind) };

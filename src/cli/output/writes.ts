@@ -1,7 +1,7 @@
-import { shortId } from "../names.js";
+import { shortId } from "../../names.js";
 import { style } from "./terminal.js";
 
-/** ", on 2 nodes" for a write that is known to have spread. */
+/** ", on 2 nodes" for a write that is known to be on other nodes too. */
 export function copiesNote(copies: number): string {
   return copies > 1 ? `, on ${copies} nodes` : "";
 }

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { tempDir } from "../../test/support/nodes.js";
+import { tempDir } from "../../../test/support/nodes.js";
 import { reachableUrl, readCertificate } from "./listening.js";
 
 const ipv4 = (address: string, internal = false) => [{ address, family: "IPv4", internal }];

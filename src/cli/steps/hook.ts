@@ -1,13 +1,13 @@
 import { setTimeout } from "node:timers/promises";
-import { asFleetmemError, FleetmemError } from "../errors.js";
-import { tokensOf } from "../features/recall/budget.js";
-import { LIMITS } from "../limits.js";
-import { fitBrief } from "../workflows/preflight/brief.js";
-import { excerpt } from "../workflows/preflight/markers.js";
-import type { Cli } from "./cli.js";
-import type { Input } from "./command.js";
-import { readStdin } from "./stdin.js";
-import { printable, printableJson } from "./terminal.js";
+import { asFleetmemError, FleetmemError } from "../../errors.js";
+import { tokensOf } from "../../features/recall/budget.js";
+import { LIMITS } from "../../limits.js";
+import { fitBrief } from "../../workflows/preflight/brief.js";
+import { excerpt } from "../../workflows/preflight/markers.js";
+import type { Cli } from "../cli.js";
+import { printable, printableJson } from "../output/terminal.js";
+import type { Input } from "../parsing/declaration.js";
+import { readStdin } from "../parsing/stdin.js";
 
 type Envelope = (context: string) => object;
 

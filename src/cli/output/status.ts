@@ -1,9 +1,9 @@
-import type { LinkReport } from "../features/fleet/link-report.js";
-import { shortId } from "../names.js";
-import { CAPABILITIES, type Capability } from "../release.js";
-import { describeWait } from "../sync/protocol/refill.js";
-import type { Status } from "../workflows/status/operations.js";
-import { linkName, renderEdges, renderLinks, renderWorkspaces } from "./fleet-text.js";
+import type { LinkReport } from "../../features/fleet/link-report.js";
+import { shortId } from "../../names.js";
+import { CAPABILITIES, type Capability } from "../../release.js";
+import { describeWait } from "../../sync/protocol/refill.js";
+import type { Status } from "../../workflows/status/operations.js";
+import { linkName, renderEdges, renderLinks, renderWorkspaces } from "./fleet.js";
 import { ago, lines, plural, table } from "./layout.js";
 import { style } from "./terminal.js";
 

@@ -38,17 +38,17 @@ export function plural(count: number, one: string, many = `${one}s`): string {
 }
 
 /** Seconds, in the largest unit that fits. */
-export function span(seconds: number): string {
+export function duration(seconds: number): string {
   if (seconds < 90) return `${Math.max(Math.round(seconds), 0)}s`;
   if (seconds < 90 * 60) return `${Math.round(seconds / 60)}m`;
   return seconds < 36 * 3600 ? `${Math.round(seconds / 3600)}h` : `${Math.round(seconds / 86_400)}d`;
 }
 
 export function ago(time: string | null): string {
-  return time === null ? "never" : `${span((Date.now() - Date.parse(time)) / 1000)} ago`;
+  return time === null ? "never" : `${duration((Date.now() - Date.parse(time)) / 1000)} ago`;
 }
 
 /** An ISO 8601 time, to the second. */
-export function moment(time: string): string {
+export function timestamp(time: string): string {
   return time.replace(/\.\d+Z$/, "Z");
 }

@@ -1,11 +1,11 @@
-import type { Decision } from "../features/decisions/decisions.js";
-import type { Proposal } from "../features/documents/proposals.js";
-import type { Document } from "../features/documents/report.js";
-import { shortId } from "../names.js";
-import { shellWord } from "../text.js";
-import { indent, lines, moment, oneLine, plural } from "./layout.js";
+import type { Decision } from "../../features/decisions/decisions.js";
+import type { Proposal } from "../../features/documents/proposals.js";
+import type { Document } from "../../features/documents/report.js";
+import { shortId } from "../../names.js";
+import { shellWord } from "../../text.js";
+import { indent, lines, oneLine, plural, timestamp } from "./layout.js";
 import { style } from "./terminal.js";
-import { copiesNote } from "./written.js";
+import { copiesNote } from "./writes.js";
 
 function renderDiff(diff: string): string {
   const colours = { "+": style.green, "-": style.red, "@": style.cyan };
@@ -18,7 +18,7 @@ function renderConflicts({ path, version, owner, conflicts }: Document, governor
     conflicts.length > 0 &&
     lines(
       conflicts.flatMap(({ agent, at, deleted, diff }) => [
-        style.yellow(`Conflict: ${agent} ${deleted ? "deleted it" : "wrote another version"} at ${moment(at)}.`),
+        style.yellow(`Conflict: ${agent} ${deleted ? "deleted it" : "wrote another version"} at ${timestamp(at)}.`),
         indent(diff === null ? "Its text has not reached this node." : renderDiff(diff)),
       ]),
       `${governor ?? owner} resolves it with \`${resolve}\`.`,
@@ -36,14 +36,14 @@ function renderProposal(proposal: Proposal): string {
   return lines(
     proposalHeading(proposal),
     indent(renderDiff(proposal.diff)),
-    `Settle it with \`fleetmem state accept ${id}\` or \`fleetmem state decline ${id}\`.`,
+    `Answer it with \`fleetmem state accept ${id}\` or \`fleetmem state decline ${id}\`.`,
   );
 }
 
 /** The text is indented, so that no line of it can pass for another document's heading. */
 export function renderDocument(document: Document, proposals: readonly Proposal[], governor: string | null): string {
   const { path, version, owner, open, updatedBy, updatedAt, text } = document;
-  const facts = `owner ${owner}${open ? ", open" : ""}; changed by ${updatedBy}, ${moment(updatedAt)}`;
+  const facts = `owner ${owner}${open ? ", open" : ""}; changed by ${updatedBy}, ${timestamp(updatedAt)}`;
   return [
     lines(`${style.bold(path)}  version ${style.cyan(shortId(version))}  ${style.dim(facts)}`, indent(text.trimEnd())),
     renderConflicts(document, governor),
@@ -65,18 +65,18 @@ export function renderDecision(entry: Decision): string {
   const { label, id, decidedBy, date, supersededByLabel, alternativesConsidered: others } = entry;
   const replaced = supersededByLabel ? `  ${style.yellow(`superseded by ${supersededByLabel}`)}` : "";
   return lines(
-    `${style.bold(label)}  ${style.cyan(shortId(id))}  ${style.dim(`by ${decidedBy}, ${moment(date)}`)}${replaced}`,
+    `${style.bold(label)}  ${style.cyan(shortId(id))}  ${style.dim(`by ${decidedBy}, ${timestamp(date)}`)}${replaced}`,
     indent(
       lines(entry.decision.trim(), `Why: ${entry.rationale.trim()}`, others.length > 0 && `Not: ${others.join("; ")}`),
     ),
   );
 }
 
-/** Those that the new decision leaves standing: they may contradict it. */
+/** Those that the new decision leaves in force: they may contradict it. */
 export function renderRelated(related: readonly Decision[]): string | false {
-  const standing = related.filter(({ supersededBy }) => supersededBy === null);
+  const inForce = related.filter(({ supersededBy }) => supersededBy === null);
   return (
-    standing.length > 0 &&
-    lines("", `Check that it agrees with ${plural(standing.length, "earlier decision")}:`, standing.map(renderDecision))
+    inForce.length > 0 &&
+    lines("", `Check that it agrees with ${plural(inForce.length, "earlier decision")}:`, inForce.map(renderDecision))
   );
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { SettingsFile } from "./settings-file.js";
 
-export interface Noted {
+export interface Registration {
   client: string;
   /** Null for the user's own settings. */
   project: string | null;
@@ -10,30 +10,30 @@ export interface Noted {
 }
 
 /** What setup has registered for a home, so that `doctor` finds it and `--remove` takes out only what was added. */
-export class Ledger {
+export class Registrations {
   private readonly file: SettingsFile;
 
   constructor(home: string) {
     this.file = new SettingsFile(join(home, "clients.json"));
   }
 
-  all(): Noted[] {
-    return (this.file.get(["registered"]) ?? []) as Noted[];
+  all(): Registration[] {
+    return (this.file.get(["registered"]) ?? []) as Registration[];
   }
 
-  find(client: string, project: string | null): Noted | undefined {
-    return this.all().find((noted) => noted.client === client && noted.project === project);
+  find(client: string, project: string | null): Registration | undefined {
+    return this.all().find((registration) => registration.client === client && registration.project === project);
   }
 
-  add(noted: Noted): void {
-    this.save([...this.all(), noted]);
+  add(registration: Registration): void {
+    this.save([...this.all(), registration]);
   }
 
-  drop(noted: Noted): void {
-    this.save(this.all().filter((other) => other !== noted));
+  drop(registration: Registration): void {
+    this.save(this.all().filter((other) => other !== registration));
   }
 
-  private save(registered: Noted[]): void {
+  private save(registered: Registration[]): void {
     this.file.set(["version"], 1);
     this.file.set(["registered"], registered);
     this.file.save();

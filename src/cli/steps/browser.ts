@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect } from "node:net";
-import { FleetmemError } from "../errors.js";
-import { parseAddress } from "../sync/transports/address.js";
+import { FleetmemError } from "../../errors.js";
+import { parseAddress } from "../../sync/transports/address.js";
 
 const OPENERS: Partial<Record<NodeJS.Platform, [string, ...string[]]>> = {
   darwin: ["open"],

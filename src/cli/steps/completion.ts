@@ -1,11 +1,11 @@
-import { CLIENTS } from "../setup/clients.js";
-import { parserOf } from "./parse.js";
-import { COMMANDS } from "./table.js";
+import { CLIENTS } from "../../setup/clients.js";
+import type { CommandTable } from "../command.js";
+import { parserOf } from "../parsing/parse.js";
 
 /** What may follow each run of command words, from "fleetmem" on. */
 type Words = Map<string, { next: Set<string>; options: string[] }>;
 
-export async function completionWords(): Promise<Words> {
+export async function completionWords(commands: CommandTable): Promise<Words> {
   const all: Words = new Map();
   const at = (words: string[]): { next: Set<string>; options: string[] } => {
     const path = ["fleetmem", ...words].join(" ");
@@ -13,7 +13,7 @@ export async function completionWords(): Promise<Words> {
     all.set(path, found);
     return found;
   };
-  for (const [name, load] of COMMANDS) {
+  for (const [name, load] of commands) {
     const words = name.split(" ");
     for (const [depth, word] of words.entries()) at(words.slice(0, depth)).next.add(word);
     const { options } = parserOf(name, await load());

@@ -11,12 +11,12 @@ import { Ago, Failure } from "../parts/notices.js";
 import type { ViewProps } from "../view.js";
 import { visible } from "../wording.js";
 
-// Only an owner or the governor may settle these, so the operator acts in that agent's name, and is told so.
+// Only an owner or the governor may decide on these, so the operator acts in that agent's name, and is told so.
 
 function OnBehalf({ agent, session }: ViewProps & { agent: string }): JSX.Element {
   const words = session.readOnly
-    ? `It is for ${agent} to settle.`
-    : `You settle it as ${agent}. The audit trail names you in the session.`;
+    ? `It is for ${agent} to decide.`
+    : `You decide as ${agent}. The audit trail names you in the session.`;
   return <p class="muted">{visible(words)}</p>;
 }
 

@@ -1,5 +1,5 @@
-import { formatDuration } from "../call/times.js";
-import type { Policy } from "../features/guard/verdict.js";
+import { formatDuration } from "../../call/times.js";
+import type { Policy } from "../../features/guard/verdict.js";
 
 function bound(seconds: number): string {
   return seconds === 86_400 ? "24h" : formatDuration(Math.round(seconds * 1000));

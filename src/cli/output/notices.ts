@@ -1,6 +1,6 @@
-import type { ReadReport } from "../features/guard/shapes.js";
-import { shortId } from "../names.js";
-import { plural, span } from "./layout.js";
+import type { ReadReport } from "../../features/guard/shapes.js";
+import { shortId } from "../../names.js";
+import { duration, plural } from "./layout.js";
 
 /** A read that caught up less than this long ago is current, as far as a person can tell. */
 const CURRENT_SEC = 1;
@@ -22,7 +22,7 @@ export function noticesOf(result: unknown): string[] {
     notices.push(`${guard.directive} Obligation: ${shortId(guard.receipts.obligation.id)}.`);
   else if (stalenessSec === null) notices.push("May be stale: there is no record of catching up with the fleet.");
   else if (stalenessSec >= CURRENT_SEC && guard?.verdict !== "PEER_AVAILABLE")
-    notices.push(`May be stale: last caught up ${span(stalenessSec)} ago.`);
+    notices.push(`May be stale: last caught up ${duration(stalenessSec)} ago.`);
   if (pending > 0) notices.push(`${plural(pending, "write")} here ${pending === 1 ? "is" : "are"} not yet synced.`);
   return notices;
 }

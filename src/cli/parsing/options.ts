@@ -1,6 +1,4 @@
-import type { Declaration, Parameter } from "./command.js";
-
-type Options = Record<string, string | Parameter>;
+import type { Declaration, ParameterTable } from "./declaration.js";
 
 /** Every command accepts these, so that a script can pass one set of flags to all. */
 export const GENERAL = {
@@ -8,16 +6,18 @@ export const GENERAL = {
   "--store <url>": "The postgres:// database of a hub whose key is in the home (FLEETMEM_STORE)",
   "--local": "Stay off the network",
   "--json": "Print one JSON value, errors included",
-} satisfies Options;
+} satisfies ParameterTable;
 
 export const IDENTITY = {
   "--agent <name>": "Who is acting (FLEETMEM_AGENT)",
   "--workspace <name>": 'Where; "auto" names it after the git repository (FLEETMEM_WORKSPACE)',
   "--session <name>": "The run or conversation (FLEETMEM_SESSION)",
   "--subject <name>": "Who or what a new memory is about (FLEETMEM_SUBJECT)",
-} satisfies Options;
+} satisfies ParameterTable;
 
-export const BY_KIND: Record<Declaration["kind"], Options> = {
+export const SHARED = { ...IDENTITY, ...GENERAL };
+
+export const BY_KIND: Record<Declaration["kind"], ParameterTable> = {
   read: {
     "--fresh": "First catch up with the fleet, so that every confirmed write is seen",
     "--purpose <text>": "What a fresh read is for; kept if it has to use stale data",
@@ -27,11 +27,13 @@ export const BY_KIND: Record<Declaration["kind"], Options> = {
 };
 
 /** For writes that store text. */
-export const ALLOW_SECRET = { "--allow-secret": "Store it even if it looks like a credential" } satisfies Options;
+export const ALLOW_SECRET = {
+  "--allow-secret": "Store it even if it looks like a credential",
+} satisfies ParameterTable;
 
 export const ALSO = {
   "--also <workspace>": { help: "Read this workspace too", repeats: true },
-} satisfies Options;
+} satisfies ParameterTable;
 
 export const FILTERS = {
   "--about <subject>": "Only this subject",
@@ -41,7 +43,7 @@ export const FILTERS = {
   "--since <time>": "From this time, or this long ago (7d)",
   "--until <time>": "Up to this time, or this long ago",
   "--pinned": "Only pinned memories",
-} satisfies Options;
+} satisfies ParameterTable;
 
 export const MEMORY_FIELDS = {
   "--tag <tag>": { help: "A label to filter by", field: "tags", repeats: "commas" },
@@ -49,6 +51,6 @@ export const MEMORY_FIELDS = {
   "--at <time>": "When it happened (default: now)",
   "--expires <duration>": "Hide it from reads after this long, such as 30d",
   "--meta <json>": { help: "A JSON object to keep with it", stdin: "text" },
-} satisfies Options;
+} satisfies ParameterTable;
 
-export const RECORD_ID = { "<id>": "A record's id, or a unique start of it" } satisfies Options;
+export const RECORD_ID = { "<id>": "A record's id, or a unique start of it" } satisfies ParameterTable;

@@ -1,8 +1,7 @@
-import type { Rescue } from "../rescue.js";
-import { locateHome } from "../store/home.js";
-import type { Cli } from "./cli.js";
-import { plural } from "./layout.js";
-import { style } from "./terminal.js";
+import type { Rescue } from "../../rescue.js";
+import { locateHome } from "../../store/home.js";
+import type { Cli } from "../cli.js";
+import { plural } from "../output/layout.js";
 
 export interface Rescued {
   /** Null if the database was sound. */
@@ -16,8 +15,7 @@ export async function afterRescue<Result extends { warnings: string[] }>(
   cli: Cli,
   refill: () => Promise<Result>,
 ): Promise<Result & Rescued> {
-  const isElsewhere = cli.store !== undefined || cli.isThinClient;
-  const rescue = isElsewhere ? undefined : await (await import("../rescue.js")).rescueHome(locateHome(cli.home));
+  const rescue = cli.hasOwnDatabase && (await (await import("../../rescue.js")).rescueHome(locateHome(cli.home)));
   if (!rescue) return { ...(await refill()), movedAside: null, salvaged: 0 };
 
   const { movedAside, salvaged, cause } = rescue;
@@ -25,7 +23,7 @@ export async function afterRescue<Result extends { warnings: string[] }>(
     `${cause} The database was moved to ${movedAside}, and ${plural(salvaged, "frame")} saved from it. ` +
     "Changes that were lost with it, forgets among them, return only by sync.";
   const result = await refill().catch((error) => {
-    cli.out.note(style.yellow(warning));
+    cli.out.warn(warning);
     throw error;
   });
   return { ...result, movedAside, salvaged, warnings: [warning, ...result.warnings] };
