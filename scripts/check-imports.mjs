@@ -17,7 +17,7 @@ const ROWS = [
   ["roster"],
   ["log"],
   ["store"],
-  ["clock", "names", "json", "text", "limits", "errors", "release", "unicode"],
+  ["clock", "names", "json", "text", "limits", "errors", "release", "unicode", "in-flight"],
 ];
 
 /** A feature's kinds are facts about the stored format, so any feature may import them. They import no feature. */

@@ -4,6 +4,7 @@ import { text } from "node:stream/consumers";
 import type { Caller } from "./call/call.js";
 import type { Backend, OperationName, OutputOf } from "./catalog.js";
 import { type ErrorBody, FleetmemError, isErrorCode, messageOf, systemCodeOf } from "./errors.js";
+import { InFlight } from "./in-flight.js";
 import { LIMITS } from "./limits.js";
 
 function baseOf(typed: string): URL {
@@ -40,7 +41,7 @@ export class Client implements Backend {
   private readonly base: URL;
   private readonly authorization: string;
   private readonly agent: HttpAgent;
-  private readonly calls = new Set<Promise<unknown>>();
+  private readonly calls = new InFlight();
 
   constructor(url: string, token: string | undefined) {
     this.base = baseOf(url);
@@ -57,14 +58,11 @@ export class Client implements Backend {
   }
 
   call<Name extends OperationName>(name: Name, input: unknown, caller: Caller): Promise<OutputOf<Name>> {
-    const result = this.send(name, input, caller) as Promise<OutputOf<Name>>;
-    const settled: Promise<unknown> = result.catch(() => {}).then(() => this.calls.delete(settled));
-    this.calls.add(settled);
-    return result;
+    return this.calls.track(this.send(name, input, caller) as Promise<OutputOf<Name>>);
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.calls);
+    await this.calls.finished();
     this.agent.destroy();
   }
 

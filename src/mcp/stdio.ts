@@ -2,6 +2,7 @@ import type { Readable, Writable } from "node:stream";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { ErrorCode, type JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import type { Backend } from "../catalog.js";
+import { InFlight } from "../in-flight.js";
 import { LIMITS } from "../limits.js";
 import { boundedLines } from "./bounded-lines.js";
 import { type ClientIdentity, Connection } from "./connection.js";
@@ -20,7 +21,7 @@ const ID_AT_END = new RegExp(`${ID}[^}]*\\}\\s*$`);
 
 /** Serves one client until its input ends, and answers what it had asked by then. */
 export async function serveStdio(open: () => Promise<Backend>, identity: ClientIdentity, stdio: Stdio): Promise<void> {
-  const calls = new Set<Promise<unknown>>();
+  const calls = new InFlight();
   let opened: Promise<Backend> | undefined;
   // A home that cannot be opened fails each call with its cause, where the user sees it, and is tried again.
   const backend = (): Promise<Backend> => {
@@ -30,12 +31,7 @@ export async function serveStdio(open: () => Promise<Backend>, identity: ClientI
     });
     return opened;
   };
-  const call: Backend["call"] = (...args) => {
-    const result = backend().then((ready) => ready.call(...args));
-    const settled: Promise<unknown> = result.catch(() => {}).then(() => calls.delete(settled));
-    calls.add(settled);
-    return result;
-  };
+  const call: Backend["call"] = (...args) => calls.track(backend().then((ready) => ready.call(...args)));
 
   const refuse = (id: unknown, code: ErrorCode, message: string): void =>
     void transport.send({ jsonrpc: "2.0", id, error: { code, message } } as JSONRPCMessage);
@@ -70,7 +66,7 @@ export async function serveStdio(open: () => Promise<Backend>, identity: ClientI
 
   stdio.input.unpipe(input);
   do {
-    await Promise.all(calls);
+    await calls.finished();
     await new Promise(setImmediate);
   } while (calls.size > 0);
   await server.close();
