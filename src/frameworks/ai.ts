@@ -6,7 +6,8 @@ import { narrowed } from "../call/scope.js";
 import type { Backend } from "../catalog.js";
 import type { Handle } from "../index.js";
 import { type ClientIdentity, Connection } from "../mcp/connection.js";
-import { callTool, instructionsFor, listTools, TOOLS } from "../mcp/toolbox.js";
+import { inputSchemaOf } from "../mcp/listing.js";
+import { callTool, instructionsFor, offeredTools } from "../mcp/toolbox.js";
 import { agentName, sessionName, workspaceName } from "../names.js";
 
 /** Who the model acts as. The model cannot change it. */
@@ -43,12 +44,11 @@ export function fleetmemTools(
 ): Record<string, Tool<Record<string, unknown>, string>> {
   const call: Backend["call"] = (name, input, caller) => node.as(caller)[name](input as never) as Promise<never>;
   const connection = new Connection({ call }, identityOf("fleetmemTools()", options, node.about));
-  const offered = new Map(listTools(connection.identity).map(({ name, inputSchema }) => [name, inputSchema]));
-  const tools = TOOLS.filter(({ name }) => offered.has(name)).map((ours) => [
+  const tools = offeredTools(connection.identity).map((ours) => [
     ours.name,
     tool({
       description: ours.description,
-      inputSchema: jsonSchema<Record<string, unknown>>(offered.get(ours.name) as JSONSchema7),
+      inputSchema: jsonSchema<Record<string, unknown>>(inputSchemaOf(ours, connection.identity) as JSONSchema7),
       async execute(input): Promise<string> {
         const { content, isError } = await callTool(connection, ours, input);
         const text = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");

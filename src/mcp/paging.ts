@@ -1,7 +1,7 @@
 import { FleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
 
-export function bytesOf(value: unknown): number {
+function bytesOf(value: unknown): number {
   return Buffer.byteLength(JSON.stringify(value));
 }
 

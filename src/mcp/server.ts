@@ -3,7 +3,7 @@ import { ErrorCode, ListToolsRequestSchema, McpError } from "@modelcontextprotoc
 import manifest from "../../package.json" with { type: "json" };
 import type { Connection } from "./connection.js";
 import { serveDocuments, type Watch } from "./resources.js";
-import { callTool, instructionsFor, listTools, TOOLS } from "./toolbox.js";
+import { callTool, instructionsFor, offeredTools, TOOLS } from "./toolbox.js";
 
 /** The SDK checks only a client's answers to elicitation with this, and would otherwise build a schema compiler. */
 const NO_ELICITATION = {
@@ -19,14 +19,17 @@ export function createServer(connection: Connection, watch: Watch): Server {
     { name: "fleetmem", version: manifest.version },
     { capabilities: { tools: {} }, instructions: instructionsFor(identity), jsonSchemaValidator: NO_ELICITATION },
   );
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: listTools(identity) }));
+  server.setRequestHandler(ListToolsRequestSchema, async () => {
+    const { listTools } = await import("./listing.js");
+    return { tools: listTools(identity) };
+  });
   if (identity.about === undefined) serveDocuments(server, connection, watch);
   // A handler registered for tools/call would never see `arguments: null`, or arguments in a string: clients send both.
   server.fallbackRequestHandler = async ({ method, params }) => {
     if (method !== "tools/call") throw new McpError(ErrorCode.MethodNotFound, "Method not found");
     const tool = TOOLS.find(({ name }) => name === params?.name);
     if (tool) return callTool(connection, tool, params?.arguments);
-    const names = listTools(identity).map(({ name }) => name);
+    const names = offeredTools(identity).map(({ name }) => name);
     throw new McpError(ErrorCode.InvalidParams, `There is no such tool. The tools are: ${names.join(", ")}.`);
   };
   return server;

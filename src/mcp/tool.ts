@@ -1,15 +1,24 @@
 import { unwrapped } from "../call/input.js";
+import type { OperationName } from "../catalog.js";
 import { FleetmemError } from "../errors.js";
+import { isJsonObject } from "../json.js";
 import type { ClientIdentity, Connection } from "./connection.js";
 
-/** All that a schema may say. Some clients reject a whole server over one union, `$ref` or format. */
-export interface Schema {
-  type: "string" | "integer" | "boolean" | "array" | "object";
+/**
+ * How a tool shows a field to models. Its type, and whether it is required, come from the operation. A string is a
+ * description in place of the operation's, "" leaves it out, and `{}` keeps it. Every word costs room in each prompt.
+ */
+export type Field = string | FieldDetails;
+
+export interface FieldDetails {
   description?: string;
+  /** For a field of the tool's own, or for a list of which models should give just one. */
+  type?: "string";
   enum?: string[];
-  items?: Schema;
-  properties?: Record<string, Schema>;
-  required?: string[];
+  /** Asks models for a field that the operation can do without. */
+  isRequired?: boolean;
+  /** For a list of objects: the fields of theirs that are shown. */
+  fields?: Record<string, Field>;
 }
 
 export type Arguments = Record<string, unknown>;
@@ -28,27 +37,12 @@ export interface Tool {
   isForReaders?: true;
   /** Offered on a connection that is confined to one subject. */
   keepsToSubject?: true;
-  fields(identity: ClientIdentity): Record<string, Schema>;
-  required?: string[];
+  /** The operations that take its fields. Where several have a field, the first defines it. */
+  operations: OperationName[];
+  fields(identity: ClientIdentity): Record<string, Field>;
   /** Fields of the operation that are accepted, but not worth a place in every prompt. */
   unlisted?: string[];
   run(connection: Connection, args: Arguments): Promise<Answer>;
-}
-
-function described(type: Schema["type"]): (description?: string) => Schema {
-  return (description) => (description ? { type, description } : { type });
-}
-
-export const string = described("string");
-export const integer = described("integer");
-export const boolean = described("boolean");
-
-export function listOf(items: Schema, description?: string): Schema {
-  return { ...described("array")(description), items };
-}
-
-export function objectOf(properties: Record<string, Schema>, required: string[] = []): Schema {
-  return { type: "object", properties, ...(required.length > 0 ? { required } : {}) };
 }
 
 export function fieldsHint(tool: Tool, identity: ClientIdentity): string {
@@ -60,7 +54,7 @@ export function argumentsOf(tool: Tool, identity: ClientIdentity, sent: unknown)
   const listed = Object.keys(tool.fields(identity));
   const hint = fieldsHint(tool, identity);
   const given = unwrapped(sent || {});
-  if (typeof given !== "object" || given === null || Array.isArray(given)) {
+  if (!isJsonObject(given)) {
     throw new FleetmemError("invalid_input", "The arguments must be an object.", hint);
   }
   // An empty text is something to say: it clears a document, and is refused as a memory.

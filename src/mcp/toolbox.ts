@@ -1,11 +1,11 @@
-import type { CallToolResult, Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js";
+import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { isFieldList } from "../call/input.js";
 import { asFleetmemError } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import type { ClientIdentity, Connection } from "./connection.js";
 import { paged } from "./paging.js";
 import { lines } from "./render.js";
-import { argumentsOf, fieldsHint, objectOf, type Tool } from "./tool.js";
+import { argumentsOf, fieldsHint, type Tool } from "./tool.js";
 import { decide, writeBack } from "./tools/decisions.js";
 import { forget, recall, remember, revise } from "./tools/memories.js";
 import { preflight, reconcile } from "./tools/preflight.js";
@@ -27,23 +27,11 @@ export const TOOLS: readonly Tool[] = [
 ];
 
 /** A tool that the client may not use is left out of the prompt. The operation is what refuses it. */
-function offered(identity: ClientIdentity): Tool[] {
+export function offeredTools(identity: ClientIdentity): Tool[] {
   return TOOLS.filter(
     (tool) =>
       (!identity.readOnly || tool.effect === "reads" || tool.isForReaders) && (!identity.about || tool.keepsToSubject),
   );
-}
-
-export function listTools(identity: ClientIdentity): ListedTool[] {
-  return offered(identity).map(({ name, description, effect, fields, required }) => ({
-    name,
-    description,
-    inputSchema: objectOf(
-      fields(identity),
-      required?.filter((field) => !(identity.about && field === "subject")),
-    ) as ListedTool["inputSchema"],
-    annotations: effect === "reads" ? { readOnlyHint: true } : { destructiveHint: effect === "changes" },
-  }));
 }
 
 const WHEN: Record<string, string> = {
@@ -61,7 +49,7 @@ const WHEN: Record<string, string> = {
 };
 
 export function instructionsFor(identity: ClientIdentity): string {
-  const names = new Set(offered(identity).map((tool) => tool.name));
+  const names = new Set(offeredTools(identity).map((tool) => tool.name));
   return lines(
     "fleetmem is memory that outlasts this session, shared with the other agents of a fleet. Call:",
     Object.entries(WHEN).map(([name, when]) => names.has(name) && `- ${name} ${when}`),

@@ -3,7 +3,7 @@ import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
 import { firstThatFit } from "../paging.js";
 import { excerpt, hangingIndent, lines } from "../render.js";
-import { listOf, objectOf, string, type Tool } from "../tool.js";
+import type { Tool } from "../tool.js";
 
 function shortened(saved: SavedDecision, maxBytes: number): SavedDecision {
   const related = saved.related.map((other) => ({
@@ -31,13 +31,13 @@ export const decide: Tool = {
   description:
     "Record a decision and its reason in the shared log. Also returns earlier decisions on the same question.",
   effect: "adds",
+  operations: ["decide"],
   fields: () => ({
-    decision: string("What was chosen, in one sentence"),
-    rationale: string("Why"),
-    alternatives: listOf(string()),
-    supersedes: string("The label of a decision that it replaces"),
+    decision: {},
+    rationale: {},
+    alternatives: "",
+    supersedes: { type: "string", description: "The label of a decision that it replaces" },
   }),
-  required: ["decision", "rationale"],
   unlisted: ["key", "allowSecret"],
   async run(connection, args) {
     const saved = await connection.call("decide", args);
@@ -50,15 +50,11 @@ export const writeBack: Tool = {
   name: "write_back",
   description: "Finish a task: replace documents, record decisions and remember results in one write, all or nothing.",
   effect: "changes",
+  operations: ["writeBack"],
   fields: () => ({
-    documents: listOf(
-      objectOf({ path: string(), text: string("The whole text"), base: string("The version from state_read") }, [
-        "path",
-        "text",
-      ]),
-    ),
-    decisions: listOf(objectOf({ decision: string(), rationale: string() }, ["decision", "rationale"])),
-    memories: listOf(objectOf({ text: string(), subject: string() }, ["text", "subject"])),
+    documents: { fields: { path: "", text: "The whole text", base: "The version from state_read" } },
+    decisions: { fields: { decision: "", rationale: "" } },
+    memories: { fields: { text: "", subject: { description: "", isRequired: true } } },
   }),
   unlisted: ["key", "allowSecret"],
   async run(connection, args) {

@@ -5,7 +5,7 @@ import type { Memory } from "../../records/report.js";
 import type { Connection } from "../connection.js";
 import { firstThatFit, offsetOf, paged } from "../paging.js";
 import { caveats, excerpt, lines, memoryLine } from "../render.js";
-import { type Arguments, boolean, integer, listOf, string, type Tool } from "../tool.js";
+import type { Arguments, Tool } from "../tool.js";
 
 const LISTED = 10;
 const WRITE_FIELDS = ["key", "at", "expires", "meta", "allowSecret"];
@@ -16,15 +16,20 @@ export const remember: Tool = {
     "Store one lasting fact, preference or lesson for all agents. Also returns similar memories: revise one that is out of date rather than keep both.",
   effect: "adds",
   keepsToSubject: true,
-  fields: ({ workspace, also, user }) => ({
-    text: string("One fact, in words that make sense on their own"),
-    subject: string(`Who or what it is about, by name${user ? ` (the user is "${user}")` : ', never just "user"'}`),
-    tags: listOf(string()),
-    pin: boolean("Show it at the start of every session"),
+  operations: ["remember"],
+  fields: ({ workspace, also, user, about }) => ({
+    text: "One fact, in words that make sense on their own",
+    subject: {
+      description: `Who or what it is about, by name${user ? ` (the user is "${user}")` : ', never just "user"'}`,
+      isRequired: !about,
+    },
+    tags: "",
+    pin: "Show it at the start of every session",
     ...(workspace &&
-      also.length > 0 && { workspace: { ...string(`Default: ${workspace}`), enum: [workspace, ...also] } }),
+      also.length > 0 && {
+        workspace: { type: "string", description: `Default: ${workspace}`, enum: [workspace, ...also] },
+      }),
   }),
-  required: ["text", "subject"],
   unlisted: [...WRITE_FIELDS, "workspace"],
   async run(connection, { workspace, ...memory }) {
     const target = workspace === undefined ? undefined : String(workspace);
@@ -67,14 +72,15 @@ export const recall: Tool = {
     "Search the memories, decisions and documents of all agents, best first. With an id it reads that record; with no query it lists the newest memories.",
   effect: "reads",
   keepsToSubject: true,
+  operations: ["recall", "get", "list"],
   fields: () => ({
-    query: string("A question or plain words"),
-    id: string(),
-    limit: integer("Default: 10"),
-    about: string("Only this subject"),
-    tag: string(),
-    since: string("A date, or an age such as 7d"),
-    fresh: boolean("Catch up with other machines first"),
+    query: "A question or plain words",
+    id: "",
+    limit: "Default: 10",
+    about: {},
+    tag: { type: "string", description: "" },
+    since: "A date, or an age such as 7d",
+    fresh: "Catch up with other machines first",
   }),
   unlisted: ["offset", "by", "kind", "until", "pinned", "budget", "mode", "purpose", "subject"],
   async run(connection, { offset, ...args }) {
@@ -104,8 +110,8 @@ export const revise: Tool = {
   description: "Replace the text of a memory that is wrong or out of date. This also settles conflicting versions.",
   effect: "changes",
   keepsToSubject: true,
-  fields: () => ({ id: string(), text: string("The whole new text") }),
-  required: ["id", "text"],
+  operations: ["revise"],
+  fields: () => ({ id: "", text: { description: "The whole new text", isRequired: true } }),
   unlisted: [...WRITE_FIELDS, "tags", "pin", "base"],
   async run(connection, args) {
     const saved = await connection.callWhereFound("revise", args);
@@ -118,8 +124,8 @@ export const forget: Tool = {
   description: "Forget a memory for all agents, when it is false or the user asks.",
   effect: "changes",
   keepsToSubject: true,
-  fields: () => ({ id: string() }),
-  required: ["id"],
+  operations: ["forget"],
+  fields: () => ({ id: "" }),
   unlisted: ["key"],
   async run(connection, args) {
     const saved = await connection.callWhereFound("forget", args);

@@ -6,7 +6,7 @@ import { shortId } from "../../names.js";
 import type { Connection } from "../connection.js";
 import { firstThatFit, offsetOf, paged } from "../paging.js";
 import { caveats, excerpt, hangingIndent, lines } from "../render.js";
-import { type Answer, type Arguments, listOf, string, type Tool } from "../tool.js";
+import type { Answer, Arguments, Tool } from "../tool.js";
 
 type State = OutputOf<"stateRead">;
 type Document = State["documents"][number] & { nextOffset?: number };
@@ -77,7 +77,8 @@ export const stateRead: Tool = {
   description:
     "Read shared documents: what is true now, with the version that state_write needs. With no paths it lists documents and open proposals.",
   effect: "reads",
-  fields: () => ({ paths: listOf(string(), "Such as active/now.md"), purpose: string("What you will use it for") }),
+  operations: ["stateRead", "stateList"],
+  fields: () => ({ paths: "Such as active/now.md", purpose: "What you will use it for" }),
   unlisted: ["path", "offset", "fresh", "prefix", "owner", "since", "after"],
   async run(connection, { paths, path, offset, ...rest }) {
     const wanted = [unwrapped(paths), path]
@@ -124,15 +125,15 @@ export const stateWrite: Tool = {
   description:
     "Change a shared document. write makes one, or replaces yours given its base. append adds lines. propose asks another owner, who can accept or decline by id. resolve ends a conflict.",
   effect: "changes",
+  operations: Object.values(ACTIONS).map(({ operation }) => operation),
   fields: () => ({
-    action: { ...string(), enum: Object.keys(ACTIONS) },
-    path: string("For all but accept and decline"),
-    text: string("The whole text; for append, the new lines"),
-    base: string("The version from state_read"),
-    id: string("A proposal's id"),
-    owner: string("For transfer, or a new document"),
+    action: { type: "string", enum: Object.keys(ACTIONS), isRequired: true },
+    path: "For all but accept and decline",
+    text: "The whole text; for append, the new lines",
+    base: "The version from state_read",
+    id: "A proposal's id",
+    owner: "For transfer, or a new document",
   }),
-  required: ["action"],
   unlisted: ["key", "open", "reason", "allowSecret"],
   run: edit,
 };

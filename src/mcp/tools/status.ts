@@ -6,6 +6,7 @@ export const status: Tool = {
   name: "status",
   description: "Show whether this machine is in touch with the fleet, and how many writes are still unsent.",
   effect: "reads",
+  operations: [],
   fields: () => ({}),
   async run(connection) {
     const report = await connection.call("status", {});
