@@ -6,7 +6,8 @@ import { narrowed } from "../call/scope.js";
 import type { Backend } from "../catalog.js";
 import type { Handle } from "../index.js";
 import { type ClientIdentity, Connection } from "../mcp/connection.js";
-import { callTool, instructionsFor, listTools, TOOLS } from "../mcp/toolbox.js";
+import { inputSchemaOf } from "../mcp/listing.js";
+import { callTool, instructionsFor, offeredTools } from "../mcp/toolbox.js";
 import { agentName, sessionName, workspaceName } from "../names.js";
 
 /** Who the model acts as. The model cannot change it. */
@@ -25,7 +26,7 @@ export interface ToolOptions {
 
 const OPTIONS = ["agent", "workspace", "session", "also", "user", "about", "readOnly"];
 
-function seatOf(method: string, given: ToolOptions, confinedTo?: string): ClientIdentity {
+function identityOf(method: string, given: ToolOptions, confinedTo?: string): ClientIdentity {
   warnOfUnknownOptions(method, given, OPTIONS, ["local"]);
   const { also = [], ...options } = given;
   const { about } = narrowed({ workspaces: null, about: confinedTo }, { about: options.about });
@@ -42,13 +43,12 @@ export function fleetmemTools(
   options: ToolOptions,
 ): Record<string, Tool<Record<string, unknown>, string>> {
   const call: Backend["call"] = (name, input, caller) => node.as(caller)[name](input as never) as Promise<never>;
-  const connection = new Connection({ call }, seatOf("fleetmemTools()", options, node.about));
-  const offered = new Map(listTools(connection.seat).map(({ name, inputSchema }) => [name, inputSchema]));
-  const tools = TOOLS.filter(({ name }) => offered.has(name)).map((ours) => [
+  const connection = new Connection({ call }, identityOf("fleetmemTools()", options, node.about));
+  const tools = offeredTools(connection.identity).map((ours) => [
     ours.name,
     tool({
       description: ours.description,
-      inputSchema: jsonSchema<Record<string, unknown>>(offered.get(ours.name) as JSONSchema7),
+      inputSchema: jsonSchema<Record<string, unknown>>(inputSchemaOf(ours, connection.identity) as JSONSchema7),
       async execute(input): Promise<string> {
         const { content, isError } = await callTool(connection, ours, input);
         const text = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
@@ -63,5 +63,5 @@ export function fleetmemTools(
 
 /** When to use each tool, for the system prompt. */
 export function fleetmemInstructions(options: ToolOptions): string {
-  return instructionsFor(seatOf("fleetmemInstructions()", options));
+  return instructionsFor(identityOf("fleetmemInstructions()", options));
 }

@@ -2,9 +2,10 @@ import type { Readable, Writable } from "node:stream";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { ErrorCode, type JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import type { Backend } from "../catalog.js";
+import { InFlight } from "../in-flight.js";
 import { LIMITS } from "../limits.js";
+import { boundedLines } from "./bounded-lines.js";
 import { type ClientIdentity, Connection } from "./connection.js";
-import { boundedLines } from "./lines.js";
 import { createServer } from "./server.js";
 
 export interface Stdio {
@@ -19,8 +20,8 @@ const ID_AT_START = new RegExp(`^\\s*\\{[^{]*?${ID}`);
 const ID_AT_END = new RegExp(`${ID}[^}]*\\}\\s*$`);
 
 /** Serves one client until its input ends, and answers what it had asked by then. */
-export async function serveStdio(open: () => Promise<Backend>, seat: ClientIdentity, stdio: Stdio): Promise<void> {
-  const calls = new Set<Promise<unknown>>();
+export async function serveStdio(open: () => Promise<Backend>, identity: ClientIdentity, stdio: Stdio): Promise<void> {
+  const calls = new InFlight();
   let opened: Promise<Backend> | undefined;
   // A home that cannot be opened fails each call with its cause, where the user sees it, and is tried again.
   const backend = (): Promise<Backend> => {
@@ -30,12 +31,7 @@ export async function serveStdio(open: () => Promise<Backend>, seat: ClientIdent
     });
     return opened;
   };
-  const call: Backend["call"] = (...args) => {
-    const result = backend().then((ready) => ready.call(...args));
-    const settled: Promise<unknown> = result.catch(() => {}).then(() => calls.delete(settled));
-    calls.add(settled);
-    return result;
-  };
+  const call: Backend["call"] = (...args) => calls.track(backend().then((ready) => ready.call(...args)));
 
   const refuse = (id: unknown, code: ErrorCode, message: string): void =>
     void transport.send({ jsonrpc: "2.0", id, error: { code, message } } as JSONRPCMessage);
@@ -51,9 +47,9 @@ export async function serveStdio(open: () => Promise<Backend>, seat: ClientIdent
   // Each answer that meets a full pipe waits for it to drain.
   stdio.output.setMaxListeners(0);
 
-  const server = createServer(new Connection({ call }, seat), (look) => {
+  const server = createServer(new Connection({ call }, identity), (poll) => {
     // A timer, since the node may be on another machine.
-    const timer = setInterval(look, LIMITS.mcpResourcePollMs);
+    const timer = setInterval(poll, LIMITS.mcpResourcePollMs);
     return () => clearInterval(timer);
   });
   // The store opens once the handshake is answered, so that the node syncs even before the first call.
@@ -70,7 +66,7 @@ export async function serveStdio(open: () => Promise<Backend>, seat: ClientIdent
 
   stdio.input.unpipe(input);
   do {
-    await Promise.all(calls);
+    await calls.finished();
     await new Promise(setImmediate);
   } while (calls.size > 0);
   await server.close();

@@ -4,8 +4,9 @@ import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
 import type { Connection } from "../connection.js";
-import { caveats, excerpt, fitting, hanging, lines, offsetOf, paged } from "../render.js";
-import { type Answer, type Arguments, listOf, string, type Tool } from "../tool.js";
+import { firstThatFit, offsetOf, paged } from "../paging.js";
+import { caveats, excerpt, hangingIndent, lines } from "../render.js";
+import type { Answer, Arguments, Tool } from "../tool.js";
 
 type State = OutputOf<"stateRead">;
 type Document = State["documents"][number] & { nextOffset?: number };
@@ -33,14 +34,14 @@ function whole(document: Document): string {
     `--- end of ${shortId(version)}`,
     nextOffset !== undefined && `Cut short: do not write this back as the whole. Read on with offset ${nextOffset}.`,
     conflicts.map(({ agent, deleted, diff }) =>
-      hanging(`Conflicting ${deleted ? "delete" : "version"} by ${agent}${diff ? `:\n${diff.trimEnd()}` : "."}`),
+      hangingIndent(`Conflicting ${deleted ? "delete" : "version"} by ${agent}${diff ? `:\n${diff.trimEnd()}` : "."}`),
     ),
   );
 }
 
 function proposalLine({ id, path, proposedBy, owner, reason, stale, diff }: Proposal, hasDiff: boolean): string {
   const about = `Proposal ${shortId(id)} for ${path} by ${proposedBy}, to ${owner ?? "its owner"}`;
-  return hanging(
+  return hangingIndent(
     lines(`${about}${stale ? " (for an older version)" : ""}${reason ? `: ${reason}` : ""}`, hasDiff && diff.trimEnd()),
   );
 }
@@ -51,8 +52,8 @@ function answer(state: State & { next?: string | null }, show: "list" | "whole",
     ...(show === "list" ? paged(document, 0, share) : paged(document, offset)),
     conflicts: document.conflicts.map(clipped),
   });
-  const documents = fitting(state.documents.map(cut));
-  const proposals = fitting(state.proposals.map(clipped), LIMITS.mcpResultBytes / 4);
+  const documents = firstThatFit(state.documents.map(cut));
+  const proposals = firstThatFit(state.proposals.map(clipped), LIMITS.mcpResultBytes / 4);
   const left = state.documents.slice(documents.length);
   // A list goes on from the last document shown, whether this result or the operation's page ended it.
   const next = show === "list" && (left.length > 0 || state.next) ? documents.at(-1)?.path : undefined;
@@ -76,7 +77,8 @@ export const stateRead: Tool = {
   description:
     "Read shared documents: what is true now, with the version that state_write needs. With no paths it lists documents and open proposals.",
   effect: "reads",
-  fields: () => ({ paths: listOf(string(), "Such as active/now.md"), purpose: string("What you will use it for") }),
+  operations: ["stateRead", "stateList"],
+  fields: () => ({ paths: "Such as active/now.md", purpose: "What you will use it for" }),
   unlisted: ["path", "offset", "fresh", "prefix", "owner", "since", "after"],
   async run(connection, { paths, path, offset, ...rest }) {
     const wanted = [unwrapped(paths), path]
@@ -123,15 +125,15 @@ export const stateWrite: Tool = {
   description:
     "Change a shared document. write makes one, or replaces yours given its base. append adds lines. propose asks another owner, who can accept or decline by id. resolve ends a conflict.",
   effect: "changes",
+  operations: Object.values(ACTIONS).map(({ operation }) => operation),
   fields: () => ({
-    action: { ...string(), enum: Object.keys(ACTIONS) },
-    path: string("For all but accept and decline"),
-    text: string("The whole text; for append, the new lines"),
-    base: string("The version from state_read"),
-    id: string("A proposal's id"),
-    owner: string("For transfer, or a new document"),
+    action: { type: "string", enum: Object.keys(ACTIONS), isRequired: true },
+    path: "For all but accept and decline",
+    text: "The whole text; for append, the new lines",
+    base: "The version from state_read",
+    id: "A proposal's id",
+    owner: "For transfer, or a new document",
   }),
-  required: ["action"],
   unlisted: ["key", "open", "reason", "allowSecret"],
   run: edit,
 };
