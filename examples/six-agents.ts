@@ -1,5 +1,5 @@
 // Six scripted agents on three nodes take one task from the inbox to a write-back, through a hub outage.
-// Each agent is a real MCP client on a `fleetmem mcp` process of its own. docs/tutorial.md follows it step by step.
+// Each agent is a real MCP client on a `fleetmem mcp` process of its own. docs/state.md outlines the story.
 import assert from "node:assert/strict";
 import type { CliHome } from "../scripts/fleet/home.js";
 import type { Json } from "../scripts/fleet/processes.js";
