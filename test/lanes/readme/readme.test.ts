@@ -71,13 +71,45 @@ test("every command and snippet in the README does what it says", { timeout: 600
   expect(blocks).toEqual([]);
 });
 
-test("every link between the docs leads to a file", () => {
-  const pages = execFileSync("git", ["ls-files", "README.md", "docs/*.md"], { encoding: "utf8" }).trim().split("\n");
-  const links = pages.flatMap((page) =>
-    [...readFileSync(page, "utf8").matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map((match) =>
-      join(dirname(page), match[1]),
-    ),
+const MANUAL = ["README.md", "CONTRIBUTING.md", "docs/*.md", "bench/README.md"];
+const PAGES = execFileSync("git", ["ls-files", ...MANUAL], { encoding: "utf8" })
+  .trim()
+  .split("\n");
+
+function linksIn(page: string): { page: string; file: string; anchor: string | undefined }[] {
+  return [...readFileSync(page, "utf8").matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].map(
+    ([, path, anchor]) => ({
+      page,
+      file: path ? join(dirname(page), path) : page,
+      anchor,
+    }),
   );
+}
+
+/** The anchors that GitHub gives a page's headings. */
+function anchorsOf(page: string): string[] {
+  const prose = readFileSync(page, "utf8").replace(/^```.*?^```$/gms, "");
+  return [...prose.matchAll(/^#+ (.*)$/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+}
+
+test("every link between the docs leads to a file", () => {
+  const links = PAGES.flatMap(linksIn).map(({ file }) => file);
   expect(links).toContain("docs/install.md");
   expect(links.filter((link) => !existsSync(link))).toEqual([]);
+});
+
+test("every link to a section leads to a heading", () => {
+  const links = PAGES.flatMap(linksIn).filter(({ file, anchor }) => anchor && file.endsWith(".md"));
+  expect(links).not.toEqual([]);
+  expect(links.filter(({ file, anchor }) => !anchorsOf(file).includes(anchor))).toEqual([]);
+});
+
+test.each(["README.md", "docs/README.md"])("%s lists every page", (index) => {
+  const listed = linksIn(index).map(({ file }) => file);
+  expect(PAGES.filter((page) => !page.endsWith("README.md") && !listed.includes(page))).toEqual([]);
 });
