@@ -1,4 +1,4 @@
-// How each operation's cost grows when one thing is ten times its usual size. docs/performance.md has the method.
+// How each operation's cost grows when one thing is ten times its usual size. bench/README.md has the method.
 import { strict as assert } from "node:assert";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";

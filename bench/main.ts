@@ -1,4 +1,4 @@
-// fleetmem beside its peers and floors. docs/performance.md has the method and the last recorded run.
+// fleetmem beside its peers and floors. bench/README.md has the method, and results.json the last recorded run.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,7 +9,8 @@ import { Bench, type Group, type Plan } from "./harness/bench.js";
 import type { Row } from "./harness/row.js";
 import { Stock } from "./harness/stock.js";
 import { figure, table } from "./harness/table.js";
-import { record } from "./page/record.js";
+import { drawPage } from "./page/draw.js";
+import { saveResults } from "./page/results.js";
 import { catchUp, frames, importing } from "./rows/bulk.js";
 import { fleetRecall } from "./rows/fleet-recall.js";
 import { disk, idle, memory } from "./rows/footprint.js";
@@ -102,7 +103,10 @@ for (const name of options.only ?? Object.keys(GROUPS)) {
         rows.push(row);
       }
     });
-    if (options.record) record(name, rows, Object.keys(GROUPS));
+    if (options.record) {
+      saveResults(name, rows);
+      drawPage();
+    }
     console.error(`${name} took ${figure((performance.now() - startMs) / 1000)} s`);
   } catch (error) {
     // A wrong answer fails the run. A missed target does not, since a busy machine can cause one.
