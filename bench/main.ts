@@ -64,7 +64,7 @@ const options = new Command("npm run bench --")
   .option("--keep <dir>", "keep the filled stores here, and reuse them")
   .option("--short", "a tenth of the rounds, at 1,000 memories: shows that it works, and little else")
   .option("--data <dir>", "memories.jsonl and questions.jsonl for fleet-recall", NOTES)
-  .addOption(new Option("--record", "put the measured groups into docs/performance.md").conflicts("short"))
+  .addOption(new Option("--record", "save to results.json, and redraw docs/performance.md").conflicts("short"))
   .option("--json", "print JSON instead of a table")
   .parse()
   .opts<{
