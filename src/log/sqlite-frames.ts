@@ -2,6 +2,7 @@ import type { Clock, Random } from "../clock.js";
 import type { Chain, Fingerprint, FrameId, LogId, Position, Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
 import { storable } from "./body.js";
+import { markExpired, stopWanting, storeBody } from "./body-tables.js";
 import { decodeStored, type Parcel } from "./frame.js";
 import { KIND } from "./header.js";
 import { adoptTime } from "./hybrid-time.js";
@@ -129,7 +130,7 @@ export class SqliteFrames {
       if (header) time = adoptTime(time, header.time + header.changes.length - 1, storedAt);
       const stored = { frame, bodies, log: head.log, seq: Number(added.lastInsertRowid), position, storedAt };
       bodies.forEach((body, index) => {
-        if (body) this.insertBody(stored, index, body);
+        if (body) storeBody(this.store, slotOf(stored.seq, index), body);
       });
       appended.push(stored);
     }
@@ -146,10 +147,9 @@ export class SqliteFrames {
 
   /** Stores a body, already checked against its hash, if a live version lacks it. A purged one is never live. */
   fill(stored: StoredFrame, index: number, body: Buffer): boolean {
-    const wanted =
-      this.store.sql("DELETE FROM missing_bodies WHERE slot = ?").run(slotOf(stored.seq, index)).changes > 0;
-    if (!wanted) return false;
-    this.projector.fill(stored, index, () => this.insertBody(stored, index, body));
+    const slot = slotOf(stored.seq, index);
+    if (!stopWanting(this.store, slot)) return false;
+    this.projector.fill(stored, index, () => storeBody(this.store, slot, body));
     this.onFolded([stored]);
     return true;
   }
@@ -157,16 +157,16 @@ export class SqliteFrames {
   /** Stops wanting the body of a memory's version, if it is missing. */
   noteExpired(stored: StoredFrame, index: number, expiresAt: number): boolean {
     const slot = slotOf(stored.seq, index);
-    if (stored.frame.header?.changes[index]?.kind !== KIND.memory) return false;
-    if (this.store.sql("DELETE FROM missing_bodies WHERE slot = ?").run(slot).changes === 0) return false;
-    this.projector.fill(stored, index, () =>
-      this.store.sql("INSERT INTO expired_bodies VALUES (?, ?)").run(slot, expiresAt),
-    );
+    if (stored.frame.header?.changes[index]?.kind !== KIND.memory || !stopWanting(this.store, slot)) return false;
+    this.projector.fill(stored, index, () => markExpired(this.store, slot, expiresAt));
     return true;
   }
 
-  private insertBody(stored: StoredFrame, index: number, body: Buffer): void {
-    this.store.sql("INSERT INTO bodies VALUES (?, ?)").run(slotOf(stored.seq, index), body);
+  /** Sets the columns that frames are searched by. */
+  setSearchColumns(seq: number, values: readonly unknown[]): void {
+    this.store
+      .sql("UPDATE frames SET (key_hash, time, agent, session) = (unhex(nullif(?, '')), ?, ?, ?) WHERE seq = ?")
+      .run(values, seq);
   }
 
   private withBodies([seq, log, position, storedAt, bytes]: FrameValues): StoredFrame {

@@ -1,4 +1,5 @@
 import { invariant } from "../errors.js";
+import { eraseBody, notePurge, retire, stopWanting, unmarkExpired, wantBody } from "../log/body-tables.js";
 import type { Parcel } from "../log/frame.js";
 import { ACTION, type Change, carriesBody, type Header, KIND } from "../log/header.js";
 import { type Projector, type StoredFrame, slotOf } from "../log/sqlite-frames.js";
@@ -6,25 +7,18 @@ import { isSystemLog } from "../names.js";
 import { setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import { readContent } from "./content.js";
-import { digestTerm, encodeSum } from "./digest.js";
+import { digestTerm } from "./digest.js";
 import { isPurged, supersedes } from "./fold.js";
 import { definitionOf, foldableChanges, isRecordKind, listedKindOf } from "./kinds.js";
 import type { Listing, RecordRow, RecordState, Version } from "./model.js";
 import { listingOf, stateOf } from "./record.js";
-import { checksumOf, type Records } from "./records.js";
-import { retire } from "./retention.js";
+import type { Records } from "./records.js";
+import * as tables from "./tables.js";
 import { type RecordView, updateView, type ViewEntry, viewEntryOf } from "./view.js";
-
-/** How some frames change a workspace's counts and digest. */
-interface TallyChange {
-  memories: number;
-  conflicts: number;
-  sum: bigint;
-}
 
 /** The frames of one transaction. A record that many of them change is taken out of the views and put back once. */
 interface Run {
-  tally: TallyChange;
+  tally: tables.TallyChange;
   open: Map<string, { row: RecordRow; standing: Version[]; named: Set<string> | undefined }>;
   /** What the further views lose and get at the end, by ref. */
   leaving: Map<number, ViewEntry>;
@@ -74,7 +68,7 @@ export class RecordProjector implements Projector {
     for (const stored of frames) {
       const { header } = stored.frame;
       const changes = foldableChanges(header);
-      if (!header || !changes) this.markUnread(stored);
+      if (!header || !changes) tables.setUnread(this.store, stored.seq, true);
       else
         for (const [index, change] of changes.entries())
           this.apply(stored, change, this.versionOf(stored, header, change, index), run);
@@ -88,7 +82,7 @@ export class RecordProjector implements Projector {
     invariant(row, "a missing body belongs to a folded record");
     const after = this.changeBodies(row, insert);
     if (after.heads.some((head) => head.hasBody && !head.content && head.id === stored.frame.id))
-      this.markUnread(stored);
+      tables.setUnread(this.store, stored.seq, true);
   }
 
   /** Keeps the views true while `change` stores or erases bodies of the record. Returns its new state. */
@@ -112,14 +106,14 @@ export class RecordProjector implements Projector {
     for (const { row, standing } of run.open.values()) this.publish(stateOf(row, standing), run);
     for (const view of this.views) updateView(view, run.leaving, run.entering);
     if (run.unreached.size > 0) for (const view of this.views) if (view.reset) view.add([...run.unreached.values()]);
-    this.saveTally(log, run.tally);
+    tables.addToTally(this.store, log, run.tally);
   }
 
   private versionOf(stored: StoredFrame, header: Header, change: Change, index: number): Version {
     const body = stored.bodies[index];
     const content = body ? readContent(change.kind, body) : undefined;
     // The header is folded all the same: a node that has collected the body must reach the same state.
-    if (body && !content) this.markUnread(stored);
+    if (body && !content) tables.setUnread(this.store, stored.seq, true);
     return {
       id: stored.frame.id,
       slot: slotOf(stored.seq, index),
@@ -147,7 +141,7 @@ export class RecordProjector implements Projector {
     // An append settles nothing, so a run of them is folded once, at its end.
     if (opened && isPlainAppend(opened.row, version)) {
       opened.standing.push(version);
-      this.insertVersion(opened.row.ref, version);
+      tables.saveVersion(this.store, opened.row.ref, version);
       return;
     }
     const standing = opened?.standing.filter(isStanding) ?? (known ? this.records.standingVersions(known) : []);
@@ -174,21 +168,15 @@ export class RecordProjector implements Projector {
       this.publish(after, run);
     }
 
-    this.insertVersion(after.ref, version);
+    tables.saveVersion(this.store, after.ref, version);
     // The usual case: a new record with its body leaves nothing to settle.
     if (!known && after.shown?.hasBody) return;
     const parents = new Set(supersedes(version.action) ? version.parents : []);
     for (const parent of standing.filter(({ id }) => parents.has(id))) {
       parent.superseded = true;
-      this.store.sql("UPDATE versions SET superseded = 1 WHERE ref = ? AND slot = ?").run(after.ref, parent.slot);
+      tables.setSuperseded(this.store, after.ref, parent.slot, true);
     }
     this.settleBodies(stored, after, standing, version);
-  }
-
-  private insertVersion(ref: number, version: Version): void {
-    this.store
-      .sql("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)")
-      .run(ref, version.slot, version.action, Number(version.superseded), version.owner, version.parents.join());
   }
 
   /** True if a version that arrived earlier supersedes this one. */
@@ -206,27 +194,20 @@ export class RecordProjector implements Projector {
   /** Notes which bodies are wanted and which have stopped being live, and erases those that a purge covers. */
   private settleBodies(stored: StoredFrame, after: RecordState, standing: readonly Version[], added: Version): void {
     const live = new Set([...after.puts, ...after.appends]);
-    if (live.has(added) && !added.hasBody) {
-      this.store.sql("INSERT INTO missing_bodies VALUES (?, ?)").run(added.slot, stored.log);
-    }
+    if (live.has(added) && !added.hasBody) wantBody(this.store, added.slot, stored.log);
     for (const { slot, hasBody, time, expiredAt } of [...standing, added].filter((version) => !live.has(version))) {
       if (hasBody) retire(this.store, slot, stored.storedAt, [time, added.time]);
-      else if (expiredAt != null) this.store.sql("DELETE FROM expired_bodies WHERE slot = ?").run(slot);
-      else this.store.sql("DELETE FROM missing_bodies WHERE slot = ?").run(slot);
+      else if (expiredAt != null) unmarkExpired(this.store, slot);
+      else stopWanting(this.store, slot);
     }
     if (after.purges.length === 0) return;
 
     const isPurge = added.action === ACTION.purge;
     const candidates = isPurge ? this.records.history(after) : [added];
     const purged = candidates.filter((version) => version.hasBody && isPurged(after.kind, version, after.purges));
-    for (const { slot } of purged) {
-      this.store.sql("DELETE FROM bodies WHERE slot = ?").run(slot);
-      this.store.sql("DELETE FROM retired_bodies WHERE slot = ?").run(slot);
-    }
+    for (const { slot } of purged) eraseBody(this.store, slot);
     // Even with nothing left in the tables, a snapshot may still hold the text.
-    if (isPurge || purged.length > 0) {
-      this.store.sql("INSERT INTO pending_purges (log, record) VALUES (?, unhex(?))").run(stored.log, after.id);
-    }
+    if (isPurge || purged.length > 0) notePurge(this.store, stored.log, after.id);
   }
 
   /** Takes a record's old state out of the tally, the tags and the further views. */
@@ -234,9 +215,7 @@ export class RecordProjector implements Projector {
     const listing = listingOf(record);
     count(record, listing, run.tally, -1);
     if (!listing) return;
-    for (const tag of listing.tags) {
-      this.store.sql("DELETE FROM tags WHERE log = ? AND tag = ? AND ref = ?").run(record.log, tag, record.ref);
-    }
+    tables.removeTags(this.store, record, listing.tags);
     if (!listedKindOf(record.kind) || run.entering.delete(record.ref) || run.unreached.delete(record.ref)) return;
     if (isReached(record, run)) run.leaving.set(record.ref, viewEntryOf(record, listing));
     else for (const view of this.views) if (view.reset) view.remove(viewEntryOf(record, listing));
@@ -246,56 +225,21 @@ export class RecordProjector implements Projector {
   private publish(record: RecordState, run: Run): void {
     const listing = listingOf(record);
     count(record, listing, run.tally, 1);
-    const values = columnsOf(record, listing);
-    if (record.ref === 0) {
-      const insert = this.store.sql("INSERT INTO records VALUES (NULL, ?, unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-      record.ref = Number(insert.run(record.log, record.id, record.kind, ...values).lastInsertRowid);
-    } else {
-      this.store
-        .sql(
-          `UPDATE records SET (born, agent, session, live, subject, at, pinned, expires_at, checksum)
-           = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE ref = ?`,
-        )
-        .run(values, record.ref);
-    }
+    const columns = tables.columnsOf(record, listing);
+    if (record.ref === 0) record.ref = tables.insertRecord(this.store, record, columns);
+    else tables.updateRecord(this.store, record.ref, columns);
     if (!listing) return;
-    for (const tag of listing.tags) {
-      this.store.sql("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)").run(record.log, tag, record.ref);
-    }
+    tables.addTags(this.store, record, listing.tags);
     if (!listedKindOf(record.kind)) return;
     (isReached(record, run) ? run.entering : run.unreached).set(record.ref, viewEntryOf(record, listing));
   }
-
-  saveTally(log: number, change: TallyChange): void {
-    const [saved = "0"] = this.store.values<[string]>("SELECT hex(sum) FROM tallies WHERE log = ?").get(log) ?? [];
-    this.store
-      .sql(
-        `INSERT INTO tallies VALUES (?, ?, ?, unhex(?)) ON CONFLICT DO UPDATE
-         SET memories = memories + excluded.memories, conflicts = conflicts + excluded.conflicts, sum = excluded.sum`,
-      )
-      .run(log, change.memories, change.conflicts, encodeSum(BigInt(`0x${saved}`) + change.sum));
-  }
-
-  private markUnread(stored: StoredFrame): void {
-    this.store.sql("INSERT OR IGNORE INTO unread_frames VALUES (?)").run(stored.seq);
-  }
-}
-
-/** What the records table holds of a record, from `born` on. */
-export function columnsOf(record: RecordState, listing: Listing | undefined): unknown[] {
-  const { born, agent, session } = record;
-  const checksum =
-    listing && record.kind === KIND.memory ? checksumOf(agent, session, listing.subject, listing.text) : null;
-  return listing
-    ? [born, agent, session, 1, listing.subject, listing.at, Number(listing.pinned), listing.expiresAt, checksum]
-    : [born, agent, session, 0, null, null, null, null, null];
 }
 
 function isReached({ kind, ref }: RecordRow, { indexedTo }: Run): boolean {
   return ref <= indexedTo || definitionOf(kind).isIndexedFirst === true;
 }
 
-function count(record: RecordState, listing: Listing | undefined, tally: TallyChange, sign: 1 | -1): void {
+function count(record: RecordState, listing: Listing | undefined, tally: tables.TallyChange, sign: 1 | -1): void {
   if (listing && record.kind === KIND.memory) tally.memories += sign;
   if (record.conflicts.length > 0) tally.conflicts += sign;
   const term = digestTerm(record.id, record.kind, record);

@@ -6,6 +6,7 @@ import {
   proposalPurge,
   purgeAuthor,
   type SignedVersion,
+  suspectProposals,
 } from "../features/documents/proposal-purge.js";
 import { LIMITS } from "../limits.js";
 import { composeParcel, type Draft } from "../log/compose.js";
@@ -92,18 +93,7 @@ export async function followPurges(
   parts: LateProposalParts,
   changed: readonly Pick<Parcel, "frame">[],
 ): Promise<void> {
-  const suspects = new Map<Workspace, RecordId[] | "all">();
-  for (const { frame } of changed) {
-    for (const { record, kind, action } of frame.header?.changes ?? []) {
-      const known = suspects.get(frame.workspace) ?? [];
-      if (kind === DOCUMENT && action === ACTION.purge) suspects.set(frame.workspace, "all");
-      else if (kind === PROPOSAL && action === ACTION.put && known !== "all") {
-        known.push(record);
-        suspects.set(frame.workspace, known);
-      }
-    }
-  }
-  for (const [workspace, records] of suspects) {
+  for (const [workspace, records] of suspectProposals(changed)) {
     await purgeAmong(query, parts, workspace, records === "all" ? await idsOfProposals(query, workspace) : records);
   }
 }

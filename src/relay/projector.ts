@@ -1,4 +1,5 @@
 import { MEMORY } from "../features/memory/kinds.js";
+import { windowStart } from "../log/body-tables.js";
 import type { Frame, Parcel } from "../log/frame.js";
 import { ACTION, type Change } from "../log/header.js";
 import type { Query } from "../log/postgres/database.js";
@@ -8,7 +9,6 @@ import { isSystemLog } from "../names.js";
 import { readContent } from "../records/content.js";
 import { allKinds, foldableChanges } from "../records/kinds.js";
 import { isUnread } from "../records/projector.js";
-import { windowStart } from "../records/retention.js";
 import { readSettings } from "./settings.js";
 import { type HeldVersion, type RecordKey, type Share, settle, shareOf } from "./settling.js";
 

@@ -1,5 +1,5 @@
-import { type Cancel, isoTime, jittered } from "../clock.js";
-import type { Collection, CollectOptions } from "../features/maintenance/collect.js";
+import { type Cancel, jittered } from "../clock.js";
+import { type Collection, type CollectOptions, eraseIfDue } from "../features/maintenance/collect.js";
 import { LIMITS } from "../limits.js";
 import type { Query } from "../log/postgres/database.js";
 import { recordEvent } from "../log/postgres/events.js";
@@ -23,7 +23,7 @@ async function watchClock(
   return pausedUntil;
 }
 
-/** Gives an early window to each retired body whose own starts in the future, and to no other: see retention.ts. */
+/** Gives an early window to each retired body whose own starts in the future, and to no other: see log/body-tables.ts. */
 async function reviewWindows(query: Query, nowMs: number): Promise<void> {
   await query(
     `UPDATE changes SET early_at = CASE WHEN early_at IS NULL THEN $1::bigint END WHERE ctid = ANY(ARRAY(
@@ -36,7 +36,8 @@ async function reviewWindows(query: Query, nowMs: number): Promise<void> {
 const IS_DUE = "(retired_at <= $1 OR (early_at <= $1 AND retired_at IS NOT NULL))";
 
 /** Erases bodies that are past the retention window. It takes no snapshot: backups are the database's own. */
-export async function collect(parts: RelayParts, { force, dryRun, signal }: CollectOptions = {}): Promise<Collection> {
+export async function collect(parts: RelayParts, options: CollectOptions = {}): Promise<Collection> {
+  const { dryRun, signal } = options;
   const { database, clock } = parts;
   const { query } = database;
   const settings = await readSettings(query);
@@ -47,23 +48,21 @@ export async function collect(parts: RelayParts, { force, dryRun, signal }: Coll
   if (!dryRun) await wantUnexpired(parts);
   const [counted] = await query<{ count: number }>(`SELECT count(*) FROM changes WHERE ${IS_DUE}`, cutoffMs);
   const { memories, bodies } = await findExpired(query, settings, nowMs);
-  const report = { expired: (counted?.count ?? 0) + bodies, erased: 0, snapshot: null, rotated: [], pausedUntil: null };
-  if (report.expired === 0) return report;
-  if (pausedUntil !== undefined && !force) return { ...report, pausedUntil: isoTime(pausedUntil) };
-  if (dryRun) return report;
-
-  for (let erased = 1; erased > 0 && !signal?.aborted; report.erased += erased) {
-    const rows = await query(
-      `UPDATE changes SET body = NULL, retired_at = NULL, early_at = NULL WHERE ctid = ANY(ARRAY(
-         SELECT ctid FROM changes WHERE ${IS_DUE} LIMIT ${LIMITS.relayPageRows} FOR UPDATE SKIP LOCKED)) RETURNING 1`,
-      cutoffMs,
-    );
-    erased = rows.length;
-  }
-  report.erased += await collectExpired(parts, memories, { settings, nowMs, signal });
-  await saveSettings(query, { collectedAt: clock.now() });
-  await recordEvent(query, { type: "collected", at: clock.now(), detail: { erased: report.erased } });
-  return report;
+  return eraseIfDue({ expired: (counted?.count ?? 0) + bodies, pausedUntil }, options, async () => {
+    let erased = 0;
+    for (let page = 1; page > 0 && !signal?.aborted; erased += page) {
+      const rows = await query(
+        `UPDATE changes SET body = NULL, retired_at = NULL, early_at = NULL WHERE ctid = ANY(ARRAY(
+           SELECT ctid FROM changes WHERE ${IS_DUE} LIMIT ${LIMITS.relayPageRows} FOR UPDATE SKIP LOCKED)) RETURNING 1`,
+        cutoffMs,
+      );
+      page = rows.length;
+    }
+    erased += await collectExpired(parts, memories, { settings, nowMs, signal });
+    await saveSettings(query, { collectedAt: clock.now() });
+    await recordEvent(query, { type: "collected", at: clock.now(), detail: { erased } });
+    return { erased };
+  });
 }
 
 /** A purge's bodies leave the table when it arrives. It is pending until VACUUM has removed their dead rows too. */

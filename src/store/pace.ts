@@ -15,7 +15,7 @@ export function costOf(frames: number, changes: number, bytes: number): number {
   return 2 * frames + changes + bytes / 500;
 }
 
-/** Sizes the transactions of an import or a catch-up by how long the last one took, so that agents never wait long. */
+/** Cuts long work into short transactions, with pauses between them, so that agents never wait long. */
 export class Pace {
   /** The work that the next transaction may take on. */
   cost = FIRST_COST;
@@ -33,9 +33,27 @@ export class Pace {
     this.othersCommits = store.dataVersion() + store.groups;
   }
 
-  /** Write transactions run one at a time, each in a turn of the event loop of its own. */
+  /** Runs a transaction of this cost, and learns from the time that it takes. */
   run<T>(cost: number, transaction: () => T): Promise<T> {
-    const result = this.last.then(() => this.makeWay()).then(() => this.timed(cost, transaction));
+    return this.turn(transaction, (startMs, tookMs) => this.learn(cost, startMs, tookMs));
+  }
+
+  /** Write transactions run one at a time, each in a turn of the event loop of its own. */
+  turn<T>(transaction: () => T, onEnd?: (startMs: number, tookMs: number) => void): Promise<T> {
+    const take = async (): Promise<T> => {
+      await this.makeWay();
+      let startMs = 0;
+      const result = await this.store.writeAsync(() => {
+        startMs = this.clock.now();
+        return transaction();
+      });
+      this.endedAtMs = this.clock.now();
+      const tookMs = Math.max(this.endedAtMs - startMs, 1);
+      this.heldMs += tookMs;
+      onEnd?.(startMs, tookMs);
+      return result;
+    };
+    const result = this.last.then(take);
     this.last = result.catch(() => {});
     return result;
   }
@@ -48,16 +66,7 @@ export class Pace {
     return sleep(this.clock, Math.max(PAUSE_MS - freeMs, 0));
   }
 
-  private async timed<T>(cost: number, transaction: () => T): Promise<T> {
-    let startMs = 0;
-    const result = await this.store.writeAsync(() => {
-      startMs = this.clock.now();
-      return transaction();
-    });
-    this.endedAtMs = this.clock.now();
-    const tookMs = Math.max(this.endedAtMs - startMs, 1);
-    this.heldMs += tookMs;
-
+  private learn(cost: number, startMs: number, tookMs: number): void {
     const othersCommits = this.store.dataVersion() + this.store.groups;
     if (othersCommits !== this.othersCommits) this.companyAtMs = startMs;
     this.othersCommits = othersCommits;
@@ -68,7 +77,6 @@ export class Pace {
       const fitting = Math.min((cost * targetMs) / tookMs, GROWTH * this.cost, LIMITS.bulkCost);
       this.cost = Math.max(fitting, SMALLEST_COST);
     }
-    return result;
   }
 }
 
@@ -79,4 +87,40 @@ export function paceOf(store: Store, clock: Clock): Pace {
   const pace = paces.get(store) ?? new Pace(store, clock);
   paces.set(store, pace);
   return pace;
+}
+
+export interface Pacing {
+  store: Store;
+  clock: Clock;
+}
+
+/** True once a slice that began now has had its time. A jump of the clock, either way, ends it. */
+function sliceTimer(clock: Clock): () => boolean {
+  const startedAt = clock.now();
+  return () => Math.abs(clock.now() - startedAt) >= LIMITS.sliceMs;
+}
+
+/** Repeats a small `step` until it returns false. For work that need not know the size of a transaction beforehand. */
+export async function writeInSlices(
+  { store, clock }: Pacing,
+  step: () => boolean,
+  signal?: AbortSignal,
+): Promise<void> {
+  const slice = (): boolean => {
+    const isOver = sliceTimer(clock);
+    while (step()) if (isOver()) return true;
+    return false;
+  };
+  while (await paceOf(store, clock).turn(slice)) signal?.throwIfAborted();
+}
+
+/** For long work that holds no lock: await the result often, and other calls get their turn. */
+export function pacer(clock: Clock, signal?: AbortSignal): () => Promise<void> | undefined {
+  let isOver = sliceTimer(clock);
+  const rest = async (): Promise<void> => {
+    await sleep(clock, 0);
+    signal?.throwIfAborted();
+    isOver = sliceTimer(clock);
+  };
+  return () => (isOver() ? rest() : undefined);
 }

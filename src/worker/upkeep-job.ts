@@ -1,4 +1,5 @@
 import type { SnapshotParts } from "../features/maintenance/collect.js";
+import type { ExpiryParts } from "../features/maintenance/expired.js";
 import { keepProfile, type ProfileParts } from "../features/maintenance/profile.js";
 import type { PurgeParts } from "../features/maintenance/purge.js";
 import type { RebuildParts } from "../features/maintenance/rebuild.js";
@@ -8,7 +9,7 @@ import { collectionPeriodMs, watchClock } from "../records/retention.js";
 import { setting } from "../store/settings.js";
 import type { Job } from "./worker.js";
 
-export type UpkeepParts = PurgeParts & SnapshotParts & RebuildParts & ProfileParts;
+export type UpkeepParts = PurgeParts & SnapshotParts & RebuildParts & ProfileParts & ExpiryParts;
 
 /** A chore rests this many times as long as it ran, so that purges which keep coming cannot take over the node. */
 const REST_FACTOR = 10;

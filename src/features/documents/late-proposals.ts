@@ -2,14 +2,21 @@ import { LIMITS } from "../../limits.js";
 import type { Draft } from "../../log/compose.js";
 import { ACTION } from "../../log/header.js";
 import type { SqliteFrames, StoredFrame } from "../../log/sqlite-frames.js";
-import type { Fingerprint, Workspace } from "../../names.js";
+import type { Fingerprint, RecordId, Workspace } from "../../names.js";
 import type { RecordRow } from "../../records/model.js";
 import type { Records } from "../../records/records.js";
 import type { Writer } from "../../records/writer.js";
 import type { Membership } from "../../roster/membership.js";
 import type { Store } from "../../store/store.js";
 import { DOCUMENT, PROPOSAL } from "./kinds.js";
-import { documentIdOf, isForPurgedText, PURGER, proposalPurge, purgeAuthor } from "./proposal-purge.js";
+import {
+  documentIdOf,
+  isForPurgedText,
+  PURGER,
+  proposalPurge,
+  purgeAuthor,
+  suspectProposals,
+} from "./proposal-purge.js";
 
 type ProposalRow = RecordRow<typeof PROPOSAL>;
 
@@ -28,18 +35,12 @@ export class LateProposals {
 
   /** After frames of one log were folded, or one of them got a body. */
   follow(stored: readonly StoredFrame[]): void {
-    const rows: ProposalRow[] = [];
-    for (const { frame, log } of stored) {
-      for (const { record, kind, action } of frame.header?.changes ?? []) {
-        if (kind === DOCUMENT && action === ACTION.purge) {
-          this.sweep(frame.workspace);
-          return;
-        }
-        const row = kind === PROPOSAL && action === ACTION.put && this.parts.records.row(log, record, kind);
-        if (row) rows.push(row);
-      }
+    const log = stored[0]?.log as number;
+    const rowOf = (id: RecordId): ProposalRow | [] => this.parts.records.row(log, id, PROPOSAL) ?? [];
+    for (const [workspace, ids] of suspectProposals(stored)) {
+      if (ids === "all") this.sweep(workspace);
+      else this.purgeAmong(workspace, ids.flatMap(rowOf));
     }
-    if (rows[0]) this.purgeAmong(rows[0].workspace, rows);
   }
 
   /** Looks at every proposal of the workspace, closed ones too: their text is kept for the retention window. */

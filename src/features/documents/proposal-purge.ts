@@ -1,4 +1,5 @@
 import type { Draft } from "../../log/compose.js";
+import type { Frame } from "../../log/frame.js";
 import { ACTION } from "../../log/header.js";
 import { derivedRecordId } from "../../log/ids.js";
 import type { Agent, Author, Fingerprint, FrameId, RecordId, Workspace } from "../../names.js";
@@ -79,4 +80,19 @@ export function purgeAuthor(roster: Roster, self: Fingerprint, workspace: Worksp
 
 export function proposalPurge(record: RecordId, put: FrameId): Draft {
   return { record, kind: PROPOSAL, action: ACTION.purge, parents: [put] };
+}
+
+/** The proposals that these frames may have made late, by workspace: "all" where a document was purged. */
+export function suspectProposals(changed: readonly { frame: Frame }[]): Map<Workspace, RecordId[] | "all"> {
+  const suspects = new Map<Workspace, RecordId[] | "all">();
+  for (const { frame } of changed) {
+    for (const { record, kind, action } of frame.header?.changes ?? []) {
+      if (kind === DOCUMENT && action === ACTION.purge) suspects.set(frame.workspace, "all");
+      if (kind !== PROPOSAL || action !== ACTION.put) continue;
+      const known = suspects.get(frame.workspace) ?? [];
+      if (known !== "all") known.push(record);
+      suspects.set(frame.workspace, known);
+    }
+  }
+  return suspects;
 }

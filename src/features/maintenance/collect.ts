@@ -1,10 +1,11 @@
 import { isoTime, type Random } from "../../clock.js";
-import { countExpired, eraseExpired, retentionCutoff, reviewWindows, watchClock } from "../../records/retention.js";
+import { countDue, reviewWindows } from "../../log/body-tables.js";
+import { eraseExpired, retentionCutoff, watchClock } from "../../records/retention.js";
 import { recordEvent } from "../../store/events.js";
 import { asStorageError } from "../../store/failures.js";
 import type { Home } from "../../store/home.js";
+import type { Pacing } from "../../store/pace.js";
 import { saveSetting } from "../../store/settings.js";
-import type { Pacing } from "../../store/slices.js";
 import { nextSnapshotFile, rotateSnapshots, type SnapshotKind, writeSnapshot } from "../../store/snapshots.js";
 import { collectExpired, type ExpiryParts, findExpired, wantUnexpired } from "./expired.js";
 
@@ -43,11 +44,21 @@ export async function takeManagedSnapshot(
   return { snapshot, rotated: rotateSnapshots(home, kind) };
 }
 
-/** Nothing is erased unless a snapshot that holds it is on disk. */
-export async function collect(
-  parts: SnapshotParts & ExpiryParts,
-  { force, dryRun, signal }: CollectOptions = {},
+/** Whether a collection goes ahead, on either store, and its report. */
+export async function eraseIfDue(
+  { expired, pausedUntil }: { expired: number; pausedUntil: number | undefined },
+  { force, dryRun }: CollectOptions,
+  erase: () => Promise<Partial<Collection>>,
 ): Promise<Collection> {
+  const report = { expired, erased: 0, snapshot: null, rotated: [], pausedUntil: null };
+  if (expired === 0) return report;
+  if (pausedUntil !== undefined && !force) return { ...report, pausedUntil: isoTime(pausedUntil) };
+  return dryRun ? report : { ...report, ...(await erase()) };
+}
+
+/** Nothing is erased unless a snapshot that holds it is on disk. */
+export async function collect(parts: SnapshotParts & ExpiryParts, options: CollectOptions = {}): Promise<Collection> {
+  const { dryRun, signal } = options;
   const { store, clock } = parts;
   const pausedUntil = watchClock(parts);
   const nowMs = clock.now();
@@ -55,18 +66,15 @@ export async function collect(
   reviewWindows(store, nowMs);
   if (!dryRun) await wantUnexpired(parts, signal);
   const memories = await findExpired(parts, nowMs);
-  const expired = countExpired(store, cutoffMs) + memories.bodies;
-  const report = { expired, erased: 0, snapshot: null, rotated: [], pausedUntil: null };
-  if (report.expired === 0) return report;
-  if (pausedUntil !== undefined && !force) return { ...report, pausedUntil: isoTime(pausedUntil) };
-  if (dryRun) return report;
-
-  const taken = store.db.memory ? {} : await takeManagedSnapshot(parts, "gc", signal);
-  const erased =
-    (await eraseExpired(parts, cutoffMs, signal)) + (await collectExpired(parts, memories.refs, nowMs, signal));
-  await store.writeAsync(() => {
-    saveSetting(store, "collectedAt", clock.now());
-    recordEvent(store, { type: "collected", at: clock.now(), detail: { erased } });
-  });
-  return { ...report, ...taken, erased };
+  const erase = async (): Promise<Partial<Collection>> => {
+    const taken = store.db.memory ? {} : await takeManagedSnapshot(parts, "gc", signal);
+    const erased =
+      (await eraseExpired(parts, cutoffMs, signal)) + (await collectExpired(parts, memories.refs, nowMs, signal));
+    await store.writeAsync(() => {
+      saveSetting(store, "collectedAt", clock.now());
+      recordEvent(store, { type: "collected", at: clock.now(), detail: { erased } });
+    });
+    return { ...taken, erased };
+  };
+  return eraseIfDue({ expired: countDue(store, cutoffMs) + memories.bodies, pausedUntil }, options, erase);
 }

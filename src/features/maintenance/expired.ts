@@ -1,10 +1,11 @@
+import { markExpired, unmarkExpired, wantBody } from "../../log/body-tables.js";
 import { SLOTS_PER_FRAME } from "../../log/sqlite-frames.js";
 import { type ExpirySettings, expiryCutoff, isCollectable, wantedAgainAfter } from "../../records/expiry.js";
 import type { RecordState, Version } from "../../records/model.js";
 import type { RecordProjector } from "../../records/projector.js";
 import type { Records } from "../../records/records.js";
+import { type Pacing, pacer, writeInSlices } from "../../store/pace.js";
 import { setting } from "../../store/settings.js";
-import { type Pacing, pacer, writeInSlices } from "../../store/slices.js";
 import type { Store } from "../../store/store.js";
 import type { MEMORY } from "../memory/kinds.js";
 
@@ -59,10 +60,7 @@ export async function collectExpired(
     const memory = records.load(refs[next++] as number) as Memory | undefined;
     const puts = duePuts(parts, memory, nowMs);
     const erase = (): void => {
-      for (const { slot, content } of puts) {
-        store.sql("DELETE FROM bodies WHERE slot = ?").run(slot);
-        store.sql("INSERT OR REPLACE INTO expired_bodies VALUES (?, ?)").run(slot, content?.expiresAt);
-      }
+      for (const { slot, content } of puts) markExpired(store, slot, content?.expiresAt);
     };
     if (memory && puts.length > 0) projector.changeBodies(memory, erase);
     erased += puts.length;
@@ -75,8 +73,7 @@ export async function collectExpired(
 /** Makes a body that was collected as expired a missing one, which a peer or a snapshot may fill. */
 export function wantAgain({ store, projector }: ExpiryParts, record: RecordState, slot: number): void {
   projector.changeBodies(record, () => {
-    if (store.sql("DELETE FROM expired_bodies WHERE slot = ?").run(slot).changes === 0) return;
-    store.sql("INSERT OR IGNORE INTO missing_bodies VALUES (?, ?)").run(slot, record.log);
+    if (unmarkExpired(store, slot)) wantBody(store, slot, record.log);
   });
 }
 

@@ -1,12 +1,13 @@
 import type { Clock } from "../../clock.js";
+import { eraseBody, notePurge, retire, stopWanting, unretire, wantBody } from "../../log/body-tables.js";
 import { type SqliteFrames, type StoredFrame, slotOf } from "../../log/sqlite-frames.js";
 import { foldableChanges } from "../../records/kinds.js";
 import type { RecordRow } from "../../records/model.js";
 import { isUnread } from "../../records/projector.js";
 import { listingOf } from "../../records/record.js";
-import { retire } from "../../records/retention.js";
+import * as tables from "../../records/tables.js";
 import { type Mismatch, searchColumnsOf } from "./audit/check-views.js";
-import { RECORD_COLUMNS, Reprojector, type Tables } from "./audit/record-rows.js";
+import { Reprojector, type Tables } from "./audit/record-rows.js";
 
 export interface MendParts extends Tables {
   frames: SqliteFrames;
@@ -19,60 +20,42 @@ function mendRecord(parts: MendParts, row: RecordRow): void {
   const { store, clock } = parts;
   const { ref, log } = row;
   const { state, wanted, found } = new Reprojector(parts).refold(row);
-  const each = (slots: readonly number[], query: string, ...values: unknown[]): void => {
-    for (const slot of slots) store.sql(query).run(slot, ...values);
-  };
   const without = (slots: readonly number[], others: readonly number[]): number[] => {
     const known = new Set(others);
     return slots.filter((slot) => !known.has(slot));
   };
-  each(without(found.versions, wanted.versions), "DELETE FROM versions WHERE slot = ? AND ref = ?", ref);
+  for (const slot of without(found.versions, wanted.versions)) tables.deleteVersion(store, ref, slot);
   if (!state) {
-    store.sql("DELETE FROM records WHERE ref = ?").run(ref);
+    tables.deleteRecord(store, ref);
     return;
   }
-  store
-    .sql("UPDATE versions SET superseded = slot IN (SELECT value FROM json_each(?)) WHERE ref = ?")
-    .run(JSON.stringify(wanted.superseded), ref);
-  store
-    .sql(`UPDATE records SET (${RECORD_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE ref = ?`)
-    .run(wanted.columns, ref);
-  for (const tag of listingOf(state)?.tags ?? [])
-    store.sql("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)").run(log, tag, ref);
+  const superseded = new Set(wanted.superseded);
+  for (const slot of wanted.versions) tables.setSuperseded(store, ref, slot, superseded.has(slot));
+  tables.updateRecord(store, ref, wanted.columns);
+  tables.addTags(store, row, listingOf(state)?.tags ?? []);
 
-  each(without(found.retired, wanted.retired), "DELETE FROM retired_bodies WHERE slot = ?");
+  for (const slot of without(found.retired, wanted.retired)) unretire(store, slot);
   // Where the start of a body's window is lost, it starts again.
   for (const slot of wanted.retired) retire(store, slot, clock.now());
-  each(found.missing, "DELETE FROM missing_bodies WHERE slot = ?");
-  each(wanted.missing, "INSERT OR REPLACE INTO missing_bodies VALUES (?, ?)", log);
-  each(found.purged, "DELETE FROM bodies WHERE slot = ?");
-  if (state.purges.length > 0)
-    store.sql("INSERT INTO pending_purges (log, record) VALUES (?, unhex(?))").run(log, row.id);
+  for (const slot of found.missing) stopWanting(store, slot);
+  for (const slot of wanted.missing) wantBody(store, slot, log);
+  for (const slot of found.purged) eraseBody(store, slot);
+  if (state.purges.length > 0) notePurge(store, log, row.id);
 }
 
+/** A record's columns until its versions have been folded. */
+const UNFOLDED = [0, "", "", 0, null, null, null, null, null];
+
 function mendFrame(parts: MendParts, stored: StoredFrame): void {
-  const { store, records } = parts;
+  const { store, frames, records } = parts;
   const { seq, log } = stored;
-  store
-    .sql("UPDATE frames SET (key_hash, time, agent, session) = (unhex(nullif(?, '')), ?, ?, ?) WHERE seq = ?")
-    .run(searchColumnsOf(stored), seq);
-  store
-    .sql(
-      isUnread(stored) ? "INSERT OR IGNORE INTO unread_frames VALUES (?)" : "DELETE FROM unread_frames WHERE seq = ?",
-    )
-    .run(seq);
-  for (const [index, { record, kind, action, owner, parents }] of (
-    foldableChanges(stored.frame.header) ?? []
-  ).entries()) {
-    store
-      .sql(
-        "INSERT OR IGNORE INTO records (log, id, kind, born, agent, session, live) VALUES (?, unhex(?), ?, 0, '', '', 0)",
-      )
-      .run(log, record, kind);
-    const row = records.row(log, record, kind) as RecordRow;
-    store
-      .sql("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, 0, ?, ?)")
-      .run(row.ref, slotOf(seq, index), action, owner, parents.join());
+  frames.setSearchColumns(seq, searchColumnsOf(stored));
+  tables.setUnread(store, seq, isUnread(stored));
+  for (const [index, change] of (foldableChanges(stored.frame.header) ?? []).entries()) {
+    const { record: id, kind } = change;
+    if (!records.row(log, id, kind)) tables.insertRecord(store, { log, id, kind }, UNFOLDED);
+    const row = records.row(log, id, kind) as RecordRow;
+    tables.saveVersion(store, row.ref, { ...change, slot: slotOf(seq, index), superseded: false });
     mendRecord(parts, row);
   }
 }
@@ -88,7 +71,7 @@ export function mend(parts: MendParts, mismatch: Mismatch): void {
     const { log, tag, ref } = mismatch;
     const record = records.load(ref);
     if (record?.log === log && listingOf(record)?.tags.includes(tag)) return;
-    store.sql("DELETE FROM tags WHERE log = ? AND tag = ? AND ref = ?").run(log, tag, ref);
+    tables.removeTags(store, { log, ref }, [tag]);
   } else if (mismatch.of === "strays") {
     store.sql(`DELETE FROM ${mismatch.table} WHERE ${mismatch.condition}`).run();
   }

@@ -1,14 +1,14 @@
 import type { Database } from "better-sqlite3";
 import { soundBodies } from "../../log/body.js";
+import { retire, storeBody } from "../../log/body-tables.js";
 import { isWellSigned, type Parcel } from "../../log/frame.js";
 import { type SqliteFrames, type StoredFrame, slotOf } from "../../log/sqlite-frames.js";
 import { isSystemLog, type Workspace } from "../../names.js";
 import { isPurged } from "../../records/fold.js";
 import { isRecordKind } from "../../records/kinds.js";
-import { retire } from "../../records/retention.js";
 import type { Membership } from "../../roster/membership.js";
+import { writeInSlices } from "../../store/pace.js";
 import { markUnsettled } from "../../store/settings.js";
-import { writeInSlices } from "../../store/slices.js";
 import { objectionTo } from "../../sync/protocol/admission.js";
 import { Copy } from "./copy.js";
 import { type ExpiryParts, wantAgain } from "./expired.js";
@@ -98,7 +98,7 @@ class Merge {
       return;
     }
     if (!record || isPurged(record.kind, { ...change, id: held.frame.id, time: 0 }, record.purges)) return;
-    store.sql("INSERT INTO bodies VALUES (?, ?)").run(slot, body);
+    storeBody(store, slot, body);
     retire(store, slot, clock.now());
     frames.onFolded([held]);
     this.merged.bodies++;

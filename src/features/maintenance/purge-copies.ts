@@ -13,7 +13,7 @@ import { recordEvent } from "../../store/events.js";
 import { flushFolder } from "../../store/folders.js";
 import type { Home } from "../../store/home.js";
 import { runOffThread } from "../../store/off-thread.js";
-import { type Pacing, pacer } from "../../store/slices.js";
+import { type Pacing, pacer } from "../../store/pace.js";
 import { managedSnapshots, removeDatabase, removeDrafts, snapshotsDir } from "../../store/snapshots.js";
 import { DOCUMENT, PROPOSAL } from "../documents/kinds.js";
 import { documentIdOf, isForPurgedText } from "../documents/proposal-purge.js";

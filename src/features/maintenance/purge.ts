@@ -1,13 +1,14 @@
 import { sleep } from "../../clock.js";
 import { LIMITS } from "../../limits.js";
+import { clearPurges, lastPendingPurge } from "../../log/body-tables.js";
 import type { Workspace } from "../../names.js";
 import type { RecordState } from "../../records/model.js";
 import type { Records } from "../../records/records.js";
 import type { RecordView } from "../../records/view.js";
 import type { Home } from "../../store/home.js";
 import { runOffThread } from "../../store/off-thread.js";
+import { type Pacing, pacer } from "../../store/pace.js";
 import { saveSetting, setting } from "../../store/settings.js";
-import { type Pacing, pacer } from "../../store/slices.js";
 import type { Store } from "../../store/store.js";
 import { DOCUMENT } from "../documents/kinds.js";
 import type { LateProposals } from "../documents/late-proposals.js";
@@ -19,11 +20,6 @@ export interface PurgeParts extends BackupPurgeParts {
   records: Records;
   lateProposals: LateProposals;
   views: readonly RecordView[];
-}
-
-/** The number of the latest purge that is not finished, or 0. */
-function lastPendingPurge(store: Store): number {
-  return store.sql<{ id: number | null }>("SELECT max(id) AS id FROM pending_purges").get()?.id ?? 0;
 }
 
 /** False if a reader still holds an older moment of the database. Waiting for it must not keep writers out. */
@@ -74,7 +70,7 @@ async function finishUpTo(parts: PurgeParts, last: number): Promise<boolean> {
     await purgeCopies(parts, purged);
     await purgeBackups(parts, purged);
   }
-  await store.writeAsync(() => store.sql("DELETE FROM pending_purges WHERE id <= ?").run(last));
+  await store.writeAsync(() => clearPurges(store, last));
   return true;
 }
 

@@ -2,18 +2,20 @@ import type { Cancel } from "../../clock.js";
 import { FleetmemError, invariant } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { soundBodies } from "../../log/body.js";
+import { eraseBody } from "../../log/body-tables.js";
 import type { NodeKey } from "../../log/keys.js";
 import { type StoredFrame, slotOf } from "../../log/sqlite-frames.js";
 import { readerId } from "../../records/content.js";
 import { allKinds, definitionOf, foldableChanges, listedKindOf } from "../../records/kinds.js";
 import type { RecordRow } from "../../records/model.js";
-import { isUnread, type RecordProjector } from "../../records/projector.js";
+import { isUnread } from "../../records/projector.js";
 import { listingOf } from "../../records/record.js";
 import type { Records } from "../../records/records.js";
+import { addToTally } from "../../records/tables.js";
 import { type RecordView, type ViewEntry, viewEntryOf } from "../../records/view.js";
 import { recordEvent } from "../../store/events.js";
+import { writeInSlices } from "../../store/pace.js";
 import { saveSetting, setting } from "../../store/settings.js";
-import { writeInSlices } from "../../store/slices.js";
 import type { LateProposals } from "../documents/late-proposals.js";
 import { requireSoundLog } from "./audit/check-log.js";
 import { checkViews, type Mismatch, type TallyGap } from "./audit/check-views.js";
@@ -22,7 +24,6 @@ import { type MendParts, mend } from "./mend.js";
 
 export interface RebuildParts extends MendParts {
   key: NodeKey;
-  projector: RecordProjector;
   lateProposals: LateProposals;
   views: readonly RecordView[];
 }
@@ -46,7 +47,7 @@ async function mendRound(
   snapshot: ReadSnapshot,
   signal: AbortSignal | undefined,
 ): Promise<number> {
-  const { store, projector } = parts;
+  const { store } = parts;
   const batch: Mismatch[] = [];
   const gaps: TallyGap[] = [];
   let mended = 0;
@@ -72,7 +73,7 @@ async function mendRound(
   await store.writeAsync(() => {
     if (setting(store, "talliesMended") !== before) return;
     saveSetting(store, "talliesMended", before + 1);
-    for (const gap of gaps) projector.saveTally(gap.log, gap);
+    for (const gap of gaps) addToTally(store, gap.log, gap);
   });
   return gaps.length;
 }
@@ -198,7 +199,7 @@ export async function resumeRebuild(parts: RebuildParts, signal?: AbortSignal): 
 function dropUnsoundBodies({ store, records }: RebuildParts, stored: StoredFrame): void {
   for (const [index, body] of soundBodies(stored).entries()) {
     if (body || !stored.bodies[index] || isFoldedAt(records, stored, index)) continue;
-    store.sql("DELETE FROM bodies WHERE slot = ?").run(slotOf(stored.seq, index));
+    eraseBody(store, slotOf(stored.seq, index));
   }
 }
 

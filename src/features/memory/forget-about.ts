@@ -9,7 +9,7 @@ import { SLOTS_PER_FRAME } from "../../log/sqlite-frames.js";
 import type { RecordId, Workspace } from "../../names.js";
 import { readContent } from "../../records/content.js";
 import type { Committed } from "../../records/writer.js";
-import { type Pacing, pacer } from "../../store/slices.js";
+import { type Pacing, pacer } from "../../store/pace.js";
 import { forgetDraft } from "./forget.js";
 import { MEMORY } from "./kinds.js";
 import type { MemoryRecord } from "./memory.js";

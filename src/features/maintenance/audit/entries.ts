@@ -9,7 +9,7 @@ import { definitionOf, isRecordKind } from "../../../records/kinds.js";
 import type { RecordRow } from "../../../records/model.js";
 import type { Records } from "../../../records/records.js";
 import type { Roster } from "../../../roster/roster.js";
-import { pacer } from "../../../store/slices.js";
+import { pacer } from "../../../store/pace.js";
 import type { Store } from "../../../store/store.js";
 
 /** One change to one record, or to the roster. All but `about` comes from the signed header. */

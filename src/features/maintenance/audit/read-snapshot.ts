@@ -2,7 +2,7 @@ import type { Clock } from "../../../clock.js";
 import { decodeFrame, type Frame } from "../../../log/frame.js";
 import { type Projector, SqliteFrames } from "../../../log/sqlite-frames.js";
 import { Records } from "../../../records/records.js";
-import { pacer } from "../../../store/slices.js";
+import { pacer } from "../../../store/pace.js";
 import { Store } from "../../../store/store.js";
 
 /** A node's database as it was at one moment. Reading it takes no lock, so the node works on meanwhile. */

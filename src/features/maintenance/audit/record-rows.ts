@@ -2,9 +2,10 @@ import type { Header } from "../../../log/header.js";
 import { SLOTS_PER_FRAME } from "../../../log/sqlite-frames.js";
 import { isPurged, supersedes } from "../../../records/fold.js";
 import type { RecordRow, RecordState } from "../../../records/model.js";
-import { columnsOf, isEarlier } from "../../../records/projector.js";
+import { isEarlier } from "../../../records/projector.js";
 import { listingOf, stateOf } from "../../../records/record.js";
 import type { Records } from "../../../records/records.js";
+import { columnsOf, RECORD_COLUMNS } from "../../../records/tables.js";
 import type { Store } from "../../../store/store.js";
 import { frameAt } from "./read-snapshot.js";
 
@@ -24,7 +25,6 @@ export interface RecordRows {
   purged: number[];
 }
 
-export const RECORD_COLUMNS = "born, agent, session, live, subject, at, pinned, expires_at, checksum";
 const HEADERS_KEPT = 64;
 
 function slotsOf(versions: readonly { slot: number }[]): number[] {

@@ -3,7 +3,7 @@ import type { Clock } from "../../../clock.js";
 import { FleetmemError } from "../../../errors.js";
 import { isBodyOf } from "../../../log/body.js";
 import { runOffThread } from "../../../store/off-thread.js";
-import { pacer } from "../../../store/slices.js";
+import { pacer } from "../../../store/pace.js";
 import { openSnapshot } from "../../../store/snapshots.js";
 import { Copy, unlessDamaged } from "../copy.js";
 

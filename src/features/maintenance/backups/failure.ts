@@ -1,8 +1,8 @@
 import { FleetmemError, messageOf } from "../../../errors.js";
 import { recordEvent } from "../../../store/events.js";
 import { asStorageError } from "../../../store/failures.js";
+import type { Pacing } from "../../../store/pace.js";
 import { saveSetting, setting } from "../../../store/settings.js";
-import type { Pacing } from "../../../store/slices.js";
 
 /** The usual hints are about the home, and would mislead. */
 export function asBackupError(thrown: unknown, folder: string): FleetmemError {

@@ -2,8 +2,8 @@ import { statSync } from "node:fs";
 import { LIMITS } from "../../../limits.js";
 import type { NodeKey } from "../../../log/keys.js";
 import type { Home } from "../../../store/home.js";
+import type { Pacing } from "../../../store/pace.js";
 import { DEFAULTS, saveSetting, setting } from "../../../store/settings.js";
-import type { Pacing } from "../../../store/slices.js";
 import { createNodeFolder, ownFolder } from "./folder.js";
 import { NO_WORKER_HINT } from "./schedule.js";
 
