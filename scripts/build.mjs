@@ -1,6 +1,6 @@
 // Bundles the library and the command. Bundling halves start-up, and splitting loads code only when it is needed.
 import { execSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { buildCommand } from "./build-command.mjs";
@@ -44,4 +44,7 @@ writeNotices([...Object.keys(library.metafile.inputs), ...commandInputs, ...page
 if (!process.argv.includes("--no-types")) {
   // Not npx: under `npm install --global .` it looks among the global packages.
   execSync(`${join("node_modules", ".bin", "tsc")} --project tsconfig.types.json`, { stdio: "inherit" });
+  // Each feature adds its kinds' names to a type, but a declaration file keeps no import that is only for that.
+  const kinds = readdirSync("src/features").filter((feature) => existsSync(`src/features/${feature}/kinds.ts`));
+  appendFileSync("dist/types/index.d.ts", kinds.map((name) => `import "./features/${name}/kinds.js";\n`).join(""));
 }
