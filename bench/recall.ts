@@ -5,13 +5,13 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Command } from "commander";
 import type { Mode } from "../src/features/recall/embeddings/meaning.js";
-import { diversified } from "../src/features/recall/order.js";
-import { type Evidence, rank } from "../src/features/recall/rank.js";
+import { Scope } from "../src/features/recall/index/scope.js";
+import { TermLookup } from "../src/features/recall/index/term-lookup.js";
+import { diversified } from "../src/features/recall/ranking/order.js";
+import { type Evidence, rank } from "../src/features/recall/ranking/rank.js";
+import { WEIGHTS, type Weights } from "../src/features/recall/ranking/weights.js";
 import { recallRecords } from "../src/features/recall/recall.js";
-import { Scope } from "../src/features/recall/scope.js";
 import { Search } from "../src/features/recall/search.js";
-import { TermLookup } from "../src/features/recall/term-lookup.js";
-import { WEIGHTS, type Weights } from "../src/features/recall/weights.js";
 import { workspaceName } from "../src/names.js";
 import { type Node, openNode } from "../src/node.js";
 import type { RecordState } from "../src/records/model.js";
@@ -31,7 +31,7 @@ const command = new Command("bench/recall.ts")
   .option("--embeddings", "also measure semantic and hybrid recall, with a local model")
   .option("--url <url>", "with --embeddings: use this server instead")
   .option("--model <name>", "with --embeddings: use this model")
-  .option("--model-dir <dir>", "keep the runtime and the model here between runs")
+  .option("--model-dir <dir>", "keep the model here between runs")
   .option("--no-ablation", "skip switching each signal off")
   .option("--tune", "also fit the weights from scratch, leaving one workspace out")
   .option("--json", "print JSON instead of tables")
@@ -99,8 +99,6 @@ function reranker({ parts }: Node, questions: readonly Question[]): (weights: We
 }
 
 async function embedAll(node: Node): Promise<void> {
-  // The model's process is started from the sources too.
-  process.env.NODE_OPTIONS = `--import ${import.meta.resolve("tsx")}`;
   if (options.modelDir) await node.call("configSet", { key: "embeddings.dir", value: options.modelDir }, {});
   await node.call("embeddingsOn", { url: options.url, model: options.model }, {});
   const { failed } = await node.call("embeddingsRun", {}, {});

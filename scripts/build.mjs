@@ -1,6 +1,6 @@
 // Bundles the library and the command. Bundling halves start-up, and splitting loads code only when it is needed.
 import { execSync } from "node:child_process";
-import { appendFileSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { appendFileSync, copyFileSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { buildCommand } from "./build-command.mjs";
@@ -25,7 +25,7 @@ const library = await build({
     langgraph: "src/frameworks/langgraph.ts",
     ai: "src/frameworks/ai.ts",
     "background-sync": "src/background-sync.ts",
-    "model-process": "src/features/recall/embeddings/model-process.ts",
+    "model-process": "src/features/recall/embeddings/local/model-process.ts",
   },
   outdir: "dist",
   chunkNames: "[name]-[hash]",
@@ -37,6 +37,8 @@ const library = await build({
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
 });
+// Of ONNX Runtime's large package, local models need this file and the bundled script.
+copyFileSync("node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.wasm", "dist/onnx-runtime.wasm");
 const commandInputs = await buildCommand(shared);
 const pageInputs = await buildDashboard();
 writeNotices([...Object.keys(library.metafile.inputs), ...commandInputs, ...pageInputs]);

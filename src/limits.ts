@@ -1,7 +1,7 @@
 const KIB = 1024;
 const MIB = 1024 * KIB;
 const SECOND_MS = 1000;
-const MINUTE_MS = 60 * SECOND_MS;
+export const MINUTE_MS = 60 * SECOND_MS;
 export const DAY_MS = 24 * 60 * MINUTE_MS;
 
 /** Every limit of size, count, rate and time. docs/limits.md lists those that users can meet. */
@@ -27,6 +27,8 @@ export const LIMITS = {
   queryTerms: 256,
   /** Unknown words of one query that are checked for a typo. */
   queryTypos: 3,
+  /** Words of one query whose inflections, compounds and longer forms are looked for. */
+  queryGuesses: 12,
 
   // Embeddings
   /** Texts in one request. With chunks under 1 KiB it is far inside OpenAI's 2,048 inputs and 300,000 tokens. */
@@ -40,6 +42,8 @@ export const LIMITS = {
   /** How long a recall waits for its query's vector, and how long if a local model must first be loaded. */
   queryEmbeddingMs: 750,
   modelLoadMs: 5 * SECOND_MS,
+  /** How long a write that asks for similar memories waits for its text's vector. */
+  similarEmbeddingMs: 300,
   /** After the embedder fails a recall, the process's recalls leave it alone for this long. */
   embedderRestMs: 2 * SECOND_MS,
   embeddingAttempts: 4,
@@ -329,4 +333,13 @@ export const LIMITS = {
   mcpResourcePollMs: 500,
   mcpSubscriptions: 1000,
   similarMemories: 3,
+  /** Memories that one memory replaces. */
+  replaces: 100,
+  reviewGroups: 200,
+  /** How many of a workspace's newest memories `review` compares with earlier ones. */
+  reviewedMemories: 5000,
+  /** How long a command works on the index after an upgrade before it answers. A worker does the rest. */
+  reindexFirstMs: 100,
+  /** The worker turns to purges between stints of this length. */
+  reindexStintMs: 30 * SECOND_MS,
 } as const;

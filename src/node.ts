@@ -12,7 +12,7 @@ import type { RecheckParts } from "./features/guard/recheck.js";
 import { Rechecks } from "./features/guard/rechecks.js";
 import { keepProfile, resumeFromProfile } from "./features/maintenance/profile.js";
 import { Embeddings } from "./features/recall/embeddings/embeddings.js";
-import { TextIndex } from "./features/recall/text-index.js";
+import { TextIndex } from "./features/recall/index/text-index.js";
 import { loadOrCreateKey } from "./log/key-file.js";
 import type { NodeKey } from "./log/keys.js";
 import { SqliteFrames } from "./log/sqlite-frames.js";
@@ -55,7 +55,6 @@ export interface NodeOptions extends Partial<Environment> {
 export type CallWatcher = (name: OperationName) => (outcome: unknown) => void;
 
 export interface NodeParts extends CoreParts, ReadParts, RecheckParts {
-  textIndex: TextIndex;
   embeddings: Embeddings;
   lateProposals: LateProposals;
 }
@@ -88,9 +87,8 @@ export class Node implements Backend {
     const self = key.fingerprint;
     const store = new Store(home.databaseFile, clock);
     const records = new Records(store);
-    const textIndex = new TextIndex(store);
     const embeddings = new Embeddings(store, records, clock);
-    const views: RecordView[] = [textIndex, embeddings.queue, new MarkerView(store)];
+    const views: RecordView[] = [new TextIndex(store), embeddings.queue, new MarkerView(store)];
     const projector = new RecordProjector(store, records, views);
     const frames = new SqliteFrames(store, projector, clock, random);
     const log = new SqliteLog(store, frames, self, clock, random);
@@ -121,7 +119,6 @@ export class Node implements Backend {
       records,
       projector,
       views,
-      textIndex,
       embeddings,
       writer,
       lateProposals,

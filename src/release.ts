@@ -8,6 +8,7 @@ export const CAPABILITIES = {
   refill: "takes a hub that is still recovering for a current one",
   "slow-links": "may never catch up over a slow link",
   visitors: "cannot say when its edges last called, or which release they run",
+  replaces: "serves a replaced memory as current",
 } as const;
 
 export type Capability = keyof typeof CAPABILITIES;

@@ -54,6 +54,8 @@ const WITH_TEXT = {
     (await timed(() => call.import({ records: [{ text: `Imported ${text}`, tags, meta }] }))).imported === 1,
   export: async ({ call }, timed) => (await timed(() => call.export())).records.length >= 3,
   recall: async ({ call, focus }, timed) => (await timed(() => call.recall({ query: focus.query }))).results.length > 0,
+  review: async ({ call }, timed) =>
+    (await timed(() => call.review())).groups.every(({ memories }) => memories.length > 1),
   changes: async ({ call }, timed) =>
     (await timed(() => call.changes({ after: "0", limit: 1000 }))).results.length >= 3,
   async embeddingsRun(world, timed) {

@@ -1,5 +1,5 @@
 import Sqlite, { type Statement } from "better-sqlite3";
-import { isStopWord } from "../../src/features/recall/english.js";
+import { isStopWord } from "../../src/features/recall/words/english.js";
 
 const BATCH = 1000;
 

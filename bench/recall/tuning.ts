@@ -1,4 +1,4 @@
-import { WEIGHTS, type Weights } from "../../src/features/recall/weights.js";
+import { WEIGHTS, type Weights } from "../../src/features/recall/ranking/weights.js";
 import type { Question } from "./labelled.js";
 import { ask, mean, type Outcome, type Ranker } from "./scores.js";
 

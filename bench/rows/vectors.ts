@@ -1,7 +1,7 @@
 // These rows reach inside a node to do without a model, so they run the source and not the build.
 
 import { checkedVectors } from "../../src/features/recall/embeddings/embedder.js";
-import { Scope } from "../../src/features/recall/scope.js";
+import { Scope } from "../../src/features/recall/index/scope.js";
 import { hitsFor } from "../../src/features/recall/search.js";
 import { workspaceName } from "../../src/names.js";
 import { type Node, openNode } from "../../src/node.js";

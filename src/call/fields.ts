@@ -23,6 +23,7 @@ export function loose<Typed, Schema extends z.ZodType>(
 export function text(maxBytes: number): z.ZodString {
   return z
     .string()
+    .overwrite((value) => value.toWellFormed())
     .refine((value) => Buffer.byteLength(value) <= maxBytes, { error: `is over ${maxBytes} bytes`, params: TOO_LARGE });
 }
 
@@ -54,7 +55,11 @@ export function names(most: number, maxChars: number): z.ZodType<string[], reado
     const items = typeof list === "string" ? list.split(",") : list;
     if (!Array.isArray(items)) return items;
     const trimmed = items.map((item) =>
-      typeof item === "string" ? normalized(item.trim(), "NFC") : typeof item === "number" ? String(item) : item,
+      typeof item === "string"
+        ? normalized(item.trim().toWellFormed(), "NFC")
+        : typeof item === "number"
+          ? String(item)
+          : item,
     );
     return [...new Set(trimmed.filter((item) => item !== "" && item !== null))];
   };
@@ -94,6 +99,10 @@ const timeOrAgo = loose<string | Date, z.ZodString>(
 );
 
 export const id = z.string().trim().min(1).max(LIMITS.nameChars).describe("A record's id, or a unique start of it");
+
+export const replaces = names(LIMITS.replaces, LIMITS.nameChars).describe(
+  "The ids of memories that this one makes outdated. They leave recall, and keep their text",
+);
 
 /** What every write takes. */
 export const writeFields = {

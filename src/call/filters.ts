@@ -1,7 +1,10 @@
-import { agentName } from "../names.js";
+import { agentName, type Workspace } from "../names.js";
 import type { Filters } from "../records/filters.js";
 import type { Call } from "./call.js";
 import type { FilterInput } from "./fields.js";
+import { letterCaseNotice } from "./filter-case.js";
+import { noticeOf } from "./freshness.js";
+import type { Uses } from "./parts.js";
 import { parseTimeOrAgo } from "./times.js";
 
 /** A caller that is confined to a subject sees memories about it, and nothing else. */
@@ -15,4 +18,14 @@ export function filtersOf(call: Call, input: FilterInput, nowMs: number): Filter
     until: input.until === undefined ? undefined : parseTimeOrAgo(input.until, nowMs, "end"),
     pinned: input.pinned || undefined,
   };
+}
+
+/** For a read that found nothing. A confined caller learns of no other subject, or of its tags. */
+export function nearMisses(
+  { parts, about }: Call<Uses<"records" | "store">>,
+  workspaces: readonly Workspace[],
+  filters: Filters,
+): { notice?: string } {
+  const logs = workspaces.flatMap((workspace) => parts.records.logOf(workspace) ?? []);
+  return about === undefined ? noticeOf(letterCaseNotice(parts.store, logs, filters)) : {};
 }

@@ -113,6 +113,7 @@ export function readLocalCopy<Result extends object>(
       unreadNotice(freshness),
     ];
     const result = explainingAbsence(gaps, () => read(call.origin.replay?.atMs ?? parts.clock.now()));
-    return { ...result, freshness: reportFreshness(freshness), ...noticeOf(emptyNotice(call, workspaces[0]), ...gaps) };
+    const notices = [(result as { notice?: string }).notice, emptyNotice(call, workspaces[0]), ...gaps];
+    return { ...result, freshness: reportFreshness(freshness), ...noticeOf(...notices) };
   });
 }

@@ -36,11 +36,14 @@ export function memoryShape(): Shape<Memory> {
     tags: z.array(z.string()),
     meta: z.record(z.string(), z.unknown()),
     at: z.string(),
+    changedAt: z.string().describe("When its text last changed: `at`, unless a revision has changed it since"),
     pinned: z.boolean(),
     expiresAt: z.string().nullable(),
     updatedBy: z.string(),
     updatedAt: z.string(),
     conflicts: z.array(conflict),
+    replaces: z.array(z.string()),
+    replacedBy: z.string().nullable().describe("Set once it is no longer current"),
   };
 }
 

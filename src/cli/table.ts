@@ -9,6 +9,7 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
     get: async () => (await import("./commands/get.js")).get,
     history: async () => (await import("./commands/history.js")).history,
     revise: async () => (await import("./commands/revise.js")).revise,
+    review: async () => (await import("./commands/review.js")).review,
     forget: async () => (await import("./commands/forget.js")).forget,
     restore: async () => (await import("./commands/restore.js")).restore,
     "workspace list": async () => (await import("./commands/workspace.js")).list,

@@ -83,8 +83,15 @@ export class FleetmemStore extends BaseStore {
   private async ranked(tag: string, query: string, limit: number): Promise<SearchItem[]> {
     // Graphs search with a whole message, which may be longer than a query can be.
     const { results } = await this.memory.recall({ query: query.trim().slice(0, LIMITS.queryChars / 4), tag, limit });
+    // Items with equal values are still separate items.
+    const all = await Promise.all(
+      results.map(async (first) => {
+        const copies = await Promise.all((first.copies ?? []).map(({ id }) => this.memory.get({ id })));
+        return [first, ...copies.map((copy) => ({ ...copy, score: first.score }))];
+      }),
+    );
     return latestOf(
-      results.flatMap((memory) => {
+      all.flat().flatMap((memory) => {
         const found = itemOf(memory);
         return found ? { ...found.item, score: memory.score } : [];
       }),

@@ -67,6 +67,7 @@ test("every route succeeds, with the status and the shape that the document give
   await call("writeBack", { memories: [memory], decisions: [{ ...decision, rationale: "Still" }] });
   for (const name of ["get", "history"]) await call(name, { id });
   await call("recall", { query: "vpn", explain: true });
+  await call("review");
   await call("changes", { after: "0" });
   await call("guardEvaluate", { peer: "hub", available: false, nowEpoch: 1 });
 

@@ -14,10 +14,15 @@ export function encodeBody(salt: Buffer, content: object): Buffer {
   return body;
 }
 
+/** JSON writes half of a surrogate pair as an escape. Some model APIs refuse every request that holds one. */
+const MAY_HOLD_HALF_PAIR = /\\ud[89a-f]/i;
+const wellFormed = (_: string, value: unknown): unknown => (typeof value === "string" ? value.toWellFormed() : value);
+
 /** Undefined if it is not JSON. */
 export function decodeBody(body: Buffer): unknown {
   try {
-    return JSON.parse(body.toString("utf8", SALT_BYTES));
+    const json = body.toString("utf8", SALT_BYTES);
+    return JSON.parse(json, MAY_HOLD_HALF_PAIR.test(json) ? wellFormed : undefined);
   } catch {
     return undefined;
   }

@@ -7,6 +7,7 @@ import type { ClientIdentity } from "./connection.js";
 type Line = string | false | null | undefined;
 
 const STALE_SEC = 60;
+const COPIES_SHOWN = 3;
 const EXCERPT_CHARS = 300;
 
 export function lines(...all: (Line | Line[])[]): string {
@@ -22,21 +23,34 @@ export function excerpt(text: string, maxChars = EXCERPT_CHARS): string {
   return text.length > maxChars ? `${text.slice(0, maxChars).replace(/[\ud800-\udbff]$/, "")}…` : text;
 }
 
-export function memoryLine(memory: Memory & Pick<Recalled, "passage">, identity: ClientIdentity): string {
+export function memoryLine(
+  memory: Memory & Pick<Recalled, "passage" | "newer" | "copies">,
+  identity: ClientIdentity,
+): string {
   const { id, kind, subject, agent, at, workspace, pinned, tags, text, conflicts, passage } = memory;
+  // A server of release 1 sends none of these.
+  const { changedAt = at, replacedBy, newer, copies = [] } = memory;
+  const copied = copies
+    .slice(0, COPIES_SHOWN)
+    .map((copy) => `${shortId(copy.id)} (${copy.agent}, ${copy.at.slice(0, 10)})`);
   const marks = [
     kind !== "memory" && kind,
-    agent,
-    at.slice(0, 10),
+    changedAt === at ? agent : memory.updatedBy,
+    changedAt.slice(0, 10),
     workspace !== identity.workspace && `in ${workspace}`,
     pinned && "pinned",
-    "supersededBy" in memory && "superseded",
+    kind === "decision"
+      ? (replacedBy || "supersededBy" in memory) && "superseded"
+      : replacedBy && `no longer true, replaced by ${shortId(replacedBy)}`,
+    newer && `may be outdated by ${shortId(newer)}`,
     ...tags.map((tag) => `#${tag}`),
   ];
   return lines(
     hangingIndent(`[${shortId(id)}] ${subject} (${marks.filter(Boolean).join(", ")}): ${text}`),
     // A text that was cut short may have lost the part that answers the query.
     passage && !text.includes(passage) && hangingIndent(`  best match, further on: ${passage}`),
+    copies.length > 0 &&
+      `  also said in ${copied.join(", ")}${copies.length > COPIES_SHOWN ? ` and ${copies.length - COPIES_SHOWN} more` : ""}`,
     conflicts.map((other) =>
       hangingIndent(`  conflicting version by ${other.agent}: ${excerpt(other.text ?? "(no text)")}`),
     ),

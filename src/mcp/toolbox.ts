@@ -37,8 +37,9 @@ export function offeredTools(identity: ClientIdentity): Tool[] {
 const WHEN: Record<string, string> = {
   preflight: "at the start of a session, before new work. Settle its open loops first.",
   recall: "before you answer or act on anything that you or another agent may have met before.",
-  remember: "when you learn something that will matter in a later session. Never store credentials.",
-  revise: "when a memory is out of date, instead of adding a second one.",
+  remember:
+    "when you learn something that will matter in a later session. If it makes a memory outdated, pass that id in replaces. Never store credentials.",
+  revise: "when a memory was wrong.",
   forget: "when a memory is false, or the user asks.",
   state_read: "for what is true now (priorities, blockers), and always before state_write.",
   state_write: "to change a document that you own, or propose a change to another's.",

@@ -32,8 +32,8 @@ export function readContent<K extends RecordKind>(kind: K, body: Buffer): Conten
  * count either: a conflict decides who owns and who governs, and release 1 would not see it.
  */
 export function isSameContent(a: Content, b: Content): boolean {
-  // Release 1 does not know `purges`, so comparing it would show the two releases different conflicts.
-  const timeless = (content: Content): string =>
-    canonicalJson({ ...content, at: undefined, expiresAt: undefined, purges: undefined });
+  // Release 1 does not know the last three, so comparing them would show the two releases different conflicts.
+  const leftOut = { at: undefined, expiresAt: undefined, purges: undefined, replaces: undefined, changedAt: undefined };
+  const timeless = (content: Content): string => canonicalJson({ ...content, ...leftOut });
   return timeless(a) === timeless(b);
 }

@@ -1,6 +1,7 @@
 import { KIND } from "../log/header.js";
 import type { Agent } from "../names.js";
 import { kindNamed, type ListedKind, listedKinds } from "./kinds.js";
+import { IS_REPLACED_BY_LATER } from "./replacements.js";
 
 export interface Filters {
   about?: string | undefined;
@@ -12,6 +13,8 @@ export interface Filters {
   since?: number | undefined;
   until?: number | undefined;
   pinned?: boolean | undefined;
+  /** Leaves out what a later record replaces. */
+  current?: boolean | undefined;
 }
 
 export interface Condition {
@@ -35,6 +38,7 @@ export function conditionOf(log: number, filters: Filters, nowMs: number): Condi
   // The second term lets SQLite use the partial index that leaves memories out.
   else clauses.push(`r.kind = ${kind} AND r.kind <> ${KIND.memory}`);
   if (filters.pinned) clauses.push("r.pinned = 1");
+  if (filters.current) add(`NOT ${IS_REPLACED_BY_LATER}`, nowMs);
   add("r.subject = ?", filters.about);
   add("r.agent = ?", filters.by);
   add("r.at >= ?", filters.since);

@@ -27,8 +27,6 @@ export interface KindDefinition<K extends RecordKind = RecordKind> {
   version?(record: RecordState<K>): string;
   /** `get`, `list` and `recall` return it, so it is indexed and embedded. */
   isListed?: boolean;
-  /** Other records' entries in the views depend on it, so a rebuild indexes it first. */
-  isIndexedFirst?: boolean;
   /** It takes appends, and its name can be used again: a forget is an ordinary version, and a purge spares later ones. */
   isAppendable?: boolean;
   /** A repeat of a call may add to the record that the call made, and is then reported as `updated`. */

@@ -46,8 +46,10 @@ export interface Listing {
   pinned: boolean;
   expiresAt: number | null;
   meta?: Record<string, unknown> | undefined;
-  /** The ids of the decisions that a decision replaces. */
-  supersedes?: readonly string[] | undefined;
+  /** When a revision last changed the text, if one has. */
+  changedAt: number | null;
+  /** The ids of the records of its kind that it replaces. */
+  replaces: readonly string[];
 }
 
 /** The number of a kind that lives in a workspace. Its type says what that kind's bodies hold. */

@@ -9,7 +9,7 @@ import type { Store } from "../store/store.js";
 import { readContent } from "./content.js";
 import { digestTerm } from "./digest.js";
 import { isPurged, supersedes } from "./fold.js";
-import { definitionOf, foldableChanges, isRecordKind, listedKindOf } from "./kinds.js";
+import { foldableChanges, isRecordKind, listedKindOf } from "./kinds.js";
 import type { Listing, RecordRow, RecordState, Version } from "./model.js";
 import { listingOf, stateOf } from "./record.js";
 import type { Records } from "./records.js";
@@ -96,6 +96,16 @@ export class RecordProjector implements Projector {
     return after;
   }
 
+  /** Takes unchanged records through the views again, for what this release derives and an earlier one did not. */
+  refresh(rows: readonly RecordRow[]): void {
+    const run = this.begin();
+    for (const record of rows.map((row) => this.records.state(row))) {
+      this.withdraw(record, run);
+      this.publish(record, run);
+    }
+    this.updateViews(run);
+  }
+
   private begin(): Run {
     const indexedTo = setting(this.store, "rebuilding")?.indexedTo ?? Infinity;
     const tally = { memories: 0, conflicts: 0, sum: 0n };
@@ -104,9 +114,13 @@ export class RecordProjector implements Projector {
 
   private finish(log: number, run: Run): void {
     for (const { row, standing } of run.open.values()) this.publish(stateOf(row, standing), run);
+    this.updateViews(run);
+    tables.addToTally(this.store, log, run.tally);
+  }
+
+  private updateViews(run: Run): void {
     for (const view of this.views) updateView(view, run.leaving, run.entering);
     if (run.unreached.size > 0) for (const view of this.views) if (view.reset) view.add([...run.unreached.values()]);
-    tables.addToTally(this.store, log, run.tally);
   }
 
   private versionOf(stored: StoredFrame, header: Header, change: Change, index: number): Version {
@@ -210,12 +224,13 @@ export class RecordProjector implements Projector {
     if (isPurge || purged.length > 0) notePurge(this.store, stored.log, after.id);
   }
 
-  /** Takes a record's old state out of the tally, the tags and the further views. */
+  /** Takes a record's old state out of the tally, the tags, the replacements and the further views. */
   private withdraw(record: RecordState, run: Run): void {
     const listing = listingOf(record);
     count(record, listing, run.tally, -1);
     if (!listing) return;
     tables.removeTags(this.store, record, listing.tags);
+    if (listing.replaces.length > 0) tables.removeReplacements(this.store, record.ref);
     if (!listedKindOf(record.kind) || run.entering.delete(record.ref) || run.unreached.delete(record.ref)) return;
     if (isReached(record, run)) run.leaving.set(record.ref, viewEntryOf(record, listing));
     else for (const view of this.views) if (view.reset) view.remove(viewEntryOf(record, listing));
@@ -230,13 +245,14 @@ export class RecordProjector implements Projector {
     else tables.updateRecord(this.store, record.ref, columns);
     if (!listing) return;
     tables.addTags(this.store, record, listing.tags);
+    tables.addReplacements(this.store, record, listing.replaces);
     if (!listedKindOf(record.kind)) return;
     (isReached(record, run) ? run.entering : run.unreached).set(record.ref, viewEntryOf(record, listing));
   }
 }
 
-function isReached({ kind, ref }: RecordRow, { indexedTo }: Run): boolean {
-  return ref <= indexedTo || definitionOf(kind).isIndexedFirst === true;
+function isReached({ ref }: RecordRow, { indexedTo }: Run): boolean {
+  return ref <= indexedTo;
 }
 
 function count(record: RecordState, listing: Listing | undefined, tally: tables.TallyChange, sign: 1 | -1): void {

@@ -65,7 +65,8 @@ export function listingOf(record: RecordState): Listing | undefined {
     pinned: own.pinned ?? false,
     expiresAt: own.expiresAt ?? null,
     meta: own.meta,
-    supersedes: own.supersedes,
+    changedAt: own.changedAt ?? null,
+    replaces: own.replaces?.filter((id) => /^[0-9a-f]{32}$/.test(id)) ?? [],
   };
 }
 

@@ -3,6 +3,7 @@ import { epochMsOf } from "../log/hybrid-time.js";
 import { definitionOf, type ListedKind, listedKindOf } from "./kinds.js";
 import type { RecordKind, RecordState, Version } from "./model.js";
 import { listingOf, textOf } from "./record.js";
+import type { Replacements } from "./replacements.js";
 
 /** Another head of a record: an edit that was made without seeing the one shown. */
 export interface Conflict {
@@ -28,11 +29,16 @@ export interface Memory {
   tags: string[];
   meta: Record<string, unknown>;
   at: string;
+  /** When its text last changed: `at`, unless a revision has changed it since. */
+  changedAt: string;
   pinned: boolean;
   expiresAt: string | null;
   updatedBy: string;
   updatedAt: string;
   conflicts: Conflict[];
+  /** The ids of those that it replaces, and of the latest that replaces it. */
+  replaces: string[];
+  replacedBy: string | null;
 }
 
 function conflictOf(kind: RecordKind, version: Version): Conflict {
@@ -40,15 +46,26 @@ function conflictOf(kind: RecordKind, version: Version): Conflict {
   return { version: id, text: textOf(kind, version), agent, session, at: isoTime(epochMsOf(time)) };
 }
 
+function latestOf(record: RecordState): Version | undefined {
+  return record.heads.find((head) => head === record.shown || head === record.appends.at(-1));
+}
+
+/** The version that a read of the record shows. Undefined once it is forgotten or deleted. */
+export function shownVersionOf(record: RecordState): string | undefined {
+  const latest = latestOf(record);
+  return latest && (definitionOf(record.kind).version?.(record) ?? latest.id);
+}
+
 /** Undefined unless the record is live and of a kind that lists show. */
-export function memoryOf(record: RecordState): Memory | undefined {
+export function memoryOf(record: RecordState, replacements: Replacements): Memory | undefined {
   const listing = listingOf(record);
   const kind = listedKindOf(record.kind);
-  const latest = record.heads.find((head) => head === record.shown || head === record.appends.at(-1));
+  const latest = latestOf(record);
   if (!listing || !kind || !latest) return undefined;
+  const at = isoTime(listing.at);
   return {
     id: record.id,
-    version: definitionOf(record.kind).version?.(record) ?? latest.id,
+    version: shownVersionOf(record) ?? latest.id,
     kind,
     text: listing.text,
     subject: listing.subject,
@@ -57,11 +74,14 @@ export function memoryOf(record: RecordState): Memory | undefined {
     session: record.session,
     tags: [...listing.tags],
     meta: listing.meta ?? {},
-    at: isoTime(listing.at),
+    at,
+    changedAt: listing.changedAt === null ? at : isoTime(listing.changedAt),
     pinned: listing.pinned,
     expiresAt: listing.expiresAt === null ? null : isoTime(listing.expiresAt),
     updatedBy: latest.agent,
     updatedAt: isoTime(epochMsOf(latest.time)),
     conflicts: record.conflicts.map((version) => conflictOf(record.kind, version)),
+    replaces: [...listing.replaces],
+    replacedBy: replacements.replacersOf(record.ref)[0]?.id ?? null,
   };
 }

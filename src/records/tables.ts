@@ -1,4 +1,4 @@
-// The only writes to the tables that the fold keeps: records, versions, tags, tallies and unread frames.
+// The only writes to the tables that the fold keeps: records, versions, tags, replacements, tallies and unread frames.
 import { KIND } from "../log/header.js";
 import type { Store } from "../store/store.js";
 import { encodeSum } from "./digest.js";
@@ -12,16 +12,16 @@ export interface TallyChange {
   sum: bigint;
 }
 
-export const RECORD_COLUMNS = "born, agent, session, live, subject, at, pinned, expires_at, checksum";
+export const RECORD_COLUMNS = "born, agent, session, live, subject, at, pinned, expires_at, checksum, changed_at";
 
 /** A record's values for `RECORD_COLUMNS`. */
 export function columnsOf(record: RecordState, listing: Listing | undefined): unknown[] {
   const { born, agent, session } = record;
   const checksum =
     listing && record.kind === KIND.memory ? checksumOf(agent, session, listing.subject, listing.text) : null;
-  return listing
-    ? [born, agent, session, 1, listing.subject, listing.at, Number(listing.pinned), listing.expiresAt, checksum]
-    : [born, agent, session, 0, null, null, null, null, null];
+  if (!listing) return [born, agent, session, 0, null, null, null, null, null, null];
+  const { subject, at, pinned, expiresAt, changedAt } = listing;
+  return [born, agent, session, 1, subject, at, Number(pinned), expiresAt, checksum, changedAt];
 }
 
 /** Returns the new record's ref. */
@@ -30,12 +30,12 @@ export function insertRecord(
   { log, id, kind }: Pick<RecordRow, "log" | "id" | "kind">,
   columns: unknown[],
 ): number {
-  const insert = store.sql("INSERT INTO records VALUES (NULL, ?, unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  const insert = store.sql("INSERT INTO records VALUES (NULL, ?, unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
   return Number(insert.run(log, id, kind, ...columns).lastInsertRowid);
 }
 
 export function updateRecord(store: Store, ref: number, columns: unknown[]): void {
-  store.sql(`UPDATE records SET (${RECORD_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE ref = ?`).run(columns, ref);
+  store.sql(`UPDATE records SET (${RECORD_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE ref = ?`).run(columns, ref);
 }
 
 export function deleteRecord(store: Store, ref: number): void {
@@ -66,6 +66,14 @@ export function addTags(store: Store, { log, ref }: RecordRow, tags: readonly st
 
 export function removeTags(store: Store, { log, ref }: Pick<RecordRow, "log" | "ref">, tags: readonly string[]): void {
   for (const tag of tags) store.sql("DELETE FROM tags WHERE log = ? AND tag = ? AND ref = ?").run(log, tag, ref);
+}
+
+export function addReplacements(store: Store, { log, ref }: RecordRow, ids: readonly string[]): void {
+  for (const id of ids) store.sql("INSERT OR IGNORE INTO replacements VALUES (?, unhex(?), ?)").run(log, id, ref);
+}
+
+export function removeReplacements(store: Store, ref: number): void {
+  store.sql("DELETE FROM replacements WHERE ref = ?").run(ref);
 }
 
 export function addToTally(store: Store, log: number, change: TallyChange): void {

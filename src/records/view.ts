@@ -1,9 +1,9 @@
 import type { Listing, RecordRow } from "./model.js";
 
-export type ViewEntry = Pick<RecordRow, "log" | "ref"> & Pick<Listing, "text" | "subject" | "tags" | "supersedes">;
+export type ViewEntry = Pick<RecordRow, "log" | "ref"> & Pick<Listing, "text" | "subject" | "tags">;
 
-export function viewEntryOf({ log, ref }: RecordRow, { text, subject, tags, supersedes }: Listing): ViewEntry {
-  return { log, ref, text, subject, tags, supersedes };
+export function viewEntryOf({ log, ref }: RecordRow, { text, subject, tags }: Listing): ViewEntry {
+  return { log, ref, text, subject, tags };
 }
 
 /**
@@ -14,7 +14,7 @@ export interface RecordView {
   add(entries: readonly ViewEntry[]): void;
   /** Gets the very entry that was added. A changed record is removed, then added, unless `extend` takes it. */
   remove(entry: ViewEntry): void;
-  /** A cheaper way to follow a text that has only grown. False if it did nothing. */
+  /** A cheaper way to follow a text that has only grown, or has not changed. False if it did nothing. */
   extend?(before: ViewEntry, after: ViewEntry): boolean;
   /** Empties the view, before a rebuild. */
   clear(): void;

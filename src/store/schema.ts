@@ -162,7 +162,7 @@ CREATE TABLE unread_frames (seq INTEGER PRIMARY KEY) STRICT;
 CREATE TABLE pending_purges (id INTEGER PRIMARY KEY AUTOINCREMENT, log INTEGER NOT NULL, record BLOB NOT NULL) STRICT;
 `;
 
-/** Views too, kept by src/recall. */
+/** Views too, kept by features/recall. */
 const RECALL = `
 -- It holds no text. A term starts with its log's number, and a rowid is a posting: see recall/posting.ts.
 CREATE VIRTUAL TABLE text_index USING fts5(terms, content='', columnsize=0, detail=none, tokenize="ascii tokenchars '_+#'");
@@ -252,8 +252,41 @@ SELECT log, id FROM records r INDEXED BY records_by_kind WHERE kind = 2 AND kind
   AND EXISTS (SELECT 1 FROM records WHERE log = r.log AND kind = 4 AND kind <> 1);
 `;
 
+const CURRENT_FACTS = `
+-- The ids that each live memory or decision says it replaces. What that comes to is in records/replacements.ts.
+CREATE TABLE replacements (
+  log INTEGER NOT NULL,
+  replaced BLOB NOT NULL,
+  ref INTEGER NOT NULL,
+  PRIMARY KEY (log, replaced, ref)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX replacements_by_ref ON replacements (ref);
+INSERT OR IGNORE INTO replacements
+SELECT d.log, unhex(j.value), d.ref FROM (
+  SELECT r.log, r.ref, CAST(substr(b.bytes, 17) AS TEXT) AS body
+  FROM records r INDEXED BY records_by_kind CROSS JOIN versions v ON v.ref = r.ref CROSS JOIN bodies b ON b.slot = v.slot
+  WHERE r.kind = 3 AND r.kind <> 1 AND r.live = 1 AND v.superseded = 0
+) d CROSS JOIN json_each(iif(json_valid(d.body), d.body, '{}'), '$.supersedes') j WHERE length(unhex(j.value)) = 16;
+
+-- When a revision last changed a memory's text. Null if none has.
+ALTER TABLE records ADD COLUMN changed_at INTEGER;
+CREATE INDEX records_changed ON records (log, changed_at) WHERE changed_at IS NOT NULL;
+
+-- Which terms the text index holds for the record: see recall/words/terms.ts.
+ALTER TABLE text_traces ADD COLUMN version INTEGER NOT NULL DEFAULT 1;
+-- The cosine that the model gives unrelated texts. Null until it is measured.
+ALTER TABLE vector_spaces ADD COLUMN baseline REAL;
+
+-- Memories get their replacements, times and further terms afterwards, in slices.
+INSERT OR REPLACE INTO settings SELECT 'reindexUpTo', CAST(ref AS TEXT) FROM records ORDER BY ref DESC LIMIT 1;
+`;
+
 /** Migration n takes a database from version n to n + 1. A released migration is never edited. */
-export const MIGRATIONS: readonly string[] = [LOG + NODE + VIEWS + RECALL, PEERS_AND_UNREAD + ERASURE + FENCE];
+export const MIGRATIONS: readonly string[] = [
+  LOG + NODE + VIEWS + RECALL,
+  PEERS_AND_UNREAD + ERASURE + FENCE,
+  CURRENT_FACTS,
+];
 
 /** "fmem" */
 export const APPLICATION_ID = 0x666d656d;

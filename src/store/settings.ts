@@ -1,4 +1,4 @@
-import { DAY_MS } from "../limits.js";
+import { DAY_MS, MINUTE_MS } from "../limits.js";
 import type { Fingerprint } from "../names.js";
 import type { Store } from "./store.js";
 
@@ -9,7 +9,7 @@ interface LeaseHolder {
   renewedAt: number;
 }
 
-/** What a node keeps about itself. operations/config.ts says which of these users may set, and how they type them. */
+/** What a node keeps about itself. workflows/config says which of these users may set, and how they type them. */
 export interface Settings {
   /** In milliseconds. */
   retention: number;
@@ -23,6 +23,8 @@ export interface Settings {
   "embeddings.url": string | null;
   "embeddings.keyFile": string | null;
   "embeddings.dir": string | null;
+  /** In milliseconds. */
+  "embeddings.idle": number;
   "backup.dir": string | null;
   /** In milliseconds. */
   "backup.every": number;
@@ -41,7 +43,7 @@ export interface Settings {
   unsettledSince: number | null;
   /** Since when this node has run without a database that it lost. Until it catches up, reads say `needsReseed`. */
   refillingSince: number | null;
-  /** Whom it has heard from since, and whom an admin told it to stop waiting for. See sync/refill.ts. */
+  /** Whom it has heard from since, and whom an admin told it to stop waiting for. See sync/protocol/refill.ts. */
   refill: {
     heard: Fingerprint[];
     givenUp: Fingerprint[];
@@ -67,8 +69,10 @@ export interface Settings {
   keyExportedAt: number | null;
   /** The digest of what was last written to node.json. Null in a database that has never been opened. */
   profileDigest: string | null;
-  /** Set during a rebuild. Once `indexedTo` is set, the text index holds decisions and the records up to that ref. */
+  /** Set during a rebuild. Once `indexedTo` is set, the text index holds the records up to that ref. */
   rebuilding: { indexedTo: number | null; activeAt: number; isRefused?: boolean } | null;
+  /** After a migration: records up to this ref have yet to pass through the views again. */
+  reindexUpTo: number;
   talliesMended: number;
   /** The reader (see `readerId`) that last tried the unread frames, and the last of them that it tried. */
   unreadTried: { release: string; seq: number } | null;
@@ -88,6 +92,7 @@ export const DEFAULTS: Settings = {
   "embeddings.url": null,
   "embeddings.keyFile": null,
   "embeddings.dir": null,
+  "embeddings.idle": 10 * MINUTE_MS,
   "backup.dir": null,
   "backup.every": DAY_MS,
   "backup.keep": 7,
@@ -107,6 +112,7 @@ export const DEFAULTS: Settings = {
   keyExportedAt: null,
   profileDigest: null,
   rebuilding: null,
+  reindexUpTo: 0,
   talliesMended: 0,
   unreadTried: null,
 };

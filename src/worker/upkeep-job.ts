@@ -3,13 +3,14 @@ import type { ExpiryParts } from "../features/maintenance/expired.js";
 import { keepProfile, type ProfileParts } from "../features/maintenance/profile.js";
 import type { PurgeParts } from "../features/maintenance/purge.js";
 import type { RebuildParts } from "../features/maintenance/rebuild.js";
+import type { ReindexParts } from "../features/maintenance/reindex.js";
 import { LIMITS } from "../limits.js";
 import { readerId } from "../records/content.js";
 import { collectionPeriodMs, watchClock } from "../records/retention.js";
 import { setting } from "../store/settings.js";
 import type { Job } from "./worker.js";
 
-export type UpkeepParts = PurgeParts & SnapshotParts & RebuildParts & ProfileParts & ExpiryParts;
+export type UpkeepParts = PurgeParts & SnapshotParts & RebuildParts & ProfileParts & ExpiryParts & ReindexParts;
 
 /** A chore rests this many times as long as it ran, so that purges which keep coming cannot take over the node. */
 const REST_FACTOR = 10;
@@ -43,7 +44,9 @@ export class UpkeepJob implements Job {
     if (!signal || this.running || Math.abs(clock.now() - this.rest.since) < this.rest.forMs) return;
     const chore = this.hasPurges()
       ? () => this.finishPurges()
-      : (this.dueRebuild(signal) ?? (this.isCollectionDue() && (() => this.collect(signal))));
+      : (this.dueRebuild(signal) ??
+        this.dueReindex(LIMITS.reindexStintMs, signal) ??
+        (this.isCollectionDue() && (() => this.collect(signal))));
     if (!chore) return;
     const startedAt = clock.now();
     const end = (isDone: boolean): void => {
@@ -68,7 +71,7 @@ export class UpkeepJob implements Job {
     if (this.hasOpened) return this.opening;
     this.hasOpened = true;
     try {
-      this.opening = (this.working ? undefined : this.dueRebuild())?.()
+      this.opening = ((this.working ? undefined : this.dueRebuild()) ?? this.dueReindex(LIMITS.reindexFirstMs))?.()
         .catch(this.onError)
         .finally(() => (this.opening = undefined));
     } catch (error) {
@@ -100,6 +103,14 @@ export class UpkeepJob implements Job {
     if (!last) return undefined;
     const tried = setting(store, "unreadTried");
     return tried?.release === readerId() && tried.seq >= last ? undefined : chore("foldUnread");
+  }
+
+  private dueReindex(forMs: number, signal?: AbortSignal): (() => Promise<boolean>) | undefined {
+    if (setting(this.parts.store, "reindexUpTo") === 0) return undefined;
+    return async () => {
+      await (await import("../features/maintenance/reindex.js")).reindexOlder(this.parts, forMs, signal);
+      return true;
+    };
   }
 
   private hasPurges(): boolean {

@@ -17,9 +17,15 @@ export const IDENTITY = {
   FLEETMEM_SUBJECT: "staging",
 };
 
+/** `setup` downloads a model. Fetch refuses this port without dialling, so only the model lane gets one. */
+const NO_MODELS = { HF_ENDPOINT: "http://127.0.0.1:9" };
+
 /** Starts the command. `exited` gives `{code, signal, stdout, stderr, json}`, where `json` parses all of stdout. */
 export function start(args: string[], options: RunOptions = {}) {
-  const started = startCli(args, { ...options, env: { HOME: options.env?.HOME ?? tempDir(), ...options.env } });
+  const started = startCli(args, {
+    ...options,
+    env: { ...NO_MODELS, HOME: options.env?.HOME ?? tempDir(), ...options.env },
+  });
   onTestFinished(async () => void (await started.stop("SIGKILL")));
   return started;
 }
@@ -31,7 +37,7 @@ export function run(args: string[], options: RunOptions = {}) {
 /** A temporary home, and the command run on it as IDENTITY. Set a variable to undefined to take it away. */
 export function testHome(env: RunOptions["env"] = {}, dir = tempDir(), cli?: string) {
   const defer: Defer = (cleanUp) => onTestFinished(async () => void (await cleanUp()));
-  return new CliHome(dir, { HOME: tempDir(), ...IDENTITY, ...env }, defer, cli);
+  return new CliHome(dir, { HOME: tempDir(), ...NO_MODELS, ...IDENTITY, ...env }, defer, cli);
 }
 
 export type TestHome = CliHome;

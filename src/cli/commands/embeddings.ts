@@ -41,15 +41,19 @@ export const on = command<EmbeddingsReport>({
   summary: "Turn embeddings on, so that recall also goes by meaning, and embed what is stored",
   kind: "node",
   options: {
-    "--url <url>": "A server with OpenAI's embeddings API. Without it a model runs here, and is installed first",
-    "--model <name>": "The model (default: Xenova/all-MiniLM-L6-v2 here, text-embedding-3-small on a server)",
+    "--url <url>": "A server with OpenAI's embeddings API. Without it a model runs here",
+    "--model <name>":
+      "The model, or a folder that holds one (default: Xenova/all-MiniLM-L6-v2 here, text-embedding-3-small on a server)",
     "--key-file <file>": "A file that holds the server's API key",
     "--background": "Do not wait: leave what is stored to `serve` or an MCP server",
   },
-  examples: ["embeddings on", "embeddings on --url http://localhost:11434/v1 --model nomic-embed-text"],
+  examples: [
+    "embeddings on",
+    "embeddings on --model ./all-MiniLM-L6-v2",
+    "embeddings on --url http://localhost:11434/v1 --model nomic-embed-text",
+  ],
   async run(cli, { background, ...input }) {
-    if (!input.url)
-      cli.out.note("Starting the model. The first time, this downloads it and its runtime (about 500 MB).");
+    if (!input.url) cli.out.note("Starting the model. The first time, this downloads it.");
     const report = await cli.call("embeddingsOn", input);
     return background ? report : embedAll(cli, report);
   },

@@ -1,4 +1,5 @@
 import type { Recalled } from "../../features/recall/operations/recall.js";
+import { MATCH_WARNINGS } from "../../features/recall/ranking/match.js";
 import { shortId } from "../../names.js";
 import { command } from "../command.js";
 import { indent, lines, plural } from "../output/layout.js";
@@ -16,8 +17,15 @@ function renderExplanation({ score, explain }: Recalled): string | undefined {
 
 function renderRecalled(found: Recalled, showsWorkspace: boolean): string {
   const superseded = found.supersededBy && style.yellow(`superseded by ${found.supersededBy.map(shortId).join(", ")}`);
+  const outdated = found.newer && style.yellow(`may be outdated by ${shortId(found.newer)}`);
+  const copies =
+    found.copies && indent(style.dim(`Also said in ${found.copies.map(({ id }) => shortId(id)).join(", ")}.`));
   const shown = found.passage ? { ...found, text: `… ${found.passage} …` } : found;
-  return lines(renderMemory(shown, showsWorkspace && `in ${found.workspace}`, superseded), renderExplanation(found));
+  return lines(
+    renderMemory(shown, showsWorkspace && `in ${found.workspace}`, superseded, outdated),
+    copies,
+    renderExplanation(found),
+  );
 }
 
 export const recall = command({
@@ -28,6 +36,7 @@ export const recall = command({
     "--limit <count>": "How many results (default: 10)",
     "--budget <tokens>": "Leave out results that would take the answer past this many tokens",
     "--mode <mode>": "text, semantic or hybrid (default: hybrid once there are embeddings)",
+    "--past": "Also show memories that were replaced",
     "--explain": "Say why each result ranked where it did",
     ...ALSO,
     ...FILTERS,
@@ -38,8 +47,10 @@ export const recall = command({
     'recall "what is blocking the release?" --fresh --purpose "plan the day"',
   ],
   run: (cli, input) => cli.call("recall", { ...input, query: [input.query].flat().join(" ") }),
-  render({ results, omitted }, input) {
+  render({ results, omitted, match }, input) {
     const blocks = results.map((found) => renderRecalled(found, input.also !== undefined));
+    const warning = blocks.length > 0 && MATCH_WARNINGS[match];
+    if (warning) blocks.unshift(style.yellow(warning));
     if (omitted > 0) blocks.push(style.dim(`${plural(omitted, "result")} did not fit the budget.`));
     return blocks.join("\n\n") || "Nothing matches.";
   },

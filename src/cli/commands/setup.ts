@@ -1,5 +1,6 @@
-import { FleetmemError } from "../../errors.js";
+import { FleetmemError, messageOf } from "../../errors.js";
 import type { SetupResult } from "../../setup/setup.js";
+import type { Cli } from "../cli.js";
 import { command } from "../command.js";
 import { indent, lines, table } from "../output/layout.js";
 import { style } from "../output/terminal.js";
@@ -10,6 +11,18 @@ function headline({ client, dryRun, command, files }: SetupResult): string {
   return files.some(({ action }) => action !== "unchanged")
     ? `fleetmem is removed from ${client}. Your memories are kept.`
     : "fleetmem is not in these files. Give the --dir or --global that setup was given.";
+}
+
+/** The client works without the model, so a failure is only a note. */
+async function turnOnEmbeddings(cli: Cli): Promise<string> {
+  try {
+    const { provider, model } = await cli.call("embeddingsOn", { unlessChosen: true });
+    return provider === "none"
+      ? "Embeddings stay off, as they were set."
+      : `Recall also goes by meaning, with ${model}.`;
+  } catch (error) {
+    return `Recall goes by words alone until \`fleetmem embeddings on\` works. ${messageOf(error)}`;
+  }
 }
 
 export const setup = command({
@@ -26,6 +39,7 @@ export const setup = command({
     "--user <name>": 'Who "the user" is, as a subject',
     "--dir <project>": "The project to set up (default: the working directory)",
     "--global": "Set up all projects, in your own settings",
+    "--no-embeddings": "Do not turn on the local model (a download of 23 MB) that lets recall go by meaning",
     "--dry-run": "Show what would change, and write nothing",
     "--remove": "Take out what setup added",
   },
@@ -35,7 +49,7 @@ export const setup = command({
     "setup cursor --global --agent coder --workspace auto --also personal",
     "setup claude-code --remove",
   ],
-  async run(cli, { client, remove, ...typed }) {
+  async run(cli, { client, remove, embeddings, ...typed }) {
     if (!remove && process.env.FLEETMEM_URL && !cli.flags.home) {
       throw new FleetmemError(
         "invalid_input",
@@ -45,7 +59,10 @@ export const setup = command({
     }
     const { register, unregister } = await import("../../setup/setup.js");
     const options = { ...cli.caller, ...typed, client: String(client), home: cli.home, script: process.argv[1] ?? "" };
-    return remove ? unregister(options) : register(options);
+    if (remove) return unregister(options);
+    const result = register(options);
+    if (!result.dryRun && embeddings !== false && !cli.caller.local) result.notes.unshift(await turnOnEmbeddings(cli));
+    return result;
   },
   render: (result) =>
     lines(

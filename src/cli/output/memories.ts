@@ -16,15 +16,18 @@ function excerpt({ id, text }: Memory): string {
 
 /** A memory in a list. Its text is indented, so that no line of it can pass for the heading of another. */
 export function renderMemory(memory: Memory, ...remarks: (string | false | undefined)[]): string {
-  const { id, kind, subject, agent, at, tags, pinned, conflicts } = memory;
+  const { id, kind, subject, agent, at, tags, pinned, conflicts, changedAt = at, replacedBy } = memory;
   const heading = [
     style.cyan(shortId(id)),
     kind !== "memory" && `[${kind}]`,
     style.bold(subject),
-    style.dim(`by ${agent}, ${timestamp(at)}`),
+    style.dim(
+      changedAt === at ? `by ${agent}, ${timestamp(at)}` : `revised by ${memory.updatedBy}, ${timestamp(changedAt)}`,
+    ),
     style.dim(tags.map((tag) => `#${tag}`).join(" ")),
     pinned && "pinned",
     conflicts.length > 0 && style.yellow(`in conflict with ${plural(conflicts.length, "other version")}`),
+    kind === "memory" && replacedBy && style.yellow(`replaced by ${shortId(replacedBy)}`),
     ...remarks,
   ];
   return lines(heading.filter(Boolean).join("  ").replaceAll("\n", " "), indent(excerpt(memory)));

@@ -50,6 +50,7 @@ export const MEMORY_FIELDS = {
   "--pin": "Always show it in the brief",
   "--at <time>": "When it happened (default: now)",
   "--expires <duration>": "Hide it from reads after this long, such as 30d",
+  "--replaces <id>": { help: "A memory that this one makes outdated", repeats: "commas" },
   "--meta <json>": { help: "A JSON object to keep with it", stdin: "text" },
 } satisfies ParameterTable;
 

@@ -5,10 +5,11 @@ import { FleetmemError } from "../../errors.js";
 import type { Draft } from "../../log/compose.js";
 import { ACTION } from "../../log/header.js";
 import { randomRecordId } from "../../log/ids.js";
-import type { RecordId, Workspace } from "../../names.js";
+import type { RecordId } from "../../names.js";
 import { isSameContent } from "../../records/content.js";
 import type { Content, RecordState } from "../../records/model.js";
 import { misdated } from "../../records/newest.js";
+import { Replacements } from "../../records/replacements.js";
 import type { Step, Writing } from "../../records/step.js";
 import type { WorkspaceRecords } from "../../records/workspace-records.js";
 import { MEMORY } from "../memory/kinds.js";
@@ -18,16 +19,10 @@ import { DECISION, decisionLabel } from "./kinds.js";
 export type DecisionContent = Content<typeof DECISION>;
 export type DecisionRecord = RecordState<typeof DECISION>;
 
-/** The text index knows which decisions supersede one. */
-export interface DecisionRecords extends WorkspaceRecords {
-  textIndex: { successorsOf(log: number, id: string): number[] };
-}
-
-export function decisionsIn(
-  { store, records, textIndex }: Omit<DecisionRecords, "workspace">,
-  workspace: Workspace,
-): DecisionRecords {
-  return { store, records, textIndex, workspace };
+/** The refs of the decisions that supersede one. Unlike memories, those in a circle all count. */
+function successorsOf({ store }: WorkspaceRecords, { ref }: DecisionRecord): number[] {
+  // No decision expires, so the time does not matter.
+  return new Replacements(store, 0).claimsOn(ref).map((claim) => claim.ref);
 }
 
 export function decisionSchema() {
@@ -118,12 +113,11 @@ function requireDecision(reader: WorkspaceRecords, typed: string): RecordId {
   });
 }
 
-export function reportDecision(reader: DecisionRecords, record: DecisionRecord): Decision[] {
-  const { shown, id, log, agent } = record;
+export function reportDecision(reader: WorkspaceRecords, record: DecisionRecord): Decision[] {
+  const { shown, id, agent } = record;
   if (!shown?.content) return [];
   const { number, decision, rationale, alternatives = [], supersedes = [], at } = shown.content;
-  const [successor] = reader.textIndex
-    .successorsOf(log, id)
+  const [successor] = successorsOf(reader, record)
     .map((ref) => reader.records.load(ref) as DecisionRecord)
     .sort((a, b) => b.born - a.born || (a.id < b.id ? -1 : 1));
   return [
@@ -180,8 +174,8 @@ export function requireDecider(writing: Writing): void {
 }
 
 /** The decision that this agent recorded in the same words in this session, unless it has been replaced since. */
-function earlierDecision(writing: Writing & DecisionRecords, content: DecisionContent): DecisionRecord | undefined {
-  const { store, records, author, textIndex } = writing;
+function earlierDecision(writing: Writing, content: DecisionContent): DecisionRecord | undefined {
+  const { store, records, author } = writing;
   return store
     .sql<{ ref: number }>(
       // Looking for the words in the stored JSON spares parsing every decision of a long session.
@@ -191,15 +185,15 @@ function earlierDecision(writing: Writing & DecisionRecords, content: DecisionCo
     .all(records.logOf(author.workspace), author.agent, author.session, Buffer.from(JSON.stringify(content.decision)))
     .map(({ ref }) => records.load(ref) as DecisionRecord)
     .find(
-      ({ shown, log, id }) =>
-        shown?.content &&
-        isSameContent({ ...shown.content, number: content.number }, content) &&
-        textIndex.successorsOf(log, id).length === 0,
+      (record) =>
+        record.shown?.content &&
+        isSameContent({ ...record.shown.content, number: content.number }, content) &&
+        successorsOf(writing, record).length === 0,
     );
 }
 
 /** A step for each decision, in the order given. */
-export function planDecisions(writing: Writing & DecisionRecords, decisions: readonly NewDecision[]): Step[] {
+export function planDecisions(writing: Writing, decisions: readonly NewDecision[]): Step[] {
   if (decisions.length === 0) return [];
   requireDecider(writing);
   let number = nextNumber(writing);

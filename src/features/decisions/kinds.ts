@@ -32,9 +32,8 @@ export const decisionKind: KindDefinition<typeof DECISION> = {
   describe: ({ number, decision }) => ({ subject: decisionLabel(number), text: decision }),
   listing({ decision, rationale, alternatives = [], supersedes = [], at }) {
     const considered = alternatives.length > 0 ? `\nAlternatives considered: ${alternatives.join("; ")}` : "";
-    return { text: `${decision}\nRationale: ${rationale}${considered}`, at, supersedes };
+    return { text: `${decision}\nRationale: ${rationale}${considered}`, at, replaces: supersedes };
   },
   isListed: true,
-  isIndexedFirst: true,
   hasTextInFeed: true,
 };

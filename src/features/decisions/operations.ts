@@ -8,16 +8,15 @@ import { onlyRecordOf, type WriteParts, writeSteps } from "../../call/write.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { agentName, type RecordId, type Workspace } from "../../names.js";
+import { recordsIn, type WorkspaceRecords } from "../../records/workspace-records.js";
 import { type ReadParts, reading } from "../guard/reading.js";
 import { readShape } from "../guard/shapes.js";
-import { type RecallParts, recallRecords } from "../recall/recall.js";
-import type { TextIndex } from "../recall/text-index.js";
+import type { RecallParts } from "../recall/parts.js";
+import { recallRecords } from "../recall/recall.js";
 import {
   type DecisionRecord,
-  type DecisionRecords,
   decisionRefs,
   decisionSchema,
-  decisionsIn,
   isLabel,
   labelled,
   labelOf,
@@ -28,7 +27,7 @@ import { decisionFields } from "./fields.js";
 import { DECISION } from "./kinds.js";
 
 type Parts = ReadParts & WriteParts & DecisionParts;
-export type DecisionParts = RecallParts & Uses<"clock"> & { textIndex: TextIndex };
+export type DecisionParts = RecallParts & Uses<"clock">;
 
 export function savedDecisionShape() {
   return {
@@ -43,7 +42,7 @@ export type SavedDecision = Infer<typeof savedDecisionShape>;
 
 function search(
   call: Call<DecisionParts>,
-  reader: DecisionRecords,
+  reader: WorkspaceRecords,
   text: string,
   limit: number,
   by?: string,
@@ -51,11 +50,11 @@ function search(
   const log = reader.records.logOf(reader.workspace);
   const filters = { kind: "decision", by: by === undefined ? undefined : agentName(by) } as const;
   const request = { text, logs: log === undefined ? [] : [log], filters, limit, nowMs: call.parts.clock.now() };
-  return recallRecords(call.parts, request).map(({ record }) => record as DecisionRecord);
+  return recallRecords(call.parts, request).found.map(({ record }) => record as DecisionRecord);
 }
 
 export function savedDecision(call: Call<DecisionParts>, workspace: Workspace, id: RecordId): SavedDecision {
-  const reader = decisionsIn(call.parts, workspace);
+  const reader = recordsIn(call.parts, workspace);
   const record = reader.records.find(reader.workspace, id, DECISION);
   const content = record?.shown?.content;
   if (!record || !content) {
@@ -85,7 +84,7 @@ export const decide = operation({
       key: input.key,
       request: ["decide", wanted],
       recognises: (changes) => changes.length === 1 && changes[0]?.kind === DECISION,
-      plan: (writing) => planDecisions({ ...writing, textIndex: call.parts.textIndex }, [wanted]),
+      plan: (writing) => planDecisions(writing, [wanted]),
       saved: ({ workspace }, committed) => savedDecision(call, workspace, onlyRecordOf(call, committed)),
     });
   },
@@ -110,7 +109,7 @@ export const decisions = operation({
     }),
   run(call: Call<Parts>, input) {
     const { query, limit, after } = input;
-    const reader = decisionsIn(call.parts, call.workspace());
+    const reader = recordsIn(call.parts, call.workspace());
     const { records, workspace } = reader;
     return reading(call, [workspace], input, (nowMs) => {
       if (query) {

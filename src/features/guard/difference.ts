@@ -5,7 +5,7 @@ import { isJsonObject } from "../../json.js";
 import { SLOTS_PER_FRAME } from "../../log/sqlite-frames.js";
 import type { Workspace } from "../../names.js";
 import type { Records } from "../../records/records.js";
-import { memoryOf } from "../../records/report.js";
+import { shownVersionOf } from "../../records/report.js";
 import type { Store } from "../../store/store.js";
 import type { LogMark, Receipt, Seen } from "./receipts.js";
 
@@ -29,7 +29,7 @@ type Baseline = Pick<Receipt<"obligation">, "agent" | "seen" | "logs">;
 /** The version that a read of the record would show. Undefined once it is forgotten or deleted. */
 function versionOf(records: Records, workspace: string, id: string): string | undefined {
   const record = records.findByPrefix(workspace as Workspace, id);
-  return record && (memoryOf(record)?.version ?? record.shown?.id);
+  return record && shownVersionOf(record);
 }
 
 /** The records in a read's result: the result itself and the items of its lists, where they have an id. */
@@ -40,7 +40,8 @@ export function seenIn(records: Records, result: object, home: Workspace): Seen[
     const workspace = typeof item.workspace === "string" ? item.workspace : home;
     const version = typeof item.version === "string" ? item.version : versionOf(records, workspace, id);
     if (version === undefined) return [];
-    return { workspace, id, version, ...(item.supersededBy ? { supersededBy: String(item.supersededBy) } : {}) };
+    const successor = item.kind === "memory" ? item.replacedBy : item.supersededBy;
+    return { workspace, id, version, ...(successor ? { supersededBy: String(successor) } : {}) };
   });
 }
 

@@ -25,6 +25,7 @@ function mendRecord(parts: MendParts, row: RecordRow): void {
     return slots.filter((slot) => !known.has(slot));
   };
   for (const slot of without(found.versions, wanted.versions)) tables.deleteVersion(store, ref, slot);
+  tables.removeReplacements(store, ref);
   if (!state) {
     tables.deleteRecord(store, ref);
     return;
@@ -33,6 +34,7 @@ function mendRecord(parts: MendParts, row: RecordRow): void {
   for (const slot of wanted.versions) tables.setSuperseded(store, ref, slot, superseded.has(slot));
   tables.updateRecord(store, ref, wanted.columns);
   tables.addTags(store, row, listingOf(state)?.tags ?? []);
+  tables.addReplacements(store, row, wanted.replaces);
 
   for (const slot of without(found.retired, wanted.retired)) unretire(store, slot);
   // Where the start of a body's window is lost, it starts again.
@@ -44,7 +46,7 @@ function mendRecord(parts: MendParts, row: RecordRow): void {
 }
 
 /** A record's columns until its versions have been folded. */
-const UNFOLDED = [0, "", "", 0, null, null, null, null, null];
+const UNFOLDED = [0, "", "", 0, null, null, null, null, null, null];
 
 function mendFrame(parts: MendParts, stored: StoredFrame): void {
   const { store, frames, records } = parts;

@@ -41,6 +41,7 @@ const NOT_KEPT: readonly (keyof Settings)[] = [
   "purgesRewritten",
   "profileDigest",
   "rebuilding",
+  "reindexUpTo",
   "talliesMended",
   "unreadTried",
 ];

@@ -6,7 +6,7 @@ import { eraseBody } from "../../log/body-tables.js";
 import type { NodeKey } from "../../log/keys.js";
 import { type StoredFrame, slotOf } from "../../log/sqlite-frames.js";
 import { readerId } from "../../records/content.js";
-import { allKinds, definitionOf, foldableChanges, listedKindOf } from "../../records/kinds.js";
+import { foldableChanges, listedKindOf } from "../../records/kinds.js";
 import type { RecordRow } from "../../records/model.js";
 import { isUnread } from "../../records/projector.js";
 import { listingOf } from "../../records/record.js";
@@ -95,12 +95,9 @@ function entriesOf(records: Records, rows: readonly RecordRow[]): ViewEntry[] {
   });
 }
 
-/**
- * Empties the further views and refills them by ascending ref. The projector keeps those that are done up to date.
- * Decisions return in the first transaction, since only the index knows which of them are superseded.
- */
+/** Empties the further views and refills them by ascending ref. The projector keeps those that are done up to date. */
 async function reindex(parts: RebuildParts, signal: AbortSignal | undefined): Promise<number> {
-  const { store, frames, records, views, clock } = parts;
+  const { store, records, views, clock } = parts;
   let isCleared = false;
   let indexed = 0;
   const add = (rows: readonly RecordRow[]): void => {
@@ -109,19 +106,14 @@ async function reindex(parts: RebuildParts, signal: AbortSignal | undefined): Pr
     indexed += entries.length;
   };
   const step = (): boolean => {
-    if (!isCleared) {
-      clearViews(parts);
-      const first = allKinds().filter((kind) => kind.isIndexedFirst);
-      for (const { log } of frames.logs()) for (const { number } of first) add(records.ofKind(log, number));
-    }
+    if (!isCleared) clearViews(parts);
     const after = isCleared ? setting(store, "rebuilding")?.indexedTo : 0;
     isCleared = true;
     // Another process has finished it.
     if (after === undefined || after === null) return false;
     const rows = records.rowsAfter(after, RECORDS_PER_STEP);
-    const waiting = rows.filter(({ kind }) => !definitionOf(kind).isIndexedFirst);
-    for (const view of views) for (const row of waiting) view.reset?.(row);
-    add(waiting);
+    for (const view of views) for (const row of rows) view.reset?.(row);
+    add(rows);
     const last = rows.at(-1);
     saveSetting(store, "rebuilding", last ? { indexedTo: last.ref, activeAt: clock.now() } : null);
     return last !== undefined;

@@ -113,7 +113,8 @@ export async function forgetAll(
   };
   const recognises = ([change]: readonly Change[]): boolean => {
     const record = change?.action === (purge ? ACTION.purge : ACTION.forget) && find(change.record);
-    return Boolean(record && records.history(record).every(({ content }) => !content || content.subject === subject));
+    const subjects = record ? records.history(record).flatMap(({ content }) => content?.subject ?? []) : undefined;
+    return subjects !== undefined && (subjects.length === 0 || subjects.includes(subject));
   };
 
   const frames: Committed[] = [];

@@ -4,6 +4,7 @@ import { LIMITS } from "../../limits.js";
 import type { Workspace } from "../../names.js";
 import { type Condition, conditionOf, type Filters } from "../../records/filters.js";
 import { newestFirst } from "../../records/newest.js";
+import { Replacements } from "../../records/replacements.js";
 import { type Memory, memoryOf } from "../../records/report.js";
 import type { Store } from "../../store/store.js";
 
@@ -77,12 +78,13 @@ export function listMemories({ store, records }: ListParts, query: ListQuery, no
       )
       .all(isMisdated ? AMONG_MISDATED : "", values, part.values, place, limit);
   });
+  const replacements = new Replacements(store, nowMs);
   const page = rows.slice(0, query.limit);
 
   return {
     results: page.flatMap(({ ref }) => {
       const record = records.load(ref);
-      return (record && memoryOf(record)) ?? [];
+      return (record && memoryOf(record, replacements)) ?? [];
     }),
     total: countListed({ store, records }, log, query.filters, nowMs),
     next: rows.length > query.limit ? Buffer.from(page.at(-1)?.place ?? "").toString("base64url") : null,

@@ -1,4 +1,5 @@
 import { FleetmemError } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
 import { findRecord, type Lookup, noSuchRecord } from "../../records/lookup.js";
 import type { RecordState } from "../../records/model.js";
@@ -22,6 +23,17 @@ export function requireMemory(records: Records, lookup: Lookup): MemoryRecord {
   });
 }
 
+/** The ids that a memory will replace: those that it did, and those that are added. */
+export function joinedReplaces(id: string, before: readonly string[], added: readonly string[]): string[] {
+  const ids = [...new Set([...before, ...added])].filter((other) => other !== id);
+  if (ids.length <= LIMITS.replaces) return ids;
+  throw new FleetmemError(
+    "too_large",
+    `The memory ${shortId(id)} would then replace over ${LIMITS.replaces} others. Nothing was changed.`,
+    "Forget the others instead, or replace them with a new memory.",
+  );
+}
+
 /** A memory as a caller gives it, already validated. */
 export interface NewMemory {
   text: string;
@@ -32,4 +44,7 @@ export interface NewMemory {
   /** Default: now. */
   at?: number | undefined;
   expiresInMs?: number | undefined;
+  changedAt?: number | undefined;
+  /** Whole ids. */
+  replaces?: readonly string[] | undefined;
 }

@@ -26,12 +26,14 @@ export interface Keyed {
 
 /** Empty fields are left out, so that equal memories have equal content however they were typed. */
 export function contentOf(memory: NewMemory, nowMs: number): MemoryContent {
-  const { text, subject, tags, meta, pin, at = nowMs, expiresInMs } = memory;
+  const { text, subject, tags, meta, pin, at = nowMs, expiresInMs, changedAt, replaces } = memory;
   const content: MemoryContent = { text, subject, at };
   if (tags?.length) content.tags = tags;
   if (meta && Object.keys(meta).length > 0) content.meta = meta;
   if (pin) content.pin = pin;
   if (expiresInMs !== undefined) content.expiresAt = nowMs + expiresInMs;
+  if (changedAt !== undefined) content.changedAt = changedAt;
+  if (replaces?.length) content.replaces = [...replaces];
   return content;
 }
 
@@ -67,7 +69,7 @@ export function planMemories(writing: Writing, memories: readonly NewMemory[]): 
   const { records, random, author, nowMs, key } = writing;
   const log = records.logOf(author.workspace);
   // With a key, only the key tells a repeat.
-  const repeats = key === undefined ? memories.map((memory) => findRepeat(records, log, author, memory, nowMs)) : [];
+  const repeats = key === undefined ? memories.map((memory) => findRepeat(writing, log, memory)) : [];
   const repeated = repeats.flatMap((repeat) => repeat?.record ?? []);
   const order = new SessionOrder(writing, log, author.session, nowMs, repeated);
   return memories.map((memory, index) => {

@@ -1,12 +1,14 @@
 import { FleetmemError } from "../../errors.js";
 import { canonicalJson } from "../../json.js";
 import { LIMITS } from "../../limits.js";
-import { type Author, shortId } from "../../names.js";
+import { shortId } from "../../names.js";
 import type { Version } from "../../records/model.js";
-import { checksumOf, type Records } from "../../records/records.js";
-import type { MemoryContent } from "./kinds.js";
+import { checksumOf } from "../../records/records.js";
+import { Replacements } from "../../records/replacements.js";
+import type { Writing } from "../../records/step.js";
+import { type MemoryContent, replacedIds } from "./kinds.js";
 import type { NewMemory } from "./memory.js";
-import { isExpired, type MemoryRecord } from "./memory.js";
+import { isExpired, joinedReplaces, type MemoryRecord } from "./memory.js";
 
 /** A live memory that a call without a key says again. */
 export interface Repeat {
@@ -15,19 +17,18 @@ export interface Repeat {
   content: MemoryContent;
 }
 
-/** The live memory that has the same text, agent, session and subject. */
+/** The current memory that has the same text, agent, session and subject. To say a replaced one again is news. */
 export function findRepeat(
-  records: Records,
+  { store, records, author: { agent, session }, nowMs }: Writing,
   log: number | undefined,
-  { agent, session }: Author,
   { text, subject }: NewMemory,
-  nowMs: number,
 ): Repeat | undefined {
   for (const record of records.withChecksum(log, checksumOf(agent, session, subject, text)) as MemoryRecord[]) {
     const { shown } = record;
     if (shown?.content?.text !== text || record.agent !== agent || record.session !== session) continue;
     const { content } = shown;
-    if (content.subject === subject && !isExpired(content, nowMs)) return { record, shown, content };
+    if (content.subject !== subject || isExpired(content, nowMs)) continue;
+    if (new Replacements(store, nowMs).replacersOf(record.ref).length === 0) return { record, shown, content };
   }
   return undefined;
 }
@@ -59,6 +60,8 @@ export function amended({ record, content }: Repeat, given: NewMemory, nowMs: nu
     const bytes = Buffer.byteLength(JSON.stringify(next.meta));
     if (bytes > LIMITS.metaBytes) throw overfull(record, `${LIMITS.metaBytes} bytes of meta`);
   }
+  const replaces = joinedReplaces(record.id, replacedIds(record), given.replaces ?? []);
+  if (replaces.length > 0) next.replaces = replaces;
   if (pin !== undefined) next.pin = pin || undefined;
   if (expiresInMs !== undefined && !isRetriedExpiry(content, expiresInMs, nowMs)) next.expiresAt = nowMs + expiresInMs;
   return canonicalJson(next) === canonicalJson(content) ? undefined : next;

@@ -3,32 +3,57 @@ import { FleetmemError } from "../../errors.js";
 import { canonicalJson } from "../../json.js";
 import { LIMITS } from "../../limits.js";
 import { ACTION } from "../../log/header.js";
-import { type Author, shortId } from "../../names.js";
+import { type Author, type RecordId, shortId } from "../../names.js";
 import { isSameContent } from "../../records/content.js";
 import { notReadable } from "../../records/lookup.js";
-import type { MemoryContent } from "./kinds.js";
-import { type MemoryRecord, type NewMemory, requireMemory } from "./memory.js";
+import { Replacements } from "../../records/replacements.js";
+import { MEMORY, type MemoryContent, replacedIds } from "./kinds.js";
+import { joinedReplaces, type MemoryRecord, type NewMemory, requireMemory } from "./memory.js";
 import { writeRecord } from "./record-write.js";
 import { contentOf, type Keyed, type MemoryWrite, putMemory } from "./remember.js";
 
-/** What is not given stays as it is. */
-export interface Revision extends Partial<Omit<NewMemory, "subject">> {
+/** What is not given stays as it is. `replaces` adds to the list, and an empty one clears it. */
+export interface Revision extends Partial<Omit<NewMemory, "changedAt">> {
   id: string;
   base?: string | undefined;
 }
 
 type Head = MemoryRecord["heads"][number];
 
-function revised(current: MemoryContent, revision: Revision, nowMs: number): MemoryContent {
+function revised(record: MemoryRecord, current: MemoryContent, revision: Revision, nowMs: number): MemoryContent {
   const {
     text = current.text,
+    subject = current.subject,
     tags = current.tags,
     meta = current.meta,
     pin = current.pin,
     at = current.at,
   } = revision;
   const expiresInMs = revision.expiresInMs ?? (current.expiresAt === undefined ? undefined : current.expiresAt - nowMs);
-  return contentOf({ text, subject: current.subject, tags, meta, pin, at, expiresInMs }, nowMs);
+  const added = revision.replaces;
+  const replaces = added?.length === 0 ? [] : joinedReplaces(record.id, replacedIds(record), added ?? []);
+  // A time that the caller gives says since when the text holds.
+  const changedAt = revision.at !== undefined ? undefined : text === current.text ? current.changedAt : nowMs;
+  return contentOf({ text, subject, tags, meta, pin, at, expiresInMs, changedAt, replaces }, nowMs);
+}
+
+/**
+ * To replace one's own replacement is to go back to the old fact. In such a circle the latest memory is current, so
+ * this gives the time that makes it so. Undefined if the revision closes no circle.
+ */
+function timeOfReturn(
+  { store, records }: CommitParts,
+  record: MemoryRecord,
+  ids: readonly string[],
+  nowMs: number,
+): number | undefined {
+  const replacements = new Replacements(store, nowMs);
+  const rows = ids.flatMap((id) => records.row(record.log, id as RecordId, MEMORY) ?? []);
+  if (!rows.some(({ ref }) => replacements.leadsTo(record.ref, ref))) return undefined;
+  // None, if it is the latest already.
+  return replacements
+    .currentOf(record.ref)
+    .reduce<number | undefined>((time, { changedAt }) => Math.max(time ?? nowMs, changedAt + 1), undefined);
 }
 
 function staleBase(record: MemoryRecord, shown: Head): FleetmemError {
@@ -59,7 +84,9 @@ export function revise(parts: CommitParts, author: Author, revision: Revision, k
       const current = (base ?? shown)?.content;
       if (!shown || !current) throw notReadable(record);
 
-      const content = revised(current, revision, nowMs);
+      const content = revised(record, current, revision, nowMs);
+      const returnsAt = timeOfReturn(parts, record, revision.replaces ?? [], nowMs);
+      if (returnsAt !== undefined) content.changedAt = returnsAt;
       const isRepeat = canonicalJson(content) === canonicalJson(current);
       // The same call again after a timeout finds its own result.
       if (isRepeat && (record.conflicts.length === 0 || !base)) return shown.id;

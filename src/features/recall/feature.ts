@@ -7,6 +7,7 @@ const embeddings = () => import("./operations/embeddings.js");
 export default {
   operations: {
     recall: { load: () => import("./operations/recall.js"), route: route("POST", `${WORKSPACE}/recall`) },
+    review: { load: () => import("./operations/review.js"), route: route("GET", `${WORKSPACE}/review`) },
     embeddingsOn: { load: embeddings },
     embeddingsOff: { load: embeddings },
     embeddingsRun: { load: embeddings },

@@ -1,45 +1,64 @@
 import { invariant } from "../../errors.js";
-import { LIMITS } from "../../limits.js";
 import type { RecordState } from "../../records/model.js";
 import { listingOf } from "../../records/record.js";
 import type { Records } from "../../records/records.js";
+import { latestFirst, type Replacements } from "../../records/replacements.js";
 import { DECISION } from "../decisions/kinds.js";
-import { type MatchedTerm, meanLengthOf, rarity, type Scores, scoreAll } from "./bm25.js";
+import { type Said, withoutCopies } from "./current/copies.js";
+import { withLaterFirst } from "./current/later-first.js";
+import { withReplacements } from "./current/replaced.js";
+import type { Likeness } from "./embeddings/likeness.js";
 import type { Neighbour } from "./embeddings/nearest.js";
-import { diversified, withSuccessors } from "./order.js";
-import { passageOf } from "./passage.js";
-import { poolOf } from "./pool.js";
-import { findPosting } from "./posting.js";
-import { flattened, parseQuery, type Query } from "./query.js";
-import { type Evidence, type Ranked, REPORTING_LAG_MS, rank, ZONE_LEAD_MS } from "./rank.js";
-import type { Candidate, Scope } from "./scope.js";
-import { byId, shortlist } from "./shortlist.js";
-import { correctionsOf, mayBeTypo } from "./spelling.js";
-import type { TermLookup, Totals } from "./term-lookup.js";
-import { WEIGHTS, type Weights } from "./weights.js";
+import { meanLengthOf, rarity, type Scores, scoreAll } from "./index/bm25.js";
+import { refIn } from "./index/posting.js";
+import type { Candidate, Scope } from "./index/scope.js";
+import { byId, shortlist } from "./index/shortlist.js";
+import type { TermLookup } from "./index/term-lookup.js";
+import { type Explanation, explanationOf, rounded } from "./ranking/explanation.js";
+import { type Match, matchOf } from "./ranking/match.js";
+import { diversified, withSuccessors } from "./ranking/order.js";
+import { passageOf } from "./ranking/passage.js";
+import { poolOf } from "./ranking/pool.js";
+import { QueryTerms } from "./ranking/query-terms.js";
+import { type Evidence, REPORTING_LAG_MS, rank, ZONE_LEAD_MS } from "./ranking/rank.js";
+import { bestFirst, type Ranked } from "./ranking/ranked.js";
+import { WEIGHTS, type Weights } from "./ranking/weights.js";
+import { ENGLISH, type QueryLanguage } from "./words/language.js";
+import { parseQuery, type Query } from "./words/query.js";
+import { leftFormOf } from "./words/terms.js";
 
 export interface SearchRequest {
   text: string;
+  language?: QueryLanguage;
   scope: Scope;
   limit: number;
   nowMs: number;
-  /** The records in scope whose vectors are closest to the query's, by ref, from 0 to 1. */
-  closeness?: ReadonlyMap<number, number>;
+  /** Replaced memories are results too. */
+  past?: boolean | undefined;
+  /** The records in scope whose vectors are closest to the query's, closest first. */
+  meaning?: { nearest: readonly Neighbour[]; likeness: Likeness } | undefined;
+  /** Rank by `meaning` alone. */
+  isSemantic?: boolean;
+  /** The caller sees one subject, and `match` must not tell it which words the others use. */
+  isConfined?: boolean;
   weights?: Weights;
-}
-
-export interface Explanation extends Pick<Ranked, "parts" | "factors" | "coherence"> {
-  /** The query's terms that the record holds. A mended typo reads "typed → term". */
-  matched: string[];
 }
 
 export interface Found {
   record: RecordState;
   score: number;
   supersededBy: string[];
+  /** The id of the later memory that seems to make it outdated. */
+  newer: string | undefined;
+  copies: RecordState[];
   explain(): Explanation;
   /** Of the record's text, if that is long: the part that matches best. */
   passage(text: string): string | undefined;
+}
+
+export interface Answer {
+  found: Found[];
+  match: Match;
 }
 
 /** More hits than this hardly change the first ten results. */
@@ -47,94 +66,128 @@ const HITS = 30;
 /** The other hits are too weak to lift a neighbour into the results. */
 const LEADING_SHARE = 2 / 3;
 
+/** A word that so many notes give up is too common to name anything. Of fewer, the latest are read. */
+const MOST_LEAVING = 100;
+const LEAVING_READ = 8;
+
 export function hitsFor(limit: number): number {
   return Math.max(HITS, Math.ceil(1.5 * limit));
 }
 
-function rounded(value: number): number {
-  return Number(value.toPrecision(6));
+/** Each model has its own range of cosines, so closeness runs from the last of the nearest (0) to the first (1). */
+function closenessOf(nearest: readonly Neighbour[] = []): Map<number, number> {
+  const first = nearest[0]?.cosine ?? 0;
+  const last = nearest.length > 1 ? (nearest.at(-1)?.cosine ?? 0) : 0;
+  const above = nearest.filter(({ cosine }) => cosine > Math.max(last, 0));
+  return new Map(above.map(({ ref, cosine }) => [ref, (cosine - last) / (first - last)]));
 }
 
-function explanationOf({ candidate, parts, factors, coherence }: Ranked, terms: readonly MatchedTerm[]): Explanation {
-  const without = (values: Record<string, number>, neutral: number): Record<string, number> =>
-    Object.fromEntries(
-      Object.entries(values).flatMap(([name, value]) => (value === neutral ? [] : [[name, rounded(value)]])),
-    );
-  return {
-    matched: terms
-      .filter(({ postings }) => findPosting(postings, candidate.ref) !== undefined)
-      .map(({ term, typo }) => (typo ? `${typo} → ${term}` : term)),
-    parts: without(parts, 0),
-    factors: without(factors, 1),
-    coherence: rounded(coherence),
-  };
+function byCosine(scope: Scope, nearest: readonly Neighbour[]): Ranked[] {
+  const cosines = new Map(nearest.filter(({ cosine }) => cosine > 0).map(({ ref, cosine }) => [ref, cosine]));
+  return scope.candidates([...cosines.keys()]).map((candidate): Ranked => {
+    const score = cosines.get(candidate.ref) as number;
+    return { candidate, score, parts: { meaning: score }, factors: {}, coherence: 0 };
+  });
 }
 
-/** Finds the hits, gathers their context, and ranks. It lives for one query, inside one `store.read`. */
+/** Finds the hits, gathers their context, ranks them, and puts what is current first. It lives for one query, inside one `store.read`. */
 export class Search {
   private readonly loaded = new Map<number, RecordState>();
 
   constructor(
     private readonly records: Records,
     private readonly index: TermLookup,
+    private readonly replacements: Replacements,
   ) {}
 
-  find(request: SearchRequest): Found[] {
-    const { scope, limit, weights = WEIGHTS } = request;
+  find(request: SearchRequest): Answer {
+    const { scope, limit, meaning, weights = WEIGHTS } = request;
     const evidence = this.gather(request);
-    const ranked = diversified(rank(evidence, weights), limit, weights);
-    return this.results(ranked, scope, evidence.terms, limit, weights);
+    const { query, terms } = evidence;
+    const scored =
+      meaning && request.isSemantic
+        ? byCosine(scope, meaning.nearest.slice(0, hitsFor(limit)))
+        : rank(evidence, weights);
+    const replaced = query.isAboutPast ? "leads" : request.past ? "follows" : "leaves";
+    const current = bestFirst(withReplacements(scored, this.replacements, scope, replaced));
+    const distinct = withoutCopies(current, (candidate) => this.saidBy(candidate));
+    const leaving = (words: readonly string[]): Candidate[] => this.leaving(words, scope);
+    const inferred = withLaterFirst(distinct, { evidence, vectors: meaning?.likeness, weights, leaving });
+    const successors = ({ kind, ref, isNamed }: Candidate): number[] =>
+      kind === DECISION && isNamed ? this.replacements.claimsOn(ref).map((claim) => claim.ref) : [];
+    const ordered = withSuccessors(
+      diversified(inferred, limit, weights),
+      (decision) => scope.candidates(successors(decision)).sort(byId),
+      weights,
+    ).slice(0, limit);
+    const found = ordered.map(
+      (entry): Found => ({
+        record: this.load(entry.candidate.ref),
+        score: rounded(entry.score),
+        supersededBy: successors(entry.candidate)
+          .map((ref) => this.load(ref).id)
+          .sort(),
+        newer: entry.newer?.id,
+        copies: entry.copies?.map(({ ref }) => this.load(ref)) ?? [],
+        explain: () => explanationOf(entry, terms),
+        passage: (text) => passageOf(text, terms),
+      }),
+    );
+    const closest = meaning?.nearest[0] && meaning.likeness.of(meaning.nearest[0].cosine);
+    return {
+      found,
+      match: matchOf(
+        ordered.length > 0 ? [...current.slice(0, 1), ...ordered] : [],
+        evidence,
+        closest,
+        request.isConfined,
+      ),
+    };
   }
 
-  gather({ text, scope, limit, nowMs, closeness = new Map(), weights = WEIGHTS }: SearchRequest): Evidence {
+  gather(request: SearchRequest): Evidence {
+    const { text, language = ENGLISH, scope, limit, nowMs, weights = WEIGHTS } = request;
     const newestMs = (): number => Math.min(nowMs, Math.max(0, ...scope.newest(1).map(({ at }) => at)) || nowMs);
-    const query = parseQuery(text, { nowMs, newestMs });
+    const query = parseQuery(text, { nowMs, newestMs }, language);
     const totals = this.index.totals();
     const meanLength = meanLengthOf(totals);
-    const terms = this.termsFor(query, totals, weights);
+    const finder = new QueryTerms(query, this.index, totals, weights);
+    const matches = query.terms.map((term) => finder.matchesOf(term));
+    const terms = matches.flat();
     const count = hitsFor(limit);
+    const closeness = closenessOf(request.meaning?.nearest);
     const lists = this.hitsOf(query, scoreAll(terms, meanLength), scope, count, weights);
-    lists.push(scope.candidates([...closeness.keys()]));
+    lists.push(scope.candidates([...closeness.keys()].slice(0, count)));
     const pool = poolOf(
       lists.flat(),
       lists.flatMap((hits) => hits.slice(0, count * LEADING_SHARE)),
       scope,
     );
-    const quotes = (ref: number): boolean => flattened(listingOf(this.load(ref))?.text ?? "").includes(query.phrase);
-    const unknown = query.terms.length - terms.length;
-    const fullMatch = terms.reduce((total, { weight }) => total + weight, unknown * rarity(0, totals));
-    return { query, terms, meanLength, fullMatch, pool, closeness, quotes };
+    const textOf = (ref: number): string => listingOf(this.load(ref))?.text ?? "";
+    const unknown = matches.filter((some) => some.length === 0).length;
+    const fullMatch = terms.reduce(
+      (total, { weight, isBeside }) => total + (isBeside ? 0 : weight),
+      unknown * rarity(0, totals),
+    );
+    return { query, matches, terms, unknown, totals, meanLength, fullMatch, pool, closeness, textOf };
   }
 
-  /** By cosine alone. */
-  byMeaning(scope: Scope, nearest: readonly Neighbour[], limit: number): Found[] {
-    const cosines = new Map(nearest.filter(({ cosine }) => cosine > 0).map(({ ref, cosine }) => [ref, cosine]));
-    const ranked = scope.candidates([...cosines.keys()]).map((candidate): Ranked => {
-      const score = cosines.get(candidate.ref) as number;
-      return { candidate, score, parts: { meaning: score }, factors: {}, coherence: 0 };
-    });
-    return this.results(diversified(ranked, limit, WEIGHTS), scope, [], limit, WEIGHTS);
+  /** The latest current memories that say that one of the words was given up. */
+  private leaving(words: readonly string[], scope: Scope): Candidate[] {
+    const refs = new Set(this.index.postingsOfAny(words.map(leftFormOf)).map(refIn));
+    if (refs.size > MOST_LEAVING) return [];
+    return scope
+      .candidates([...refs])
+      .filter(({ ref, isNamed }) => !isNamed || this.replacements.replacersOf(ref).length === 0)
+      .sort(latestFirst)
+      .slice(0, LEAVING_READ);
   }
 
-  private results(
-    ranked: Ranked[],
-    scope: Scope,
-    terms: readonly MatchedTerm[],
-    limit: number,
-    weights: Weights,
-  ): Found[] {
-    const successors = ({ kind, log, id }: Candidate): number[] =>
-      kind === DECISION ? this.index.successorsOf(log, id) : [];
-    const ordered = withSuccessors(ranked, (decision) => scope.candidates(successors(decision)).sort(byId), weights);
-    return ordered.slice(0, limit).map((entry) => ({
-      record: this.load(entry.candidate.ref),
-      score: rounded(entry.score),
-      supersededBy: successors(entry.candidate)
-        .map((ref) => this.load(ref).id)
-        .sort(),
-      explain: () => explanationOf(entry, terms),
-      passage: (text) => passageOf(text, terms),
-    }));
+  /** Undefined for a memory with more to show than its text: a conflict, or that it was replaced. */
+  private saidBy({ ref, subject, isNamed }: Candidate): Said | undefined {
+    const record = this.load(ref);
+    if (record.conflicts.length > 0 || (isNamed && this.replacements.replacersOf(ref).length > 0)) return undefined;
+    return { text: listingOf(record)?.text ?? "", subject };
   }
 
   private load(ref: number): RecordState {
@@ -142,26 +195,6 @@ export class Search {
     invariant(record, "an indexed record exists");
     this.loaded.set(ref, record);
     return record;
-  }
-
-  /** The query's terms that some record holds. One that none holds may be a typo, and gives way to its correction. */
-  private termsFor(query: Query, totals: Totals, weights: Weights): MatchedTerm[] {
-    const match = (term: string): MatchedTerm => {
-      const postings = this.index.postings(term);
-      return { term, postings, weight: rarity(postings.length, totals) };
-    };
-    let mendable = weights.typo > 0 ? LIMITS.queryTypos : 0;
-    return query.terms.flatMap((term) => {
-      const matched = match(term);
-      if (matched.postings.length > 0) return matched;
-      const typo = query.typed.get(term);
-      if (!typo || !mayBeTypo(typo) || mendable-- <= 0) return [];
-      const [likeliest] = correctionsOf(typo, this.index)
-        .filter((correction) => !query.terms.includes(correction))
-        .map(match)
-        .sort((a, b) => b.postings.length - a.postings.length);
-      return likeliest?.postings.length ? { ...likeliest, typo, weight: likeliest.weight * weights.typo } : [];
-    });
   }
 
   /** A period gets hits of its own, since its best match may be far down among all matches. */

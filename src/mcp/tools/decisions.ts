@@ -54,7 +54,7 @@ export const writeBack: Tool = {
   fields: () => ({
     documents: { fields: { path: "", text: "The whole text", base: "The version from state_read" } },
     decisions: { fields: { decision: "", rationale: "" } },
-    memories: { fields: { text: "", subject: { description: "", isRequired: true } } },
+    memories: { fields: { text: "", subject: { description: "", isRequired: true }, replaces: "" } },
   }),
   unlisted: ["key", "allowSecret"],
   async run(connection, args) {

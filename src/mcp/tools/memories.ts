@@ -1,4 +1,5 @@
 import type { ReadReport } from "../../features/guard/shapes.js";
+import { MATCH_WARNINGS, type Match } from "../../features/recall/ranking/match.js";
 import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
 import type { Memory } from "../../records/report.js";
@@ -13,7 +14,7 @@ const WRITE_FIELDS = ["key", "at", "expires", "meta", "allowSecret"];
 export const remember: Tool = {
   name: "remember",
   description:
-    "Store one lasting fact, preference or lesson for all agents. Also returns similar memories: revise one that is out of date rather than keep both.",
+    "Store one lasting fact, preference or lesson for all agents. Also returns similar memories, which it may make outdated.",
   effect: "adds",
   keepsToSubject: true,
   operations: ["remember"],
@@ -24,6 +25,7 @@ export const remember: Tool = {
       isRequired: !about,
     },
     tags: "",
+    replaces: "Ids of memories that this makes outdated",
     pin: "Show it at the start of every session",
     ...(workspace &&
       also.length > 0 && {
@@ -37,7 +39,8 @@ export const remember: Tool = {
     const similar = firstThatFit(found.map((other) => ({ ...other, text: excerpt(other.text) })));
     const text = lines(
       `${saved.created ? "Remembered" : "Already remembered"} as ${shortId(saved.id)}${saved.updated ? ", and now updated" : ""}.`,
-      similar.length > 0 && "Similar memories, to revise or forget if this one replaces them:",
+      similar.length > 0 &&
+        `Similar memories. If this makes one outdated, call revise with id "${shortId(saved.id)}" and replaces ["its id"]:`,
       similar.map((other) => memoryLine(other, connection.identity)),
     );
     return { text, data: { ...saved, similar } };
@@ -54,8 +57,11 @@ async function newest(connection: Connection, args: Arguments): Promise<{ result
   return Object.assign(own, { total, results: results.slice(0, Math.min(Number(input.limit), LIMITS.listResults)) });
 }
 
-async function find(connection: Connection, args: Arguments): Promise<{ results: Memory[] } & ReadReport> {
-  const { id, query, ...filters } = args;
+async function find(
+  connection: Connection,
+  args: Arguments,
+): Promise<{ results: Memory[]; match?: Match } & ReadReport> {
+  const { id, query, past, ...filters } = args;
   const { also } = connection.identity;
   if (id !== undefined) {
     const input = { id, also, fresh: args.fresh, purpose: args.purpose };
@@ -63,7 +69,7 @@ async function find(connection: Connection, args: Arguments): Promise<{ results:
     return { results: [memory], freshness, notice, guard };
   }
   const isBlank = query === undefined || (typeof query === "string" && query.trim() === "");
-  return isBlank ? newest(connection, filters) : connection.call("recall", { ...filters, query, also });
+  return isBlank ? newest(connection, filters) : connection.call("recall", { ...filters, query, past, also });
 }
 
 export const recall: Tool = {
@@ -80,6 +86,7 @@ export const recall: Tool = {
     about: {},
     tag: { type: "string", description: "" },
     since: "A date, or an age such as 7d",
+    past: "Include replaced memories",
     fresh: "Catch up with other machines first",
   }),
   unlisted: ["offset", "by", "kind", "until", "pinned", "budget", "mode", "purpose", "subject"],
@@ -89,7 +96,7 @@ export const recall: Tool = {
     const results = firstThatFit(found.results.map((memory) => paged(memory, start)));
     const cut = found.results.length - results.length;
     const text = lines(
-      results.length === 0 && "Nothing found.",
+      results.length === 0 ? "Nothing found." : found.match && MATCH_WARNINGS[found.match],
       results.map((memory) =>
         lines(
           memoryLine(memory, connection.identity),
@@ -107,12 +114,12 @@ export const recall: Tool = {
 
 export const revise: Tool = {
   name: "revise",
-  description: "Replace the text of a memory that is wrong or out of date. This also settles conflicting versions.",
+  description: "Correct a memory's text, or say which memories it replaces. This also settles conflicting versions.",
   effect: "changes",
   keepsToSubject: true,
   operations: ["revise"],
-  fields: () => ({ id: "", text: { description: "The whole new text", isRequired: true } }),
-  unlisted: [...WRITE_FIELDS, "tags", "pin", "base"],
+  fields: () => ({ id: "", text: "The whole new text", replaces: "Ids of memories that it makes outdated" }),
+  unlisted: [...WRITE_FIELDS, "tags", "pin", "base", "newSubject"],
   async run(connection, args) {
     const saved = await connection.callWhereFound("revise", args);
     return { text: `${saved.created ? "Revised" : "Already revised:"} ${shortId(saved.id)}.`, data: saved };

@@ -1,7 +1,6 @@
 import { messageOf } from "../../errors.js";
 import type { Embeddings } from "../../features/recall/embeddings/embeddings.js";
 import { providerOf } from "../../features/recall/embeddings/provider.js";
-import { LIMITS } from "../../limits.js";
 import type { Store } from "../../store/store.js";
 import { type Check, failed, passed } from "./check.js";
 
@@ -15,13 +14,11 @@ export async function checkEmbedder({ store, embeddings }: EmbedderParts, isOffl
   const provider = providerOf(store);
   if (!provider) return passed("embedder", "Embeddings are off: recall goes by text.");
   const report = embeddings.report();
-  const error = isOffline
-    ? report.error
-    : await embeddings.connection.probe(provider, LIMITS.embedderRequestMs).then(() => null, messageOf);
+  const error = isOffline ? report.error : await embeddings.connection.probe(provider).then(() => null, messageOf);
   if (error !== null) {
     const mend =
       provider.provider === "local"
-        ? "Run `fleetmem embeddings on` to install it again"
+        ? "Run `fleetmem embeddings on` to download it again"
         : "Start the server, or correct it with `fleetmem embeddings on --url URL --model MODEL`";
     return failed("embedder", `${provider.model} does not work. ${error}`, `${mend}. Until then recall goes by text.`);
   }

@@ -13,9 +13,10 @@ export function briefShape() {
       /** A document's path, a decision's label or a memory's subject. */
       name: z.string(),
       text: z.string(),
-      /** Who wrote it last, and when it happened. */
+      /** Who wrote it last, when it happened, and when its text last changed. */
       agent: z.string(),
       at: z.string(),
+      changedAt: z.string(),
     }),
   );
   return {
@@ -57,12 +58,12 @@ const SECTIONS: Record<BriefList, { heading: string; noun: string; command: stri
 };
 
 /** Stored text is quoted or indented, so that none of it can pass for one of the brief's own headings. */
-function renderItem(list: BriefList, { id, name, text, agent, at }: BriefItem): string {
+function renderItem(list: BriefList, { id, name, text, agent, changedAt }: BriefItem): string {
   const lines = text
     .trimEnd()
     .split(/\r\n|[\r\n\u2028\u2029]/)
     .map(plainLine);
-  const credit = `${agent}, ${at.slice(0, 10)}`;
+  const credit = `${agent}, ${changedAt.slice(0, 10)}`;
   if (list === "documents")
     return `\n### ${name} (${credit})\n${lines.map((line) => `> ${line}`.trimEnd()).join("\n")}`;
   return `- ${name} (${list === "decisions" ? credit : `${credit}, id ${id.slice(0, 8)}`}): ${lines.join("\n  > ")}`;

@@ -1,4 +1,3 @@
-import { allKinds } from "../../records/kinds.js";
 import type { RecordView, ViewEntry } from "../../records/view.js";
 import type { Store } from "../../store/store.js";
 import { firstMarkers, KEYWORD } from "./markers.js";
@@ -20,8 +19,7 @@ export class MarkerView implements RecordView {
 
   /** A preflight during a rebuild must still find every marker, so only rows that `reset` will not reach go here. */
   clear(): void {
-    const first = allKinds().flatMap(({ number, isIndexedFirst }) => (isIndexedFirst ? number : []));
-    const kept = `SELECT 1 FROM records r WHERE r.ref = markers.ref AND r.log = markers.log AND r.kind NOT IN (${first})`;
+    const kept = `SELECT 1 FROM records r WHERE r.ref = markers.ref AND r.log = markers.log`;
     this.store.sql(`DELETE FROM markers WHERE NOT EXISTS (${kept})`).run();
   }
 

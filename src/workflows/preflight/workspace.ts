@@ -20,7 +20,7 @@ export function recordMarkers(
   limit: number,
   nowMs: number,
 ): { markers: Marker[]; count: number } {
-  const { sql, values } = conditionOf(log, {}, nowMs);
+  const { sql, values } = conditionOf(log, { current: true }, nowMs);
   const rows = store
     .sql<{ ref: number; total: number }>(
       `SELECT r.ref, sum(m.count) OVER () AS total FROM markers m CROSS JOIN records r ON r.ref = m.ref

@@ -27,6 +27,11 @@ const memoryContent = {
   pinned: fields.flag.optional(),
   at: fields.time.optional(),
   expiresAt: fields.time.optional(),
+  changedAt: fields.time.optional(),
+  replaces: z
+    .array(recordId)
+    .max(LIMITS.importRivals * LIMITS.replaces)
+    .optional(),
   agent: name,
   session: name,
 };
@@ -109,7 +114,10 @@ export class Intake {
     const { text, tags, meta, pinned, at, expiresAt } = input;
     this.call.refuseSecrets([text, subject, tags, meta], this.allowSecret);
     const expiresInMs = expiresAt === undefined ? undefined : expiresAt - this.nowMs;
-    return { text, subject, tags, meta, pin: pinned, at, expiresInMs };
+    // Lists print `changedAt` for every memory. A confined caller's ids are not kept, so it can name none.
+    const changedAt = input.changedAt === at ? undefined : input.changedAt;
+    const replaces = this.call.about === undefined ? input.replaces : undefined;
+    return { text, subject, tags, meta, pin: pinned, at, expiresInMs, changedAt, replaces };
   }
 
   private memoryAuthor({ agent, workspace, session, subject }: Identity): { author: Author; subject: string } {

@@ -5,7 +5,7 @@ import { findDocument, ownerOf } from "../../features/documents/document.js";
 import { planCreation, type TakenPaths } from "../../features/documents/edits.js";
 import { DOCUMENT, documentText, documentVersion, PROPOSAL } from "../../features/documents/kinds.js";
 import { isStale } from "../../features/documents/proposals.js";
-import { MEMORY } from "../../features/memory/kinds.js";
+import { MEMORY, replacedIds } from "../../features/memory/kinds.js";
 import { governanceOf } from "../../features/workspaces/governance.js";
 import { SETTINGS } from "../../features/workspaces/kinds.js";
 import type { Content, RecordKind, RecordState, Version } from "../../records/model.js";
@@ -57,10 +57,12 @@ const memory: PortableKind<typeof MEMORY> = {
   number: MEMORY,
   name: "memory",
   isEditable: true,
-  fields({ text, subject, tags = [], meta = {}, at, pin, expiresAt }) {
+  fields({ text, subject, tags = [], meta = {}, at, pin, expiresAt, changedAt }) {
     const expiry = expiresAt === undefined ? {} : { expiresAt: isoTime(expiresAt) };
-    return { text, subject, at: isoTime(at), tags, meta, ...(pin && { pinned: true }), ...expiry };
+    const changed = changedAt === undefined ? {} : { changedAt: isoTime(changedAt) };
+    return { text, subject, at: isoTime(at), tags, meta, ...(pin && { pinned: true }), ...expiry, ...changed };
   },
+  derivedFields: (_, record) => (replacedIds(record).length > 0 ? { replaces: replacedIds(record) } : {}),
 };
 
 const document: PortableKind<typeof DOCUMENT> = {

@@ -21,6 +21,7 @@ import { metaField } from "../../features/memory/fields.js";
 import { MEMORY } from "../../features/memory/kinds.js";
 import type { NewMemory } from "../../features/memory/memory.js";
 import { planMemories } from "../../features/memory/remember.js";
+import { replacing } from "../../features/memory/replacing.js";
 import { canonicalJson } from "../../json.js";
 import { LIMITS } from "../../limits.js";
 import type { Kind } from "../../log/header.js";
@@ -43,6 +44,7 @@ const memory = fields.entry({
   at: fields.time.optional(),
   expires: fields.duration.optional(),
   meta: metaField.optional(),
+  replaces: fields.replaces.optional(),
 });
 
 /** Runs one part's check, and names that part in its error. */
@@ -117,7 +119,12 @@ export const writeBack = operation({
       part(`memories[${index}]`, (): NewMemory => {
         call.refuseSecrets(given, allowSecret);
         const { subject } = call.memoryAuthor({ session: author.session, subject: given.subject });
-        return { ...given, subject, expiresInMs: expires };
+        return {
+          ...given,
+          subject,
+          expiresInMs: expires,
+          ...(given.replaces && replacing(call, author.workspace, given)),
+        };
       }),
     );
     if (edits.length + decisions.length + memories.length === 0) {
@@ -161,7 +168,7 @@ export const writeBack = operation({
               edit.append ? planAppend(writing, edit) : planWrite(writing, edit, taken),
             ),
           ),
-          ...part("decisions", () => planDecisions({ ...writing, textIndex: call.parts.textIndex }, decisions)),
+          ...part("decisions", () => planDecisions(writing, decisions)),
           ...part("memories", () => planMemories(writing, memories)).map(({ step }) => step),
         ];
       },

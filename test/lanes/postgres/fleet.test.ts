@@ -30,7 +30,7 @@ test("replicas share an invite's uses, count each edge's lag, and drop silent ep
   expect(tries.filter(({ status }) => status === "fulfilled")).toHaveLength(3);
 
   for (const text of ["one", "two"]) await as(laptop).remember({ text });
-  await Promise.all([a, b].map(({ parts }) => parts.visits.save()));
+  await Promise.all([a, b].map(({ parts }) => parts.activity.save()));
   await a.parts.database.query("UPDATE progress SET position = 0");
   expect((await as(b).status()).edges.map(({ behind }) => behind)).toEqual([2, 2, 2, 0]);
   clock.move(LIMITS.ephemeralSilenceMs + 1000);

@@ -50,9 +50,9 @@ test("a relay knows its edges' releases, and a new one waits for nobody", async 
   const { a, b } = await replicas(postgres);
   await listenInTurn([a, b]);
   const [edge, old] = [await joined(a, "edge"), await joined(a, "old")];
-  await b.parts.visits.save();
-  a.parts.visits.note(old.parts.key.fingerprint, [], { release: "0.1.0", capabilities: [] });
-  await a.parts.visits.save();
+  await b.parts.activity.save();
+  a.parts.activity.note(old.parts.key.fingerprint, [], { release: "0.1.0", capabilities: [] });
+  await a.parts.activity.save();
   expect(await as(b).status()).toMatchObject({
     needsReseed: false,
     edges: [{ release: OWN_SOFTWARE.release, lacks: [] }, { release: "0.1.0" }],

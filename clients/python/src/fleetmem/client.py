@@ -111,8 +111,10 @@ class Fleetmem:
             raise FleetmemError("peer_unreachable", message, "Check that `fleetmem serve` runs there.") from error
         raise refusal
 
-    def remember(self, text: str, *, subject: str | None = None, **options: Unpack[MemoryOptions]) -> shapes.Written:
-        return cast(shapes.Written, self.call("remember", text=text, subject=subject, **options))
+    def remember(
+        self, text: str, *, subject: str | None = None, similar: bool | None = None, **options: Unpack[MemoryOptions]
+    ) -> shapes.Remembered:
+        return cast(shapes.Remembered, self.call("remember", text=text, subject=subject, similar=similar, **options))
 
     def recall(
         self,
@@ -122,10 +124,15 @@ class Fleetmem:
         budget: int | None = None,
         mode: Literal["text", "semantic", "hybrid"] | None = None,
         also: Sequence[str] | None = None,
+        past: bool | None = None,
         **filters: Unpack[Filters],
     ) -> shapes.Recall:
-        found = self.call("recall", query=query, limit=limit, budget=budget, mode=mode, also=also, **filters)
+        found = self.call("recall", query=query, limit=limit, budget=budget, mode=mode, also=also, past=past, **filters)
         return cast(shapes.Recall, found)
+
+    def review(self, *, limit: int | None = None, about: str | None = None, until: str | None = None) -> shapes.Review:
+        """Memories that seem to be duplicates or out of date. In each group, the one to keep comes first."""
+        return cast(shapes.Review, self.call("review", limit=limit, about=about, until=until))
 
     def list(self, *, limit: int | None = None, after: str | None = None, **filters: Unpack[Filters]) -> shapes.Page:
         """Newest first. Pass a page's `next` as `after` for the one that follows."""
@@ -135,9 +142,15 @@ class Fleetmem:
         return cast(shapes.Memory, self.call("get", id=id, **options))
 
     def revise(
-        self, id: str, text: str | None = None, *, base: str | None = None, **options: Unpack[MemoryOptions]
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        base: str | None = None,
+        new_subject: str | None = None,
+        **options: Unpack[MemoryOptions],
     ) -> shapes.Written:
-        return cast(shapes.Written, self.call("revise", id=id, text=text, base=base, **options))
+        return cast(shapes.Written, self.call("revise", id=id, text=text, base=base, newSubject=new_subject, **options))
 
     def forget(self, id: str, *, purge: bool | None = None, key: str | None = None) -> shapes.Forgotten:
         return cast(shapes.Forgotten, self.call("forget", id=id, purge=purge, key=key))

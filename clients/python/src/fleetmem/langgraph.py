@@ -50,12 +50,20 @@ class FleetmemStore(BaseStore):
         items = items_of(self._stored(prefix_tag(list(takewhile(lambda label: label != "*", path)))))
         return page_of_namespaces((item.namespace for item in items), op)
 
+    def _with_copies(self, ranked: list[Recalled]) -> list[Recalled]:
+        """Items with equal values are still separate items."""
+        found = []
+        for first in ranked:
+            copies = (self._client.get(copy["id"]) for copy in first.get("copies", []))
+            found += [first, *(cast(Recalled, {**copy, "score": first["score"]}) for copy in copies)]
+        return found
+
     def _search(self, op: SearchOp) -> list[SearchItem]:
         """What answers the query comes first, with a score. The rest follow, namespace by namespace, oldest first."""
         tag, end, wanted = prefix_tag(op.namespace_prefix), op.offset + op.limit, op.filter or {}
         query = (op.query or "").strip()[:_QUERY_CHARS]
         ranked = self._client.recall(query, tag=tag, limit=_ALL if wanted else end)["results"] if query else []
-        best = [item for item in items_of(ranked) if matches(item.value, wanted)]
+        best = [item for item in items_of(self._with_copies(ranked)) if matches(item.value, wanted)]
         if len(best) >= end:
             return best[op.offset : end]
 

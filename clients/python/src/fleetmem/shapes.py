@@ -18,6 +18,7 @@ class MemoryOptions(WriteOptions, total=False):
     pin: bool
     at: str | datetime
     expires: str
+    replaces: Sequence[str]
 
 
 class ReadOptions(TypedDict, total=False):
@@ -72,10 +73,27 @@ class Memory(TypedDict):
     updatedBy: str
     updatedAt: str
     conflicts: list[Conflict]
+    # A server of release 0.1 sends none of the rest.
+    changedAt: NotRequired[str]
+    replaces: NotRequired[list[str]]
+    replacedBy: NotRequired[str | None]
+
+
+class Copy(TypedDict):
+    id: str
+    subject: str
+    agent: str
+    at: str
 
 
 class Recalled(Memory):
     score: float
+    newer: NotRequired[str]
+    copies: NotRequired[list[Copy]]
+
+
+class Remembered(Written):
+    similar: NotRequired[list[Memory]]
 
 
 class Freshness(TypedDict):
@@ -94,6 +112,17 @@ class Read(TypedDict):
 
 class Recall(Read):
     results: list[Recalled]
+    match: NotRequired[Literal["strong", "weak", "none"]]
+
+
+class Group(TypedDict):
+    reason: Literal["duplicate", "outdated"]
+    memories: list[Memory]
+    command: str
+
+
+class Review(Read):
+    groups: list[Group]
 
 
 class Page(Read):

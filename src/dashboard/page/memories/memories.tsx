@@ -88,6 +88,7 @@ export function MemoriesView(props: ViewProps): JSX.Element {
           </span>
         ))}
         {memory.pinned && <span class="badge busy">pinned</span>}
+        {memory.replacedBy && <span class="badge busy">replaced</span>}
         {memory.conflicts.length > 0 && <span class="badge warn">conflict</span>}
       </p>
       <Why {...memory} />

@@ -9,8 +9,8 @@ import { listingOf } from "../../../records/record.js";
 import { viewEntryOf } from "../../../records/view.js";
 import { setting } from "../../../store/settings.js";
 import { MEMORY } from "../../memory/kinds.js";
-import { TermLookup } from "../../recall/term-lookup.js";
-import { TextIndex } from "../../recall/text-index.js";
+import { TermLookup } from "../../recall/index/term-lookup.js";
+import { TextIndex } from "../../recall/index/text-index.js";
 import type { ReadSnapshot } from "./read-snapshot.js";
 import { Reprojector } from "./record-rows.js";
 
@@ -38,6 +38,7 @@ const STRAYS = {
   retired_bodies: "slot NOT IN (SELECT slot FROM bodies)",
   missing_bodies: "slot IN (SELECT slot FROM bodies) OR slot / 65536 NOT IN (SELECT seq FROM frames)",
   expired_bodies: "slot IN (SELECT slot FROM bodies) OR slot / 65536 NOT IN (SELECT seq FROM frames)",
+  replacements: "ref NOT IN (SELECT ref FROM records)",
   unread_frames: "seq NOT IN (SELECT seq FROM frames)",
 };
 
@@ -87,6 +88,7 @@ function* checkRecords(snapshot: ReadSnapshot, logs: readonly LogRow[]): Generat
   const reprojector = new Reprojector(snapshot);
   const index = new TextIndex(store);
   const isIndexed = setting(store, "rebuilding") === null;
+  const reindexUpTo = setting(store, "reindexUpTo");
   const hasTag = store.sql("SELECT 1 FROM tags WHERE log = ? AND tag = ? AND ref = ?");
   const counted = new Map(logs.map(({ log }) => [log, { memories: 0, conflicts: 0, sum: 0n, listed: 0, tags: 0 }]));
   for (
@@ -100,7 +102,10 @@ function* checkRecords(snapshot: ReadSnapshot, logs: readonly LogRow[]): Generat
       const listing = state && listingOf(state);
       const tags = [...new Set(listing?.tags)].filter((tag) => hasTag.get(row.log, tag, row.ref));
       const isListed = listing && listedKindOf(row.kind);
-      if (!state || !isDeepStrictEqual(wanted, found) || tags.length < new Set(listing?.tags).size) {
+      // What a migration has left for later is no fault.
+      const isWaiting =
+        row.ref <= reindexUpTo && listing && (listing.changedAt !== null || listing.replaces.length > 0);
+      if (!state || !(isWaiting || isDeepStrictEqual(wanted, found)) || tags.length < new Set(listing?.tags).size) {
         yield {
           of: "record",
           workspace,

@@ -14,9 +14,10 @@ export interface Tables {
   records: Records;
 }
 
-/** What the tables say of one record. Each list holds slots, in ascending order. */
+/** What the tables say of one record. Each list is in ascending order, and its numbers are slots. */
 export interface RecordRows {
   columns: unknown[];
+  replaces: string[];
   versions: number[];
   superseded: number[];
   retired: number[];
@@ -53,8 +54,10 @@ export class Reprojector {
     const named = new Set(versions.flatMap((version) => (supersedes(version.action) ? version.parents : [])));
     const live = new Set([...state.puts, ...state.appends]);
     const purged = new Set(versions.filter((version) => version.hasBody && isPurged(row.kind, version, state.purges)));
+    const listing = listingOf(state);
     const wanted: RecordRows = {
-      columns: columnsOf(state, listingOf(state)),
+      columns: columnsOf(state, listing),
+      replaces: [...new Set(listing?.replaces)].sort(),
       versions: slotsOf(versions),
       superseded: slotsOf(versions.filter(({ id }) => named.has(id))),
       retired: slotsOf(versions.filter((version) => version.hasBody && !live.has(version) && !purged.has(version))),
@@ -76,6 +79,10 @@ export class Reprojector {
       .all(ref);
     return {
       columns: Object.values(store.sql<object>(`SELECT ${RECORD_COLUMNS} FROM records WHERE ref = ?`).get(ref) ?? {}),
+      replaces: store
+        .values<[string]>("SELECT lower(hex(replaced)) FROM replacements WHERE ref = ? ORDER BY 1")
+        .all(ref)
+        .flat(),
       versions: slotsOf(rows),
       superseded: slotsOf(rows.filter((row) => row.superseded)),
       retired: slotsOf(rows.filter((row) => row.retired)),

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Call } from "../../../call/call.js";
 import { type ConfirmationParts, replicate } from "../../../call/confirmation.js";
 import * as fields from "../../../call/fields.js";
-import { filtersOf } from "../../../call/filters.js";
+import { filtersOf, nearMisses } from "../../../call/filters.js";
 import type { Workspaces } from "../../../call/freshness.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
@@ -10,19 +10,21 @@ import { historyEntrySchema, memoryShape, updatedSchema, writeNotice } from "../
 import type { CommitParts } from "../../../call/write.js";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
-import { shortId, type Workspace } from "../../../names.js";
+import { shortId } from "../../../names.js";
 import { historyOf } from "../../../records/history.js";
 import { definitionOf, listedKindOf } from "../../../records/kinds.js";
 import { findRecord, noSuchRecord, notReadable } from "../../../records/lookup.js";
 import type { RecordState } from "../../../records/model.js";
+import { Replacements } from "../../../records/replacements.js";
 import { type Memory, memoryOf } from "../../../records/report.js";
 import { findByLabel } from "../../decisions/decisions.js";
 import { type ReadParts, reading } from "../../guard/reading.js";
 import { readShape } from "../../guard/shapes.js";
-import { similarRecords } from "../../recall/similar.js";
+import { type SimilarParts, similarMemories } from "../../recall/operations/similar.js";
 import { metaField } from "../fields.js";
 import { listMemories } from "../list.js";
 import { type MemoryWrite, remember as rememberMemory } from "../remember.js";
+import { replacing } from "../replacing.js";
 import { revise as reviseMemory } from "../revise.js";
 
 type Parts = CommitParts & ConfirmationParts & Uses<"clock">;
@@ -65,16 +67,6 @@ function notListed({ id, kind }: RecordState): FleetmemError {
   });
 }
 
-function similarMemories({ parts, about }: Call<Parts>, workspace: Workspace, text: string, except: string): Memory[] {
-  return parts.store.read(() => {
-    const log = parts.records.logOf(workspace) ?? 0;
-    const request = { log, text, except, limit: LIMITS.similarMemories, nowMs: parts.clock.now() };
-    return similarRecords(parts, { ...request, filters: { kind: "memory", about } }).flatMap(
-      (record) => memoryOf(record) ?? [],
-    );
-  });
-}
-
 const memoryFields = {
   text: fields.prose(LIMITS.memoryTextBytes).describe("The fact, in words that make sense on their own"),
   tags: fields.tags.optional(),
@@ -82,6 +74,7 @@ const memoryFields = {
   at: fields.time.optional().describe("When it happened; default: now"),
   expires: fields.duration.optional().describe("Hide it from reads after this long, such as 30d"),
   meta: metaField.optional(),
+  replaces: fields.replaces.optional(),
   allowSecret: fields.allowSecret,
   ...fields.writeFields,
 };
@@ -93,17 +86,19 @@ export const remember = operation({
   input: z.strictObject({
     ...memoryFields,
     subject: z.string().optional().describe("Who or what it is about"),
-    similar: fields.flag.optional().describe("Also return the memories that say much the same"),
+    similar: fields.flag.optional().describe("Also return the memories that this one may repeat or make outdated"),
   }),
   output: () =>
     z.object({ ...writtenShape(), updated: updatedSchema(), similar: z.array(z.object(memoryShape())).optional() }),
-  async run(call: Call<Parts>, input): Promise<Written & { similar?: Memory[] | undefined }> {
+  async run(call: Call<Parts & SimilarParts>, input): Promise<Written & { similar?: Memory[] | undefined }> {
     const { author, subject } = call.memoryAuthor(input);
-    const { text, tags, meta, pin, at, expires, key } = input;
+    const { text, tags, meta, at, expires, key } = input;
     call.refuseSecrets([text, subject, tags, meta], input.allowSecret);
-    const memory = { text, subject, tags, meta, pin, at, expiresInMs: expires };
+    const memory = { text, subject, tags, meta, at, expiresInMs: expires, ...replacing(call, author.workspace, input) };
     const saved = await written(call, await rememberMemory(call.parts, author, memory, { key, scope: call.about }));
-    return input.similar ? { ...saved, similar: similarMemories(call, author.workspace, text, saved.id) } : saved;
+    return input.similar
+      ? { ...saved, similar: await similarMemories(call, author.workspace, { id: saved.id, text }) }
+      : saved;
   },
 });
 
@@ -115,17 +110,26 @@ export const revise = operation({
     id: fields.id,
     ...memoryFields,
     text: memoryFields.text.optional(),
+    newSubject: z.string().optional().describe("Who or what it is about from now on"),
     base: z.string().trim().max(LIMITS.nameChars).optional().describe("Refuse unless this version is still current"),
   }),
   output: () => z.object(writtenShape()),
   async run(call: Call<Parts>, input) {
     const author = call.author(input);
     const { id, base, text, tags, meta, pin, at, expires, key } = input;
-    if ([text, tags, meta, pin, at, expires].every((change) => change === undefined)) {
+    if (
+      [text, tags, meta, pin, at, expires, input.replaces, input.newSubject].every((change) => change === undefined)
+    ) {
       throw new FleetmemError("invalid_input", "The revision changes nothing.", "Give the new text.");
     }
-    call.refuseSecrets([text, tags, meta], input.allowSecret);
-    const revision = { id, base, text, tags, meta, pin, at, expiresInMs: expires };
+    const subject =
+      input.newSubject === undefined ? undefined : call.memoryAuthor({ ...input, subject: input.newSubject }).subject;
+    call.refuseSecrets([text, subject, tags, meta], input.allowSecret);
+    const replaces = replacing(call, author.workspace, input).replaces;
+    if (replaces?.some((other) => other.startsWith(id.toLowerCase()))) {
+      throw new FleetmemError("invalid_input", "A memory cannot replace itself.", "Name the outdated memory's id.");
+    }
+    const revision = { id, base, text, subject, tags, meta, pin, at, expiresInMs: expires, replaces };
     return written(call, await reviseMemory(call.parts, author, revision, { key, scope: call.about }));
   },
 });
@@ -141,7 +145,7 @@ export const get = operation({
     return reading(call, workspaces, input, (nowMs) => {
       const record = requireRecord(call, workspaces, input.id);
       if (!listedKindOf(record.kind)) throw notListed(record);
-      const memory = memoryOf(record);
+      const memory = memoryOf(record, new Replacements(call.parts.store, nowMs));
       if (!memory) throw notReadable(record);
       if (memory.expiresAt !== null && Date.parse(memory.expiresAt) <= nowMs) throw notReadable(record, true);
       return memory;
@@ -170,7 +174,8 @@ export const list = operation({
     const workspace = call.workspace();
     return reading(call, [workspace], input, (nowMs) => {
       const filters = filtersOf(call, { ...input, kind: input.kind ?? "memory" }, nowMs);
-      return listMemories(call.parts, { workspace, filters, limit: input.limit, after: input.after }, nowMs);
+      const page = listMemories(call.parts, { workspace, filters, limit: input.limit, after: input.after }, nowMs);
+      return page.total > 0 ? page : { ...page, ...nearMisses(call, [workspace], filters) };
     });
   },
 });
@@ -190,7 +195,7 @@ export const history = operation({
       return {
         id: String(record.id),
         forgotten: record.forgotten,
-        versions: historyOf(records, membership.roster(), record),
+        versions: historyOf(records, membership.roster(), record, call.about),
       };
     });
   },

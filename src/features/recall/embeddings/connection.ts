@@ -1,12 +1,14 @@
 import { type Clock, within } from "../../../clock.js";
 import { LIMITS } from "../../../limits.js";
-import { checkedVectors, type Embedder } from "./embedder.js";
-import { openEmbedder, type Provider } from "./provider.js";
+import { checkedVectors, type Embedder, EmbedderHung } from "./embedder.js";
+import { usageOf } from "./families.js";
+import { allowanceOf, openEmbedder, type Provider } from "./provider.js";
 
 /** A text that any working embedder takes. It tells a broken embedder from a text that breaks one. */
 const PROBE = "fleetmem";
 
-const tooSlow = (allowedMs: number): Error => new Error(`The embedder did not answer within ${allowedMs} ms.`);
+/** Some models take a question differently from a text that might answer it. */
+export type Role = "query" | "document";
 
 /** This process's way to the embedder. Every call through it ends in time, with sound vectors or an error. */
 export class EmbedderConnection {
@@ -15,21 +17,25 @@ export class EmbedderConnection {
 
   constructor(private readonly clock: Clock) {}
 
-  /** A call that takes longer than `timeoutMs` is taken to hang, and is ended. */
+  /** A call that takes too long is taken to hang, and is ended. */
   async embed(
     provider: Provider,
     texts: readonly string[],
-    timeoutMs: number,
-    isAwaited = true,
+    { role = "document", isAwaited = true }: { role?: Role; isAwaited?: boolean } = {},
   ): Promise<Float32Array[]> {
+    const timeoutMs = allowanceOf(provider);
     const call = new AbortController();
     const { signal } = call;
-    const cancel = this.clock.after(timeoutMs, () => call.abort(tooSlow(timeoutMs)), { background: !isAwaited });
+    const cancel = this.clock.after(timeoutMs, () => call.abort(new EmbedderHung(timeoutMs)), {
+      background: !isAwaited,
+    });
     this.calls.add(call);
     try {
       const embedder = await this.embedderFor(provider);
       signal.throwIfAborted();
-      return checkedVectors(await embedder.embed(texts, signal), texts.length);
+      const prefix = usageOf(provider.model)[role];
+      const prefixed = texts.map((text) => prefix + text);
+      return checkedVectors(await embedder.embed(prefixed, signal), texts.length);
     } catch (error) {
       throw signal.aborted ? signal.reason : error;
     } finally {
@@ -38,17 +44,22 @@ export class EmbedderConnection {
     }
   }
 
-  /** It gives up early but leaves the embedder at work, so that a model which is loading is ready for the next query. */
-  async embedQuery(provider: Provider, text: string): Promise<Float32Array> {
-    const deadlineMs = (await this.embedderFor(provider)).queryDeadlineMs();
-    const vectors = await within(this.clock, deadlineMs, this.embed(provider, [text], LIMITS.embedderRequestMs, false));
-    if (!vectors?.[0]) throw tooSlow(deadlineMs);
+  /**
+   * It gives up early but leaves the embedder at work, so that a model which is loading is ready for the next call.
+   * A document is one that is being written, and a write waits less than a query, and never for a model to load.
+   */
+  async embedPromptly(provider: Provider, text: string, role: Role): Promise<Float32Array> {
+    const loadingMs = (await this.embedderFor(provider)).loadingMs?.() ?? 0;
+    const deadlineMs = role === "query" ? Math.max(LIMITS.queryEmbeddingMs, loadingMs) : LIMITS.similarEmbeddingMs;
+    const work = this.embed(provider, [text], { role, isAwaited: false });
+    const vectors = await within(this.clock, deadlineMs, work);
+    if (!vectors?.[0]) throw new EmbedderHung(deadlineMs);
     return vectors[0];
   }
 
   /** The dimensions of the model's vectors. Throws if the embedder does not work. */
-  async probe(provider: Provider, timeoutMs: number): Promise<number> {
-    const [vector] = await this.embed(provider, [PROBE], timeoutMs);
+  async probe(provider: Provider): Promise<number> {
+    const [vector] = await this.embed(provider, [PROBE]);
     return (vector as Float32Array).length;
   }
 

@@ -4,6 +4,7 @@ import { LIMITS } from "../../../limits.js";
 import { listingOf } from "../../../records/record.js";
 import type { Records } from "../../../records/records.js";
 import type { Store } from "../../../store/store.js";
+import { baselineOf, UNRELATED_TEXTS } from "./baseline.js";
 import { chunksOf } from "./chunks.js";
 import type { EmbedderConnection } from "./connection.js";
 import { EmbedderBusy } from "./embedder.js";
@@ -24,6 +25,7 @@ export type Step = { state: "worked" | "idle" | "off" } | { state: "down"; error
 export class Drain {
   private outages = 0;
   private stops = 0;
+  private measured: number | undefined;
 
   constructor(
     private readonly store: Store,
@@ -47,6 +49,9 @@ export class Drain {
     const current = this.followSettings();
     const jobs = current ? this.nextJobs() : [];
     if (!current || jobs.length === 0) {
+      const isUnmeasured =
+        current?.space.dimensions && current.space.baseline === null && this.measured !== current.space.id;
+      if (isUnmeasured) return this.measure(current.provider, current.space);
       if (!this.queue.isUntidy(current?.space)) return { state: current ? "idle" : "off" };
       await this.store.writeAsync(() => this.queue.tidy());
       return { state: "worked" };
@@ -71,6 +76,15 @@ export class Drain {
     this.connection.close();
   }
 
+  /** An embedder that fails here loses nothing but precision, and is asked again by the next process. */
+  private async measure(provider: Provider, space: Space): Promise<Step> {
+    const stops = this.stops;
+    this.measured = space.id;
+    const vectors = await this.connection.embed(provider, UNRELATED_TEXTS).catch(() => undefined);
+    if (vectors && this.stops === stops) await this.save(space, () => this.queue.setBaseline(baselineOf(vectors)));
+    return { state: "worked" };
+  }
+
   private nextJobs(): Job[] {
     return this.store.read(() => {
       const jobs: Job[] = [];
@@ -93,22 +107,17 @@ export class Drain {
 
   /** Throws if the embedder is at fault. If a text is, halving the batch finds it, and the others go through. */
   private async embed(provider: Provider, space: Space, jobs: readonly Job[], isStopped: () => boolean): Promise<void> {
-    // A local model's first answer may include its download.
-    const isFirstUse = space.dimensions === null && provider.provider === "local";
-    const timeoutMs = isFirstUse ? LIMITS.modelDownloadMs : LIMITS.embedderRequestMs;
     const vectors: Float32Array[] = [];
     try {
       const chunks = jobs.flatMap((job) => job.chunks);
       for (let start = 0; start < chunks.length; start += LIMITS.embeddingBatch) {
-        vectors.push(
-          ...(await this.connection.embed(provider, chunks.slice(start, start + LIMITS.embeddingBatch), timeoutMs)),
-        );
+        vectors.push(...(await this.connection.embed(provider, chunks.slice(start, start + LIMITS.embeddingBatch))));
       }
       const dimensions = space.dimensions ?? vectors[0]?.length;
       if (vectors.some(({ length }) => length !== dimensions)) throw new Error("The embedder's vectors changed size.");
     } catch (error) {
       if (error instanceof EmbedderBusy || isStopped()) throw error;
-      const dimensions = await this.connection.probe(provider, timeoutMs);
+      const dimensions = await this.connection.probe(provider);
       if (space.dimensions !== null && dimensions !== space.dimensions) {
         // Only two answers that agree show another model behind the same name, and not one more piece of nonsense.
         if (vectors.at(-1)?.length !== dimensions) throw error;

@@ -2,11 +2,18 @@ import { LIMITS } from "../../../limits.js";
 
 /** Turns texts into vectors. It may hang, fail or return nonsense: callers bound it and check what comes back. */
 export interface Embedder {
-  /** How long a query may wait for it just now. */
-  queryDeadlineMs(): number;
+  /** How much longer it may take to load its model. */
+  loadingMs?(): number;
   /** Rejects at once when `signal` aborts. */
   embed(texts: readonly string[], signal: AbortSignal): Promise<unknown[]>;
   close(): void;
+}
+
+/** The embedder took too long. */
+export class EmbedderHung extends Error {
+  constructor(allowedMs: number) {
+    super(`The embedder did not answer within ${allowedMs} ms.`);
+  }
 }
 
 /** The embedder has asked to be left alone for a while. */

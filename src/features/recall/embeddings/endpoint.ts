@@ -47,10 +47,6 @@ export class EndpointEmbedder implements Embedder {
     this.route = embeddingsRoute(options.url);
   }
 
-  queryDeadlineMs(): number {
-    return LIMITS.queryEmbeddingMs;
-  }
-
   async embed(texts: readonly string[], signal: AbortSignal): Promise<unknown[]> {
     const { model, keyFile } = this.options;
     const key = (keyFile ? readFileSync(keyFile, "utf8") : process.env.FLEETMEM_EMBEDDINGS_KEY)?.trim();

@@ -1,8 +1,8 @@
 import type { Store } from "../../../store/store.js";
-import type { Scores } from "../bm25.js";
-import type { Scope } from "../scope.js";
-import { bestInScope } from "../shortlist.js";
-import { cosine, estimate, signSums } from "./vector.js";
+import type { Scores } from "../index/bm25.js";
+import type { Scope } from "../index/scope.js";
+import { bestInScope } from "../index/shortlist.js";
+import { cosine, estimate, signSums, unitVectorOf } from "./vector.js";
 
 /** The signs of some rows of `vectors`, in the order that they were stored. */
 interface Block {
@@ -47,7 +47,7 @@ export class NearestVectors {
 
   constructor(private readonly store: Store) {}
 
-  /** Closest first. A record is as close as its closest chunk. */
+  /** Closest first: `count` that are nearly sure to be the closest, then some more. A record is as close as its closest chunk. */
   find(space: number, query: Float32Array, scope: Scope, count: number): Neighbour[] {
     const wanted = count * NOMINEES_PER_RESULT;
     const nominees: number[] = [];
@@ -67,7 +67,15 @@ export class NearestVectors {
     return [...best]
       .map(([ref, closest]) => ({ ref, cosine: closest }))
       .sort((a, b) => b.cosine - a.cosine)
-      .slice(0, count);
+      .slice(0, wanted / 2);
+  }
+
+  /** The vector of the record's first chunk, if it has one yet. */
+  vectorOf(space: number, ref: number): Float32Array | undefined {
+    const query =
+      "SELECT vector FROM vectors INDEXED BY vectors_by_ref WHERE ref = ? AND space = ? ORDER BY id LIMIT 1";
+    const row = this.store.values<[Buffer]>(query).get(ref, space);
+    return row && unitVectorOf(row[0]);
   }
 
   private estimates(space: number, query: Float32Array, logs: readonly number[]): Scores {

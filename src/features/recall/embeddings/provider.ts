@@ -1,18 +1,21 @@
-import { dirname, join, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
+import { LIMITS } from "../../../limits.js";
 import { setting } from "../../../store/settings.js";
 import type { Store } from "../../../store/store.js";
 import type { Embedder } from "./embedder.js";
+import { isPlain, usageOf } from "./families.js";
+import { needsDownload } from "./local/model-files.js";
 
 export const DEFAULT_MODELS = { local: "Xenova/all-MiniLM-L6-v2", openai: "text-embedding-3-small" } as const;
 
 export type Provider =
-  | { provider: "local"; model: string; dir: string }
+  | { provider: "local"; model: string; dir: string; home: string; idleMs: number }
   | { provider: "openai"; model: string; url: string | null; keyFile: string | null };
 
-/** Where the runtime for local models, and the models, are kept. */
-export function modelDirOf(store: Store): string {
+export function localProvider(store: Store, model: string): Provider {
   const home = dirname(store.file);
-  return resolve(home, setting(store, "embeddings.dir") ?? join(home, "embeddings"));
+  const dir = resolve(home, setting(store, "embeddings.dir") ?? "embeddings");
+  return { provider: "local", model, dir, home, idleMs: setting(store, "embeddings.idle") };
 }
 
 /** What the node's settings ask for. Undefined if embeddings are off. */
@@ -21,13 +24,21 @@ export function providerOf(store: Store): Provider | undefined {
   if (provider === "none") return undefined;
   const model = setting(store, "embeddings.model") ?? DEFAULT_MODELS[provider];
   return provider === "local"
-    ? { provider, model, dir: modelDirOf(store) }
+    ? localProvider(store, model)
     : { provider, model, url: setting(store, "embeddings.url"), keyFile: setting(store, "embeddings.keyFile") };
 }
 
-/** The name that vectors are stored under. A server that moves to another address keeps its vectors. */
+/**
+ * The name that vectors are stored under. A server that moves to another address keeps its vectors. Release 1 used
+ * every model plainly, so its vectors of the others are made again.
+ */
 export function spaceName({ provider, model }: Provider): string {
-  return `${provider}:${model}`;
+  return `${provider}:${model}${isPlain(usageOf(model)) ? "" : " as trained"}`;
+}
+
+/** How long a request may take before the embedder is taken to hang. */
+export function allowanceOf(provider: Provider): number {
+  return provider.provider === "local" && needsDownload(provider) ? LIMITS.modelDownloadMs : LIMITS.embedderRequestMs;
 }
 
 export function leavesMachine(provider: Provider): boolean {
@@ -36,8 +47,7 @@ export function leavesMachine(provider: Provider): boolean {
 }
 
 export async function openEmbedder(provider: Provider): Promise<Embedder> {
-  if (provider.provider === "local")
-    return new (await import("./local-model.js")).LocalModel(provider.model, provider.dir);
+  if (provider.provider === "local") return new (await import("./local/local-model.js")).LocalModel(provider);
   // There is no default address: memories go to no server that the user has not named.
   const { url } = provider;
   if (!url) throw new Error("No address is set. Run: fleetmem config set embeddings.url URL");

@@ -14,6 +14,8 @@ export interface Space {
   unqueued: number;
   /** Why the embedder last could not be used, until it next works. */
   error: string | null;
+  /** The cosine that the model gives unrelated texts. Null until it is measured. */
+  baseline: number | null;
 }
 
 export interface Backlog {
@@ -41,6 +43,11 @@ export class EmbeddingQueue implements RecordView {
 
   remove({ ref }: ViewEntry): void {
     this.drop(ref);
+  }
+
+  /** A record whose text stays keeps its vectors. */
+  extend(before: ViewEntry, after: ViewEntry): boolean {
+    return before.text === after.text;
   }
 
   clear(): void {
@@ -137,6 +144,10 @@ export class EmbeddingQueue implements RecordView {
 
   setDimensions(dimensions: number): void {
     this.store.sql("UPDATE vector_spaces SET dimensions = ?").run(dimensions);
+  }
+
+  setBaseline(baseline: number): void {
+    this.store.sql("UPDATE vector_spaces SET baseline = ?").run(baseline);
   }
 
   setError(error: string | null): void {

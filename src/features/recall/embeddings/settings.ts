@@ -1,5 +1,8 @@
 import * as z from "zod";
+import * as fields from "../../../call/fields.js";
 import { absolutePath, clearable, type Options } from "../../../call/setting.js";
+import { formatDuration } from "../../../call/times.js";
+import { expandPath } from "../../../store/home.js";
 
 export const EMBEDDING_OPTIONS = {
   "embeddings.provider": {
@@ -7,8 +10,8 @@ export const EMBEDDING_OPTIONS = {
     schema: z.enum(["none", "local", "openai"]),
   },
   "embeddings.model": {
-    summary: "The model's name. Changing it embeds everything again",
-    schema: clearable(z.string()),
+    summary: "The model's name, or its folder. Changing it embeds everything again",
+    schema: clearable(z.string().transform((typed) => (/^[.~]|^[\\/]/.test(typed) ? expandPath(typed) : typed))),
   },
   "embeddings.url": {
     summary: "The address of the server, such as http://localhost:11434/v1",
@@ -22,7 +25,12 @@ export const EMBEDDING_OPTIONS = {
   },
   "embeddings.keyFile": { summary: "A file that holds the server's API key", schema: clearable(absolutePath) },
   "embeddings.dir": {
-    summary: "Where local models and their runtime are kept; homes may share it",
+    summary: "Where local models are downloaded to; homes may share it",
     schema: clearable(absolutePath),
+  },
+  "embeddings.idle": {
+    summary: "How long the local model's process stays after its last use",
+    schema: fields.duration,
+    show: formatDuration,
   },
 } satisfies Options;

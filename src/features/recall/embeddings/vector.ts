@@ -7,6 +7,20 @@ export function bytesOf(vector: Float32Array): Buffer {
   return Buffer.from(Int8Array.from(vector, (value) => Math.round((127 * value) / largest)).buffer);
 }
 
+/** Stored bytes as a vector of length 1. */
+export function unitVectorOf(stored: Buffer): Float32Array {
+  const vector = new Float32Array(new Int8Array(stored.buffer, stored.byteOffset, stored.length));
+  const length = Math.sqrt(dot(vector, vector));
+  for (let place = 0; place < vector.length; place++) vector[place] = (vector[place] as number) / length;
+  return vector;
+}
+
+export function dot(a: Float32Array, b: Float32Array): number {
+  let sum = 0;
+  for (let place = 0; place < a.length; place++) sum += (a[place] as number) * (b[place] as number);
+  return sum;
+}
+
 function signBytes(dimensions: number): number {
   return 4 * Math.ceil(dimensions / 32);
 }

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
 import * as z from "zod";
 import type { Call } from "../../../call/call.js";
 import * as fields from "../../../call/fields.js";
@@ -7,11 +9,10 @@ import { parseSetting } from "../../../call/setting.js";
 import { sleep } from "../../../clock.js";
 import { FleetmemError, messageOf } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
-import { type Settings, saveSetting } from "../../../store/settings.js";
+import { type Settings, savedSettings, saveSetting } from "../../../store/settings.js";
 import type { Embeddings, EmbeddingsReport } from "../embeddings/embeddings.js";
 import { embeddingsShape } from "../embeddings/embeddings.js";
-import { DEFAULT_MODELS, modelDirOf, type Provider } from "../embeddings/provider.js";
-import { findRuntime, installRuntime } from "../embeddings/runtime.js";
+import { DEFAULT_MODELS, localProvider, type Provider } from "../embeddings/provider.js";
 import { EMBEDDING_OPTIONS } from "../embeddings/settings.js";
 
 type Parts = Uses<"clock" | "store"> & { embeddings: Embeddings };
@@ -49,32 +50,34 @@ async function drainQueue({ embeddings, clock, store }: Parts, untilMs: number):
 }
 
 export const embeddingsOn = operation({
-  summary: "Turn embeddings on, with a local model or a server. What a local model needs is installed",
+  summary: "Turn embeddings on, with a local model or a server. A local model is downloaded if need be",
   access: "admin",
   input: z.strictObject({
     url: z.string().optional().describe("A server with OpenAI's embeddings API. Without it the model runs here"),
     model: z.string().optional().describe(`Default: ${DEFAULT_MODELS.local}, or ${DEFAULT_MODELS.openai} on a server`),
     keyFile: z.string().optional().describe("A file that holds the server's API key"),
+    unlessChosen: fields.flag.optional().describe("Change nothing if embeddings were ever turned on or off here"),
   }),
   output,
   async run({ parts }: Call<Parts>, input) {
     const { store, embeddings } = parts;
+    if (input.unlessChosen && savedSettings(store).some(([key]) => key === "embeddings.provider"))
+      return store.read(() => embeddings.report());
     const url = settingOf("embeddings.url", input.url);
     const keyFile = settingOf("embeddings.keyFile", input.keyFile);
-    const model = settingOf("embeddings.model", input.model);
+    // A relative path looks like a name on Hugging Face.
+    const isFolder = !url && input.model !== undefined && existsSync(join(input.model, "tokenizer.json"));
+    const model = settingOf("embeddings.model", isFolder ? resolve(input.model as string) : input.model);
     const provider: Provider = url
       ? { provider: "openai", model: model ?? DEFAULT_MODELS.openai, url, keyFile }
-      : { provider: "local", model: model ?? DEFAULT_MODELS.local, dir: modelDirOf(store) };
-    if (provider.provider === "local" && !findRuntime(provider.dir)) await installRuntime(provider.dir);
+      : localProvider(store, model ?? DEFAULT_MODELS.local);
     // It is tried first, since a mistyped name would otherwise cost all the vectors that there are.
-    await embeddings.connection
-      .probe(provider, url ? LIMITS.embedderRequestMs : LIMITS.modelDownloadMs)
-      .catch((error) => {
-        throw embedderDown(
-          messageOf(error),
-          "No setting was changed. Check the model's name and any address, and try again.",
-        );
-      });
+    await embeddings.connection.probe(provider).catch((error) => {
+      throw embedderDown(
+        messageOf(error),
+        "No setting was changed. Check the model's name and any address, and try again.",
+      );
+    });
     store.write(() => {
       saveSetting(store, "embeddings.provider", provider.provider);
       saveSetting(store, "embeddings.model", model);

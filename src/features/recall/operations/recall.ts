@@ -1,19 +1,26 @@
 import * as z from "zod";
 import type { Call } from "../../../call/call.js";
 import * as fields from "../../../call/fields.js";
-import { filtersOf } from "../../../call/filters.js";
+import { filtersOf, nearMisses } from "../../../call/filters.js";
+import { noticeOf } from "../../../call/freshness.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
 import { type Infer, memoryShape } from "../../../call/shapes.js";
 import { LIMITS } from "../../../limits.js";
 import type { Workspace } from "../../../names.js";
+import { Replacements } from "../../../records/replacements.js";
 import { type Memory, memoryOf } from "../../../records/report.js";
 import { type ReadParts, reading } from "../../guard/reading.js";
 import { readShape } from "../../guard/shapes.js";
 import { withinBudget } from "../budget.js";
 import { MODES } from "../embeddings/meaning.js";
-import { type RecallParts, recallRecords } from "../recall.js";
-import type { Explanation, Found } from "../search.js";
+import type { RecallParts } from "../parts.js";
+import type { Explanation } from "../ranking/explanation.js";
+import { MATCHES } from "../ranking/match.js";
+import { recallRecords } from "../recall.js";
+import type { Found } from "../search.js";
+import { languageOf } from "../words/language.js";
+import { withoutNames } from "../words/names.js";
 
 type Parts = ReadParts & RecallParts;
 
@@ -28,6 +35,11 @@ function recalledSchema() {
     score: z.number().describe("Higher is better. Scores compare only within one answer"),
     /** On a decision that others have superseded: their ids. */
     supersededBy: z.array(z.string()).optional(),
+    newer: z.string().optional().describe("The id of a later memory that seems to make this one outdated"),
+    copies: z
+      .array(z.object({ id: z.string(), subject: z.string(), agent: z.string(), at: z.string() }))
+      .optional()
+      .describe("Earlier memories that say the same, and are not results themselves"),
     passage: z.string().optional().describe("Of a long text: the part that matches best"),
     explain: explanationSchema().optional().describe("The score is the sum of the parts times each of the factors"),
   });
@@ -35,8 +47,16 @@ function recalledSchema() {
 
 export type Recalled = Infer<typeof recalledSchema>;
 
-function recalledOf({ record, score, supersededBy, explain, passage }: Found, isExplained: boolean): Recalled {
-  const recalled: Recalled = Object.assign(memoryOf(record) as Memory, { score });
+function recalledOf(found: Found, replacements: Replacements, isExplained: boolean): Recalled {
+  const { record, score, supersededBy, newer, copies, explain, passage } = found;
+  const recalled: Recalled = Object.assign(memoryOf(record, replacements) as Memory, { score });
+  if (newer) recalled.newer = newer;
+  if (copies.length > 0) {
+    recalled.copies = copies.map((copy) => {
+      const { id, subject, agent, at } = memoryOf(copy, replacements) as Memory;
+      return { id, subject, agent, at };
+    });
+  }
   if (supersededBy.length > 0) recalled.supersededBy = supersededBy;
   const best = passage(recalled.text);
   if (best) recalled.passage = best;
@@ -57,6 +77,7 @@ export const recall = operation({
     limit: fields.limit(10, LIMITS.recallResults),
     budget: fields.count.optional().describe("Leave out results that would take the answer past this many tokens"),
     mode: z.enum(MODES).optional().describe("Default: hybrid once there are embeddings, else text"),
+    past: fields.flag.optional().describe("Also return memories that were replaced"),
     explain: fields.flag.optional().describe("Say why each result ranked where it did"),
     also: fields.also,
     ...fields.filterFields,
@@ -65,28 +86,48 @@ export const recall = operation({
   output: () =>
     z.object({
       results: z.array(recalledSchema()),
+      match: z
+        .enum(MATCHES)
+        .describe("How well the best result fits. Unless it is strong, there may be no answer here"),
       mode: z.enum(MODES).describe("The mode that answered. If the embedder failed it is text, and `notice` says why"),
       omitted: z.number().describe("Results that did not fit the budget"),
       ...readShape(),
     }),
   async run(call: Call<Parts>, input) {
     const { parts, caller } = call;
-    const { query: text, limit, budget } = input;
+    const { query: text, limit, budget, past } = input;
     const workspaces = call.workspaces(input.also);
-    const asked = { text, logs: logsOf(call, workspaces), mode: input.mode, local: caller.local === true };
+    const logs = logsOf(call, workspaces);
+    // Semantic recall has no words to go by, and a confined caller must learn of no other subject.
+    const isWhole = input.mode === "semantic" || call.about !== undefined;
+    const topic = (): string => (isWhole ? text : withoutNames(parts.store, logs, text));
+    const asked = { text: topic, logs, mode: input.mode, local: caller.local === true };
     const { meaning, notice } = await parts.embeddings.meaning.of(asked);
+    const language = await languageOf(text);
     const mode = meaning ? (input.mode ?? "hybrid") : "text";
     return reading(call, workspaces, input, (nowMs) => {
-      const request = { text, logs: logsOf(call, workspaces), filters: filtersOf(call, input, nowMs), limit, nowMs };
-      const found = recallRecords(parts, { ...request, meaning, isSemantic: mode === "semantic" });
+      const filters = filtersOf(call, input, nowMs);
+      const request = {
+        isConfined: call.about !== undefined,
+        text,
+        language,
+        logs: logsOf(call, workspaces),
+        filters,
+        limit,
+        past,
+        nowMs,
+      };
+      const { found, match } = recallRecords(parts, { ...request, meaning, isSemantic: mode === "semantic" });
+      const replacements = new Replacements(parts.store, nowMs);
       const all = found.map((entry, rank) =>
         // A score rests on how often all subjects use a word, so a caller that is confined to one gets only the rank.
         call.about === undefined
-          ? recalledOf(entry, input.explain === true)
-          : recalledOf({ ...entry, score: 1 / (rank + 1) }, false),
+          ? recalledOf(entry, replacements, input.explain === true)
+          : recalledOf({ ...entry, score: 1 / (rank + 1) }, replacements, false),
       );
       const results = budget ? withinBudget(all, budget) : all;
-      return { results, mode, omitted: all.length - results.length, ...(notice ? { notice } : {}) };
+      const missed = found.length === 0 ? nearMisses(call, workspaces, filters).notice : undefined;
+      return { results, match, mode, omitted: all.length - results.length, ...noticeOf(notice, missed) };
     });
   },
 });

@@ -6,23 +6,25 @@ import { type FreshnessReport, reportFreshness } from "../../../call/freshness.j
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
 import { FleetmemError } from "../../../errors.js";
-import { type DecisionRecord, decisionsIn, reportDecision } from "../../../features/decisions/decisions.js";
+import { type DecisionRecord, reportDecision } from "../../../features/decisions/decisions.js";
 import { type ReadParts, reading } from "../../../features/guard/reading.js";
 import type { Rechecks } from "../../../features/guard/rechecks.js";
 import { type GuardReport, type ReadReport, readShape } from "../../../features/guard/shapes.js";
 import { countListed } from "../../../features/memory/list.js";
-import type { TextIndex } from "../../../features/recall/text-index.js";
 import { LIMITS } from "../../../limits.js";
 import type { Workspace } from "../../../names.js";
 import { conditionOf, type Filters } from "../../../records/filters.js";
 import type { RecordState } from "../../../records/model.js";
 import { newestFirst } from "../../../records/newest.js";
+import { listingOf } from "../../../records/record.js";
+import { Replacements } from "../../../records/replacements.js";
 import { type Memory, memoryOf } from "../../../records/report.js";
+import { recordsIn } from "../../../records/workspace-records.js";
 import { freshnessOf } from "../../../sync/peers/freshness.js";
 import { type Brief, type BriefItem, briefShape, fitBrief } from "../brief.js";
 import { findOnNode, preflightShape, refuseRepository, repositoryFields } from "./preflight.js";
 
-type Parts = ReadParts & { rechecks: Rechecks; textIndex: TextIndex };
+type Parts = ReadParts & { rechecks: Rechecks };
 
 /** How many of each a brief considers, before its budget. */
 const MOST = { documents: 50, decisions: 10, pinned: 100, memories: 20 };
@@ -48,25 +50,60 @@ function latest(
   ).flatMap(({ ref }) => records.load(ref) ?? []);
 }
 
-function itemOf(record: RecordState): BriefItem {
-  const { id, version, subject, text, updatedBy, at, conflicts } = memoryOf(record) as Memory;
+/** The latest current memories, by when their text last changed. */
+function currentMemories(
+  parts: Uses<"records" | "store">,
+  log: number,
+  filters: Filters,
+  limit: number,
+  nowMs: number,
+): RecordState[] {
+  const { store, records } = parts;
+  const { sql, values } = conditionOf(log, filters, nowMs);
+  const revised = store
+    .sql<{ ref: number }>(
+      `SELECT r.ref FROM records r INDEXED BY records_changed WHERE ${sql} AND r.changed_at <= ?
+       ORDER BY r.changed_at DESC, r.born DESC LIMIT ?`,
+    )
+    .all(values, nowMs + LIMITS.clockLeadMs, limit)
+    .flatMap(({ ref }) => records.load(ref) ?? []);
+  const all = latest(parts, log, filters, limit, nowMs).filter(
+    ({ ref }) => !revised.some((other) => other.ref === ref),
+  );
+  const timeOf = (record: RecordState): number => listingOf(record)?.changedAt ?? listingOf(record)?.at ?? 0;
+  for (const record of revised)
+    all.splice(
+      all.findLastIndex((other) => timeOf(other) >= timeOf(record) && timeOf(other) <= nowMs + LIMITS.clockLeadMs) + 1,
+      0,
+      record,
+    );
+  const replacements = new Replacements(store, nowMs);
+  return all.filter(({ ref }) => replacements.replacersOf(ref).length === 0).slice(0, limit);
+}
+
+function itemOf(record: RecordState, replacements: Replacements): BriefItem {
+  const { id, version, subject, text, updatedBy, at, changedAt, conflicts } = memoryOf(record, replacements) as Memory;
   const name = conflicts.length > 0 ? `${subject} [in conflict]` : subject;
-  return { id, version, name, text, agent: updatedBy, at };
+  return { id, version, name, text, agent: updatedBy, at, changedAt };
 }
 
 /** The agent's own documents come first, and a decision that was superseded is left out. */
 function readState(call: Call<Parts>, workspace: Workspace, nowMs: number): State {
   const { parts } = call;
   const log = parts.records.logOf(workspace) ?? 0;
+  const replacements = new Replacements(parts.store, nowMs);
   const isOwn = (record: RecordState): number => Number(record.shown?.owner === call.agentIfAny());
   const documents = latest(parts, log, { kind: "document" }, MOST.documents, nowMs);
   const decisions = latest(parts, log, { kind: "decision" }, MOST.decisions, nowMs);
   const standing = decisions.flatMap((record) =>
-    reportDecision(decisionsIn(call.parts, workspace), record as DecisionRecord)
+    reportDecision(recordsIn(call.parts, workspace), record as DecisionRecord)
       .filter(({ supersededBy }) => supersededBy === null)
-      .map(({ label }) => ({ ...itemOf(record), name: label })),
+      .map(({ label }) => ({ ...itemOf(record, replacements), name: label })),
   );
-  return { documents: documents.sort((a, b) => isOwn(b) - isOwn(a)).map(itemOf), decisions: standing };
+  return {
+    documents: documents.sort((a, b) => isOwn(b) - isOwn(a)).map((record) => itemOf(record, replacements)),
+    decisions: standing,
+  };
 }
 
 /** State and decisions are a fresh read. Where the guard withholds them, the brief goes on without. */
@@ -123,12 +160,19 @@ export const brief = operation({
     return parts.store.read(() => {
       const nowMs = parts.clock.now();
       const log = parts.records.logOf(workspace) ?? 0;
-      const pins: Filters = { kind: "memory", pinned: true };
-      const pinned = latest(parts, log, pins, MOST.pinned, nowMs).map(itemOf);
-      const memories = latest(parts, log, { kind: "memory" }, MOST.memories + pinned.length, nowMs)
+      const pins: Filters = { kind: "memory", pinned: true, current: true };
+      const toItem = (record: RecordState): BriefItem => itemOf(record, new Replacements(parts.store, nowMs));
+      const pinned = currentMemories(parts, log, pins, MOST.pinned, nowMs).map(toItem);
+      const memories = currentMemories(
+        parts,
+        log,
+        { kind: "memory", current: true },
+        MOST.memories + pinned.length,
+        nowMs,
+      )
         .filter((record) => !pinned.some(({ id }) => id === record.id))
         .slice(0, MOST.memories)
-        .map(itemOf);
+        .map(toItem);
       const pinCount = countListed(parts, log, pins, nowMs);
       const omitted = {
         documents: countListed(parts, log, { kind: "document" }, nowMs) - state.documents.length,

@@ -11,10 +11,19 @@ const OWN_FIELDS = new Map<string, string>([
   ["expiresat", "expiresAt"],
 ]);
 
-const EXPORTED_FIELDS = new Set(["kind", "id", "updatedBy", "rivals"]);
+const EXPORTED_FIELDS = new Set(["kind", "id", "updatedBy", "rivals", "replaces", "changedAt"]);
 
 /** What `list --json` and `recall --json` print about a memory that is no part of it. */
-const DERIVED_FIELDS = new Set(["version", "updatedAt", "conflicts", "score", "explain"]);
+const DERIVED_FIELDS = new Set([
+  "version",
+  "updatedAt",
+  "conflicts",
+  "score",
+  "explain",
+  "replacedBy",
+  "newer",
+  "copies",
+]);
 
 /** Our name for a field or column, whatever its letter case and spacing. */
 export function ownFieldName(name: string): string | undefined {

@@ -1,0 +1,43 @@
+import { SIGNS } from "../ranking/weights.js";
+import type { Note, Topic } from "./note.js";
+import { areSiblings } from "./sibling.js";
+
+function shareIn(terms: readonly string[], other: Note): number {
+  return terms.length === 0 ? 0 : terms.filter((term) => other.terms.has(term)).length / terms.length;
+}
+
+/** A number is a value, and is expected to differ. */
+const wordsOf = ({ terms }: Note): string[] => [...terms].filter((term) => !/^\d+$/.test(term));
+
+export interface Pair {
+  earlier: Note;
+  later: Note;
+  /** Of their vectors, if they have any. */
+  likeness: number | undefined;
+}
+
+/** How much the later note looks like news of what the earlier one says, whatever was asked. A copy has 1 or more. */
+export function resemblance({ earlier, later, likeness = 0 }: Pair): number {
+  const wording = Math.sqrt(shareIn(wordsOf(earlier), later) * shareIn(wordsOf(later), earlier));
+  // That something else has left Postmark says nothing of what still uses it.
+  const isSameMover = later.mover.length === 0 || shareIn(later.mover, earlier) > 0;
+  const namesOld = isSameMover && later.leaves.some((name) => shareIn(name, earlier) === 1);
+  return (
+    Math.max(wording, likeness) +
+    (later.announces ? SIGNS.announces : later.narrates && !earlier.narrates ? SIGNS.narrates : 0) +
+    (namesOld ? SIGNS.namesOld : 0) +
+    (earlier.subject === later.subject ? SIGNS.sameSubject : 0)
+  );
+}
+
+/** Whether the later note seems to state anew what the earlier one says about `topic`. */
+export function follows(pair: Pair, topic: Topic, enough = SIGNS.enough): boolean {
+  const { earlier, later } = pair;
+  let [asked, kept] = [0, 0];
+  for (const [term, weight] of topic) {
+    if (earlier.terms.has(term)) asked += weight;
+    if (earlier.terms.has(term) && later.terms.has(term)) kept += weight;
+  }
+  const onTopic = asked === 0 ? 0 : kept / asked;
+  return resemblance(pair) + SIGNS.onTopic * onTopic >= enough && !areSiblings(earlier, later, topic);
+}

@@ -1,0 +1,90 @@
+import { latestFirst } from "../../../records/replacements.js";
+import { MEMORY } from "../../memory/kinds.js";
+import type { Likeness } from "../embeddings/likeness.js";
+import type { Candidate } from "../index/scope.js";
+import type { Evidence } from "../ranking/rank.js";
+import { type Ranked, SUCCESSOR_LEAD, scale } from "../ranking/ranked.js";
+import type { Weights } from "../ranking/weights.js";
+import { TRACE_WORDS } from "../words/trace.js";
+import { follows } from "./follows.js";
+import { type Note, noteOf } from "./note.js";
+
+/** How many of the best results are compared with each other. */
+const COMPARED = 10;
+/** Above this, a memory is a turn of a conversation, where saying more about a thing takes nothing back. */
+const MOST_COHERENCE = 0.5;
+
+export interface Inference {
+  evidence: Evidence;
+  vectors: Likeness | undefined;
+  weights: Weights;
+  /** The current memories in scope that say that one of these words was given up. */
+  leaving(terms: readonly string[]): Candidate[];
+}
+
+/** A fact by itself. A long text holds many, and one later note does not make it outdated. */
+export function isStatement({ kind, trace }: Candidate): boolean {
+  return kind === MEMORY && trace.length <= TRACE_WORDS;
+}
+
+function liftAbove(entry: Ranked, { score }: Ranked): void {
+  if (entry.score <= score) scale(entry, "later", (SUCCESSOR_LEAD * score) / entry.score);
+}
+
+/**
+ * Where nobody has said what replaces what: labels each result that a later one seems to follow, and puts the later
+ * one above it. A question about the past gets the one that held then. Nothing is left out. `ranked` is best first.
+ */
+export function withLaterFirst(ranked: Ranked[], { evidence, vectors, weights, leaving }: Inference): Ranked[] {
+  const { query, terms, textOf } = evidence;
+  const [best] = ranked;
+  if (!best || query.isOnlyPeriod) return ranked;
+  const least = weights.compared * best.score;
+  const compared = ranked
+    .slice(0, COMPARED)
+    .filter(
+      ({ candidate, coherence, score }) => isStatement(candidate) && coherence <= MOST_COHERENCE && score >= least,
+    );
+  const notes = new Map<number, Note>();
+  const noteFor = ({ ref, subject }: Candidate): Note => {
+    if (!notes.has(ref)) notes.set(ref, noteOf(textOf(ref), subject));
+    return notes.get(ref) as Note;
+  };
+  const topic = new Map(terms.map(({ term, weight }) => [term, weight]));
+  const isFollowedBy = (a: Candidate, b: Candidate): boolean =>
+    a.log === b.log &&
+    latestFirst(b, a) < 0 &&
+    follows({ earlier: noteFor(a), later: noteFor(b), likeness: vectors?.between(a.ref, b.ref) }, topic);
+
+  // "We dropped Heroku" may share no word with the query. It names what the best hit says.
+  const all = [...ranked];
+  for (const candidate of compared[0] === best ? leaving([...noteFor(best.candidate).terms]) : []) {
+    const known = ranked.find(
+      (entry) => entry.candidate.ref === candidate.ref || entry.copies?.some(({ ref }) => ref === candidate.ref),
+    );
+    if ((known && compared.includes(known)) || !isStatement(candidate) || !isFollowedBy(best.candidate, candidate))
+      continue;
+    const entry = known ?? { candidate, score: least, parts: { related: least }, factors: {}, coherence: 0 };
+    compared.push(entry);
+    if (!known) all.push(entry);
+  }
+
+  const latest = compared.sort((a, b) => latestFirst(a.candidate, b.candidate));
+  const followers = new Map(
+    latest.map((entry) => [entry, latest.filter((later) => isFollowedBy(entry.candidate, later.candidate))]),
+  );
+  const untilMs = query.isAboutPast ? (query.period?.until ?? -Infinity) : Infinity;
+  const isTooLate = ({ candidate }: Ranked): boolean => candidate.changedAt >= untilMs;
+  for (const entry of latest.toReversed()) {
+    const later = followers.get(entry) as Ranked[];
+    if (later[0]) entry.newer = later[0].candidate;
+    const held = later.find((other) => !isTooLate(other));
+    if (held) liftAbove(held, entry);
+  }
+  // Without a time, the past is what came before the current fact.
+  if (isTooLate(best) && (query.period || !best.newer)) {
+    const before = latest.find((entry) => followers.get(entry)?.includes(best) && !(query.period && isTooLate(entry)));
+    if (before) liftAbove(before, best);
+  }
+  return all;
+}

@@ -1,0 +1,72 @@
+import { leftBehindTerms, termsOf } from "../words/terms.js";
+
+/** A word of a note, with the small word just before it. */
+export interface Word {
+  term: string;
+  /** A preposition, "." after the end of a clause, or "". */
+  lead: string;
+}
+
+/** A memory as it is compared with another. */
+export interface Note {
+  /** In order, without stop words and words of change. */
+  words: Word[];
+  terms: ReadonlySet<string>;
+  subject: string;
+  /** It says that something has changed. */
+  announces: boolean;
+  /** The words of each thing that it says was given up. */
+  leaves: string[][];
+  /** What it says has moved, if it opens with that: "the newsletter has moved off Postmark". */
+  mover: string[];
+  /** It tells of something that happened. */
+  narrates: boolean;
+}
+
+/** The words that say what is meant, as opposed to its value, each with its rarity: the query's, where there is one. */
+export type Topic = ReadonlyMap<string, number>;
+
+/** A fact is stated at the start of its note. */
+const READ_CHARS = 600;
+
+const CHANGE =
+  /\b(?:now|nowadays|no longer|any ?more|instead|from (?:now|here) on|as of|(?:up|down) from|from today|cutover|(?:is|are) gone|rewrote|taken over|took over|(?:mov|switch|migrat|replac|chang|upgrad|downgrad|bump|rais|lower|increas|reduc|extend|shorten|renam|dropp|retir|deprecat|stopp|cancell?|revert|reschedul|supersed|port|uninstall|decommission|updat)ed|moves|switches|replaces|correction|jetzt|nicht mehr|ahora|ya no|maintenant|désormais|agora)\b/gi;
+const MOVER = /^([^.,;:]{1,60}?) (?:mov|switch|migrat|chang|upgrad)ed\b/i;
+const NARRATION = /\b(?:was|were|got|had|failed|broke|crashed|fixed|arrived|yesterday|today)\b/i;
+const PREPOSITIONS = new Set("on in for of to at from over with under".split(" "));
+
+export function noteOf(text: string, subject: string): Note {
+  const start = text.slice(0, READ_CHARS);
+  const rest = start.replace(CHANGE, " ");
+  const words: Word[] = [];
+  let lead = ".";
+  for (const piece of rest.split(/\s+/)) {
+    const own = termsOf(piece).words;
+    if (PREPOSITIONS.has(piece.toLowerCase())) lead = piece.toLowerCase();
+    for (const term of own) {
+      words.push({ term, lead });
+      lead = "";
+    }
+    if (/[.,;:!?]$/.test(piece)) lead = ".";
+  }
+  const leaves = leftBehindTerms(start);
+  const mover = termsOf(MOVER.exec(start)?.[1] ?? "").words;
+  return {
+    leaves,
+    mover,
+    narrates: NARRATION.test(start),
+    words,
+    terms: new Set(words.map(({ term }) => term)),
+    subject,
+    announces: rest !== start || leaves.length > 0,
+  };
+}
+
+/** How many words a fact usually takes to say what it is about, before it gives a value. */
+const TOPIC_WORDS = 4;
+
+/** What a note is about, where no query says. */
+export function leadingWords({ words }: Note): Topic {
+  const leading = words.slice(0, Math.min(TOPIC_WORDS, words.length - 1)).map(({ term }) => [term, 1] as const);
+  return new Map(leading);
+}

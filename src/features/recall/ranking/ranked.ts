@@ -1,0 +1,50 @@
+import type { Candidate } from "../index/scope.js";
+import { byId } from "../index/shortlist.js";
+import { latestFirstInTies } from "./ties.js";
+
+type Part = "text" | "pairs" | "neighbours" | "meaning" | "session" | "related" | "period";
+type Factor =
+  "exact" | "subject" | "period" | "answer" | "negation" | "substance" | "duplicate" | "supersession" | "later";
+
+/** A score is the sum of its parts times each of its factors. */
+export interface Ranked {
+  candidate: Candidate;
+  score: number;
+  parts: Partial<Record<Part, number>>;
+  factors: Partial<Record<Factor, number>>;
+  /** How far its session counted as context, from 0 to 1. */
+  coherence: number;
+  /** The memories that say the same, and that this one stands for. */
+  copies?: Candidate[];
+  /** The later memory that seems to make this one outdated. */
+  newer?: Candidate;
+}
+
+/** Just enough to come first. */
+export const SUCCESSOR_LEAD = 1.01;
+
+export function bestFirst(ranked: Ranked[]): Ranked[] {
+  return latestFirstInTies(
+    ranked.sort((a, b) => b.score - a.score || byId(a.candidate, b.candidate)),
+    ({ score }) => score,
+    ({ candidate }) => candidate,
+  );
+}
+
+export function scale(ranked: Ranked, factor: Factor, by: number): void {
+  ranked.factors[factor] = (ranked.factors[factor] ?? 1) * by;
+  ranked.score *= by;
+}
+
+/** The candidate's entry. One that the query did not find enters with this score. */
+export function bring(entries: Map<number, Ranked>, candidate: Candidate, score: number): Ranked {
+  const entry = entries.get(candidate.ref) ?? {
+    candidate,
+    score,
+    parts: { related: score },
+    factors: {},
+    coherence: 0,
+  };
+  entries.set(candidate.ref, entry);
+  return entry;
+}
