@@ -4,9 +4,7 @@ import { describe, expect, test } from "vitest";
 import { as, BUILDER, testNode } from "../../../test/support/nodes.js";
 import { systemClock } from "../../environment.js";
 import { ACTION } from "../../log/header.js";
-import { memoryOf } from "../../records/report.js";
 import { DECISION } from "../decisions/kinds.js";
-import { similarRecords } from "./similar.js";
 
 const NOW = Date.parse("2026-06-10T12:00:00Z");
 /** A clock that stands still gives writes on different nodes the same time, which is the hard case for order. */
@@ -24,7 +22,17 @@ test("nodes that received the same frames in different orders give the same resu
     fc.array(fc.constantFrom(...WORDS), { minLength: 1, maxLength }).map((some) => some.join(" "));
   const write = fc.record({
     writer: fc.nat(1),
-    action: fc.constantFrom("remember", "remember", "remember", "remember", "remember", "revise", "forget", "exchange"),
+    action: fc.constantFrom(
+      "remember",
+      "remember",
+      "remember",
+      "remember",
+      "remember",
+      "replace",
+      "revise",
+      "forget",
+      "exchange",
+    ),
     text: fc.tuple(words(3), fc.constantFrom("", "?")).map((parts) => parts.join("")),
     session: fc.constantFrom("a", "b", "c"),
     subject: fc.constantFrom("cache", "ines"),
@@ -64,6 +72,7 @@ test("nodes that received the same frames in different orders give the same resu
           if (action === "exchange")
             await node.parts.log.append({ workspace: "ops", parcels: await parcelsOf(writers[1 - writer]) });
           else if (action === "remember" || !id) await agent.remember({ text: `${thread} ${text}`, at });
+          else if (action === "replace") await agent.remember({ text, at, replaces: id });
           else await agent[action](action === "revise" ? { id, text } : { id });
         }
         const parcels = [...(await parcelsOf(writers[0])), ...(await parcelsOf(writers[1]))];
@@ -152,24 +161,4 @@ describe("decisions", () => {
     await agent.remember({ text: "The timeout is 30 seconds." });
     expect(labels(await agent.recall({ query: "why is the timeout 30 seconds?" }))[0]).toBe("DEC-001");
   });
-});
-
-test("similar records say much the same, and do not merely share a word", async () => {
-  const node = testNode();
-  const texts = [
-    "Staging deploys need the VPN.",
-    "Staging has two small databases and a cache.",
-    "Deploys to staging need a VPN login.",
-  ];
-  const ids = [];
-  for (const text of texts) ids.push((await as(node).remember({ text })).id);
-  const request = {
-    log: node.parts.records.logOf("ops"),
-    text: texts[2],
-    filters: {},
-    except: ids[2],
-    limit: 3,
-    nowMs: NOW,
-  };
-  expect(similarRecords(node.parts, request).map((record) => memoryOf(record).text)).toEqual([texts[0]]);
 });

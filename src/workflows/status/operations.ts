@@ -7,7 +7,7 @@ import { edgeReportSchema, linkReportSchema, reportEdges, reportLinks } from "..
 import { ownName } from "../../features/fleet/names.js";
 import { reportBackups } from "../../features/maintenance/backups/schedule.js";
 import { embeddingsShape } from "../../features/recall/embeddings/embeddings.js";
-import type { RecallParts } from "../../features/recall/recall.js";
+import type { RecallParts } from "../../features/recall/parts.js";
 import { reportWorkspaces, workspaceReportSchema } from "../../features/workspaces/operations.js";
 import { isSystemLog } from "../../names.js";
 import { OWN_SOFTWARE } from "../../release.js";

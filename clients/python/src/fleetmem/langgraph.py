@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from itertools import chain, takewhile
+from typing import cast
 
 from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, PutOp, Result, SearchItem, SearchOp
 
@@ -10,7 +11,7 @@ from fleetmem._items import is_item, items_of, key_tag, memory_of, prefix_tag, s
 from fleetmem._matching import matches, page_of_namespaces
 from fleetmem.client import Fleetmem
 from fleetmem.errors import FleetmemError
-from fleetmem.shapes import Memory
+from fleetmem.shapes import Memory, Recalled
 
 # The server cuts a limit down to its own.
 _ALL = 1_000_000

@@ -235,3 +235,28 @@ test("the key comes from its file, and an address may not hold one", async () =>
     await expect(agent.embeddingsOn({ url })).rejects.toMatchObject({ code: "invalid_input" });
   }
 });
+
+test("a model that was trained with prefixes gets them, and its vectors from release 1 are made again", async () => {
+  const { agent, embedder, node, backlog } = await embedded([CAR]);
+  await agent.configSet({ key: "embeddings.model", value: "nomic-embed-text:v1.5" });
+  node.parts.store.db.exec("UPDATE vector_spaces SET model = 'openai:nomic-embed-text:v1.5'");
+  expect((await backlog()).pending).toBe(1);
+  await agent.embeddingsRun();
+  await agent.recall({ query: "car" });
+  const sent = embedder.requests.flatMap(({ input }) => input);
+  expect(sent).toEqual(expect.arrayContaining([CAR, `search_document: ${CAR}`, "search_query: car"]));
+});
+
+test("a model whose cosines are all high makes no match strong", async () => {
+  const { agent, embedder } = await embedded([]);
+  const leaning = (text) => [...toyVector(text), 5];
+  embedder.answer = ({ input }) => ({
+    body: { data: input.map((text, index) => ({ index, embedding: leaning(text) })) },
+  });
+  await agent.remember({ text: CAR });
+  await agent.embeddingsRun();
+  expect(await agent.recall({ query: "who waters plants" })).toMatchObject({
+    mode: "hybrid",
+    match: expect.not.stringMatching("strong"),
+  });
+});
