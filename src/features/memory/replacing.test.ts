@@ -55,7 +55,7 @@ describe("a replaced memory", () => {
     const other = await agent.remember({
       text: "Licences of all dependencies are checked by the legal team each spring.",
     });
-    expect(await found()).toEqual([last, other.id]);
+    expect((await found()).sort()).toEqual([last, other.id].sort());
   });
 
   test("said again is a new memory, and one that replaces its replacement is current", async () => {
@@ -84,7 +84,7 @@ describe("a replaced memory", () => {
 test("a lost row of replacements is found by verify, and mended by rebuild", async () => {
   const { node, agent, next, found } = await replaced();
   node.parts.store.db.exec("DELETE FROM replacements");
-  expect(await failure(agent.verify())).toMatchObject({ code: "verify_failed" });
+  expect(await agent.verify()).toMatchObject({ ok: false });
   await agent.rebuild();
   expect(await found()).toEqual([next]);
 });

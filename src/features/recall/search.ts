@@ -12,7 +12,7 @@ import type { Neighbour } from "./embeddings/nearest.js";
 import { meanLengthOf, rarity, type Scores, scoreAll } from "./index/bm25.js";
 import { refIn } from "./index/posting.js";
 import type { Candidate, Scope } from "./index/scope.js";
-import { byId, shortlist } from "./index/shortlist.js";
+import { inTie, shortlist } from "./index/shortlist.js";
 import type { TermLookup } from "./index/term-lookup.js";
 import { type Explanation, explanationOf, rounded } from "./ranking/explanation.js";
 import { type Match, matchOf } from "./ranking/match.js";
@@ -117,7 +117,7 @@ export class Search {
       kind === DECISION && isNamed ? this.replacements.claimsOn(ref).map((claim) => claim.ref) : [];
     const ordered = withSuccessors(
       diversified(inferred, limit, weights),
-      (decision) => scope.candidates(successors(decision)).sort(byId),
+      (decision) => scope.candidates(successors(decision)).sort(inTie),
       weights,
     ).slice(0, limit);
     const found = ordered.map(
@@ -164,12 +164,14 @@ export class Search {
       scope,
     );
     const textOf = (ref: number): string => listingOf(this.load(ref))?.text ?? "";
+    const lacksVector = (ref: number): boolean =>
+      request.meaning !== undefined && !request.meaning.likeness.vectorOf(ref);
     const unknown = matches.filter((some) => some.length === 0).length;
     const fullMatch = terms.reduce(
       (total, { weight, isBeside }) => total + (isBeside ? 0 : weight),
       unknown * rarity(0, totals),
     );
-    return { query, matches, terms, unknown, totals, meanLength, fullMatch, pool, closeness, textOf };
+    return { query, matches, terms, unknown, totals, meanLength, fullMatch, pool, closeness, lacksVector, textOf };
   }
 
   /** The latest current memories that say that one of the words was given up. */

@@ -1,5 +1,5 @@
 import { SIGNS } from "../ranking/weights.js";
-import type { Note, Topic } from "./note.js";
+import { isNumber, type Note, type Topic } from "./note.js";
 import { areSiblings } from "./sibling.js";
 
 function shareIn(terms: readonly string[], other: Note): number {
@@ -7,7 +7,7 @@ function shareIn(terms: readonly string[], other: Note): number {
 }
 
 /** A number is a value, and is expected to differ. */
-const wordsOf = ({ terms }: Note): string[] => [...terms].filter((term) => !/^\d+$/.test(term));
+const wordsOf = ({ terms }: Note): string[] => [...terms].filter((term) => !isNumber(term));
 
 export interface Pair {
   earlier: Note;

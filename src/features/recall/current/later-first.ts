@@ -1,13 +1,14 @@
 import { latestFirst } from "../../../records/replacements.js";
 import { MEMORY } from "../../memory/kinds.js";
 import type { Likeness } from "../embeddings/likeness.js";
+import { findPosting } from "../index/posting.js";
 import type { Candidate } from "../index/scope.js";
 import type { Evidence } from "../ranking/rank.js";
 import { type Ranked, SUCCESSOR_LEAD, scale } from "../ranking/ranked.js";
 import type { Weights } from "../ranking/weights.js";
 import { TRACE_WORDS } from "../words/trace.js";
 import { follows } from "./follows.js";
-import { type Note, noteOf } from "./note.js";
+import { isNumber, type Note, noteOf } from "./note.js";
 
 /** How many of the best results are compared with each other. */
 const COMPARED = 10;
@@ -50,10 +51,23 @@ export function withLaterFirst(ranked: Ranked[], { evidence, vectors, weights, l
     if (!notes.has(ref)) notes.set(ref, noteOf(textOf(ref), subject));
     return notes.get(ref) as Note;
   };
-  const topic = new Map(terms.map(({ term, weight }) => [term, weight]));
+  // In "what was it before version 3?" the number is a value, and names no other thing.
+  const topic = new Map(
+    terms.flatMap(({ term, weight }) => (query.isAboutPast && isNumber(term) ? [] : [[term, weight]])),
+  );
+  const factorsOf = ({ ref }: Candidate): Ranked["factors"] =>
+    ranked.find(({ candidate }) => candidate.ref === ref)?.factors ?? {};
+  const particulars = terms.filter(({ term, typed }) => !typed && (isNumber(term) || !query.words.includes(term)));
+  /** The query has something of the first that the second lacks: its denial, a number, an identifier or a name. */
+  const isSingledOut = (a: Candidate, b: Candidate): boolean =>
+    (factorsOf(a).negation ?? 1) > (factorsOf(b).negation ?? 1) ||
+    particulars.some(
+      ({ postings }) => findPosting(postings, a.ref) !== undefined && findPosting(postings, b.ref) === undefined,
+    );
   const isFollowedBy = (a: Candidate, b: Candidate): boolean =>
     a.log === b.log &&
     latestFirst(b, a) < 0 &&
+    (noteFor(b).announces || query.isAboutPast || !isSingledOut(a, b)) &&
     follows({ earlier: noteFor(a), later: noteFor(b), likeness: vectors?.between(a.ref, b.ref) }, topic);
 
   // "We dropped Heroku" may share no word with the query. It names what the best hit says.

@@ -35,6 +35,8 @@ const MOVER = /^([^.,;:]{1,60}?) (?:mov|switch|migrat|chang|upgrad)ed\b/i;
 const NARRATION = /\b(?:was|were|got|had|failed|broke|crashed|fixed|arrived|yesterday|today)\b/i;
 const PREPOSITIONS = new Set("on in for of to at from over with under".split(" "));
 
+export const isNumber = (term: string): boolean => /^\d+$/.test(term);
+
 export function noteOf(text: string, subject: string): Note {
   const start = text.slice(0, READ_CHARS);
   const rest = start.replace(CHANGE, " ");
@@ -65,8 +67,8 @@ export function noteOf(text: string, subject: string): Note {
 /** How many words a fact usually takes to say what it is about, before it gives a value. */
 const TOPIC_WORDS = 4;
 
-/** What a note is about, where no query says. */
+/** What a note is about, where no query says. A number is a value, unless it is part of the opening name: "room 12". */
 export function leadingWords({ words }: Note): Topic {
-  const leading = words.slice(0, Math.min(TOPIC_WORDS, words.length - 1)).map(({ term }) => [term, 1] as const);
-  return new Map(leading);
+  const leading = words.slice(0, Math.min(TOPIC_WORDS, words.length - 1));
+  return new Map(leading.flatMap(({ term }, place) => (place > 1 && isNumber(term) ? [] : [[term, 1]])));
 }

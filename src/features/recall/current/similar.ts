@@ -7,7 +7,7 @@ import type { QueryVector } from "../embeddings/meaning.js";
 import { rarity } from "../index/bm25.js";
 import { refIn } from "../index/posting.js";
 import { type Candidate, Scope } from "../index/scope.js";
-import { byId } from "../index/shortlist.js";
+import { inTie } from "../index/shortlist.js";
 import { TermLookup } from "../index/term-lookup.js";
 import type { RecallParts } from "../parts.js";
 import { LEAST_SIMILAR } from "../ranking/weights.js";
@@ -93,7 +93,7 @@ export function similarRecords(
       ({ candidate: { ref, isNamed }, promise }) =>
         promise >= LEAST_SIMILAR && !(isNamed && replacements.replacersOf(ref).length > 0),
     )
-    .sort((a, b) => b.promise - a.promise || byId(a.candidate, b.candidate))
+    .sort((a, b) => b.promise - a.promise || inTie(a.candidate, b.candidate))
     .slice(0, READ)
     .map(({ candidate }): Similar => {
       const other = records.load(candidate.ref) as RecordState;

@@ -94,9 +94,14 @@ export class Scope {
     return this.refs(`SELECT r.ref ${this.among()}`, JSON.stringify(refs), this.values);
   }
 
-  /** Those of `refs` that are in scope and have the lowest ids. */
-  firstById(refs: readonly number[], count: number): number[] {
-    return this.refs(`SELECT r.ref ${this.among()} ORDER BY r.id LIMIT ?`, JSON.stringify(refs), this.values, count);
+  /** Those of `refs` that are in scope and are the latest. */
+  firstInTie(refs: readonly number[], count: number): number[] {
+    return this.refs(
+      `SELECT r.ref ${this.among()} ORDER BY coalesce(r.changed_at, r.at) DESC, r.born DESC, r.id DESC LIMIT ?`,
+      JSON.stringify(refs),
+      this.values,
+      count,
+    );
   }
 
   /** Those of `refs` that are in scope, in the same order. */

@@ -1,3 +1,4 @@
+import { latestFirst } from "../../../records/replacements.js";
 import { DuplicateGroups } from "../words/trace.js";
 import type { Scores } from "./bm25.js";
 import type { Candidate, Scope } from "./scope.js";
@@ -31,7 +32,7 @@ function only({ refs, values }: Scores, wanted: ReadonlySet<number>): Scores {
 
 /**
  * The records in scope, best first, in ever larger batches. Of a run of equal scores, a batch ends with the `count`
- * lowest ids and drops the rest. Nothing depends on refs, which differ between nodes.
+ * latest and drops the rest. Nothing depends on refs, which differ between nodes.
  */
 export function* bestInScope(all: Scores, scope: Scope, count: number): Generator<Map<number, number>> {
   let scores = all;
@@ -51,14 +52,15 @@ export function* bestInScope(all: Scores, scope: Scope, count: number): Generato
     }
     const batch =
       look === 0 ? above : new Map(scope.keep([...above.keys()]).map((ref) => [ref, above.get(ref) as number]));
-    for (const ref of tied.length > count ? scope.firstById(tied, count) : tied) batch.set(ref, floor);
+    for (const ref of tied.length > count ? scope.firstInTie(tied, count) : tied) batch.set(ref, floor);
     yield batch;
     ceiling = floor;
   }
 }
 
-export function byId(a: Candidate, b: Candidate): number {
-  return a.id < b.id ? -1 : a.id > b.id ? 1 : a.kind - b.kind || a.at - b.at;
+/** Of equal matches the latest comes first, since it is likelier to hold still. */
+export function inTie(a: Candidate, b: Candidate): number {
+  return latestFirst(a, b) || a.kind - b.kind;
 }
 
 /** The best `count` records in scope, and if those are near-duplicates or replaced, the best different ones after them. */
@@ -68,7 +70,9 @@ export function shortlist(scores: Scores, scope: Scope, count: number): Candidat
   let read = 0;
   for (const batch of bestInScope(scores, scope, count)) {
     const scoreOf = ({ ref }: Candidate): number => batch.get(ref) as number;
-    for (const candidate of scope.candidates([...batch.keys()]).sort((a, b) => scoreOf(b) - scoreOf(a) || byId(a, b))) {
+    for (const candidate of scope
+      .candidates([...batch.keys()])
+      .sort((a, b) => scoreOf(b) - scoreOf(a) || inTie(a, b))) {
       const known = groups.count;
       if ((!candidate.isNamed && groups.add(candidate.trace) === known) || chosen.length < count)
         chosen.push(candidate);

@@ -192,7 +192,8 @@ describe("an embedder that misbehaves", () => {
     for (const text of [CAR, "A poison pill.", DOCTOR]) await agent.remember({ text });
     await step();
     expect(await backlog()).toMatchObject({ pending: 1, failed: 0 });
-    expect((await step()).state).toBe("idle");
+    // The one step between measures the model.
+    expect([(await step()).state, (await step()).state]).toEqual(["worked", "idle"]);
     for (let attempt = 1; attempt < LIMITS.embeddingAttempts; attempt++) {
       clock.move(LIMITS.embeddingBackoffMaxMs);
       await step();

@@ -156,11 +156,11 @@ describe("what ranks first", () => {
     expect(second.passage).toBeUndefined();
   });
 
-  test("equal matches go by id", async () => {
+  test("of equal matches the latest comes first", async () => {
     const { agent } = await holding(
       Array.from({ length: 60 }, (_, n) => ({ text: `Lighthouse ${100 + n}`, session: `s${n}` })),
     );
-    const ids = (await agent.list({ limit: 60 })).results.map(({ id }) => id).sort();
+    const ids = (await agent.list({ limit: 60 })).results.map(({ id }) => id);
     expect((await agent.recall({ query: "lighthouse" })).results.map(({ id }) => id)).toEqual(ids.slice(0, 10));
   });
 

@@ -3,7 +3,7 @@ import { DECISION } from "../../decisions/kinds.js";
 import { withSuccessors } from "./order.js";
 import { WEIGHTS } from "./weights.js";
 
-const decision = (ref: number) => ({ ref, id: String(ref).padStart(6, "0"), kind: DECISION });
+const decision = (ref: number) => ({ ref, id: String(ref).padStart(6, "0"), kind: DECISION, changedAt: 0, born: 0 });
 const hit = (ref: number, score: number) => ({ candidate: decision(ref), score, parts: {}, factors: {}, coherence: 0 });
 
 /** The refs in their new order, and how often successors were looked up. */

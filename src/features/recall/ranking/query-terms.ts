@@ -33,9 +33,12 @@ export class QueryTerms {
     const own = this.match(term);
     const held = own.postings.length > 0 ? [own] : [];
     const word = query.typed.get(term);
+    const whole = query.wholes.get(term);
+    // Lists of stop words are generous, so such a word still tells equal matches apart. So does a piece of a number.
+    if ((word && language.stopWords.has(word)) || (whole && index.holdsAny([whole]))) {
+      return [{ ...own, weight: own.weight * weights.stopWord }];
+    }
     if (!word) return held;
-    // Lists of stop words are generous, so such a word still tells equal matches apart.
-    if (language.stopWords.has(word)) return held.map((one) => ({ ...one, weight: one.weight * weights.stopWord }));
 
     const isForeign = language.isForeign || !isAscii(word);
     const isRare = query.words.length <= FEW_WORDS && own.postings.length < FEW_HOLDERS;

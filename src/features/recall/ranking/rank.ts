@@ -1,6 +1,7 @@
 import { DAY_MS } from "../../../limits.js";
 import { DECISION } from "../../decisions/kinds.js";
 import { type MatchedTerm, saturated, termScores } from "../index/bm25.js";
+import { inTie } from "../index/shortlist.js";
 import type { Totals } from "../index/term-lookup.js";
 import type { Period } from "../words/period.js";
 import { deniedIn, flattened, type Query } from "../words/query.js";
@@ -9,7 +10,6 @@ import { markOf, TRACE_WORDS } from "../words/trace.js";
 import type { Member } from "./pool.js";
 import type { Ranked } from "./ranked.js";
 import { SharedWords } from "./shared-words.js";
-import { latestFirstInTies } from "./ties.js";
 import type { Weights } from "./weights.js";
 
 /** All that the ranking goes by. */
@@ -27,6 +27,8 @@ export interface Evidence {
   pool: readonly Member[];
   /** By ref, from 0 to 1 for the closest vector. */
   closeness: ReadonlyMap<number, number>;
+  /** Whether the query has a vector and the record has none yet. */
+  lacksVector(ref: number): boolean;
   /** It reads the record, so it is asked sparingly. */
   textOf(ref: number): string;
 }
@@ -140,9 +142,8 @@ function exactness(
 function relatedness(pool: readonly Member[], shared: SharedWords, matches: readonly number[]): number[] {
   const related = pool.map(() => 0);
   const matchOf = ({ place }: Member): number => matches[place] as number;
-  const hits = pool.filter(({ isHit }) => isHit).sort((a, b) => matchOf(b) - matchOf(a));
-  const models = latestFirstInTies(hits, matchOf, (hit) => hit);
-  for (const model of models.slice(0, MODELS)) {
+  const hits = pool.filter(({ isHit }) => isHit).sort((a, b) => matchOf(b) - matchOf(a) || inTie(a, b));
+  for (const model of hits.slice(0, MODELS)) {
     shared.likenessTo(model).forEach((likeness, place) => {
       const counted = place === model.place ? FULL_LIKENESS : Math.min(FULL_LIKENESS, likeness);
       related[place] = (related[place] as number) + counted * (matches[model.place] as number);
@@ -168,8 +169,18 @@ export function rank(evidence: Evidence, weights: Weights): Ranked[] {
   const usualLength = Math.min(meanLength, SELF_CONTAINED_WORDS);
   const talk = sum(pool.map(({ thread }) => coherences[thread] as number)) / pool.length;
   const coverage = Math.max(LEAST_COVERAGE, Math.min(1, best / evidence.fullMatch));
+  // Until a record has its vector, it is taken to be as close as its words are. Only a good match is worth asking about.
+  const unembedded = pool.filter(
+    ({ ref, place }) => (matches[place] as number) >= best / 2 && !closeness.has(ref) && evidence.lacksVector(ref),
+  );
+  const assumed = new Map(
+    unembedded.map(({ ref, place }) => [
+      ref,
+      Math.min(1, (matches[place] as number) / Math.min(best, evidence.fullMatch)),
+    ]),
+  );
   const meaningOf = (ref: number): number => {
-    const close = closeness.get(ref) ?? 0;
+    const close = closeness.get(ref) ?? assumed.get(ref) ?? 0;
     // A note that stands alone is told by its vector, so the closest few count most.
     return (1 - talk) * weights.meaning * close ** 2 + talk * weights.meaningInTalk * close;
   };

@@ -1,6 +1,5 @@
 import type { Candidate } from "../index/scope.js";
-import { byId } from "../index/shortlist.js";
-import { latestFirstInTies } from "./ties.js";
+import { inTie } from "../index/shortlist.js";
 
 type Part = "text" | "pairs" | "neighbours" | "meaning" | "session" | "related" | "period";
 type Factor =
@@ -24,11 +23,7 @@ export interface Ranked {
 export const SUCCESSOR_LEAD = 1.01;
 
 export function bestFirst(ranked: Ranked[]): Ranked[] {
-  return latestFirstInTies(
-    ranked.sort((a, b) => b.score - a.score || byId(a.candidate, b.candidate)),
-    ({ score }) => score,
-    ({ candidate }) => candidate,
-  );
+  return ranked.sort((a, b) => b.score - a.score || inTie(a.candidate, b.candidate));
 }
 
 export function scale(ranked: Ranked, factor: Factor, by: number): void {

@@ -15,6 +15,8 @@ export interface Query {
   words: string[];
   /** The words as typed, by their stems, for finding what else may be meant. */
   typed: Map<string, string>;
+  /** For each piece of a number such as 12,500: the whole. */
+  wholes: Map<string, string>;
   language: QueryLanguage;
   /** The first word that it denies, as in "not allowed". */
   denied: string | undefined;
@@ -113,6 +115,11 @@ export function parseQuery(text: string, time: QueryTime, language: QueryLanguag
     isTopic: (term) => (words.length === 0 || words.includes(term)) && !idle.has(term),
     words,
     typed: typedByTerm(text),
+    wholes: new Map(
+      text
+        .match(/\b\d{1,3}(?:,\d{3})+\b/g)
+        ?.flatMap((number) => number.split(",").map((piece) => [piece, number.replaceAll(",", "")])),
+    ),
     language,
     denied: deniedIn(text)[0],
     isAboutPast: isAboutPast(lower, period !== undefined && period.until <= time.nowMs),

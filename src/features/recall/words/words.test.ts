@@ -64,8 +64,8 @@ test.each([
 test("half a surrogate pair is mended, also in what is stored already", async () => {
   const node = testNode();
   const text = "Launch went well \ud83c";
-  await as(node).remember({ text, tags: [text], subject: text, meta: { text } });
-  expect(await as(node).remember({ text, subject: text })).toMatchObject({ created: false });
+  await as(node).remember({ text, tags: [text], meta: { text } });
+  expect(await as(node).remember({ text })).toMatchObject({ created: false });
   const draft = putMemory("1".repeat(32), { text: `Second ${text}`, subject: "launch", at: 0 });
   await node.parts.writer.commit({ author: BUILDER, plan: () => [draft] });
   const answers = [await as(node).recall({ query: "launch" }), await as(node).brief()];
