@@ -15,7 +15,9 @@ import { Search } from "../src/features/recall/search.js";
 import { workspaceName } from "../src/names.js";
 import { type Node, openNode } from "../src/node.js";
 import type { RecordState } from "../src/records/model.js";
-import { type Memory, memoryOf } from "../src/records/report.js";
+import { listingOf } from "../src/records/record.js";
+import { Replacements } from "../src/records/replacements.js";
+import type { Memory } from "../src/records/report.js";
 import { BareFts } from "./recall/bare.js";
 import { dealt, type Note, type Question, readLabelled } from "./recall/labelled.js";
 import { ask, byCategory, DEPTH, type Outcome, type Ranker, summary } from "./recall/scores.js";
@@ -39,6 +41,8 @@ const command = new Command("bench/recall.ts")
 const options = command.opts();
 
 const refOf = (memory: Memory | undefined): string => String(memory?.meta.ref);
+
+const labelOf = (record: RecordState): string => String(listingOf(record)?.meta?.ref);
 
 function bareRanker(notes: readonly Note[]): Ranker {
   const workspaces = new Map(
@@ -73,7 +77,7 @@ function rankerWith({ parts }: Node, weights: Weights): Ranker {
       nowMs: parts.clock.now(),
       weights,
     };
-    return parts.store.read(() => recallRecords(parts, request).map(({ record }) => refOf(memoryOf(record))));
+    return parts.store.read(() => recallRecords(parts, request).found.map(({ record }) => labelOf(record)));
   };
 }
 
@@ -82,7 +86,7 @@ function reranker({ parts }: Node, questions: readonly Question[]): (weights: We
   const { store, records, clock } = parts;
   const gather = ({ workspace, query }: Question): Evidence => {
     const scope = new Scope(store, [records.logOf(workspaceName(workspace)) ?? 0], {}, clock.now());
-    return new Search(records, new TermLookup(store, scope.logs)).gather({
+    return new Search(records, new TermLookup(store, scope.logs), new Replacements(store, clock.now())).gather({
       text: query,
       scope,
       limit: DEPTH,
@@ -91,7 +95,7 @@ function reranker({ parts }: Node, questions: readonly Question[]): (weights: We
   };
   const gathered = new Map(questions.map((question) => [question, gather(question)]));
   const refs = store.sql<number>("SELECT ref FROM records").pluck().all();
-  const labels = new Map(refs.map((ref) => [ref, refOf(memoryOf(records.load(ref) as RecordState))]));
+  const labels = new Map(refs.map((ref) => [ref, labelOf(records.load(ref) as RecordState)]));
   return (weights) => (question) =>
     diversified(rank(gathered.get(question) as Evidence, weights), DEPTH, weights).map(({ candidate }) =>
       String(labels.get(candidate.ref)),
@@ -143,7 +147,7 @@ try {
     text: await ask(questions, rankerIn(node, "text")),
   };
   for (const signal of options.ablation ? Object.keys(WEIGHTS) : []) {
-    if (signal === "meaning" || signal === "superseded") continue;
+    if (["meaning", "meaningInTalk", "superseded", "stopWord", "compared"].includes(signal)) continue;
     results[`text without ${signal}`] = await ask(questions, rankerWith(node, { ...WEIGHTS, [signal]: 0 }));
   }
   const folds = options.tune ? await leaveOneOut(questions, reranker(node, questions)) : [];

@@ -10,3 +10,11 @@ test("on the operational notes, recall is never worse than stemmed BM25, in any 
     expect(ours.categories[category]["recall@10"], category).toBeGreaterThanOrEqual(scores["recall@10"]);
   }
 });
+
+test("by text alone, a changed fact's latest note comes first, and a standing fact keeps its place", async () => {
+  const args = ["--import", "tsx", "bench/current-facts.ts", "bench/recall/facts", "bench/recall/changing", "--json"];
+  for (const scores of Object.values(JSON.parse((await promisify(execFile)(process.execPath, args)).stdout))) {
+    expect(scores.changed).toBeGreaterThanOrEqual(0.6);
+    expect(scores.standing).toBeGreaterThanOrEqual(0.9);
+  }
+}, 180_000);

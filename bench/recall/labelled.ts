@@ -16,12 +16,16 @@ export interface Question {
   query: string;
   /** The `meta.ref` of each note that answers it. */
   evidence: string[];
+  /** Those that it made outdated. */
+  stale?: string[];
   category: string | number;
 }
 
 export interface Labelled {
   notes: Note[];
   questions: Question[];
+  /** The questions that no note answers. */
+  unanswered: Question[];
 }
 
 export function readLabelled(dir: string): Labelled {
@@ -30,9 +34,11 @@ export function readLabelled(dir: string): Labelled {
       .split("\n")
       .filter((line) => line.trim())
       .map((line) => JSON.parse(line));
+  const all = lines<Question>("questions.jsonl");
   return {
     notes: lines("memories.jsonl"),
-    questions: lines<Question>("questions.jsonl").filter(({ evidence }) => evidence.length > 0),
+    questions: all.filter(({ evidence }) => evidence.length > 0),
+    unanswered: all.filter(({ evidence }) => evidence.length === 0),
   };
 }
 

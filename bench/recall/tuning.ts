@@ -5,7 +5,18 @@ import { ask, mean, type Outcome, type Ranker } from "./scores.js";
 const GRID = [0.3, 0.6, 1];
 
 /** Signals that are promises and not matters of fit, and those that need vectors or decisions. */
-const FIXED: readonly string[] = ["typo", "exact", "duplicate", "superseded", "meaning"];
+const FIXED: readonly string[] = [
+  "typo",
+  "exact",
+  "duplicate",
+  "superseded",
+  "meaning",
+  "meaningInTalk",
+  "guess",
+  "stopWord",
+  "negation",
+  "compared",
+];
 
 export interface Fold {
   heldOut: string;

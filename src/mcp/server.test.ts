@@ -249,6 +249,8 @@ describe("shared state", () => {
 
 test("a bad argument is answered with the tool's own fields, not with those that it would refuse", async () => {
   const { call } = await connect();
-  expect((await call("remember")).data.error.hint).toBe("The fields of remember are: text, subject, tags, pin.");
+  expect((await call("remember")).data.error.hint).toBe(
+    "The fields of remember are: text, subject, tags, replaces, pin.",
+  );
   expect((await call("state_write", { action: "accept" })).text).not.toContain("session");
 });

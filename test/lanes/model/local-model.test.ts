@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -8,16 +7,14 @@ import { testHome } from "../../support/processes.js";
 
 const notes = (name) => fileURLToPath(new URL(`../../../bench/recall/notes/${name}.jsonl`, import.meta.url));
 
-test("one command installs the real model, and recall then goes by meaning", { timeout: 600_000 }, async () => {
-  // HOME is a temporary one, so npm is told where its settings are.
-  const home = testHome({ FLEETMEM_WORKSPACE: "shop" });
-  const userconfig = execFileSync("npm", ["config", "get", "userconfig"], { encoding: "utf8" }).trim();
+test("one command downloads the real model, and recall then goes by meaning", { timeout: 600_000 }, async () => {
+  const home = testHome({ FLEETMEM_WORKSPACE: "shop", HF_ENDPOINT: process.env.HF_ENDPOINT });
   await home.json("import", notes("memories"));
   const query = "my SSH session keeps disconnecting";
   const texts = ({ results }) => results.map(({ text }) => text).join("\n");
   expect(texts(await home.json("recall", query))).not.toContain("VPN drops idle connections");
 
-  const on = await home.run(["embeddings", "on", "--json"], { env: { NPM_CONFIG_USERCONFIG: userconfig } });
+  const on = await home.run(["embeddings", "on", "--json"]);
   expect(on.json, on.stderr).toMatchObject({
     provider: "local",
     model: "Xenova/all-MiniLM-L6-v2",
