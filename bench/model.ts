@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { Command } from "commander";
 import { open } from "../dist/index.js";
-import { connectAgent } from "../scripts/fleet/mcp.js";
+import { connectAgent } from "../scripts/fleet/mcp-client.js";
 import { LocalModel } from "../src/features/recall/embeddings/local/local-model.js";
 import { LIMITS } from "../src/limits.js";
 import { race } from "./harness/race.js";

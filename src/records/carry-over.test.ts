@@ -25,7 +25,7 @@ function bodyOf({ parts: { records, store } }, kind, id) {
 }
 
 test.each([
-  ["revise", (agent, id) => agent.revise({ id, text: "y", pin: false }), { text: "y" }],
+  ["revise", (agent, id) => agent.revise({ id, text: "y", pin: false }), { text: "y", changedAt: expect.any(Number) }],
   ["a repeat", (agent) => agent.remember({ text: "x", tags: "t" }), { text: "x", pin: true, tags: ["t"] }],
   ["restore", (agent, id) => agent.forget({ id }).then(() => agent.restore({ id })), { text: "x", pin: true }],
 ])("%s keeps a memory's unknown fields, and not its request", async (_, write, known) => {
