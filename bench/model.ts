@@ -70,7 +70,7 @@ try {
   let turn = 0;
   const next = (): string => questions[turn++ % questions.length]?.query ?? "";
   const { hybrid, text, alone } = await race(
-    { rounds: questions.length, next },
+    { rounds: 2 * questions.length, warmUp: questions.length, next },
     {
       hybrid: { run: async (query) => (await agent.recall({ query })).mode === "hybrid", least: 0.5 },
       text: { run: async (query) => (await agent.recall({ query, mode: "text" })).mode === "text" },

@@ -14,8 +14,9 @@ const orderOf = (table: string): string => `coalesce(${table}.changed_at, ${tabl
 const CLAIMS = `replacements p CROSS JOIN records n ON n.ref = p.ref
   WHERE p.log = r.log AND p.replaced = r.id AND n.kind = r.kind AND n.ref <> r.ref AND n.live = 1
   AND (n.expires_at IS NULL OR n.expires_at > ?)`;
+/** An older record can only have come to replace a newer one by a revision. */
 const CLAIMS_ON = `SELECT n.ref, coalesce(n.changed_at, n.at) AS changedAt, n.born, lower(hex(n.id)) AS id
-  FROM records r CROSS JOIN ${CLAIMS} AND r.ref = ? AND n.at <= ?`;
+  FROM records r CROSS JOIN ${CLAIMS} AND r.ref = ? AND iif(n.at < r.at, coalesce(n.changed_at, n.at), n.at) <= ?`;
 const STATEMENT =
   "SELECT ref, coalesce(changed_at, at) AS changedAt, born, lower(hex(id)) AS id FROM records WHERE ref = ?";
 
@@ -75,6 +76,18 @@ export class Replacements {
       for (const replacer of next) reached.set(replacer.ref, replacer);
     }
     return current.sort(latestFirst);
+  }
+
+  /** The live records that this one says it replaces. */
+  namedBy(ref: number): number[] {
+    const query = `SELECT r.ref FROM replacements p CROSS JOIN records r ON r.log = p.log AND r.id = p.replaced
+      WHERE p.ref = ? AND r.live = 1`;
+    return this.store.values<[number]>(query).all(ref).flat();
+  }
+
+  /** The same as it stood at a time. */
+  until(untilMs: number): Replacements {
+    return new Replacements(this.store, this.nowMs, Math.min(untilMs, this.untilMs));
   }
 
   /** Whether `to` claims to replace `from`, itself or through a chain of records that pass the test. */

@@ -53,7 +53,7 @@ export const on = command<EmbeddingsReport>({
     "embeddings on --url http://localhost:11434/v1 --model nomic-embed-text",
   ],
   async run(cli, { background, ...input }) {
-    if (!input.url) cli.out.note("Starting the model. The first time, this downloads it.");
+    if (!input.url) cli.out.note("Starting the model, after downloading it if need be.");
     const report = await cli.call("embeddingsOn", input);
     return background ? report : embedAll(cli, report);
   },

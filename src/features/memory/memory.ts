@@ -47,4 +47,6 @@ export interface NewMemory {
   changedAt?: number | undefined;
   /** Whole ids. */
   replaces?: readonly string[] | undefined;
+  /** It then takes that one's place in the brief, unless `pin` says otherwise. A retry may find it changed. */
+  replacesPinned?: boolean | undefined;
 }

@@ -89,6 +89,7 @@ export function planMemories(writing: Writing, memories: readonly NewMemory[]): 
 function newContent(memory: NewMemory, order: SessionOrder, nowMs: number): MemoryContent {
   const content = contentOf(memory, nowMs);
   content.at = memory.at ?? order.timeOfNew();
+  if (memory.pin ?? memory.replacesPinned) content.pin = true;
   return content;
 }
 

@@ -49,8 +49,9 @@ function overfull({ id }: MemoryRecord, what: string): FleetmemError {
 
 /** The memory with what the repeat brings, or undefined if that is nothing. Tags and meta are added to, never lost. */
 export function amended({ record, content }: Repeat, given: NewMemory, nowMs: number): MemoryContent | undefined {
-  const { tags, meta, pin, at = content.at, expiresInMs } = given;
+  const { tags, meta, pin = given.replacesPinned || undefined, at = content.at, expiresInMs } = given;
   const next = { ...content, at };
+  if (at !== content.at) next.changedAt = undefined;
   if (tags?.length) {
     next.tags = [...new Set([...(content.tags ?? []), ...tags])];
     if (next.tags.length > LIMITS.tags) throw overfull(record, `${LIMITS.tags} tags`);

@@ -19,6 +19,7 @@ describe("a replaced memory", () => {
   test("brings its replacement in its place, and stays in get and list", async () => {
     const { agent, old, next, found } = await replaced();
     expect(await found()).toEqual([next]);
+    expect((await agent.recall({ query: "dependencies" })).match).toBe("strong");
     expect(await agent.get({ id: old })).toMatchObject({ replaces: [], replacedBy: next });
     expect((await agent.list()).results).toMatchObject([{ replaces: [old], replacedBy: null }, { replacedBy: next }]);
     expect((await agent.brief()).memories).toMatchObject([{ id: next }]);
@@ -34,7 +35,17 @@ describe("a replaced memory", () => {
     ]) {
       expect(await found({ query }), query).toEqual([old, next]);
     }
-    expect(await found({ query: "which dependencies must be installed before a build?" })).toEqual([next]);
+    expect(await found({ query: "what did we use before Bun?" })).toEqual([old, next]);
+    expect(await found({ query: "Bun", past: true })).toEqual([next, old]);
+    expect((await found({ query: "how were dependencies installed in April 2026?" }))[0]).toBe(next);
+    for (const query of [
+      "which dependencies must be installed before a build?",
+      "dependencies needed before release",
+      "dependencies in old repo",
+      "dependencies to log back in",
+    ]) {
+      expect(await found({ query }), query).toEqual([next]);
+    }
   });
 
   test("is current again once its replacement is forgotten or has expired", async () => {
@@ -63,6 +74,7 @@ describe("a replaced memory", () => {
     await agent.revise({ id: old, replaces: next });
     expect(await agent.revise({ id: old, replaces: next })).toMatchObject({ created: false });
     expect(await found({ query: "bun" })).toEqual([old]);
+    expect(await found({ until: "2026-04-01" })).toEqual([next]);
     const again = await agent.remember({ text: "Bun it is.", replaces: old });
     expect(again.id).not.toBe(next);
     expect(await found()).toEqual([again.id]);
@@ -105,6 +117,18 @@ test("a write-back replaces too, and the replacement of a pinned memory is pinne
   const { id } = await agent.remember({ text: "Never deploy on Fridays.", pin: true });
   await agent.writeBack({ memories: [{ text: "Deploy on any day.", replaces: [id] }] });
   expect((await agent.brief()).pinned).toMatchObject([{ text: "Deploy on any day." }]);
+});
+
+test("a revision inherits the pin too, and a retry does not mind that the pin has gone", async () => {
+  const agent = as(testNode());
+  const old = await agent.remember({ text: "Port is 80.", pin: true });
+  const write = { text: "Port is 81.", replaces: old.id, key: "k" };
+  const next = await agent.remember(write);
+  const last = await agent.remember({ text: "Port is 82." });
+  await agent.revise({ id: last.id, replaces: next.id });
+  expect((await agent.brief()).pinned).toMatchObject([{ id: last.id }]);
+  await agent.revise({ id: old.id, pin: false });
+  expect(await agent.remember(write)).toMatchObject({ id: next.id, created: false });
 });
 
 test("a circle, two replacements of one memory, and an edit beside a replacement resolve alike on every node", async () => {

@@ -3,18 +3,18 @@ import type { Uses } from "../../call/parts.js";
 import type { Workspace } from "../../names.js";
 import { type NewMemory, requireMemory } from "./memory.js";
 
-type Replacing = Pick<NewMemory, "pin" | "replaces">;
+type Replacing = Pick<NewMemory, "replaces" | "replacesPinned">;
 
-/** Makes the ids that a caller typed whole. A memory that replaces a pinned one takes its place in the brief too. */
+/** Makes the ids that a caller typed whole. */
 export function replacing(
   { parts, about }: Call<Uses<"records" | "store">>,
   workspace: Workspace,
-  { pin, replaces }: Replacing,
+  { replaces }: Replacing,
 ): Replacing {
-  if (!replaces) return { pin };
+  if (!replaces) return {};
   const replaced = parts.store.read(() => replaces.map((id) => requireMemory(parts.records, { workspace, id, about })));
   return {
-    pin: pin ?? (replaced.some(({ shown }) => shown?.content?.pin) || undefined),
+    replacesPinned: replaced.some(({ shown }) => shown?.content?.pin),
     replaces: [...new Set(replaced.map(({ id }) => id))],
   };
 }

@@ -26,7 +26,7 @@ function revised(record: MemoryRecord, current: MemoryContent, revision: Revisio
     subject = current.subject,
     tags = current.tags,
     meta = current.meta,
-    pin = current.pin,
+    pin = revision.replacesPinned || current.pin,
     at = current.at,
   } = revision;
   const expiresInMs = revision.expiresInMs ?? (current.expiresAt === undefined ? undefined : current.expiresAt - nowMs);
@@ -72,7 +72,7 @@ function staleBase(record: MemoryRecord, shown: Head): FleetmemError {
 export function revise(parts: CommitParts, author: Author, revision: Revision, keyed: Keyed): Promise<MemoryWrite> {
   return writeRecord(parts, author, revision.id, keyed, {
     find: requireMemory,
-    request: (id) => ["revise", { ...revision, id }],
+    request: (id) => ["revise", { ...revision, id, replacesPinned: undefined }],
     recognises: ({ record, action, parents }, id) => record === id && action === ACTION.put && parents.length > 0,
     plan(record, nowMs) {
       const { shown, heads } = record;

@@ -108,8 +108,8 @@ export class Search {
       meaning && request.isSemantic
         ? byCosine(scope, meaning.nearest.slice(0, hitsFor(limit)))
         : rank(evidence, weights);
-    const replaced = query.isAboutPast ? "leads" : request.past ? "follows" : "leaves";
-    const current = bestFirst(withReplacements(scored, this.replacements, scope, replaced));
+    const hits = bestFirst(scored).slice(0, 1);
+    const current = bestFirst(withReplacements(scored, this.replacements, scope, query, request.past === true));
     const distinct = withoutCopies(current, (candidate) => this.saidBy(candidate));
     const leaving = (words: readonly string[]): Candidate[] => this.leaving(words, scope);
     const inferred = withLaterFirst(distinct, { evidence, vectors: meaning?.likeness, weights, leaving });
@@ -136,12 +136,7 @@ export class Search {
     const closest = meaning?.nearest[0] && meaning.likeness.of(meaning.nearest[0].cosine);
     return {
       found,
-      match: matchOf(
-        ordered.length > 0 ? [...current.slice(0, 1), ...ordered] : [],
-        evidence,
-        closest,
-        request.isConfined,
-      ),
+      match: matchOf(ordered.length > 0 ? [...hits, ...ordered] : [], evidence, closest, request.isConfined),
     };
   }
 

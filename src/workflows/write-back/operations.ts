@@ -156,7 +156,7 @@ export const writeBack = operation({
     return writeSteps(call, {
       author,
       key: input.key,
-      request: ["writeBack", edits, decisions, memories],
+      request: ["writeBack", edits, decisions, memories.map(({ replacesPinned: _, ...asked }) => asked)],
       recognises: (changes) =>
         changes.length === edits.length + decisions.length + memories.length &&
         changes.every(({ kind, record }) => kind !== DOCUMENT || paths.has(record)),

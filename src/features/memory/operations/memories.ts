@@ -92,9 +92,18 @@ export const remember = operation({
     z.object({ ...writtenShape(), updated: updatedSchema(), similar: z.array(z.object(memoryShape())).optional() }),
   async run(call: Call<Parts & SimilarParts>, input): Promise<Written & { similar?: Memory[] | undefined }> {
     const { author, subject } = call.memoryAuthor(input);
-    const { text, tags, meta, at, expires, key } = input;
+    const { text, tags, meta, pin, at, expires, key } = input;
     call.refuseSecrets([text, subject, tags, meta], input.allowSecret);
-    const memory = { text, subject, tags, meta, at, expiresInMs: expires, ...replacing(call, author.workspace, input) };
+    const memory = {
+      text,
+      subject,
+      tags,
+      meta,
+      pin,
+      at,
+      expiresInMs: expires,
+      ...replacing(call, author.workspace, input),
+    };
     const saved = await written(call, await rememberMemory(call.parts, author, memory, { key, scope: call.about }));
     return input.similar
       ? { ...saved, similar: await similarMemories(call, author.workspace, { id: saved.id, text }) }
@@ -125,11 +134,11 @@ export const revise = operation({
     const subject =
       input.newSubject === undefined ? undefined : call.memoryAuthor({ ...input, subject: input.newSubject }).subject;
     call.refuseSecrets([text, subject, tags, meta], input.allowSecret);
-    const replaces = replacing(call, author.workspace, input).replaces;
+    const { replaces, replacesPinned } = replacing(call, author.workspace, input);
     if (replaces?.some((other) => other.startsWith(id.toLowerCase()))) {
       throw new FleetmemError("invalid_input", "A memory cannot replace itself.", "Name the outdated memory's id.");
     }
-    const revision = { id, base, text, subject, tags, meta, pin, at, expiresInMs: expires, replaces };
+    const revision = { id, base, text, subject, tags, meta, pin, at, expiresInMs: expires, replaces, replacesPinned };
     return written(call, await reviseMemory(call.parts, author, revision, { key, scope: call.about }));
   },
 });

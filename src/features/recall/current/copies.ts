@@ -2,34 +2,38 @@ import { latestFirst } from "../../../records/replacements.js";
 import { MEMORY } from "../../memory/kinds.js";
 import type { Candidate } from "../index/scope.js";
 import { type Ranked, scale } from "../ranking/ranked.js";
+import { stemOf } from "../words/english.js";
 import { termsOf } from "../words/terms.js";
+import { leansOnSubject } from "./note.js";
 
 export interface Said {
   text: string;
   subject: string;
 }
 
-/** Stop words and signs that change what a sentence claims. */
-const POLAR =
-  /\b(?:not|no|nor|cannot|on|off|up|down|before|after|above|below|over|under|all|some|only|or|more|most|until|if|he|she|was|were|will|might)\b|n['’]t\b|[<>?]|-(?=\d)/gi;
-/** With one of these, or with two numbers, the order of the words matters: "from npm to pnpm". */
-const DIRECTED = /\b(?:from|than|over|instead|before|after|then|not|replac\w+|depends?|calls?|blocks?)\b|\d\D+\d/i;
+const ARTICLE = /^(?:a|an|the)$/;
 
-/** Equal for texts that differ only in letter case, punctuation, word endings, small words and harmless order. */
+/**
+ * Equal for texts that differ only in articles, the case and endings of plain words, and the marks that end a clause.
+ * Any other word or sign may turn the claim round, and so may their order.
+ */
 function claimOf(text: string): string {
-  const { words, fillers } = termsOf(text);
-  const ordered = DIRECTED.test(text) ? words : words.toSorted();
-  const polar = (text.match(POLAR) ?? []).map((word) => word.toLowerCase().replace(/n['’]t|cannot/, "not"));
-  return words.length === 0 ? fillers.join(" ") || text : `${ordered.join(" ")}|${polar.join(" ")}`;
+  const pieces = text
+    .trim()
+    .split(/\s+/)
+    .map((piece) => piece.replace(/(?<=.)[.,;!]$/, ""));
+  return pieces
+    .map((piece) => (/^\p{L}+$/u.test(piece) && piece !== "A" ? piece.toLowerCase() : piece))
+    .filter((piece) => !ARTICLE.test(piece))
+    .map(stemOf)
+    .join(" ");
 }
 
-/** "Likes tea" is another fact for each subject. "Staging needs the VPN" names its own, so its label may vary. */
+/** "Likes tea" is another fact for each subject. "Staging needs the VPN" opens with its own, so its label may vary. */
 function isAboutSame(a: Said, b: Said): boolean {
-  const namesSubject = ({ subject }: Said): boolean => {
-    const held = termsOf(a.text).words;
-    return termsOf(subject).words.some((word) => held.includes(word));
-  };
-  return a.subject.toLowerCase() === b.subject.toLowerCase() || namesSubject(a) || namesSubject(b);
+  if (a.subject.toLowerCase() === b.subject.toLowerCase()) return true;
+  const opening = termsOf(a.text).words.slice(0, 2);
+  return !leansOnSubject(a.text) && termsOf(`${a.subject} ${b.subject}`).words.some((word) => opening.includes(word));
 }
 
 export function isCopy(a: Said, b: Said): boolean {

@@ -21,6 +21,7 @@ describe("where nobody said what replaces what", () => {
       "staging database port",
     ],
     ["Mira lives in Porto.", "Mira now lives in Ghent.", "where does Mira live?"],
+    ["Deploys go to Heroku.", "Deploys now go to Fly, in production and staging.", "where do deploys go?"],
     ["We use npm.", "We moved from npm to pnpm.", "do we use npm?"],
     ["The site is hosted on Heroku.", "Dropped Heroku, and everything runs on Fly.", "where is the site hosted?"],
   ])("%s gives way to: %s", async (earlier, later, query) => {
@@ -41,6 +42,9 @@ describe("where nobody said what replaces what", () => {
       "Changed the scrape interval to 5 seconds in the sandbox.",
       "scrape interval",
     ],
+    ["We use npm.", "We have not moved from npm to pnpm.", "do we use npm?"],
+    ["Dana is allergic to peanuts.", "Dana is allergic to raw shellfish.", "what is Dana allergic to?"],
+    [["Prefers tea.", "Dana"], ["Prefers black coffee now.", "Sam"], "prefers"],
     ["Receipts are sent with Mailgun.", "The newsletter has moved off Mailgun.", "what sends receipts?"],
     [["Lives in Porto.", "Ann"], ["Lives in Ghent.", "Bob"], "where does Ann live?"],
     [["Lives in Porto.", "Ann"], ["Lives in Ghent.", "Bob"], "who lives in Porto?"],
@@ -58,6 +62,33 @@ describe("where nobody said what replaces what", () => {
     expect(await first("what was the upload limit in January 2026?")).toBe(limits[0]);
   });
 
+  test("a correction counts within one session too", async () => {
+    const agent = as(testNode());
+    const said = [
+      "The API runs on port 3000.",
+      "The API now runs on port 8080.",
+      "Tests are run with jest.",
+      "We switched from jest to vitest for tests.",
+      "The database is Postgres 14.",
+      "The database was upgraded to Postgres 16.",
+      "Deploys go to Heroku.",
+      "Deploys now go to Fly.",
+    ];
+    for (const text of said) await agent.remember({ text });
+    expect(texts(await agent.recall({ query: "how are tests run?" }))[0]).toBe(said[3]);
+    expect(texts(await agent.recall({ query: "which database?" }))[0]).toBe(said[5]);
+  });
+
+  test("mending a typo in an old note does not mark the change after it as outdated", async () => {
+    const agent = await noted("The nightly build strats at 02:00.", "The nightly build now starts at 04:30.");
+    await agent.revise({ id: (await agent.list()).results[1].id, text: "The nightly build starts at 02:00." });
+    expect((await agent.recall({ query: "nightly build" })).results.map(({ newer }) => newer)).toEqual([
+      undefined,
+      undefined,
+    ]);
+    expect((await agent.review()).groups).toEqual([]);
+  });
+
   test("a filter is never passed to bring a later note", async () => {
     const agent = await noted(["The site is hosted on Heroku.", "site"], ["Dropped Heroku.", "bills"]);
     expect(texts(await agent.recall({ query: "site", about: "site" }))).toHaveLength(1);
@@ -66,17 +97,21 @@ describe("where nobody said what replaces what", () => {
 
 describe("copies", () => {
   test("take one place, and the latest lists the others", async () => {
-    const copies = [
-      "Staging deploys need the VPN.",
-      "staging deploys need a VPN",
-      "Deploying to staging needs the VPN!",
-    ];
+    const copies = ["Staging deploys need the VPN.", "staging deploys need a VPN", "The staging deploy needs VPN!"];
     const { results } = await (await noted(...copies, "The VPN is run by IT.")).recall({ query: "staging VPN" });
     expect(results).toMatchObject([{ text: copies[2], copies: [{ at: expect.stringContaining("-02-") }, {}] }, {}]);
   });
 
   test.each([
     ["Guests are allowed.", "Guests are not allowed."],
+    ["Guests report to hosts.", "Hosts report to guests."],
+    ["Guests are for the plan.", "Guests are against the plan."],
+    ["Guests retry if status == 500", "Guests retry if status != 500"],
+    ["Guests run git branch -d", "Guests run git branch -D"],
+    [
+      ["Needs the guests VPN.", "guests"],
+      ["Needs the guests VPN.", "billing"],
+    ],
     ["Guests get caching turned on.", "Guests get caching turned off."],
     ["Guests moved from Slack to Teams.", "Guests moved from Teams to Slack."],
     [

@@ -1,3 +1,4 @@
+import type { Candidate } from "../index/scope.js";
 import { SIGNS } from "../ranking/weights.js";
 import { isNumber, type Note, type Topic } from "./note.js";
 import { areSiblings } from "./sibling.js";
@@ -33,6 +34,7 @@ export function resemblance({ earlier, later, likeness = 0 }: Pair): number {
 /** Whether the later note seems to state anew what the earlier one says about `topic`. */
 export function follows(pair: Pair, topic: Topic, enough = SIGNS.enough): boolean {
   const { earlier, later } = pair;
+  if (later.keepsOld) return false;
   let [asked, kept] = [0, 0];
   for (const [term, weight] of topic) {
     if (earlier.terms.has(term)) asked += weight;
@@ -40,4 +42,9 @@ export function follows(pair: Pair, topic: Topic, enough = SIGNS.enough): boolea
   }
   const onTopic = asked === 0 ? 0 : kept / asked;
   return resemblance(pair) + SIGNS.onTopic * onTopic >= enough && !areSiblings(earlier, later, topic);
+}
+
+/** True if `later` is so only by a revision, such as a mended typo, of a note that `earlier` had announced a change to. */
+export function isOnlyEdited(pair: Pair, earlier: Candidate, later: Candidate): boolean {
+  return later.at < earlier.at && pair.earlier.announces && !pair.later.announces;
 }

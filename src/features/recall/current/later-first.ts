@@ -5,15 +5,13 @@ import { findPosting } from "../index/posting.js";
 import type { Candidate } from "../index/scope.js";
 import type { Evidence } from "../ranking/rank.js";
 import { type Ranked, SUCCESSOR_LEAD, scale } from "../ranking/ranked.js";
-import type { Weights } from "../ranking/weights.js";
+import { SIGNS, type Weights } from "../ranking/weights.js";
 import { TRACE_WORDS } from "../words/trace.js";
-import { follows } from "./follows.js";
+import { follows, isOnlyEdited } from "./follows.js";
 import { isNumber, type Note, noteOf } from "./note.js";
 
 /** How many of the best results are compared with each other. */
 const COMPARED = 10;
-/** Above this, a memory is a turn of a conversation, where saying more about a thing takes nothing back. */
-const MOST_COHERENCE = 0.5;
 
 export interface Inference {
   evidence: Evidence;
@@ -41,11 +39,7 @@ export function withLaterFirst(ranked: Ranked[], { evidence, vectors, weights, l
   const [best] = ranked;
   if (!best || query.isOnlyPeriod) return ranked;
   const least = weights.compared * best.score;
-  const compared = ranked
-    .slice(0, COMPARED)
-    .filter(
-      ({ candidate, coherence, score }) => isStatement(candidate) && coherence <= MOST_COHERENCE && score >= least,
-    );
+  const compared = ranked.slice(0, COMPARED).filter(({ candidate, score }) => isStatement(candidate) && score >= least);
   const notes = new Map<number, Note>();
   const noteFor = ({ ref, subject }: Candidate): Note => {
     if (!notes.has(ref)) notes.set(ref, noteOf(textOf(ref), subject));
@@ -64,11 +58,13 @@ export function withLaterFirst(ranked: Ranked[], { evidence, vectors, weights, l
     particulars.some(
       ({ postings }) => findPosting(postings, a.ref) !== undefined && findPosting(postings, b.ref) === undefined,
     );
-  const isFollowedBy = (a: Candidate, b: Candidate): boolean =>
-    a.log === b.log &&
-    latestFirst(b, a) < 0 &&
-    (noteFor(b).announces || query.isAboutPast || !isSingledOut(a, b)) &&
-    follows({ earlier: noteFor(a), later: noteFor(b), likeness: vectors?.between(a.ref, b.ref) }, topic);
+  const enough = SIGNS.enough + SIGNS.inTalk * best.coherence;
+  const isFollowedBy = (a: Candidate, b: Candidate): boolean => {
+    if (a.log !== b.log || latestFirst(b, a) >= 0) return false;
+    const pair = { earlier: noteFor(a), later: noteFor(b), likeness: vectors?.between(a.ref, b.ref) };
+    if (!follows(pair, topic, enough) || isOnlyEdited(pair, a, b)) return false;
+    return pair.later.announces || query.isAboutPast || !isSingledOut(a, b);
+  };
 
   // "We dropped Heroku" may share no word with the query. It names what the best hit says.
   const all = [...ranked];

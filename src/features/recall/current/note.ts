@@ -19,6 +19,10 @@ export interface Note {
   leaves: string[][];
   /** What it says has moved, if it opens with that: "the newsletter has moved off Postmark". */
   mover: string[];
+  /** Its text does not say whom it is about. */
+  leansOnSubject: boolean;
+  /** It adds to what was known, or denies a change. */
+  keepsOld: boolean;
   /** It tells of something that happened. */
   narrates: boolean;
 }
@@ -33,9 +37,17 @@ const CHANGE =
   /\b(?:now|nowadays|no longer|any ?more|instead|from (?:now|here) on|as of|(?:up|down) from|from today|cutover|(?:is|are) gone|rewrote|taken over|took over|(?:mov|switch|migrat|replac|chang|upgrad|downgrad|bump|rais|lower|increas|reduc|extend|shorten|renam|dropp|retir|deprecat|stopp|cancell?|revert|reschedul|supersed|port|uninstall|decommission|updat)ed|moves|switches|replaces|correction|jetzt|nicht mehr|ahora|ya no|maintenant|désormais|agora)\b/gi;
 const MOVER = /^([^.,;:]{1,60}?) (?:mov|switch|migrat|chang|upgrad)ed\b/i;
 const NARRATION = /\b(?:was|were|got|had|failed|broke|crashed|fixed|arrived|yesterday|today)\b/i;
+const NO_CHANGE =
+  /\b(?:also|as well|in addition)\b|\btoo\.|(?:\bnot|\bnever|n['’]t) (?:yet |been |be )*(?:mov|switch|migrat|replac|chang|upgrad|dropp)/i;
+/** One can be allergic to many things at once, so a second is no change unless it says so. */
+const MANY_AT_ONCE = /\b(?:allerg|intoleran|likes|loves|enjoys|dislikes|hates|speaks|knows|supports|accepts)/i;
+const NO_SUBJECT =
+  /^\W*(?:i|my|he|she|they|his|her|their|it|(?:the )?user|is|was|has|prefers|likes|dislikes|loves|lives|works|wants|needs|uses|eats|drinks)\b/i;
 const PREPOSITIONS = new Set("on in for of to at from over with under".split(" "));
 
 export const isNumber = (term: string): boolean => /^\d+$/.test(term);
+
+export const leansOnSubject = (text: string): boolean => NO_SUBJECT.test(text.slice(0, READ_CHARS));
 
 export function noteOf(text: string, subject: string): Note {
   const start = text.slice(0, READ_CHARS);
@@ -52,6 +64,7 @@ export function noteOf(text: string, subject: string): Note {
     if (/[.,;:!?]$/.test(piece)) lead = ".";
   }
   const leaves = leftBehindTerms(start);
+  const announces = rest !== start || leaves.length > 0;
   const mover = termsOf(MOVER.exec(start)?.[1] ?? "").words;
   return {
     leaves,
@@ -60,7 +73,9 @@ export function noteOf(text: string, subject: string): Note {
     words,
     terms: new Set(words.map(({ term }) => term)),
     subject,
-    announces: rest !== start || leaves.length > 0,
+    announces,
+    leansOnSubject: leansOnSubject(start),
+    keepsOld: NO_CHANGE.test(start) || (!announces && MANY_AT_ONCE.test(start)),
   };
 }
 

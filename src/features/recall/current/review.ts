@@ -7,7 +7,7 @@ import type { Candidate } from "../index/scope.js";
 import type { RecallParts } from "../parts.js";
 import { SIGNS } from "../ranking/weights.js";
 import { isCopy } from "./copies.js";
-import { follows } from "./follows.js";
+import { follows, isOnlyEdited } from "./follows.js";
 import { isStatement } from "./later-first.js";
 import { leadingWords } from "./note.js";
 import { type Similar, similarRecords } from "./similar.js";
@@ -51,6 +51,7 @@ export class Review {
     const isOutdated = (other: Similar): boolean =>
       isStatement(candidate) &&
       isStatement(other.candidate) &&
+      !isOnlyEdited(other, other.candidate, candidate) &&
       follows(other, leadingWords(other.earlier), SIGNS.enoughUnasked);
     this.add("duplicate", ref, copies);
     this.add(

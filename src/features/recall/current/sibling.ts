@@ -11,6 +11,8 @@ const SIDELINES = termsOf(
   "staging sandbox lab canary preview demo prototype spike trial experiment toy proposal rfc draft",
 ).words;
 
+const MAIN_LINES = termsOf("production prod everywhere").words;
+
 /** Whether `other` has a word of its own where `note` has the one at `place`. */
 function hasRival(note: Note, place: number, other: Note): boolean {
   const isNew = (word: Word | undefined): boolean => word !== undefined && !note.terms.has(word.term);
@@ -43,6 +45,9 @@ function departs(note: Note, other: Note, topic: Topic): boolean {
 }
 
 export function areSiblings(earlier: Note, later: Note, topic: Topic): boolean {
-  const isAside = SIDELINES.some((term) => later.terms.has(term) && !earlier.terms.has(term) && !topic.has(term));
+  if (earlier.subject !== later.subject && earlier.leansOnSubject && later.leansOnSubject) return true;
+  const isAside =
+    !MAIN_LINES.some((term) => later.terms.has(term)) &&
+    SIDELINES.some((term) => later.terms.has(term) && !earlier.terms.has(term) && !topic.has(term));
   return isAside || departs(earlier, later, topic) || departs(later, earlier, topic);
 }

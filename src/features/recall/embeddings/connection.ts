@@ -49,11 +49,14 @@ export class EmbedderConnection {
    * A document is one that is being written, and a write waits less than a query, and never for a model to load.
    */
   async embedPromptly(provider: Provider, text: string, role: Role): Promise<Float32Array> {
-    const loadingMs = (await this.embedderFor(provider)).loadingMs?.() ?? 0;
-    const deadlineMs = role === "query" ? Math.max(LIMITS.queryEmbeddingMs, loadingMs) : LIMITS.similarEmbeddingMs;
+    const embedder = await this.embedderFor(provider);
+    const deadlineMs = role === "query" ? LIMITS.queryEmbeddingMs : LIMITS.similarEmbeddingMs;
     const work = this.embed(provider, [text], { role, isAwaited: false });
-    const vectors = await within(this.clock, deadlineMs, work);
-    if (!vectors?.[0]) throw new EmbedderHung(deadlineMs);
+    const soon = await within(this.clock, deadlineMs, work);
+    // Only now is it known whether the model had to be started.
+    const loadingMs = soon || role === "document" ? 0 : (embedder.loadingMs?.() ?? 0);
+    const vectors = loadingMs > 0 ? await within(this.clock, loadingMs, work) : soon;
+    if (!vectors?.[0]) throw new EmbedderHung(deadlineMs + loadingMs);
     return vectors[0];
   }
 

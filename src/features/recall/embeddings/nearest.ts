@@ -26,6 +26,9 @@ const BLOCK_ROWS = 50_000;
 /** Each look at the table may add a small block, and rows since deleted stay in theirs. Past this many, all is read again. */
 const SMALL_BLOCKS = 2000;
 
+const VECTORS_OF = `SELECT json_group_array(v.ref), CAST(group_concat(v.vector, '') AS BLOB)
+  FROM json_each(?) j CROSS JOIN vectors v INDEXED BY vectors_by_ref ON v.ref = j.value WHERE v.space = ?`;
+
 /** A record's chunks lie together. This keeps the best of them, in place. */
 function bestOfEachRun({ refs, values }: Scores): Scores {
   let kept = 0;
@@ -55,15 +58,14 @@ export class NearestVectors {
       for (const ref of scope.keep([...batch.keys()])) nominees.push(ref);
       if (nominees.length >= wanted / 2) break;
     }
-    const rows = this.store
-      .sql<[number, Buffer]>(
-        `SELECT v.ref, v.vector FROM json_each(?) j CROSS JOIN vectors v INDEXED BY vectors_by_ref
-         ON v.ref = j.value WHERE v.space = ?`,
-      )
-      .raw()
-      .all(JSON.stringify(nominees), space);
+    // One buffer for all: making one for each row would take longer than the cosines.
+    const [refs, bytes] =
+      this.store.values<[string, Buffer | null]>(VECTORS_OF).get(JSON.stringify(nominees), space) ?? [];
     const best = new Map<number, number>();
-    for (const [ref, vector] of rows) best.set(ref, Math.max(best.get(ref) ?? -1, cosine(query, vector)));
+    const stored = bytes ? new Int8Array(bytes.buffer, bytes.byteOffset, bytes.length) : new Int8Array();
+    for (const [row, ref] of (JSON.parse(refs ?? "[]") as number[]).entries()) {
+      best.set(ref, Math.max(best.get(ref) ?? -1, cosine(query, stored, row * query.length)));
+    }
     return [...best]
       .map(([ref, closest]) => ({ ref, cosine: closest }))
       .sort((a, b) => b.cosine - a.cosine)

@@ -33,12 +33,12 @@ export function signsOf(vector: Float32Array): Buffer {
   return signs;
 }
 
-/** `query` has length 1. */
-export function cosine(query: Float32Array, stored: Buffer): number {
+/** With the stored vector at `offset`. `query` has length 1. */
+export function cosine(query: Float32Array, stored: Int8Array, offset: number): number {
   let product = 0;
   let squares = 0;
   for (let place = 0; place < query.length; place++) {
-    const value = ((stored[place] as number) << 24) >> 24;
+    const value = stored[offset + place] as number;
     product += value * (query[place] as number);
     squares += value * value;
   }

@@ -49,7 +49,7 @@ export const WEIGHTS = {
 
 /**
  * Whether a later note follows an earlier one. The signs are added to how alike the two are, from 0 to 1, by their
- * words or their vectors. They were chosen on notes other than those that docs/recall.md calls held out.
+ * words or their vectors. docs/current-facts.md says what they were chosen on.
  */
 export const SIGNS = {
   /** The later note has the words of the query that the earlier has. */
@@ -64,6 +64,8 @@ export const SIGNS = {
   sameSubject: 0.1,
   /** So a restatement must be over half alike, and an announcement a quarter. */
   enough: 1,
+  /** So much more is needed in a conversation, where saying more about a thing seldom takes anything back. */
+  inTalk: 0.5,
   /** `review` has no query to say what a note is about, and asks for a little more. */
   enoughUnasked: 1.15,
 };

@@ -63,18 +63,18 @@ export function deniedIn(text: string): string[] {
   return [...denials].flatMap(([, rest = ""]) => termsOf(rest).words[0] ?? []);
 }
 
-const PAST_TENSE = /\b(?:was|were|did|had|[a-z]{2,}ed)\b/;
+const PAST_TENSE = /\b(?:was|were|did|had)\b|^\W*(?:who|what|which \w+) [a-z]{2,}ed\b/;
 const PRESENT_TENSE = /\b(?:is|are|do|does|must|should|can|need|needs|now|currently|still)\b/;
 /** These say so by themselves. "Before" and "old" do only in the past tense: compare "what runs before a deploy?". */
 const ONLY_PAST =
-  /(?<!\b(?:is|are|be|being|get|gets) (?:\w+ )?)\b(?:we|i|you|they|he|she|it|that|what|who|which) used to\b|\bused to be\b|\bdid\b.*\buse to\b|\b(?:previously|formerly|originally|initially|in the past|at first|start(?:ed)? out|back (?:then|in|when))\b/;
-const MAY_BE_PAST = /\b(?:before|prior to|until|old|earlier|previous|former|original|initial|first|used to)\b/;
+  /(?<!\b(?:is|are|be|being|get|gets) (?:\w+ )?)\b(?:we|i|you|they|he|she|it|that|what|who|which) used to\b|\bused to be\b|\bdid\b.*\buse to\b|\b(?:previously|formerly|originally|initially|in the past|at first|start(?:ed)? out|back then)\b/;
+const MAY_BE_PAST = /\b(?:before|prior to|until|old|earlier|previous|former|original|initial|first)\b/;
 
 function isAboutPast(lower: string, namesPastTime: boolean): boolean {
   if (ONLY_PAST.test(lower)) return true;
   if (PRESENT_TENSE.test(lower)) return false;
   return (
-    /\b(?:previous|former|original|old)\b/.test(lower) ||
+    /\b(?:previous|former)\b|^(?:the |our )?(?:old|original)\b/.test(lower) ||
     ((namesPastTime || MAY_BE_PAST.test(lower)) && PAST_TENSE.test(lower))
   );
 }
@@ -98,6 +98,12 @@ export function parseQuery(text: string, time: QueryTime, language: QueryLanguag
   const lower = flattened(text);
   const period = periodIn(text, time);
   const idle = new Set(termsOf(`${period?.phrase ?? ""} ${FRAME.exec(lower)?.[0] ?? ""}`).words);
+  const wholes: Query["wholes"] = new Map(
+    text
+      .match(/\b\d{1,3}(?:,\d{3})+\b/g)
+      ?.flatMap((number) => number.split(",").map((piece) => [piece, number.replaceAll(",", "")])),
+  );
+  const topics = words.map((word) => wholes.get(word) ?? word);
   const quoted = /["“`]([^"”`]{3,})["”`]/.exec(text)?.[1];
   const phrase = flattened(quoted ?? text)
     .trim()
@@ -112,14 +118,10 @@ export function parseQuery(text: string, time: QueryTime, language: QueryLanguag
         ...(words.length > 0 ? namesIn(text) : fillers),
       ]),
     ].slice(0, LIMITS.queryTerms),
-    isTopic: (term) => (words.length === 0 || words.includes(term)) && !idle.has(term),
+    isTopic: (term) => (words.length === 0 || topics.includes(term)) && !idle.has(term),
     words,
     typed: typedByTerm(text),
-    wholes: new Map(
-      text
-        .match(/\b\d{1,3}(?:,\d{3})+\b/g)
-        ?.flatMap((number) => number.split(",").map((piece) => [piece, number.replaceAll(",", "")])),
-    ),
+    wholes,
     language,
     denied: deniedIn(text)[0],
     isAboutPast: isAboutPast(lower, period !== undefined && period.until <= time.nowMs),

@@ -32,13 +32,15 @@ export class LocalModel implements Embedder {
   private line: Promise<Line> | undefined;
   private requests = 0;
   private isLoaded = false;
+  /** When this process last started the model's, which may not have written its address yet. */
+  private startedAt: number | undefined;
 
   constructor(private readonly options: LocalOptions) {}
 
   /** A one-shot command often finds the model cold, and would otherwise never use it. */
   loadingMs(): number {
     if (this.isLoaded) return 0;
-    const startedAt = readAddress(this.options.home)?.startedAt ?? Date.now();
+    const startedAt = this.startedAt ?? readAddress(this.options.home)?.startedAt ?? 0;
     return Math.max(0, LIMITS.modelLoadMs - Math.abs(Date.now() - startedAt));
   }
 
@@ -107,6 +109,7 @@ export class LocalModel implements Embedder {
     socket.on("close", () => {
       this.line = undefined;
       this.isLoaded = false;
+      this.startedAt = undefined;
       for (const settle of line.waiting.values()) settle();
     });
     // Whoever waits for an answer holds a deadline's timer, and that keeps this process alive.
@@ -119,6 +122,7 @@ export class LocalModel implements Embedder {
     const script = createRequire(import.meta.url).resolve("#model-process");
     const options = { cwd: dirname(script), detached: true, stdio: "ignore", windowsHide: true } as const;
     const child = spawn(process.execPath, [script, home, String(idleMs)], options);
+    this.startedAt = Date.now();
     let failure: string | undefined;
     child.on("error", (error) => (failure = error.message));
     // It ends with 0 if another was quicker.
