@@ -14,6 +14,16 @@ const sqliteAddon = {
   },
 };
 
+/** Few queries need the other languages, so they stay in files of their own. */
+const LANGUAGES = ["stemmers", "stop-words"];
+const languagesApart = {
+  name: "languages-apart",
+  setup({ onResolve }) {
+    const filter = new RegExp(`^\\./(${LANGUAGES.join("|")})\\.js$`);
+    onResolve({ filter }, ({ path }) => ({ path: path.replace(/js$/, "cjs"), external: true }));
+  },
+};
+
 /** Loading compiled code costs by the size of the script, so the commands that agents wait for get smaller ones. */
 const OWN_SCRIPTS = [
   { commands: ["remember", "recall", "preflight", "brief"], files: ["remember", "recall", "preflight"] },
@@ -39,7 +49,7 @@ async function buildScript(shared, name, plugins) {
     entryNames: `${name}-[hash]`,
     format: "cjs",
     external: [...shared.external, "*.node"],
-    plugins: [sqliteAddon, ...plugins],
+    plugins: [sqliteAddon, languagesApart, ...plugins],
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "__bundleUrl" },
     banner: { js: '(function (require, __bundleUrl) {"use strict";' },
@@ -59,6 +69,15 @@ async function buildScript(shared, name, plugins) {
 /** Returns the files that went into it. */
 export async function buildCommand(shared) {
   const whole = await buildScript(shared, "command", []);
+  await build({
+    ...shared,
+    entryPoints: LANGUAGES.map((name) => `src/features/recall/words/${name}.ts`),
+    outdir: "dist",
+    outExtension: { ".js": ".cjs" },
+    format: "cjs",
+    minify: true,
+    charset: "utf8",
+  });
   const own = {};
   for (const { commands, files } of OWN_SCRIPTS) {
     const { file } = await buildScript(shared, "part", [onlyCommands(files)]);

@@ -1,3 +1,4 @@
+import { LIMITS } from "../../limits.js";
 import type { Filters } from "../../records/filters.js";
 import { Replacements } from "../../records/replacements.js";
 import { Likeness } from "./embeddings/likeness.js";
@@ -6,12 +7,23 @@ import { Scope } from "./index/scope.js";
 import { TermLookup } from "./index/term-lookup.js";
 import type { RecallParts } from "./parts.js";
 import { type Answer, hitsFor, Search, type SearchRequest } from "./search.js";
+import { termsOf } from "./words/terms.js";
 
 export interface RecallRequest extends Omit<SearchRequest, "scope" | "meaning"> {
   logs: readonly number[];
   filters: Filters;
   /** With it the ranking is hybrid. */
   meaning?: QueryVector | undefined;
+}
+
+export function holdsEveryWord({ store }: RecallParts, logs: readonly number[], text: string): boolean {
+  if (logs.length === 0) return false;
+  return store.read(() => {
+    const index = new TermLookup(store, logs);
+    return termsOf(text)
+      .words.slice(0, LIMITS.queryTerms)
+      .every((word) => index.holdsAny([word]));
+  });
 }
 
 /** The best records for a query, best first. Call it inside one `store.read`. */

@@ -1,14 +1,13 @@
 import type { Candidate } from "../index/scope.js";
 import { SIGNS } from "../ranking/weights.js";
-import { isNumber, type Note, type Topic } from "./note.js";
+import type { Note, Topic } from "./note.js";
 import { areSiblings } from "./sibling.js";
 
 function shareIn(terms: readonly string[], other: Note): number {
-  return terms.length === 0 ? 0 : terms.filter((term) => other.terms.has(term)).length / terms.length;
+  let held = 0;
+  for (const term of terms) if (other.terms.has(term)) held++;
+  return held === 0 ? 0 : held / terms.length;
 }
-
-/** A number is a value, and is expected to differ. */
-const wordsOf = ({ terms }: Note): string[] => [...terms].filter((term) => !isNumber(term));
 
 export interface Pair {
   earlier: Note;
@@ -19,7 +18,7 @@ export interface Pair {
 
 /** How much the later note looks like news of what the earlier one says, whatever was asked. A copy has 1 or more. */
 export function resemblance({ earlier, later, likeness = 0 }: Pair): number {
-  const wording = Math.sqrt(shareIn(wordsOf(earlier), later) * shareIn(wordsOf(later), earlier));
+  const wording = Math.sqrt(shareIn(earlier.wording, later) * shareIn(later.wording, earlier));
   // That something else has left Postmark says nothing of what still uses it.
   const isSameMover = later.mover.length === 0 || shareIn(later.mover, earlier) > 0;
   const namesOld = isSameMover && later.leaves.some((name) => shareIn(name, earlier) === 1);

@@ -12,6 +12,8 @@ import { isNumber, type Note, noteOf } from "./note.js";
 
 /** How many of the best results are compared with each other. */
 const COMPARED = 10;
+/** A fact gives its value early, so only so many of its first words may have been given up. */
+const NAMES_SOUGHT = 12;
 
 export interface Inference {
   evidence: Evidence;
@@ -68,7 +70,7 @@ export function withLaterFirst(ranked: Ranked[], { evidence, vectors, weights, l
 
   // "We dropped Heroku" may share no word with the query. It names what the best hit says.
   const all = [...ranked];
-  for (const candidate of compared[0] === best ? leaving([...noteFor(best.candidate).terms]) : []) {
+  for (const candidate of compared[0] === best ? leaving(noteFor(best.candidate).wording.slice(0, NAMES_SOUGHT)) : []) {
     const known = ranked.find(
       (entry) => entry.candidate.ref === candidate.ref || entry.copies?.some(({ ref }) => ref === candidate.ref),
     );

@@ -12,6 +12,8 @@ export interface Note {
   /** In order, without stop words and words of change. */
   words: Word[];
   terms: ReadonlySet<string>;
+  /** Its terms without the numbers, which are values and are expected to differ. */
+  wording: string[];
   subject: string;
   /** It says that something has changed. */
   announces: boolean;
@@ -65,13 +67,15 @@ export function noteOf(text: string, subject: string): Note {
   }
   const leaves = leftBehindTerms(start);
   const announces = rest !== start || leaves.length > 0;
+  const terms = new Set(words.map(({ term }) => term));
   const mover = termsOf(MOVER.exec(start)?.[1] ?? "").words;
   return {
     leaves,
     mover,
     narrates: NARRATION.test(start),
     words,
-    terms: new Set(words.map(({ term }) => term)),
+    terms,
+    wording: [...terms].filter((term) => !isNumber(term)),
     subject,
     announces,
     leansOnSubject: leansOnSubject(start),

@@ -17,7 +17,7 @@ import { MODES } from "../embeddings/meaning.js";
 import type { RecallParts } from "../parts.js";
 import type { Explanation } from "../ranking/explanation.js";
 import { MATCHES } from "../ranking/match.js";
-import { recallRecords } from "../recall.js";
+import { holdsEveryWord, recallRecords } from "../recall.js";
 import type { Found } from "../search.js";
 import { languageOf } from "../words/language.js";
 import { withoutNames } from "../words/names.js";
@@ -103,7 +103,7 @@ export const recall = operation({
     const topic = (): string => (isWhole ? text : withoutNames(parts.store, logs, text));
     const asked = { text: topic, logs, mode: input.mode, local: caller.local === true };
     const { meaning, notice } = await parts.embeddings.meaning.of(asked);
-    const language = await languageOf(text);
+    const language = await languageOf(text, () => holdsEveryWord(parts, logs, text));
     const mode = meaning ? (input.mode ?? "hybrid") : "text";
     return reading(call, workspaces, input, (nowMs) => {
       const filters = filtersOf(call, input, nowMs);
