@@ -87,7 +87,7 @@ test("a new kind with one operation takes one folder, one line in the registry a
 
   expect(await desktop.json("get", typed.id)).toMatchObject({ kind: "bookmark", text: "The write-ahead log" });
   expect((await desktop.json("history", typed.id)).versions).toMatchObject([{ text: "The write-ahead log" }]);
-  expect((await desktop.json("audit")).results).toContainEqual(
+  expect((await desktop.json("audit")).entries).toContainEqual(
     expect.objectContaining({ kind: "bookmark", about: "https://sqlite.org/wal.html" }),
   );
   await desktop.json("rebuild");

@@ -43,7 +43,7 @@ export const ZONE_LEAD_MS = DAY_MS / 2;
 const PERIOD_PART = 0.3;
 /** The less of the query the best text match covers, the more the vectors count, up to the inverse of this. */
 const LEAST_COVERAGE = 0.25;
-/** A neighbour's vector says less of a memory than its words do. */
+/** A neighbour's vector says less of a memory than its words do, and less again unless it is among the closest. */
 const LENT_MEANING = 0.5;
 /** How many of the best matches others are compared with. */
 const MODELS = 3;
@@ -202,7 +202,7 @@ export function rank(evidence: Evidence, weights: Weights): Ranked[] {
       borrowed += most - kept;
     });
     let meaning = meaningOf(member.ref);
-    for (const { ref, share } of lenders) meaning += LENT_MEANING * share * meaningOf(ref);
+    for (const { ref, share } of lenders) meaning += LENT_MEANING * share * (closeness.get(ref) ?? 0) * meaningOf(ref);
     if (!member.isHit && text + borrowed === 0 && (meaning === 0 || lenders.length === 0)) continue;
 
     const held = text > 0 ? pairs.filter((pair) => trace.marks.includes(pair.marks)) : [];
