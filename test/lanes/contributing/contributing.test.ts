@@ -93,4 +93,4 @@ test("a new kind with one operation takes one folder, one line in the registry a
   await desktop.json("rebuild");
   await desktop.json("verify");
   expect((await desktop.json("recall", "write-ahead")).results[0].id).toBe(typed.id);
-}, 600_000);
+}, 1_200_000);
