@@ -57,8 +57,11 @@ const SECTIONS: Record<BriefList, { heading: string; noun: string; command: stri
   memories: { heading: "Recent Memories", noun: "memories", command: "recall QUERY" },
 };
 
-/** Stored text is quoted or indented, so that none of it can pass for one of the brief's own headings. */
-function renderItem(list: BriefList, { id, name, text, agent, changedAt }: BriefItem): string {
+/**
+ * Stored text is quoted or indented, so that none of it can pass for one of the brief's own headings. A server of
+ * release 1 sends no `changedAt`.
+ */
+function renderItem(list: BriefList, { id, name, text, agent, at, changedAt = at }: BriefItem): string {
   const lines = text
     .trimEnd()
     .split(/\r\n|[\r\n\u2028\u2029]/)
