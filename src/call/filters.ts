@@ -26,6 +26,6 @@ export function nearMisses(
   workspaces: readonly Workspace[],
   filters: Filters,
 ): { notice?: string } {
-  const logs = workspaces.flatMap((workspace) => parts.records.logOf(workspace) ?? []);
+  const logs = parts.records.logsOf(workspaces);
   return about === undefined ? noticeOf(letterCaseNotice(parts.store, logs, filters)) : {};
 }

@@ -117,6 +117,10 @@ export class Records {
     return this.store.values<[number]>("SELECT id FROM logs WHERE workspace = ?").get(workspace)?.[0];
   }
 
+  logsOf(workspaces: readonly Workspace[]): number[] {
+    return [...new Set(workspaces)].flatMap((workspace) => this.logOf(workspace) ?? []);
+  }
+
   row<K extends RecordKind>(log: number | undefined, id: RecordId, kind: K): RecordRow<K> | undefined {
     const values = this.store.values<RecordValues<K>>(BY_ID).get(log, id, kind);
     return values && rowOf(values);

@@ -66,6 +66,11 @@ export class Replacements {
     return replacers;
   }
 
+  /** `isNamed` is `IS_NAMED`, where the caller has read it. It spares a query for most records. */
+  isReplaced({ ref, isNamed = true }: { ref: number; isNamed?: boolean }): boolean {
+    return isNamed && this.replacersOf(ref).length > 0;
+  }
+
   /** The current records at the ends of the chains that replace this one, latest first. */
   currentOf(ref: number): Statement[] {
     const reached = new Map(this.replacersOf(ref).map((replacer) => [replacer.ref, replacer]));

@@ -28,7 +28,7 @@ export function findRepeat(
     if (shown?.content?.text !== text || record.agent !== agent || record.session !== session) continue;
     const { content } = shown;
     if (content.subject !== subject || isExpired(content, nowMs)) continue;
-    if (new Replacements(store, nowMs).replacersOf(record.ref).length === 0) return { record, shown, content };
+    if (!new Replacements(store, nowMs).isReplaced(record)) return { record, shown, content };
   }
   return undefined;
 }

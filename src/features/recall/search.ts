@@ -104,12 +104,13 @@ export class Search {
     const { scope, limit, meaning, weights = WEIGHTS } = request;
     const evidence = this.gather(request);
     const { query, terms } = evidence;
-    const scored =
+    const scored = bestFirst(
       meaning && request.isSemantic
         ? byCosine(scope, meaning.nearest.slice(0, hitsFor(limit)))
-        : rank(evidence, weights);
-    const hits = bestFirst(scored).slice(0, 1);
-    const current = bestFirst(withReplacements(scored, this.replacements, scope, query, request.past === true));
+        : rank(evidence, weights),
+    );
+    const hits = scored.slice(0, 1);
+    const current = withReplacements(scored, this.replacements, scope, query, request.past === true);
     const distinct = withoutCopies(current, (candidate) => this.saidBy(candidate));
     const leaving = (words: readonly string[]): Candidate[] => this.leaving(words, scope);
     const inferred = withLaterFirst(distinct, { evidence, vectors: meaning?.likeness, weights, leaving });
@@ -175,16 +176,16 @@ export class Search {
     if (refs.size > MOST_LEAVING) return [];
     return scope
       .candidates([...refs])
-      .filter(({ ref, isNamed }) => !isNamed || this.replacements.replacersOf(ref).length === 0)
+      .filter((candidate) => !this.replacements.isReplaced(candidate))
       .sort(latestFirst)
       .slice(0, LEAVING_READ);
   }
 
   /** Undefined for a memory with more to show than its text: a conflict, or that it was replaced. */
-  private saidBy({ ref, subject, isNamed }: Candidate): Said | undefined {
-    const record = this.load(ref);
-    if (record.conflicts.length > 0 || (isNamed && this.replacements.replacersOf(ref).length > 0)) return undefined;
-    return { text: listingOf(record)?.text ?? "", subject };
+  private saidBy(candidate: Candidate): Said | undefined {
+    const record = this.load(candidate.ref);
+    if (record.conflicts.length > 0 || this.replacements.isReplaced(candidate)) return undefined;
+    return { text: listingOf(record)?.text ?? "", subject: candidate.subject };
   }
 
   private load(ref: number): RecordState {

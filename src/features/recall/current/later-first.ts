@@ -4,11 +4,12 @@ import type { Likeness } from "../embeddings/likeness.js";
 import { findPosting } from "../index/posting.js";
 import type { Candidate } from "../index/scope.js";
 import type { Evidence } from "../ranking/rank.js";
-import { type Ranked, SUCCESSOR_LEAD, scale } from "../ranking/ranked.js";
+import { broughtIn, liftAbove, type Ranked } from "../ranking/ranked.js";
 import { SIGNS, type Weights } from "../ranking/weights.js";
+import { isNumber } from "../words/terms.js";
 import { TRACE_WORDS } from "../words/trace.js";
 import { follows, isOnlyEdited } from "./follows.js";
-import { isNumber, type Note, noteOf } from "./note.js";
+import { type Note, noteOf } from "./note.js";
 
 /** How many of the best results are compared with each other. */
 const COMPARED = 10;
@@ -26,10 +27,6 @@ export interface Inference {
 /** A fact by itself. A long text holds many, and one later note does not make it outdated. */
 export function isStatement({ kind, trace }: Candidate): boolean {
   return kind === MEMORY && trace.length <= TRACE_WORDS;
-}
-
-function liftAbove(entry: Ranked, { score }: Ranked): void {
-  if (entry.score <= score) scale(entry, "later", (SUCCESSOR_LEAD * score) / entry.score);
 }
 
 /**
@@ -76,7 +73,7 @@ export function withLaterFirst(ranked: Ranked[], { evidence, vectors, weights, l
     );
     if ((known && compared.includes(known)) || !isStatement(candidate) || !isFollowedBy(best.candidate, candidate))
       continue;
-    const entry = known ?? { candidate, score: least, parts: { related: least }, factors: {}, coherence: 0 };
+    const entry = known ?? broughtIn(candidate, least);
     compared.push(entry);
     if (!known) all.push(entry);
   }
@@ -91,12 +88,12 @@ export function withLaterFirst(ranked: Ranked[], { evidence, vectors, weights, l
     const later = followers.get(entry) as Ranked[];
     if (later[0]) entry.newer = later[0].candidate;
     const held = later.find((other) => !isTooLate(other));
-    if (held) liftAbove(held, entry);
+    if (held) liftAbove(held, entry.score, "later");
   }
   // Without a time, the past is what came before the current fact.
   if (isTooLate(best) && (query.period || !best.newer)) {
     const before = latest.find((entry) => followers.get(entry)?.includes(best) && !(query.period && isTooLate(entry)));
-    if (before) liftAbove(before, best);
+    if (before) liftAbove(before, best.score, "later");
   }
   return all;
 }

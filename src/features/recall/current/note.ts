@@ -1,4 +1,4 @@
-import { leftBehindTerms, termsOf } from "../words/terms.js";
+import { isNumber, leftBehindTerms, termsOf } from "../words/terms.js";
 
 /** A word of a note, with the small word just before it. */
 export interface Word {
@@ -46,8 +46,6 @@ const MANY_AT_ONCE = /\b(?:allerg|intoleran|likes|loves|enjoys|dislikes|hates|sp
 const NO_SUBJECT =
   /^\W*(?:i|my|he|she|they|his|her|their|it|(?:the )?user|is|was|has|prefers|likes|dislikes|loves|lives|works|wants|needs|uses|eats|drinks)\b/i;
 const PREPOSITIONS = new Set("on in for of to at from over with under".split(" "));
-
-export const isNumber = (term: string): boolean => /^\d+$/.test(term);
 
 export const leansOnSubject = (text: string): boolean => NO_SUBJECT.test(text.slice(0, READ_CHARS));
 

@@ -42,7 +42,8 @@ class Results {
 
 /**
  * A hit on a replaced memory brings its replacement, even if that shares no word with the query, and leaves. With
- * `keepsPast` it stays below. For a question about the past, what held then leads.
+ * `keepsPast` it stays below. For a question about the past, what held then leads. `ranked` is best
+ * first, and so is the result.
  */
 export function withReplacements(
   ranked: Ranked[],
@@ -53,10 +54,9 @@ export function withReplacements(
 ): Ranked[] {
   if (!isAboutPast && !keepsPast && !ranked.some(({ candidate }) => candidate.isNamed)) return ranked;
   const results = new Results(ranked, scope);
-  const best = isAboutPast || keepsPast ? bestFirst(ranked).slice(0, LOOKED_BACK_FROM) : [];
+  const best = isAboutPast || keepsPast ? ranked.slice(0, LOOKED_BACK_FROM) : [];
   for (const { candidate, score } of best.filter((entry) => entry.candidate.kind === MEMORY)) {
-    const isCurrent = replacements.replacersOf(candidate.ref).length === 0;
-    const isTooLate = isAboutPast && (period ? candidate.at >= period.until : isCurrent);
+    const isTooLate = isAboutPast && (period ? candidate.at >= period.until : !replacements.isReplaced(candidate));
     results.raise(replacements.namedBy(candidate.ref), isTooLate ? score * SUCCESSOR_LEAD : score / SUCCESSOR_LEAD);
   }
   if (isAboutPast) {
@@ -66,5 +66,5 @@ export function withReplacements(
     const replaced = results.bringCurrent(replacements, SUCCESSOR_LEAD);
     for (const ref of keepsPast ? [] : replaced) results.entries.delete(ref);
   }
-  return [...results.entries.values()];
+  return bestFirst([...results.entries.values()]);
 }

@@ -33,12 +33,8 @@ export class Review {
 
   /** Call it inside one `store.read`. */
   look(candidate: Candidate): void {
-    const { ref, subject, isNamed } = candidate;
-    if (
-      this.grouped.has(ref) ||
-      (isNamed && new Replacements(this.parts.store, this.nowMs).replacersOf(ref).length > 0)
-    )
-      return;
+    const { ref, subject } = candidate;
+    if (this.grouped.has(ref) || new Replacements(this.parts.store, this.nowMs).isReplaced(candidate)) return;
     const record = this.parts.records.load(ref);
     const text = record && listingOf(record)?.text;
     if (!text) return;

@@ -89,10 +89,7 @@ export function similarRecords(
   const replacements = new Replacements(store, nowMs);
   return nominees
     .map((candidate) => ({ candidate, promise: promiseOf(candidate) }))
-    .filter(
-      ({ candidate: { ref, isNamed }, promise }) =>
-        promise >= LEAST_SIMILAR && !(isNamed && replacements.replacersOf(ref).length > 0),
-    )
+    .filter(({ candidate, promise }) => promise >= LEAST_SIMILAR && !replacements.isReplaced(candidate))
     .sort((a, b) => b.promise - a.promise || inTie(a.candidate, b.candidate))
     .slice(0, READ)
     .map(({ candidate }): Similar => {

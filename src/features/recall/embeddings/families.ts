@@ -10,7 +10,7 @@ export interface Usage {
 const PLAIN: Usage = { query: "", document: "", pooling: "mean" };
 const SEARCHING = "Represent this sentence for searching relevant passages: ";
 
-/** From each family's model card. The first that fits counts. */
+/** The first that fits counts. None of these has been tried with its real model. */
 const FAMILIES: [name: RegExp, usage: Partial<Usage>][] = [
   [/e5-(?:small|base|large)(?!.*instruct)/, { query: "query: ", document: "passage: " }],
   [/nomic-embed-text|modernbert-embed/, { query: "search_query: ", document: "search_document: " }],

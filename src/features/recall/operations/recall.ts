@@ -4,10 +4,8 @@ import * as fields from "../../../call/fields.js";
 import { filtersOf, nearMisses } from "../../../call/filters.js";
 import { noticeOf } from "../../../call/freshness.js";
 import { operation } from "../../../call/operation.js";
-import type { Uses } from "../../../call/parts.js";
 import { type Infer, memoryShape } from "../../../call/shapes.js";
 import { LIMITS } from "../../../limits.js";
-import type { Workspace } from "../../../names.js";
 import { Replacements } from "../../../records/replacements.js";
 import { type Memory, memoryOf } from "../../../records/report.js";
 import { type ReadParts, reading } from "../../guard/reading.js";
@@ -64,10 +62,6 @@ function recalledOf(found: Found, replacements: Replacements, isExplained: boole
   return recalled;
 }
 
-function logsOf({ parts }: Call<Uses<"records">>, workspaces: readonly Workspace[]): number[] {
-  return [...new Set(workspaces)].flatMap((workspace) => parts.records.logOf(workspace) ?? []);
-}
-
 export const recall = operation({
   summary: "Find the memories, decisions and documents that answer a question",
   access: "read",
@@ -97,7 +91,7 @@ export const recall = operation({
     const { parts, caller } = call;
     const { query: text, limit, budget, past } = input;
     const workspaces = call.workspaces(input.also);
-    const logs = logsOf(call, workspaces);
+    const logs = parts.records.logsOf(workspaces);
     // Semantic recall has no words to go by, and a confined caller must learn of no other subject.
     const isWhole = input.mode === "semantic" || call.about !== undefined;
     const topic = (): string => (isWhole ? text : withoutNames(parts.store, logs, text));
@@ -111,7 +105,7 @@ export const recall = operation({
         isConfined: call.about !== undefined,
         text,
         language,
-        logs: logsOf(call, workspaces),
+        logs: parts.records.logsOf(workspaces),
         filters,
         limit,
         past,

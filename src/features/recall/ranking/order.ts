@@ -1,7 +1,7 @@
 import { DECISION } from "../../decisions/kinds.js";
 import type { Candidate } from "../index/scope.js";
 import { DuplicateGroups } from "../words/trace.js";
-import { bestFirst, bring, type Ranked, SUCCESSOR_LEAD, scale } from "./ranked.js";
+import { bestFirst, bring, liftAbove, type Ranked, scale } from "./ranked.js";
 import type { Weights } from "./weights.js";
 
 /** The best `limit`, after each near-duplicate of a better result has given way. */
@@ -61,8 +61,7 @@ export function withSuccessors(
     const older = entries.get(decision.ref) as Ranked;
     const { score } = older;
     for (const candidate of successors) {
-      const newer = bring(entries, candidate, score);
-      if (newer.score <= score) scale(newer, "supersession", (SUCCESSOR_LEAD * score) / newer.score);
+      liftAbove(bring(entries, candidate, score), score, "supersession");
     }
     if (successors.length > 0) scale(older, "supersession", 1 - weights.superseded);
   }

@@ -31,15 +31,19 @@ export function scale(ranked: Ranked, factor: Factor, by: number): void {
   ranked.score *= by;
 }
 
-/** The candidate's entry. One that the query did not find enters with this score. */
+/** Puts an entry just above a score, unless it is there already. */
+export function liftAbove(entry: Ranked, score: number, factor: Factor): void {
+  if (entry.score <= score) scale(entry, factor, (SUCCESSOR_LEAD * score) / entry.score);
+}
+
+/** The entry of a candidate that the query did not find. */
+export function broughtIn(candidate: Candidate, score: number): Ranked {
+  return { candidate, score, parts: { related: score }, factors: {}, coherence: 0 };
+}
+
+/** The candidate's entry. If it has none, it enters with this score. */
 export function bring(entries: Map<number, Ranked>, candidate: Candidate, score: number): Ranked {
-  const entry = entries.get(candidate.ref) ?? {
-    candidate,
-    score,
-    parts: { related: score },
-    factors: {},
-    coherence: 0,
-  };
+  const entry = entries.get(candidate.ref) ?? broughtIn(candidate, score);
   entries.set(candidate.ref, entry);
   return entry;
 }

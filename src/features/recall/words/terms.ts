@@ -50,6 +50,8 @@ export function plain(text: string): string {
   return normalized(bare, "NFC").replace(/[ßæœøłđı’]/gi, (letter) => UNACCENTED[letter.toLowerCase()] ?? letter);
 }
 
+export const isNumber = (term: string): boolean => /^\d+$/.test(term);
+
 export const TERMS_VERSION = 2;
 
 /** A word of this many letters may be a compound. */
@@ -71,7 +73,7 @@ export const leftFormOf = (term: string): string => `+${term}`;
 export function leftBehindTerms(text: string): string[][] {
   return leftBehindIn(text)
     .map((name) => termsOf(name).words)
-    .filter((words) => words.some((word) => !/^\d+$/.test(word)));
+    .filter((words) => words.some((word) => !isNumber(word)));
 }
 
 /** Other spellings of a text's numbers and signs: 12,500 as 12500, v2.10.1 as 2.10.1, and emoji such as ⚠️. */

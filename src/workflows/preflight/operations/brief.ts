@@ -78,7 +78,7 @@ function currentMemories(
       record,
     );
   const replacements = new Replacements(store, nowMs);
-  return all.filter(({ ref }) => replacements.replacersOf(ref).length === 0).slice(0, limit);
+  return all.filter((record) => !replacements.isReplaced(record)).slice(0, limit);
 }
 
 function itemOf(record: RecordState, replacements: Replacements): BriefItem {
@@ -161,7 +161,8 @@ export const brief = operation({
       const nowMs = parts.clock.now();
       const log = parts.records.logOf(workspace) ?? 0;
       const pins: Filters = { kind: "memory", pinned: true, current: true };
-      const toItem = (record: RecordState): BriefItem => itemOf(record, new Replacements(parts.store, nowMs));
+      const replacements = new Replacements(parts.store, nowMs);
+      const toItem = (record: RecordState): BriefItem => itemOf(record, replacements);
       const pinned = currentMemories(parts, log, pins, MOST.pinned, nowMs).map(toItem);
       const memories = currentMemories(
         parts,
