@@ -11,7 +11,7 @@ import {
   type Workspace,
   workspaceName,
 } from "../names.js";
-import { refuseSecrets } from "../records/secrets.js";
+import { type Rules, refuseSecrets } from "../records/secrets/secrets.js";
 import { lists } from "../roster/grant.js";
 import { AUTO_WORKSPACE } from "./auto-workspace.js";
 import { confinedTo, type Scope } from "./scope.js";
@@ -145,8 +145,8 @@ export class Call<Parts = unknown> {
     throw confinedTo(this.about, "Use that subject, or leave it out.");
   }
 
-  refuseSecrets(value: unknown, isAllowed: boolean | undefined): void {
-    if (!isAllowed || this.caller.scope?.refusesSecrets) refuseSecrets(value);
+  refuseSecrets(value: unknown, isAllowed: boolean | undefined, rules?: Rules): void {
+    if (!isAllowed || this.caller.scope?.refusesSecrets) refuseSecrets(value, rules);
   }
 
   private named(subject: string | undefined): string | undefined {

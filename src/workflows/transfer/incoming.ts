@@ -13,7 +13,8 @@ import { LIMITS } from "../../limits.js";
 import { type Author, agentName, foldName, isPlaceholder, type Workspace } from "../../names.js";
 import { ContentKeys, essenceOf, isContentKey } from "./content-keys.js";
 import { type Fields, isSkip, nestingFault } from "./formats/entry.js";
-import { ownRecord } from "./formats/own-record.js";
+import type { Rules } from "../../records/secrets/secrets.js";
+import { isExported, ownRecord } from "./formats/own-record.js";
 import { type Head, name, type Recreation, recordId } from "./incoming-state.js";
 import { PORTABLE_KINDS } from "./portable-kinds.js";
 
@@ -86,6 +87,7 @@ export class Intake {
     this.call.refuseSecrets(
       [recreation, ...recreation.rivals].map((head) => head.content),
       this.allowSecret,
+      "export",
     );
     return { recreation };
   }
@@ -93,7 +95,8 @@ export class Intake {
   private memory(given: Fields): Incoming {
     const input = parseInput(memorySchema, given);
     const { author, subject } = this.memoryAuthor(input);
-    const memory = this.newMemory(input, subject);
+    const rules = isExported(given) ? "export" : "all";
+    const memory = this.newMemory(input, subject, rules);
     // One end user must not learn of another's memories, or block them, by naming their ids.
     const ownId = this.call.about === undefined ? input.id : undefined;
     const key = input.key ?? input.id ?? this.keys.next(essenceOf(given));
@@ -103,16 +106,16 @@ export class Intake {
     }
     const rivals = (input.rivals ?? []).map((rival): Head => {
       const head = this.memoryAuthor({ ...input, ...rival });
-      return { author: head.author, content: contentOf(this.newMemory(rival, head.subject), this.nowMs) };
+      return { author: head.author, content: contentOf(this.newMemory(rival, head.subject, rules), this.nowMs) };
     });
     const updatedBy = input.updatedBy && this.memoryAuthor({ ...input, agent: input.updatedBy }).author.agent;
     const content = contentOf(memory, this.nowMs);
     return { recreation: { kind: MEMORY, id, author, content, updatedBy: updatedBy || undefined, rivals } };
   }
 
-  private newMemory(input: z.output<z.ZodObject<typeof memoryContent>>, subject: string): NewMemory {
+  private newMemory(input: z.output<z.ZodObject<typeof memoryContent>>, subject: string, rules: Rules): NewMemory {
     const { text, tags, meta, pinned, at, expiresAt } = input;
-    this.call.refuseSecrets([text, subject, tags, meta], this.allowSecret);
+    this.call.refuseSecrets([text, subject, tags, meta], this.allowSecret, rules);
     const expiresInMs = expiresAt === undefined ? undefined : expiresAt - this.nowMs;
     // Lists print `changedAt` for every memory. A confined caller's ids are not kept, so it can name none.
     const changedAt = input.changedAt === at ? undefined : input.changedAt;

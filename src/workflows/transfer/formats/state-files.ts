@@ -4,7 +4,7 @@ import { documentPath, foldPath } from "../../../features/documents/path.js";
 import { isJsonObject } from "../../../json.js";
 import { LIMITS } from "../../../limits.js";
 import { agentName } from "../../../names.js";
-import { refuseSecrets } from "../../../records/secrets.js";
+import { refuseSecrets } from "../../../records/secrets/secrets.js";
 import { type Fields, isBlank } from "./entry.js";
 import { filesOf, type Source, type SourceFile } from "./source.js";
 import { openText } from "./text.js";
