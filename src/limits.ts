@@ -249,6 +249,18 @@ export const LIMITS = {
   closedObligationsKept: 1000,
   noteBytes: 4 * KIB,
 
+  // Episodes
+  episodeLifeMs: 90 * DAY_MS,
+  /** What an episode keeps of a prompt and of an answer, and how many of the changed files it names. */
+  episodeAskedChars: 800,
+  episodeAnsweredChars: 1600,
+  episodeFiles: 20,
+  sessionsListed: 200,
+  /** For one prompt: how much of it is looked at, and the most that is recalled. */
+  promptChars: 2000,
+  promptMatches: 3,
+  promptTokens: 400,
+
   // Preflight and brief
   /** Items a section, in the text and in the lists. */
   preflightShown: 5,

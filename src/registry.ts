@@ -3,6 +3,7 @@
 export { default as changes } from "./features/changes/feature.js";
 export { default as decisions } from "./features/decisions/feature.js";
 export { default as documents } from "./features/documents/feature.js";
+export { default as episodes } from "./features/episodes/feature.js";
 export { default as fleet } from "./features/fleet/feature.js";
 export { default as guard } from "./features/guard/feature.js";
 export { default as maintenance } from "./features/maintenance/feature.js";

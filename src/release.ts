@@ -9,6 +9,7 @@ export const CAPABILITIES = {
   "slow-links": "may never catch up over a slow link",
   visitors: "cannot say when its edges last called, or which release they run",
   replaces: "serves a replaced memory as current",
+  episodes: "serves an episode as a plain memory",
 } as const;
 
 export type Capability = keyof typeof CAPABILITIES;

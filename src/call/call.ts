@@ -45,7 +45,12 @@ export interface Origin {
 type Field = keyof Identity;
 
 /** The ways in which models name the person that they work for. */
-const THE_USER = /^(the |my |current )?user$|^me$/i;
+const THE_USER = /^(the |my |current )?user(('s)?[ _-]preferences?)?$|^(me|myself|my preferences)$/i;
+
+/** Whether a subject names the person who is `user`. */
+export function isAboutUser(subject: string, user: string): boolean {
+  return THE_USER.test(subject.trim()) || foldName(subject) === foldName(user);
+}
 
 function identityRequired(given: Identity, missing: readonly Field[]): FleetmemError {
   const described = missing.map((field) =>
@@ -102,7 +107,8 @@ export class Call<Parts = unknown> {
   }
 
   maySee(workspace: string): boolean {
-    return lists(this.caller.scope?.workspaces?.map(foldName) ?? null, workspace);
+    const { scope } = this.caller;
+    return lists(scope?.workspaces?.map(foldName) ?? null, workspace) && !scope?.spared?.includes(workspace);
   }
 
   agent(): Agent {
@@ -171,11 +177,13 @@ export class Call<Parts = unknown> {
       );
     }
     if (this.maySee(workspace)) return workspace;
-    const allowed = this.caller.scope?.workspaces?.join(", ");
+    const { workspaces, spared } = this.caller.scope ?? {};
     throw new FleetmemError(
       "forbidden",
       `This caller may not use the workspace "${workspace}".`,
-      `Use one of: ${allowed}.`,
+      spared?.includes(workspace)
+        ? "It is personal. Only a token that names it with --workspace reaches it."
+        : `Use one of: ${workspaces?.join(", ")}.`,
     );
   }
 }

@@ -4,6 +4,7 @@ import { isJsonObject } from "../json.js";
 import { Call, type Caller } from "./call.js";
 import { parseInput } from "./input.js";
 import type { Operation } from "./operation.js";
+import { withoutPersonal } from "./personal.js";
 import { type NoticeParts, withWriteNotice } from "./write-notice.js";
 
 function authorise(name: string, operation: Operation, { scope }: Caller): void {
@@ -51,7 +52,7 @@ export async function dispatch<Parts extends NoticeParts>(
   // A write checks under its lock. A read of files that were replaced would be stale for ever, and not say so.
   if (operation.access !== "write") parts.store.requireCurrent();
   refuseSubjectOnRead(operation, input);
-  const call = new Call(parts, caller, { request: { operation: name, input } });
+  const call = new Call(parts, withoutPersonal(parts, caller), { request: { operation: name, input } });
   const result = await operation.run(call, parseInput(operation.input, input, operation.keepsBlanks));
   return operation.access === "write" ? withWriteNotice(call, result as object) : result;
 }

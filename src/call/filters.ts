@@ -1,4 +1,4 @@
-import { agentName, type Workspace } from "../names.js";
+import { agentName, sessionName, type Workspace } from "../names.js";
 import type { Filters } from "../records/filters.js";
 import type { Call } from "./call.js";
 import type { FilterInput } from "./fields.js";
@@ -13,7 +13,9 @@ export function filtersOf(call: Call, input: FilterInput, nowMs: number): Filter
     about: input.about === undefined ? call.about : call.subject(input.about),
     by: input.by === undefined ? undefined : agentName(input.by),
     tags: input.tag?.length ? input.tag : undefined,
-    kind: call.about === undefined ? input.kind : "memory",
+    kind: call.about === undefined && input.kind !== "episode" ? input.kind : "memory",
+    episodes: input.kind === undefined ? undefined : input.kind === "episode",
+    session: input.inSession === undefined ? undefined : sessionName(input.inSession),
     since: input.since === undefined ? undefined : parseTimeOrAgo(input.since, nowMs, "start"),
     until: input.until === undefined ? undefined : parseTimeOrAgo(input.until, nowMs, "end"),
     pinned: input.pinned || undefined,

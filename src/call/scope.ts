@@ -5,6 +5,10 @@ import { foldName, isPlaceholder, subjectName } from "../names.js";
 export interface Scope {
   /** Null for all. */
   workspaces: readonly string[] | null;
+  /** "All" then leaves out the personal workspaces: the bearer of a token may be anyone. */
+  sparesPersonal?: boolean | undefined;
+  /** Those workspaces, as they are when the call starts. */
+  spared?: readonly string[] | undefined;
   readOnly?: boolean | undefined;
   /** The one subject that the caller may read and write. */
   about?: string | undefined;
@@ -36,6 +40,7 @@ export function narrowed(held: Scope | undefined, asked: Partial<Scope> | undefi
   const wanted = asked?.workspaces?.map(foldName);
   return {
     workspaces: held?.workspaces?.filter((name) => wanted?.includes(name) ?? true) ?? wanted ?? null,
+    sparesPersonal: held?.sparesPersonal,
     readOnly: held?.readOnly || asked?.readOnly,
     about,
     refusesSecrets: held?.refusesSecrets || asked?.refusesSecrets,

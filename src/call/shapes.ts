@@ -16,7 +16,7 @@ export type Infer<Build extends () => z.ZodType | z.ZodRawShape> =
     ? z.infer<z.ZodObject<Fields>>
     : z.infer<ReturnType<Build>>;
 
-export function memoryShape(): Shape<Memory> {
+export function memoryShape(): Shape<Omit<Memory, "episode">> & { episode: z.ZodOptional<z.ZodLiteral<true>> } {
   const conflict = z.object({
     version: z.string(),
     text: z.string().nullable(),
@@ -44,6 +44,7 @@ export function memoryShape(): Shape<Memory> {
     conflicts: z.array(conflict),
     replaces: z.array(z.string()),
     replacedBy: z.string().nullable().describe("Set once it is no longer current"),
+    episode: z.literal(true).optional().describe("Set where it records one turn of a conversation"),
   };
 }
 

@@ -6,6 +6,7 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
     remember: async () => (await import("./commands/remember.js")).remember,
     recall: async () => (await import("./commands/recall.js")).recall,
     list: async () => (await import("./commands/list.js")).list,
+    sessions: async () => (await import("./commands/sessions.js")).sessions,
     get: async () => (await import("./commands/get.js")).get,
     history: async () => (await import("./commands/history.js")).history,
     revise: async () => (await import("./commands/revise.js")).revise,

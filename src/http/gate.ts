@@ -54,8 +54,13 @@ export class Gate {
   }
 }
 
-function scopeOf({ workspaces, readOnly, about }: Token): Scope {
-  return { workspaces, readOnly, about: about ?? undefined };
+function scopeOf({ workspaces, readOnly, about, role }: Token): Scope {
+  return {
+    workspaces,
+    sparesPersonal: workspaces === null && role !== "operator",
+    readOnly,
+    about: about ?? undefined,
+  };
 }
 
 /** The token gives the agent and the scope. A request may confine itself further, and can never widen them. */

@@ -34,7 +34,7 @@ export function memoryLine(
     .slice(0, COPIES_SHOWN)
     .map((copy) => `${shortId(copy.id)} (${copy.agent}, ${copy.at.slice(0, 10)})`);
   const marks = [
-    kind !== "memory" && kind,
+    memory.episode ? "a past turn, not a checked fact" : kind !== "memory" && kind,
     changedAt === at ? agent : memory.updatedBy,
     changedAt.slice(0, 10),
     workspace !== identity.workspace && `in ${workspace}`,

@@ -9,23 +9,24 @@ export type ExpirySettings = Pick<Settings, "retention" | "retention.expired">;
 
 /** A live put whose body this node holds. */
 export interface HeldPut {
-  content: { expiresAt?: number | undefined } | undefined;
+  content: { expiresAt?: number | undefined; episode?: true | undefined } | undefined;
   storedAt: number;
 }
 
-/** No memory that expires after this time is collected now. Undefined if none is. */
-export function expiryCutoff(settings: ExpirySettings, nowMs: number): number | undefined {
-  return settings["retention.expired"] === "collect" ? nowMs - settings.retention : undefined;
+/** No memory that expires after this time is collected now, episodes aside. */
+export function expiryCutoff(settings: ExpirySettings, nowMs: number): number {
+  return settings["retention.expired"] === "collect" ? nowMs - settings.retention : Number.MIN_SAFE_INTEGER;
 }
 
 /**
  * Whether to collect a memory, given its puts: several if it has a conflict. It can be renewed for one retention
- * window, which starts no sooner than it was stored, since its writer's clock may have been behind.
+ * window, which starts no sooner than it was stored, since its writer's clock may have been behind. An episode
+ * has no such window, and goes whatever the setting: nobody chose to keep it.
  */
 export function isCollectable(puts: readonly HeldPut[], settings: ExpirySettings, nowMs: number): boolean {
-  const cutoffMs = expiryCutoff(settings, nowMs);
-  if (cutoffMs === undefined || puts.length === 0) return false;
-  return puts.every(({ content, storedAt }) => Math.max(content?.expiresAt ?? Infinity, storedAt) <= cutoffMs);
+  const isDue = ({ content, storedAt }: HeldPut): boolean =>
+    Math.max(content?.expiresAt ?? Infinity, storedAt) <= (content?.episode ? nowMs : expiryCutoff(settings, nowMs));
+  return puts.length > 0 && puts.every(isDue);
 }
 
 /** A body that was collected for an expiry after this time went by a clock that was ahead, and is wanted again. */

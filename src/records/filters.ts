@@ -9,6 +9,10 @@ export interface Filters {
   /** A record must have them all. */
   tags?: readonly string[] | undefined;
   kind?: ListedKind | undefined;
+  /** True for episodes alone, and false for none. */
+  episodes?: boolean | undefined;
+  /** The session in which a record was first written. */
+  session?: string | undefined;
   /** Bounds on `at`, both inclusive. */
   since?: number | undefined;
   until?: number | undefined;
@@ -37,9 +41,11 @@ export function conditionOf(log: number, filters: Filters, nowMs: number): Condi
   else if (kind === KIND.memory) clauses.push(`+r.kind = ${kind}`);
   // The second term lets SQLite use the partial index that leaves memories out.
   else clauses.push(`r.kind = ${kind} AND r.kind <> ${KIND.memory}`);
+  if (filters.episodes !== undefined) clauses.push(filters.episodes ? "r.episode = 1" : "r.episode IS NULL");
   if (filters.pinned) clauses.push("r.pinned = 1");
   if (filters.current) add(`NOT ${IS_REPLACED_BY_LATER}`, nowMs);
   add("r.subject = ?", filters.about);
+  add("r.session = ?", filters.session);
   add("r.agent = ?", filters.by);
   add("r.at >= ?", filters.since);
   add("r.at <= ?", filters.until);

@@ -50,6 +50,8 @@ export interface Listing {
   changedAt: number | null;
   /** The ids of the records of its kind that it replaces. */
   replaces: readonly string[];
+  /** A memory that records one turn of a conversation, and that nobody chose to keep. */
+  isEpisode: boolean;
 }
 
 /** The number of a kind that lives in a workspace. Its type says what that kind's bodies hold. */

@@ -66,6 +66,7 @@ export function listingOf(record: RecordState): Listing | undefined {
     expiresAt: own.expiresAt ?? null,
     meta: own.meta,
     changedAt: own.changedAt ?? null,
+    isEpisode: own.isEpisode ?? false,
     replaces: own.replaces?.filter((id) => /^[0-9a-f]{32}$/.test(id)) ?? [],
   };
 }

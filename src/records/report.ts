@@ -39,6 +39,8 @@ export interface Memory {
   /** The ids of those that it replaces, and of the latest that replaces it. */
   replaces: string[];
   replacedBy: string | null;
+  /** Set where it records one turn of a conversation. */
+  episode?: true | undefined;
 }
 
 function conflictOf(kind: RecordKind, version: Version): Conflict {
@@ -63,7 +65,7 @@ export function memoryOf(record: RecordState, replacements: Replacements): Memor
   const latest = latestOf(record);
   if (!listing || !kind || !latest) return undefined;
   const at = isoTime(listing.at);
-  return {
+  const memory: Memory = {
     id: record.id,
     version: shownVersionOf(record) ?? latest.id,
     kind,
@@ -84,4 +86,6 @@ export function memoryOf(record: RecordState, replacements: Replacements): Memor
     replaces: [...listing.replaces],
     replacedBy: replacements.replacersOf(record.ref)[0]?.id ?? null,
   };
+  if (listing.isEpisode) memory.episode = true;
+  return memory;
 }

@@ -12,16 +12,17 @@ export interface TallyChange {
   sum: bigint;
 }
 
-export const RECORD_COLUMNS = "born, agent, session, live, subject, at, pinned, expires_at, checksum, changed_at";
+export const RECORD_COLUMNS =
+  "born, agent, session, live, subject, at, pinned, expires_at, checksum, changed_at, episode";
 
 /** A record's values for `RECORD_COLUMNS`. */
 export function columnsOf(record: RecordState, listing: Listing | undefined): unknown[] {
   const { born, agent, session } = record;
   const checksum =
     listing && record.kind === KIND.memory ? checksumOf(agent, session, listing.subject, listing.text) : null;
-  if (!listing) return [born, agent, session, 0, null, null, null, null, null, null];
-  const { subject, at, pinned, expiresAt, changedAt } = listing;
-  return [born, agent, session, 1, subject, at, Number(pinned), expiresAt, checksum, changedAt];
+  if (!listing) return [born, agent, session, 0, null, null, null, null, null, null, null];
+  const { subject, at, pinned, expiresAt, changedAt, isEpisode } = listing;
+  return [born, agent, session, 1, subject, at, Number(pinned), expiresAt, checksum, changedAt, isEpisode ? 1 : null];
 }
 
 /** Returns the new record's ref. */
@@ -30,12 +31,14 @@ export function insertRecord(
   { log, id, kind }: Pick<RecordRow, "log" | "id" | "kind">,
   columns: unknown[],
 ): number {
-  const insert = store.sql("INSERT INTO records VALUES (NULL, ?, unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  const insert = store.sql("INSERT INTO records VALUES (NULL, ?, unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
   return Number(insert.run(log, id, kind, ...columns).lastInsertRowid);
 }
 
 export function updateRecord(store: Store, ref: number, columns: unknown[]): void {
-  store.sql(`UPDATE records SET (${RECORD_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE ref = ?`).run(columns, ref);
+  store
+    .sql(`UPDATE records SET (${RECORD_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE ref = ?`)
+    .run(columns, ref);
 }
 
 export function deleteRecord(store: Store, ref: number): void {

@@ -1,9 +1,9 @@
 import type { Listing, RecordRow } from "./model.js";
 
-export type ViewEntry = Pick<RecordRow, "log" | "ref"> & Pick<Listing, "text" | "subject" | "tags">;
+export type ViewEntry = Pick<RecordRow, "log" | "ref"> & Pick<Listing, "text" | "subject" | "tags" | "isEpisode">;
 
-export function viewEntryOf({ log, ref }: RecordRow, { text, subject, tags }: Listing): ViewEntry {
-  return { log, ref, text, subject, tags };
+export function viewEntryOf({ log, ref }: RecordRow, { text, subject, tags, isEpisode }: Listing): ViewEntry {
+  return { log, ref, text, subject, tags, isEpisode };
 }
 
 /**

@@ -4,7 +4,7 @@ import { ACTION } from "../log/header.js";
 import type { Query } from "../log/postgres/database.js";
 import type { ExpiryMark } from "../log/postgres/frames.js";
 import { readContent } from "../records/content.js";
-import { type ExpirySettings, expiryCutoff, isCollectable, wantedAgainAfter } from "../records/expiry.js";
+import { type ExpirySettings, isCollectable, wantedAgainAfter } from "../records/expiry.js";
 import type { RelayParts } from "./parts.js";
 import { relayProjector } from "./projector.js";
 
@@ -51,10 +51,9 @@ export async function findExpired(
   settings: ExpirySettings,
   nowMs: number,
 ): Promise<{ memories: Memory[]; bodies: number }> {
-  const cutoffMs = expiryCutoff(settings, nowMs);
   const select = `SELECT ${MARK} FROM changes WHERE expires_at <= $1`;
   const due: ExpiryMark[] = [];
-  for (const page of pagesOf(cutoffMs === undefined ? [] : await query<Memory>(select, cutoffMs))) {
+  for (const page of pagesOf(await query<Memory>(select, nowMs))) {
     due.push(...(await duePuts(query, page, settings, nowMs)));
   }
   return { memories: [...new Map(due.map((put) => [`${put.log}/${put.record}`, put])).values()], bodies: due.length };

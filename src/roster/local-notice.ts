@@ -21,6 +21,9 @@ export function localNoticeOf(membership: Membership, workspace: Workspace): Loc
   const start = `The workspace "${workspace}" is local, so it does not sync`;
   const share = setCommand(workspace, "--no-local");
   const keep = `To keep it here without this notice, run ${setCommand(workspace, "--local")}.`;
+  if (reason === "personal") {
+    return { reason, message: `${start}: it is personal.`, hint: "It is never shared with the fleet." };
+  }
   if (reason === "chosen") {
     return { reason, message: `${start}: it was set to stay on this node.`, hint: `To share it, run ${share}.` };
   }
@@ -41,6 +44,7 @@ export function localNoticeOf(membership: Membership, workspace: Workspace): Loc
 export function localWarnings(membership: Membership, workspaces: readonly Workspace[]): string[] {
   return workspaces.flatMap((workspace) => {
     const notice = localNoticeOf(membership, workspace);
-    return notice && notice.reason !== "chosen" ? `${notice.message} ${notice.hint}` : [];
+    const isChosen = notice?.reason === "chosen" || notice?.reason === "personal";
+    return notice && !isChosen ? `${notice.message} ${notice.hint}` : [];
   });
 }

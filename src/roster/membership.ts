@@ -6,16 +6,16 @@ import { EMPTY_CHAIN, nextChain } from "../log/ids.js";
 import type { NodeKey } from "../log/keys.js";
 import type { SqliteFrames } from "../log/sqlite-frames.js";
 import { type Agent, type Author, type Chain, type Fingerprint, isSystemLog, type Workspace } from "../names.js";
-import { clearSetting, saveSetting, setting } from "../store/settings.js";
+import { clearSetting, type LocalCause, saveSetting, setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import { allowsWrite, type Grant, type Revocation, rosterLogOf } from "./grant.js";
 import { Roster } from "./roster.js";
 
 /**
  * Why a workspace stays on this node. `outside_grant`: the fleet would refuse it. `not_shared_yet`: the fleet would
- * take it, and nobody has said whether it should.
+ * take it, and nobody has said whether it should. `personal`: it holds what is its owner's alone, and is never shared.
  */
-export const LOCAL_REASONS = ["chosen", "outside_grant", "not_shared_yet"] as const;
+export const LOCAL_REASONS = ["chosen", "outside_grant", "not_shared_yet", "personal"] as const;
 export type LocalReason = (typeof LOCAL_REASONS)[number];
 
 /** This home's place in its fleet. A node that has joined none is the founder of its own. */
@@ -106,15 +106,51 @@ export class Membership {
   }
 
   /** `cause` is remembered, so that only a workspace which nobody chose to keep here is reported. */
-  keepLocal(workspace: Workspace, cause: "chosen" | "grant"): void {
+  keepLocal(workspace: Workspace, cause: LocalCause): void {
     this.store.write(() => {
       this.frames.setLocal(workspace, true);
-      saveSetting(this.store, `local/${workspace}`, cause);
+      if (!this.isPersonal(workspace)) saveSetting(this.store, `local/${workspace}`, cause);
+    });
+  }
+
+  isPersonal(workspace: Workspace): boolean {
+    return this.localCause(workspace) === "personal";
+  }
+
+  personalWorkspaces(): Workspace[] {
+    const query = `SELECT substr(key, 7) FROM settings WHERE key > 'local/' AND key < 'local0' AND value = '"personal"'`;
+    return this.store.values<[Workspace]>(query).all().flat();
+  }
+
+  /** Whether another node may hold some of the workspace. */
+  isInFleet(workspace: Workspace): boolean {
+    const head = this.frames.logOf(workspace);
+    if (!head?.position || head.local) return false;
+    return this.fleet() !== this.key.fingerprint || this.roster().members().length > 1;
+  }
+
+  /** For good. A workspace that others hold is refused: it would stop syncing, and what they have is not private. */
+  keepPersonal(workspace: Workspace): void {
+    if (this.isPersonal(workspace)) return;
+    this.store.write(() => {
+      if (!this.isInFleet(workspace)) return this.keepLocal(workspace, "personal");
+      throw new FleetmemError(
+        "forbidden",
+        `The fleet shares the workspace "${workspace}", so it cannot be personal.`,
+        "Give --personal another name.",
+      );
     });
   }
 
   share(workspace: Workspace): void {
     this.store.write(() => {
+      if (this.isPersonal(workspace)) {
+        throw new FleetmemError(
+          "forbidden",
+          `The workspace "${workspace}" is personal: it holds your prompts and preferences, and is never shared.`,
+          "To share something from it, remember that in another workspace.",
+        );
+      }
       if (!this.isShareable(workspace)) {
         throw new FleetmemError(
           "forbidden",
@@ -138,7 +174,7 @@ export class Membership {
   }
 
   /** Undefined where the cause is not on record, as for a workspace that release 1 made local. */
-  localCause(workspace: Workspace): "chosen" | "grant" | undefined {
+  localCause(workspace: Workspace): LocalCause | undefined {
     // No grant binds a founder.
     return setting(this.store, `local/${workspace}`) ?? (this.fleet() === this.key.fingerprint ? "chosen" : undefined);
   }
@@ -147,7 +183,8 @@ export class Membership {
   whyLocal(workspace: Workspace): LocalReason | null {
     const head = this.frames.logOf(workspace);
     if (!head?.local) return null;
-    if (this.localCause(workspace) === "chosen") return "chosen";
+    const cause = this.localCause(workspace);
+    if (cause === "chosen" || cause === "personal") return cause;
     // Every write asks, so only the frames since the last answer are checked, until the roster changes.
     this.roster();
     const basis = `${this.loaded?.chain}/${head.logId}`;

@@ -281,11 +281,23 @@ ALTER TABLE vector_spaces ADD COLUMN baseline REAL;
 INSERT OR REPLACE INTO settings SELECT 'reindexUpTo', CAST(ref AS TEXT) FROM records ORDER BY ref DESC LIMIT 1;
 `;
 
+const EPISODES = `
+-- 1 for an episode, else null. The text index and the vectors keep episodes apart: see recall/index/partition.ts.
+ALTER TABLE records ADD COLUMN episode INTEGER;
+CREATE INDEX records_episodes ON records (log, subject, at) WHERE episode = 1;
+ALTER TABLE text_traces ADD COLUMN episode INTEGER NOT NULL DEFAULT 0;
+
+-- Episodes that a newer peer sent were taken for plain memories.
+INSERT OR REPLACE INTO settings SELECT 'reindexUpTo', CAST(ref AS TEXT) FROM records
+WHERE EXISTS (SELECT 1 FROM bodies WHERE instr(bytes, CAST('"episode":true' AS BLOB))) ORDER BY ref DESC LIMIT 1;
+`;
+
 /** Migration n takes a database from version n to n + 1. A released migration is never edited. */
 export const MIGRATIONS: readonly string[] = [
   LOG + NODE + VIEWS + RECALL,
   PEERS_AND_UNREAD + ERASURE + FENCE,
   CURRENT_FACTS,
+  EPISODES,
 ];
 
 /** "fmem" */

@@ -9,6 +9,8 @@ interface LeaseHolder {
   renewedAt: number;
 }
 
+export type LocalCause = "chosen" | "personal" | "grant";
+
 /** What a node keeps about itself. workflows/config says which of these users may set, and how they type them. */
 export interface Settings {
   /** In milliseconds. */
@@ -76,8 +78,8 @@ export interface Settings {
   talliesMended: number;
   /** The reader (see `readerId`) that last tried the unread frames, and the last of them that it tried. */
   unreadTried: { release: string; seq: number } | null;
-  /** Why a workspace was made local: the user chose it, or the grant did not cover it. */
-  [workspace: `local/${string}`]: "chosen" | "grant" | undefined;
+  /** Why a workspace was made local: the user chose it, it is personal, or the grant did not cover it. */
+  [workspace: `local/${string}`]: LocalCause | undefined;
 }
 
 export const DEFAULTS: Settings = {

@@ -24,20 +24,24 @@ function summaryOf(result: Forgotten, isPurge: boolean, isDryRun: boolean): stri
 }
 
 export const forget = command<Forgotten>({
-  summary: "Forget a memory, or all about a subject, on every node",
+  summary: "Forget a memory, or all about a subject or from a session, on every node",
   kind: "write",
   args: { "[id]": RECORD_ID["<id>"] },
   options: {
     "--about <subject>": "Every memory about this subject, instead of one",
+    "--in-session <session>": "Every memory and episode from this session",
     "--purge": "Also erase the text for good, from snapshots too; works on documents and decisions",
-    "--dry-run": "With --about: only list what would go",
+    "--dry-run": "With --about or --in-session: only list what would go",
   },
   examples: ["forget 3f9c2a71", "forget 3f9c2a71 --purge", "forget --about customer-1042 --purge --dry-run"],
   async run(cli, input) {
-    if ((input.id === undefined) === (input.about === undefined) || (input.dryRun && input.id !== undefined)) {
+    if (
+      (input.id === undefined) === ((input.about ?? input.inSession) === undefined) ||
+      (input.dryRun && input.id !== undefined)
+    ) {
       throw new FleetmemError(
         "invalid_input",
-        "Give either an id, or --about with a subject. --dry-run goes with --about.",
+        "Give either an id, or --about with a subject, or --in-session. --dry-run does not go with an id.",
         "See `fleetmem forget --help`.",
       );
     }

@@ -37,6 +37,7 @@ export const recall = command({
     "--budget <tokens>": "Leave out results that would take the answer past this many tokens",
     "--mode <mode>": "text, semantic or hybrid (default: hybrid once there are embeddings)",
     "--past": "Also show memories that were replaced",
+    "--unasked": "Treat the query as a prompt: show only what clearly bears on it, as the prompt hook does",
     "--explain": "Say why each result ranked where it did",
     ...ALSO,
     ...FILTERS,

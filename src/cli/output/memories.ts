@@ -19,7 +19,7 @@ export function renderMemory(memory: Memory, ...remarks: (string | false | undef
   const { id, kind, subject, agent, at, tags, pinned, conflicts, changedAt = at, replacedBy } = memory;
   const heading = [
     style.cyan(shortId(id)),
-    kind !== "memory" && `[${kind}]`,
+    memory.episode ? "[episode]" : kind !== "memory" && `[${kind}]`,
     style.bold(subject),
     style.dim(
       changedAt === at ? `by ${agent}, ${timestamp(at)}` : `revised by ${memory.updatedBy}, ${timestamp(changedAt)}`,

@@ -35,9 +35,10 @@ export async function findExpired(parts: ExpiryParts, nowMs: number): Promise<{ 
   const { store, records, clock } = parts;
   const pace = pacer(clock);
   const cutoffMs = expiryCutoff(settingsOf(store), nowMs);
-  const query = "SELECT ref FROM records INDEXED BY records_expiring WHERE expires_at <= ?";
+  const query =
+    "SELECT ref FROM records INDEXED BY records_expiring WHERE expires_at <= ? AND (episode OR expires_at <= ?)";
   const found = { refs: [] as number[], bodies: 0 };
-  for (const [ref] of cutoffMs === undefined ? [] : store.values<[number]>(query).all(cutoffMs)) {
+  for (const [ref] of store.values<[number]>(query).all(nowMs, cutoffMs)) {
     const { length } = duePuts(parts, records.load(ref) as Memory | undefined, nowMs);
     if (length > 0) found.refs.push(ref);
     found.bodies += length;

@@ -33,6 +33,12 @@ export function liveAbout({ store, records }: AboutParts, workspace: Workspace, 
     .map(({ id }) => id);
 }
 
+/** Every memory that was first written in a session, also one that is forgotten or has expired. */
+export function writtenIn({ store, records }: AboutParts, workspace: Workspace, session: string): RecordId[] {
+  const query = `SELECT lower(hex(id)) FROM records WHERE log = ? AND session = ? AND +kind = ${MEMORY} ORDER BY born`;
+  return store.values<[RecordId]>(query).all(records.logOf(workspace), session).flat();
+}
+
 /**
  * Memories of a subject by their bodies, since no view lists what was forgotten. `table` says which to search: this
  * node's retired bodies, or all of a snapshot's.
@@ -66,7 +72,8 @@ export async function retainedAbout(
 }
 
 export interface Forgetting extends Keyed {
-  subject: string;
+  /** Undefined where the memories have a session in common instead. */
+  subject: string | undefined;
   purge: boolean;
 }
 
@@ -114,7 +121,7 @@ export async function forgetAll(
   const recognises = ([change]: readonly Change[]): boolean => {
     const record = change?.action === (purge ? ACTION.purge : ACTION.forget) && find(change.record);
     const subjects = record ? records.history(record).flatMap(({ content }) => content?.subject ?? []) : undefined;
-    return subjects !== undefined && (subjects.length === 0 || subjects.includes(subject));
+    return subjects !== undefined && (subject === undefined || subjects.length === 0 || subjects.includes(subject));
   };
 
   const frames: Committed[] = [];

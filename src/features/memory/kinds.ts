@@ -23,6 +23,7 @@ const schema = z.object({
   // Release 1 reads a body whatever these hold, and nodes must agree on what is readable.
   changedAt: epochMs.optional().catch(undefined),
   replaces: z.array(z.string()).optional().catch(undefined),
+  episode: z.literal(true).optional().catch(undefined),
 });
 
 export type MemoryContent = z.infer<typeof schema>;
@@ -39,7 +40,7 @@ export const memoryKind: KindDefinition<typeof MEMORY> = {
   noun: "a memory",
   schema,
   describe: ({ subject, text }) => ({ subject, text }),
-  listing: ({ at, tags, meta, pin, expiresAt, changedAt }, record) => ({
+  listing: ({ at, tags, meta, pin, expiresAt, changedAt, episode }, record) => ({
     at,
     tags,
     meta,
@@ -47,6 +48,7 @@ export const memoryKind: KindDefinition<typeof MEMORY> = {
     expiresAt,
     changedAt,
     replaces: replacedIds(record),
+    isEpisode: episode === true,
   }),
   isListed: true,
   isAmendable: true,

@@ -44,7 +44,8 @@ function sourceOf(store: Store, log: number, filters: Filters, nowMs: number): C
   const { sql, values } = conditionOf(log, filters, nowMs);
   const beyondOnePage = "SELECT 1 FROM tags WHERE log = ? AND tag = ? LIMIT 1 OFFSET ?";
   const rare = filters.tags?.find((tag) => !store.sql(beyondOnePage).get(log, tag, LIMITS.listResults));
-  if (rare === undefined) return { from: "records r", sql, values };
+  if (rare === undefined)
+    return { from: filters.episodes ? "records r INDEXED BY records_episodes" : "records r", sql, values };
   return {
     from: "tags g CROSS JOIN records r ON r.ref = g.ref",
     sql: `g.log = ? AND g.tag = ? AND ${sql}`,
@@ -54,9 +55,12 @@ function sourceOf(store: Store, log: number, filters: Filters, nowMs: number): C
 
 /** How many records a list with these filters has. */
 export function countListed({ store, records }: ListParts, log: number, filters: Filters, nowMs: number): number {
-  const { kind, ...others } = filters;
+  const { kind, episodes, ...others } = filters;
   const isAllMemories = kind === "memory" && Object.values(others).every((filter) => filter === undefined);
-  if (isAllMemories) return records.tally(log, nowMs).memories;
+  if (isAllMemories && !episodes) {
+    const leftOut = episodes === false ? countListed({ store, records }, log, { kind, episodes: true }, nowMs) : 0;
+    return records.tally(log, nowMs).memories - leftOut;
+  }
   const { from, sql, values } = sourceOf(store, log, filters, nowMs);
   return store.sql<{ count: number }>(`SELECT count(*) AS count FROM ${from} WHERE ${sql}`).get(values)?.count ?? 0;
 }

@@ -45,6 +45,7 @@ export interface NewMemory {
   at?: number | undefined;
   expiresInMs?: number | undefined;
   changedAt?: number | undefined;
+  episode?: boolean | undefined;
   /** Whole ids. */
   replaces?: readonly string[] | undefined;
   /** It then takes that one's place in the brief, unless `pin` says otherwise. A retry may find it changed. */

@@ -34,6 +34,7 @@ export function contentOf(memory: NewMemory, nowMs: number): MemoryContent {
   if (expiresInMs !== undefined) content.expiresAt = nowMs + expiresInMs;
   if (changedAt !== undefined) content.changedAt = changedAt;
   if (replaces?.length) content.replaces = [...replaces];
+  if (memory.episode) content.episode = true;
   return content;
 }
 

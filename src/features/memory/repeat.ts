@@ -27,7 +27,7 @@ export function findRepeat(
     const { shown } = record;
     if (shown?.content?.text !== text || record.agent !== agent || record.session !== session) continue;
     const { content } = shown;
-    if (content.subject !== subject || isExpired(content, nowMs)) continue;
+    if (content.subject !== subject || content.episode || isExpired(content, nowMs)) continue;
     if (!new Replacements(store, nowMs).isReplaced(record)) return { record, shown, content };
   }
   return undefined;

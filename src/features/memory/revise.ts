@@ -13,7 +13,7 @@ import { writeRecord } from "./record-write.js";
 import { contentOf, type Keyed, type MemoryWrite, putMemory } from "./remember.js";
 
 /** What is not given stays as it is. `replaces` adds to the list, and an empty one clears it. */
-export interface Revision extends Partial<Omit<NewMemory, "changedAt">> {
+export interface Revision extends Partial<Omit<NewMemory, "changedAt" | "episode">> {
   id: string;
   base?: string | undefined;
 }
@@ -34,7 +34,10 @@ function revised(record: MemoryRecord, current: MemoryContent, revision: Revisio
   const replaces = added?.length === 0 ? [] : joinedReplaces(record.id, replacedIds(record), added ?? []);
   // A time that the caller gives says since when the text holds.
   const changedAt = revision.at !== undefined ? undefined : text === current.text ? current.changedAt : nowMs;
-  return contentOf({ text, subject, tags, meta, pin, at, expiresInMs, changedAt, replaces }, nowMs);
+  return contentOf(
+    { text, subject, tags, meta, pin, at, expiresInMs, changedAt, replaces, episode: current.episode },
+    nowMs,
+  );
 }
 
 /**

@@ -29,12 +29,16 @@ export function holdsEveryWord({ store }: RecallParts, logs: readonly number[], 
 /** The best records for a query, best first. Call it inside one `store.read`. */
 export function recallRecords({ store, records, embeddings }: RecallParts, request: RecallRequest): Answer {
   const { logs, filters, meaning: asked, limit, nowMs } = request;
-  if (logs.length === 0) return { found: [], match: "none" };
+  if (logs.length === 0) return { found: [], fit: 0 };
   const scope = new Scope(store, logs, filters, nowMs);
   const meaning = asked && {
     nearest: embeddings.nearest.find(asked.space.id, asked.vector, scope, hitsFor(limit)),
     likeness: new Likeness(embeddings.nearest, asked.space),
   };
-  const search = new Search(records, new TermLookup(store, logs), new Replacements(store, nowMs, filters.until));
+  const search = new Search(
+    records,
+    new TermLookup(store, scope.partitions),
+    new Replacements(store, nowMs, filters.until),
+  );
   return search.find({ ...request, scope, meaning });
 }

@@ -15,14 +15,14 @@ import type { Candidate, Scope } from "./index/scope.js";
 import { inTie, shortlist } from "./index/shortlist.js";
 import type { TermLookup } from "./index/term-lookup.js";
 import { type Explanation, explanationOf, rounded } from "./ranking/explanation.js";
-import { type Match, matchOf } from "./ranking/match.js";
+import { fitOf } from "./ranking/match.js";
 import { diversified, withSuccessors } from "./ranking/order.js";
 import { passageOf } from "./ranking/passage.js";
 import { poolOf } from "./ranking/pool.js";
 import { QueryTerms } from "./ranking/query-terms.js";
 import { type Evidence, REPORTING_LAG_MS, rank, ZONE_LEAD_MS } from "./ranking/rank.js";
 import { bestFirst, type Ranked } from "./ranking/ranked.js";
-import { WEIGHTS, type Weights } from "./ranking/weights.js";
+import { PROMPT, WEIGHTS, type Weights } from "./ranking/weights.js";
 import { ENGLISH, type QueryLanguage } from "./words/language.js";
 import { parseQuery, type Query } from "./words/query.js";
 import { leftFormOf } from "./words/terms.js";
@@ -41,6 +41,8 @@ export interface SearchRequest {
   isSemantic?: boolean;
   /** The caller sees one subject, and `match` must not tell it which words the others use. */
   isConfined?: boolean;
+  /** Leaves only the results that pass this test, and what has taken their place. */
+  bar?: ((evidence: Evidence) => (entry: Ranked) => boolean) | undefined;
   weights?: Weights;
 }
 
@@ -58,7 +60,8 @@ export interface Found {
 
 export interface Answer {
   found: Found[];
-  match: Match;
+  /** How well the best of them fits, from 0 to 1. */
+  fit: number;
 }
 
 /** More hits than this hardly change the first ten results. */
@@ -116,8 +119,9 @@ export class Search {
     const inferred = withLaterFirst(distinct, { evidence, vectors: meaning?.likeness, weights, leaving });
     const successors = ({ kind, ref, isNamed }: Candidate): number[] =>
       kind === DECISION && isNamed ? this.replacements.claimsOn(ref).map((claim) => claim.ref) : [];
+    const wanted = request.bar ? this.passing(inferred, scored.slice(0, HITS).filter(request.bar(evidence))) : inferred;
     const ordered = withSuccessors(
-      diversified(inferred, limit, weights),
+      diversified(wanted, limit, weights),
       (decision) => scope.candidates(successors(decision)).sort(inTie),
       weights,
     ).slice(0, limit);
@@ -137,7 +141,7 @@ export class Search {
     const closest = meaning?.nearest[0] && meaning.likeness.of(meaning.nearest[0].cosine);
     return {
       found,
-      match: matchOf(ordered.length > 0 ? [...hits, ...ordered] : [], evidence, closest, request.isConfined),
+      fit: fitOf(ordered.length > 0 ? [...hits, ...ordered] : [], evidence, closest, request.isConfined),
     };
   }
 
@@ -168,6 +172,17 @@ export class Search {
       unknown * rarity(0, totals),
     );
     return { query, matches, terms, unknown, totals, meanLength, fullMatch, pool, closeness, lacksVector, textOf };
+  }
+
+  /** Of the ranking, the best of `passed`, and the records that repeat, replace or seem to follow those. */
+  private passing(ranking: readonly Ranked[], passed: readonly Ranked[]): Ranked[] {
+    const best = Math.max(0, ...passed.map(({ score }) => score));
+    const hits = passed.filter(({ score }) => score >= best * PROMPT.ofBest).map(({ candidate }) => candidate);
+    const refs = new Set(hits.flatMap((hit) => [hit, ...this.replacements.currentOf(hit.ref)]).map(({ ref }) => ref));
+    const isKept = ({ candidate, copies = [] }: Ranked): boolean =>
+      [candidate, ...copies].some(({ ref }) => refs.has(ref));
+    for (const { newer } of ranking.filter(isKept)) if (newer) refs.add(newer.ref);
+    return ranking.filter(isKept);
   }
 
   /** The latest current memories that say that one of the words was given up. */

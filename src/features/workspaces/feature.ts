@@ -10,5 +10,6 @@ export default {
   operations: {
     workspaceList: { load, route: route("GET", "/v1/workspaces") },
     workspaceSet: { load },
+    workspacePersonal: { load: () => import("./personal.js") },
   },
 } satisfies Feature;

@@ -5,7 +5,8 @@ export const MASK = "[masked]";
 
 const KEY_BLOCK =
   /-----BEGIN (?:[A-Z0-9]+ ){0,3}PRIVATE KEY(?: BLOCK)?-----[\s\S]*?(?:-----END [A-Z0-9 ]{1,60}-----|$)|PuTTY-User-Key-File-\d:[\s\S]*?(?:Private-MAC: \w+|$)/g;
-const AFTER_PASSWORD = /((?:pass(?:word|wd|phrase)|secret)["'*`]{0,3} ?[:=]\** ?)("[^"\n]{1,200}"|'[^'\n]{1,200}'|\S+)/gi;
+const AFTER_PASSWORD =
+  /((?:pass(?:word|wd|phrase)|secret)["'*`]{0,3} ?[:=]\** ?)("[^"\n]{1,200}"|'[^'\n]{1,200}'|\S+)/gi;
 /** Commit hashes and UUIDs have no capitals, and stay. */
 const MIXED_RUN = /[\w+-]{20,}=*/g;
 

@@ -15,7 +15,10 @@ export type Rules = "all" | "export";
 /** A labelled value is judged by its start. */
 const JUDGED_CHARS = 64;
 const ANY_ISSUED = new RegExp(`(?:${ISSUED.map(({ pattern }) => `(${pattern})`).join("|")})[\\w+/=-]*`, "g");
-const ANY_LABEL = new RegExp(`(?:${LABELS.map(({ pattern }) => `(${pattern})`).join("|")})(?=([^\\s"'\`]{4,${JUDGED_CHARS}}))`, "gi");
+const ANY_LABEL = new RegExp(
+  `(?:${LABELS.map(({ pattern }) => `(${pattern})`).join("|")})(?=([^\\s"'\`]{4,${JUDGED_CHARS}}))`,
+  "gi",
+);
 /** Such as the branch `sk-admin-dashboard-redesign`. */
 const PLAIN_WORDS = /^[a-z]{1,16}(?:[-_/](?:[a-z]{1,16}\d{0,2}|\d{1,6})){3,}$/;
 
@@ -54,7 +57,9 @@ function secretIn(value: unknown, rules: Rules): string | undefined {
   for (const [name, inner] of Object.entries(value)) {
     // A field's name is its value's label.
     const isLabelled = !Array.isArray(value) && typeof inner === "string";
-    const found = isLabelled ? findSecret(`${name}: ${inner}`, rules) : secretIn(Array.isArray(value) ? inner : [name, inner], rules);
+    const found = isLabelled
+      ? findSecret(`${name}: ${inner}`, rules)
+      : secretIn(Array.isArray(value) ? inner : [name, inner], rules);
     if (found) return found;
   }
   return undefined;

@@ -77,7 +77,11 @@ const ASSIGNS = `["'*\`]{0,3}(?:(?: for| of| to)(?: [\\w.-]{1,30}){1,3})?(?:[ \\
 /** Credentials that only the words before them give away. Release 1 stored them all. */
 export const LABELS: readonly Label[] = [
   { name: "a password", pattern: `(?:${PASSWORD})${ASSIGNS}|--password ["']?`, isSecret: looksLikePassword },
-  { name: "a password", pattern: `\\bcurl [^\\n]{0,200}?(?:-u|--user) ["']?[\\w.@-]{1,64}:`, isSecret: looksLikePassword },
+  {
+    name: "a password",
+    pattern: `\\bcurl [^\\n]{0,200}?(?:-u|--user) ["']?[\\w.@-]{1,64}:`,
+    isSecret: looksLikePassword,
+  },
   {
     name: "an authorization header",
     pattern: `\\bbearer |authorization["']?[:=] ?["']?(?:basic|token) `,

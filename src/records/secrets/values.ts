@@ -6,7 +6,8 @@ const ENVIRONMENT_VARIABLE = /^[A-Z]+(?:_[A-Z\d]+)+$/;
 /** Words with digits that follow "password:" in ordinary notes. */
 const KNOWN_WORD = /^(?:1password|argon2\w{0,2}|pbkdf2|sha\d+|base\d\d|oauth2?|auth0|aes\d+|ed25519|fido2|\d+[a-z]+)$/i;
 /** Code that fetches a value, a path, an address, or a name such as `staging-db-2`. */
-const REFERENCE = /^[A-Za-z_][\w.]*[([]|^[~.]{0,2}\/|^[a-z]+:\/\/|^[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$|^[a-z\d]+(?:[-_/.:][a-z\d]+)+$/;
+const REFERENCE =
+  /^[A-Za-z_][\w.]*[([]|^[~.]{0,2}\/|^[a-z]+:\/\/|^[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$|^[a-z\d]+(?:[-_/.:][a-z\d]+)+$/;
 
 export function isStandIn(value: string): boolean {
   return STAND_IN.test(value) || ENVIRONMENT_VARIABLE.test(value);

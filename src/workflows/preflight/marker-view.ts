@@ -7,8 +7,9 @@ export class MarkerView implements RecordView {
   constructor(private readonly store: Store) {}
 
   add(entries: readonly ViewEntry[]): void {
-    for (const { log, ref, text } of entries) {
-      const count = KEYWORD.test(text) ? firstMarkers(text, 0).count : 0;
+    for (const { log, ref, text, isEpisode } of entries) {
+      // To speak of a marker in a conversation is not to leave one.
+      const count = !isEpisode && KEYWORD.test(text) ? firstMarkers(text, 0).count : 0;
       if (count > 0) this.store.sql("INSERT OR REPLACE INTO markers VALUES (?, ?, ?)").run(log, ref, count);
     }
   }

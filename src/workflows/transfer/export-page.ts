@@ -17,7 +17,7 @@ export interface ExportPage {
   next: string | null;
 }
 
-type ExportParts = Uses<"frames" | "records" | "store">;
+type ExportParts = Uses<"frames" | "membership" | "records" | "store">;
 
 /** In the order that an import needs: a proposal after its document. */
 const PHASES = ["document", "decision", "proposal", "memory"] as const;
@@ -64,6 +64,7 @@ export function exportPage(parts: ExportParts, query: ListQuery, nowMs: number):
   const reader = { store, records, workspace };
   const isWhole = Object.values(filters).every((filter) => filter === undefined);
   const page = isWhole && query.after === undefined ? workspaceRecords(parts, reader) : [];
+  const isPersonal = parts.membership.isPersonal(workspace);
   let last: string | undefined;
   let bytes = 0;
   for (const [phase, kind] of PHASES.entries()) {
@@ -79,7 +80,8 @@ export function exportPage(parts: ExportParts, query: ListQuery, nowMs: number):
       const record = records.load(row.ref);
       const fields = record && exportedRecord(reader, record);
       invariant(fields, "a live record can be listed");
-      page.push(fields);
+      // On each record, since an export may be filtered, or imported in parts.
+      page.push(isPersonal ? { ...fields, personal: true } : fields);
       bytes += JSON.stringify(fields).length;
       last = row.place;
     }

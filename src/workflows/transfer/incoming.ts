@@ -11,9 +11,9 @@ import { contentOf, keyedMemoryId } from "../../features/memory/remember.js";
 import { isJsonObject } from "../../json.js";
 import { LIMITS } from "../../limits.js";
 import { type Author, agentName, foldName, isPlaceholder, type Workspace } from "../../names.js";
+import type { Rules } from "../../records/secrets/secrets.js";
 import { ContentKeys, essenceOf, isContentKey } from "./content-keys.js";
 import { type Fields, isSkip, nestingFault } from "./formats/entry.js";
-import type { Rules } from "../../records/secrets/secrets.js";
 import { isExported, ownRecord } from "./formats/own-record.js";
 import { type Head, name, type Recreation, recordId } from "./incoming-state.js";
 import { PORTABLE_KINDS } from "./portable-kinds.js";
@@ -29,6 +29,7 @@ const memoryContent = {
   at: fields.time.optional(),
   expiresAt: fields.time.optional(),
   changedAt: fields.time.optional(),
+  episode: fields.flag.optional(),
   replaces: z
     .array(recordId)
     .max(LIMITS.importRivals * LIMITS.replaces)
@@ -120,7 +121,7 @@ export class Intake {
     // Lists print `changedAt` for every memory. A confined caller's ids are not kept, so it can name none.
     const changedAt = input.changedAt === at ? undefined : input.changedAt;
     const replaces = this.call.about === undefined ? input.replaces : undefined;
-    return { text, subject, tags, meta, pin: pinned, at, expiresInMs, changedAt, replaces };
+    return { text, subject, tags, meta, pin: pinned, at, expiresInMs, changedAt, replaces, episode: input.episode };
   }
 
   private memoryAuthor({ agent, workspace, session, subject }: Identity): { author: Author; subject: string } {

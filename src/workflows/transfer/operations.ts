@@ -13,10 +13,12 @@ import { ERROR_CODES, type ErrorCode, FleetmemError } from "../../errors.js";
 import { type ReadParts, reading } from "../../features/guard/reading.js";
 import { readShape } from "../../features/guard/shapes.js";
 import { type ImportOutcome, planImport } from "../../features/memory/import.js";
+import { isJsonObject } from "../../json.js";
 import { LIMITS } from "../../limits.js";
 import type { Author, Workspace } from "../../names.js";
 import { costOf, type Pace, paceOf } from "../../store/pace.js";
 import { exportPage } from "./export-page.js";
+import { isExported } from "./formats/own-record.js";
 import { type Incoming, Intake } from "./incoming.js";
 import { Recreator } from "./recreate.js";
 
@@ -85,6 +87,25 @@ function keepLocal({ store, frames }: Parts, workspace: Workspace, isDry: boolea
   }
   if (!isDry) store.write(() => frames.setLocal(workspace, true));
   return "imported";
+}
+
+function isPersonalRecord(record: unknown): boolean {
+  return isJsonObject(record) && record.personal === true && isExported(record);
+}
+
+/** What was personal goes only into a workspace that is, or that can become so. */
+function keepPersonal(
+  { parts: { membership, frames }, caller }: Call<Parts>,
+  workspace: Workspace,
+  isDry: boolean,
+): void {
+  if (membership.isPersonal(workspace)) return;
+  const head = frames.logOf(workspace);
+  if (caller.scope || (head?.position && !head.local)) {
+    const message = `It is personal, and the workspace "${workspace}" is not personal here.`;
+    throw new FleetmemError("forbidden", message, 'On your own machine, give it another "workspace" in the file.');
+  }
+  if (!isDry) membership.keepPersonal(workspace);
 }
 
 function differs(incoming: Incoming): FleetmemError {
@@ -157,6 +178,7 @@ const importRecords = operation({
           result[keepLocal(parts, incoming.local, input.dryRun === true)]++;
           return [];
         }
+        if (isPersonalRecord(record)) keepPersonal(call, authorsOf(incoming)[0].workspace, input.dryRun === true);
         for (const author of authorsOf(incoming)) {
           if (authorised.has(author)) continue;
           // Authorising may create a local workspace, which a dry run must not.

@@ -57,10 +57,20 @@ const memory: PortableKind<typeof MEMORY> = {
   number: MEMORY,
   name: "memory",
   isEditable: true,
-  fields({ text, subject, tags = [], meta = {}, at, pin, expiresAt, changedAt }) {
+  fields({ text, subject, tags = [], meta = {}, at, pin, expiresAt, changedAt, episode }) {
     const expiry = expiresAt === undefined ? {} : { expiresAt: isoTime(expiresAt) };
     const changed = changedAt === undefined ? {} : { changedAt: isoTime(changedAt) };
-    return { text, subject, at: isoTime(at), tags, meta, ...(pin && { pinned: true }), ...expiry, ...changed };
+    return {
+      text,
+      subject,
+      at: isoTime(at),
+      tags,
+      meta,
+      ...(pin && { pinned: true }),
+      ...expiry,
+      ...changed,
+      ...(episode && { episode }),
+    };
   },
   derivedFields: (_, record) => (replacedIds(record).length > 0 ? { replaces: replacedIds(record) } : {}),
 };

@@ -46,7 +46,12 @@ function gemini(reply, tool) {
 }
 
 function chat(reply, tool, id) {
-  const call = tool && { index: 0, id, type: "function", function: { ...tool, arguments: JSON.stringify(reply.input) } };
+  const call = tool && {
+    index: 0,
+    id,
+    type: "function",
+    function: { ...tool, arguments: JSON.stringify(reply.input) },
+  };
   const delta = { role: "assistant", ...(tool ? { tool_calls: [call] } : { content: reply.text }) };
   const chunk = (choice) => event({ id, choices: [{ index: 0, ...choice }] });
   return [chunk({ delta }), chunk({ delta: {}, finish_reason: tool ? "tool_calls" : "stop" }), "data: [DONE]\n\n"];
@@ -81,13 +86,13 @@ export async function scriptedModel() {
   let requests: object[] = [];
   let answered = 0;
   const server = createServer(async (request, response) => {
-    const body: any = await json(request).catch(() => ({}));
+    const body = await json(request).catch(() => ({}));
     const api = APIS.find(([path]) => path.test(request.url))?.[1];
     if (!api) return void response.writeHead(404).end("{}");
     // A request without tools is a client's own errand, such as finding a title.
     const isTurn = toolsOf(body).length > 0;
     if (isTurn) requests.push(body);
-    const next: any = (isTurn && script.shift()) || { text: "Done." };
+    const next = (isTurn && script.shift()) || { text: "Done." };
     const tool = next.tool && toolsOf(body).find(({ name }) => name?.endsWith(next.tool));
     const reply = next.tool && !tool ? { text: `No tool is called ${next.tool}.` } : next;
     response.writeHead(200, { "content-type": "text/event-stream" }).end(api(reply, tool, `id${++answered}`).join(""));

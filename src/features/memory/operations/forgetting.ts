@@ -4,13 +4,16 @@ import { replicate } from "../../../call/confirmation.js";
 import * as fields from "../../../call/fields.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
+import { withPersonal } from "../../../call/personal.js";
 import { writeNotice } from "../../../call/shapes.js";
 import type { CommitParts, WriteParts } from "../../../call/write.js";
+import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
 import { ACTION } from "../../../log/header.js";
-import type { RecordId, Workspace } from "../../../names.js";
+import { type RecordId, sessionName, type Workspace } from "../../../names.js";
 import { isRecordOf } from "../../../records/record.js";
 import { recordsIn } from "../../../records/workspace-records.js";
+import type { Committed } from "../../../records/writer.js";
 import { managedSnapshots, openSnapshot } from "../../../store/snapshots.js";
 import { DOCUMENT } from "../../documents/kinds.js";
 import { lastOwnerOf, proposalsFor } from "../../documents/purge.js";
@@ -18,7 +21,7 @@ import { ownBackups } from "../../maintenance/backups/folder.js";
 import type { PurgeParts } from "../../maintenance/purge.js";
 import { tryFinishPurges } from "../../maintenance/purging.js";
 import { forget as forgetMemory, restore as restoreMemory } from "../forget.js";
-import { forgetAll, liveAbout, retainedAbout, stillToForget } from "../forget-about.js";
+import { forgetAll, liveAbout, retainedAbout, stillToForget, writtenIn } from "../forget-about.js";
 import { lastPurgeOf, type Purger, purgeDraft, requireMayPurge, requirePurgeable } from "../purge.js";
 import { mustUpgradeSchema, upgradesForPurge } from "../purge-upgrades.js";
 import { writeRecord } from "../record-write.js";
@@ -31,9 +34,16 @@ const purgeField = fields.flag.optional().describe("Also erase the text for good
 const purgePending = (): z.ZodType<boolean | undefined> =>
   z.boolean().optional().describe("After a purge: true if this node's files may still hold the text");
 
-function purgerOf(call: Call<Uses<"key" | "membership">>, input: { session?: string | undefined }): Purger {
+function purgerOf(
+  call: Call<Uses<"key" | "membership">>,
+  input: { session?: string | undefined },
+  other?: Workspace,
+): Purger {
   const { membership, key } = call.parts;
-  return { ...call.author(input), isAdmin: !call.caller.scope && membership.roster().isAdmin(key.fingerprint) };
+  const author = call.author(input);
+  const workspace = other ?? author.workspace;
+  const isOwner = membership.isPersonal(workspace) || membership.roster().isAdmin(key.fingerprint);
+  return { ...author, workspace, isAdmin: !call.caller.scope && isOwner };
 }
 
 /** Erases every text that a record has had, on each node that hears of it. Purging again answers with that purge. */
@@ -70,6 +80,24 @@ async function retainedAnywhere(parts: Parts, workspace: Workspace, subject: str
   return found.flat();
 }
 
+interface Selection {
+  subject: string | undefined;
+  session: string | undefined;
+  isPurge: boolean;
+}
+
+async function selected(parts: Parts, purger: Purger, { subject, session, isPurge }: Selection): Promise<RecordId[]> {
+  const { workspace } = purger;
+  const inSession = session === undefined ? undefined : writtenIn(parts, workspace, session);
+  if (subject === undefined) return stillToForget(parts, purger, inSession ?? [], isPurge);
+  const about = [
+    ...liveAbout(parts, workspace, subject),
+    ...(isPurge ? await retainedAnywhere(parts, workspace, subject) : []),
+  ];
+  const wanted = inSession && new Set(inSession);
+  return stillToForget(parts, purger, wanted ? about.filter((id) => wanted.has(id)) : about, isPurge);
+}
+
 export const forget = operation({
   summary: "Forget a memory on every node, or purge any record",
   access: "write",
@@ -94,11 +122,12 @@ export const forget = operation({
 });
 
 export const forgetAbout = operation({
-  summary: "Forget every memory about one subject",
+  summary: "Forget every memory about one subject, or from one session",
   access: "write",
   keepsToSubject: true,
   input: z.strictObject({
-    about: z.string().describe("The subject"),
+    about: z.string().optional().describe("The subject"),
+    inSession: z.string().optional().describe("The session. Its episodes in the personal workspace go too"),
     purge: purgeField,
     dryRun: fields.flag.optional().describe("Only list what would be forgotten"),
     ...fields.writeFields,
@@ -114,27 +143,31 @@ export const forgetAbout = operation({
   async run(call: Call<Parts>, input) {
     const { parts } = call;
     const author = purgerOf(call, input);
-    const { workspace } = author;
-    const subject = call.subject(input.about);
-    const isPurge = input.purge ?? false;
-    // What other nodes have written about the subject should go too.
+    const { about, inSession, purge: isPurge = false, key } = input;
+    if (about === undefined && inSession === undefined) {
+      throw new FleetmemError("invalid_input", 'Invalid input: "about" is missing.', "Name a subject, or a session.");
+    }
+    const subject = about === undefined ? call.about : call.subject(about);
+    const session = inSession === undefined ? undefined : sessionName(inSession);
+    // What other nodes have written should go too.
     if (!call.caller.local) await parts.replication.beforeRead();
-    const retained = isPurge ? await retainedAnywhere(parts, workspace, subject) : [];
-    const targets = await stillToForget(parts, author, [...liveAbout(parts, workspace, subject), ...retained], isPurge);
-    if (input.dryRun) return { ids: targets.map(String), copies: 0 };
+    const batches: { purger: Purger; targets: RecordId[] }[] = [];
+    for (const workspace of session === undefined ? [author.workspace] : withPersonal(call)) {
+      const purger = purgerOf(call, input, workspace);
+      batches.push({ purger, targets: await selected(parts, purger, { subject, session, isPurge }) });
+    }
+    if (input.dryRun) return { ids: batches.flatMap(({ targets }) => targets.map(String)), copies: 0 };
 
-    const frames = await forgetAll(parts, author, targets, {
-      subject,
-      purge: isPurge,
-      key: input.key,
-      scope: call.about,
-    });
-    const ids = frames.flatMap(({ changes }) => changes.map((change) => String(change.record)));
+    const frames: Committed[][] = [];
+    for (const { purger, targets } of batches)
+      frames.push(await forgetAll(parts, purger, targets, { subject, purge: isPurge, key, scope: call.about }));
+    const ids = frames.flat().flatMap(({ changes }) => changes.map((change) => String(change.record)));
     const pending = isPurge ? { purgePending: !(await tryFinishPurges(parts)) } : {};
     // A repeat finds nothing left, and must still wait for the first call's frames to be confirmed.
-    const last = frames.at(-1) ?? parts.frames.logOf(workspace);
+    const last = frames[0]?.at(-1) ?? parts.frames.logOf(author.workspace);
     const copies = last ? await replicate(call, last, { ids }, "push") : 1;
-    return { ids, copies, ...pending, ...(isPurge && (await upgradesForPurge(call, workspace, targets))) };
+    const upgrades = isPurge && (await upgradesForPurge(call, author.workspace, batches[0]?.targets ?? []));
+    return { ids, copies, ...pending, ...upgrades };
   },
 });
 

@@ -3,20 +3,22 @@ import type { Call } from "../../../call/call.js";
 import { type ConfirmationParts, replicate } from "../../../call/confirmation.js";
 import * as fields from "../../../call/fields.js";
 import { filtersOf, nearMisses } from "../../../call/filters.js";
-import type { Workspaces } from "../../../call/freshness.js";
+import { noticeOf, type Workspaces } from "../../../call/freshness.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
+import { personalWorkspacesOf } from "../../../call/personal.js";
 import { historyEntrySchema, memoryShape, updatedSchema, writeNotice } from "../../../call/shapes.js";
 import type { CommitParts } from "../../../call/write.js";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
-import { shortId } from "../../../names.js";
+import { shortId, type Workspace } from "../../../names.js";
 import { historyOf } from "../../../records/history.js";
 import { definitionOf, listedKindOf } from "../../../records/kinds.js";
 import { findRecord, noSuchRecord, notReadable } from "../../../records/lookup.js";
 import type { RecordState } from "../../../records/model.js";
 import { Replacements } from "../../../records/replacements.js";
 import { type Memory, memoryOf } from "../../../records/report.js";
+import { shellWord } from "../../../text.js";
 import { findByLabel } from "../../decisions/decisions.js";
 import { type ReadParts, reading } from "../../guard/reading.js";
 import { readShape } from "../../guard/shapes.js";
@@ -65,6 +67,14 @@ function notListed({ id, kind }: RecordState): FleetmemError {
     text: "`fleetmem state list` shows the open proposals, and `fleetmem workspace list` the settings.",
     tool: "Call state_read without paths to see the open proposals and the governor.",
   });
+}
+
+/** A list covers one workspace, and the hooks keep a project's episodes in another. */
+function episodesElsewhere(call: Call<Uses<"membership">>, workspace: Workspace): string | undefined {
+  const personal = personalWorkspacesOf(call);
+  const [first] = personal;
+  if (!first || personal.includes(workspace) || call.about !== undefined) return undefined;
+  return `For the episodes that hooks stored, list --workspace ${shellWord(first)} --about ${shellWord(workspace)}.`;
 }
 
 const memoryFields = {
@@ -183,8 +193,14 @@ export const list = operation({
     const workspace = call.workspace();
     return reading(call, [workspace], input, (nowMs) => {
       const filters = filtersOf(call, { ...input, kind: input.kind ?? "memory" }, nowMs);
+      // To ask for a session is to ask for its turns too.
+      if (input.inSession !== undefined && input.kind === undefined) filters.episodes = undefined;
       const page = listMemories(call.parts, { workspace, filters, limit: input.limit, after: input.after }, nowMs);
-      return page.total > 0 ? page : { ...page, ...nearMisses(call, [workspace], filters) };
+      const missed = page.total > 0 ? undefined : nearMisses(call, [workspace], filters).notice;
+      return {
+        ...page,
+        ...noticeOf(missed, filters.episodes === false ? undefined : episodesElsewhere(call, workspace)),
+      };
     });
   },
 });

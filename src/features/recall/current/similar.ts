@@ -63,7 +63,7 @@ export function similarRecords(
   if (!listing) return [];
   const later = noteOf(listing.text, listing.subject);
   const scope = new Scope(store, [record.log], { ...filters, kind: "memory", current: true }, nowMs);
-  const ranked = byWords(new TermLookup(store, scope.logs), later).filter((ref) => ref !== record.ref);
+  const ranked = byWords(new TermLookup(store, scope.partitions), later).filter((ref) => ref !== record.ref);
   // As a rule the first are all in scope.
   let nominees = scope.candidates(ranked.slice(0, NOMINEES));
   if (nominees.length < Math.min(NOMINEES, ranked.length))

@@ -4,6 +4,7 @@ import { LIMITS } from "../../../limits.js";
 import { listingOf } from "../../../records/record.js";
 import type { Records } from "../../../records/records.js";
 import type { Store } from "../../../store/store.js";
+import { partitionOf } from "../index/partition.js";
 import { baselineOf, UNRELATED_TEXTS } from "./baseline.js";
 import { chunksOf } from "./chunks.js";
 import type { EmbedderConnection } from "./connection.js";
@@ -13,7 +14,7 @@ import type { EmbeddingQueue, Space } from "./queue.js";
 
 interface Job {
   ref: number;
-  log: number;
+  partition: number;
   text: string;
   chunks: string[];
 }
@@ -90,8 +91,8 @@ export class Drain {
       const jobs: Job[] = [];
       let chunks = 0;
       for (const ref of this.queue.due(this.clock.now(), LIMITS.embeddingBatch)) {
-        const { log, text } = this.read(ref);
-        const job = { ref, log, text, chunks: chunksOf(text) };
+        const { partition, text } = this.read(ref);
+        const job = { ref, partition, text, chunks: chunksOf(text) };
         chunks += job.chunks.length;
         if (chunks > LIMITS.embeddingBatch && jobs.length > 0) break;
         jobs.push(job);
@@ -100,9 +101,10 @@ export class Drain {
     });
   }
 
-  private read(ref: number): { log: number; text: string } {
+  private read(ref: number): { partition: number; text: string } {
     const record = this.records.load(ref);
-    return { log: record?.log ?? 0, text: (record && listingOf(record)?.text) ?? "" };
+    const listing = record && listingOf(record);
+    return { partition: partitionOf(record?.log ?? 0, listing?.isEpisode === true), text: listing?.text ?? "" };
   }
 
   /** Throws if the embedder is at fault. If a text is, halving the batch finds it, and the others go through. */
@@ -134,10 +136,10 @@ export class Drain {
       const size = vectors[0]?.length;
       if (size !== undefined && dimensions === null) this.queue.setDimensions(size);
       else if (size !== undefined && size !== dimensions) return;
-      for (const { ref, log, text, chunks } of jobs) {
+      for (const { ref, partition, text, chunks } of jobs) {
         const own = vectors.splice(0, chunks.length);
         // The record may have been revised or forgotten while the embedder worked.
-        if (this.queue.holds(ref) && this.read(ref).text === text) this.queue.complete(space.id, log, ref, own);
+        if (this.queue.holds(ref) && this.read(ref).text === text) this.queue.complete(space.id, partition, ref, own);
       }
     });
   }

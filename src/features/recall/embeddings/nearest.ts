@@ -54,7 +54,7 @@ export class NearestVectors {
   find(space: number, query: Float32Array, scope: Scope, count: number): Neighbour[] {
     const wanted = count * NOMINEES_PER_RESULT;
     const nominees: number[] = [];
-    for (const batch of bestInScope(this.estimates(space, query, scope.logs), scope, wanted)) {
+    for (const batch of bestInScope(this.estimates(space, query, scope.partitions), scope, wanted)) {
       for (const ref of scope.keep([...batch.keys()])) nominees.push(ref);
       if (nominees.length >= wanted / 2) break;
     }

@@ -2,6 +2,7 @@ import { LIMITS } from "../../../limits.js";
 import { listedKinds } from "../../../records/kinds.js";
 import type { RecordView, ViewEntry } from "../../../records/view.js";
 import type { Store } from "../../../store/store.js";
+import { partitionOf } from "../index/partition.js";
 import { bytesOf, signsOf } from "./vector.js";
 
 /** The vectors of one model at one size. There is at most one space, and vectors of any other are never read. */
@@ -47,7 +48,7 @@ export class EmbeddingQueue implements RecordView {
 
   /** A record whose text stays keeps its vectors. */
   extend(before: ViewEntry, after: ViewEntry): boolean {
-    return before.text === after.text;
+    return before.text === after.text && before.isEpisode === after.isEpisode;
   }
 
   clear(): void {
@@ -71,7 +72,8 @@ export class EmbeddingQueue implements RecordView {
   }
 
   hasVectors(space: number, logs: readonly number[]): boolean {
-    return logs.some((log) => this.store.sql("SELECT 1 FROM vectors WHERE space = ? AND log = ?").get(space, log));
+    const query = this.store.sql("SELECT 1 FROM vectors WHERE space = ? AND log IN (?, ?)");
+    return logs.some((log) => query.get(space, log, partitionOf(log, true)));
   }
 
   /** `space` is undefined while the model has none: then every record is waiting. */
@@ -124,10 +126,10 @@ export class EmbeddingQueue implements RecordView {
     return this.store.sql("SELECT 1 FROM embedding_queue WHERE ref = ?").get(ref) !== undefined;
   }
 
-  complete(space: number, log: number, ref: number, vectors: readonly Float32Array[]): void {
+  complete(space: number, partition: number, ref: number, vectors: readonly Float32Array[]): void {
     this.drop(ref);
     const insert = this.store.sql("INSERT INTO vectors (space, log, ref, signs, vector) VALUES (?, ?, ?, ?, ?)");
-    for (const vector of vectors) insert.run(space, log, ref, signsOf(vector), bytesOf(vector));
+    for (const vector of vectors) insert.run(space, partition, ref, signsOf(vector), bytesOf(vector));
   }
 
   /** The reason is not kept, since a server's refusal may quote the text. */

@@ -3,6 +3,7 @@ import type { RecordKind } from "../../../records/model.js";
 import { IS_NAMED } from "../../../records/replacements.js";
 import type { Store } from "../../../store/store.js";
 import type { Trace } from "../words/trace.js";
+import { partitionOf } from "./partition.js";
 
 /** What ranking knows of a record. */
 export interface Candidate {
@@ -62,19 +63,22 @@ function ordered(records: Side): (number | undefined)[] {
   return records.slice(0, REACH).map(([ref, born]) => (isTied(born) ? undefined : ref));
 }
 
-/** The records that one recall may return: those of its workspaces that pass its filters. */
+/** The records that one recall may return: those of its workspaces that pass its filters. Episodes have scopes of their own. */
 export class Scope {
+  readonly partitions: readonly number[];
   private readonly conditions: Condition[];
   private readonly sql: string;
   private readonly values: Condition["values"];
 
   constructor(
     private readonly store: Store,
-    readonly logs: readonly number[],
+    private readonly logs: readonly number[],
     private readonly filters: Filters,
     private readonly nowMs: number,
   ) {
-    this.conditions = logs.map((log) => conditionOf(log, filters, nowMs));
+    const episodes = filters.episodes === true;
+    this.partitions = logs.map((log) => partitionOf(log, episodes));
+    this.conditions = logs.map((log) => conditionOf(log, { ...filters, episodes }, nowMs));
     this.sql = this.conditions.map(({ sql }) => `(${sql})`).join(" OR ");
     this.values = this.conditions.flatMap(({ values }) => values);
   }
@@ -129,8 +133,9 @@ export class Scope {
 
   /** Every ref in scope, if an index can list them and there are fewer than `count`. */
   listed(count: number): Set<number> | undefined {
-    const { about, kind, since, until, pinned } = this.filters;
-    const isIndexed = (about ?? since ?? until) !== undefined || pinned || (kind !== undefined && kind !== "memory");
+    const { about, kind, since, until, pinned, session } = this.filters;
+    const isIndexed =
+      (about ?? session ?? since ?? until) !== undefined || pinned || (kind !== undefined && kind !== "memory");
     if (!isIndexed) return undefined;
     const refs = this.conditions.flatMap(({ sql, values }) =>
       this.refs(`SELECT r.ref FROM records r WHERE ${sql} LIMIT ?`, values, count),

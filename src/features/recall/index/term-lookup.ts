@@ -10,7 +10,8 @@ export interface Totals {
 export type IndexRow = [posting: Posting, terms: string];
 
 /** One table serves all workspaces, so that thousands of them cost nothing at start-up. A prefix keeps them apart. */
-export const prefixOf = (log: number): string => `${log.toString(36)}_`;
+export const prefixOf = (partition: number): string =>
+  `${Math.abs(partition).toString(36)}${partition < 0 ? "+" : ""}_`;
 
 const MATCHES = "SELECT rowid FROM text_index WHERE text_index MATCH ?";
 const ALL = `SELECT json_group_array(rowid) FROM (${MATCHES})`;
@@ -24,7 +25,7 @@ export function waitingRows(store: Store): IndexRow[] {
   return store.values<IndexRow>("SELECT posting, terms FROM text_waiting").all();
 }
 
-/** Reads the text index of some workspaces: FTS5, and the rows that wait for it. It lives inside one `store.read`. */
+/** Reads the text index of some partitions: FTS5, and the rows that wait for it. It lives inside one `store.read`. */
 export class TermLookup {
   private readonly prefixes: string[];
   private readonly waiting: IndexRow[];
@@ -32,17 +33,17 @@ export class TermLookup {
 
   constructor(
     private readonly store: Store,
-    private readonly logs: readonly number[],
+    private readonly partitions: readonly number[],
   ) {
-    this.prefixes = logs.map(prefixOf);
+    this.prefixes = partitions.map(prefixOf);
     this.waiting = waitingRows(store);
   }
 
   totals(): Totals {
     const totals = { records: 0, words: 0 };
     const query = this.store.values<[number, number]>("SELECT records, words FROM text_totals WHERE log = ?");
-    for (const log of this.logs) {
-      const [records, words] = query.get(log) ?? [0, 0];
+    for (const partition of this.partitions) {
+      const [records, words] = query.get(partition) ?? [0, 0];
       totals.records += records;
       totals.words += words;
     }

@@ -2,6 +2,7 @@ import type { RecordView, ViewEntry } from "../../../records/view.js";
 import type { Store } from "../../../store/store.js";
 import { indexTermsOf, TERMS_VERSION, type Terms } from "../words/terms.js";
 import { traceOf } from "../words/trace.js";
+import { partitionOf } from "./partition.js";
 import { type Posting, postingOf } from "./posting.js";
 import { type IndexRow, prefixOf, type Totals, waitingRows } from "./term-lookup.js";
 import { type Raised, WordCounts } from "./word-counts.js";
@@ -45,7 +46,7 @@ function rowsOf(entry: ViewEntry, { words, forms, fillers }: Terms, version?: nu
   const repeats = repeatsIn(words);
   const once = repeats.size > 0 ? all.filter((term) => !repeats.has(term)) : all;
 
-  const prefix = ` ${prefixOf(entry.log)}`;
+  const prefix = ` ${prefixOf(partitionOf(entry.log, entry.isEpisode))}`;
   const rows: IndexRow[] = [];
   if (once.length > 0) rows.push([postingOf(entry.ref, words.length, 1), `${prefix}${once.join(prefix)} `]);
   for (const [term, count] of repeats) {
@@ -72,7 +73,7 @@ export class TextIndex implements RecordView {
 
   add(entries: readonly ViewEntry[]): void {
     const { store } = this;
-    const insertTrace = store.sql("INSERT INTO text_traces VALUES (?, ?, ?, ?, ?)");
+    const insertTrace = store.sql("INSERT INTO text_traces VALUES (?, ?, ?, ?, ?, ?)");
     const totals = new Map<number, Totals>();
     const rows: IndexRow[] = [];
     let bytes = store.values<[number]>(WAITING_SIZE).get()?.[0] ?? 0;
@@ -83,22 +84,25 @@ export class TextIndex implements RecordView {
         bytes += row[1].length + ROW_BYTES;
       }
       const { length, marks, asked } = traceOf(entry.text, terms.words);
-      insertTrace.run(entry.ref, length, marks, asked, TERMS_VERSION);
-      const { records = 0, words = 0 } = totals.get(entry.log) ?? {};
-      totals.set(entry.log, { records: records + 1, words: words + length });
+      insertTrace.run(entry.ref, length, marks, asked, TERMS_VERSION, Number(entry.isEpisode));
+      const partition = partitionOf(entry.log, entry.isEpisode);
+      const { records = 0, words = 0 } = totals.get(partition) ?? {};
+      totals.set(partition, { records: records + 1, words: words + length });
     }
-    for (const [log, { records, words }] of totals) this.count(log, records, words);
+    for (const [partition, { records, words }] of totals) this.count(partition, records, words);
     if (bytes > WAITING_BYTES) this.insertWithWaiting(rows, bytes);
     else for (const [posting, terms] of rows) store.sql("INSERT INTO text_waiting VALUES (?, ?)").run(posting, terms);
   }
 
   /** Moves only the terms of the added lines, unless the new length changes every posting of the record. */
   extend(before: ViewEntry, after: ViewEntry): boolean {
-    const { log, ref, text, subject } = before;
+    const { ref, text, subject } = before;
+    const indexed = this.indexedAs(ref);
+    if (indexed?.version !== TERMS_VERSION || indexed.isEpisode !== after.isEpisode) return false;
     const isSame = text === after.text && subject === after.subject && before.tags.join("\n") === after.tags.join("\n");
-    if (isSame) return this.versionOf(ref) === TERMS_VERSION;
+    if (isSame) return true;
     const lines = linesAdded(before, after);
-    if (lines === undefined || this.isWaiting(ref) || this.versionOf(ref) !== TERMS_VERSION) return false;
+    if (lines === undefined || this.isWaiting(ref)) return false;
     const isKnown = this.growing?.text === text && this.growing.subject === subject;
     const counts = (isKnown && this.growing?.counts) || new WordCounts(indexTermsOf(text), labelsOf(before));
     const lengthBefore = counts.length;
@@ -107,23 +111,24 @@ export class TextIndex implements RecordView {
     const postingAt = (count: number): Posting => postingOf(ref, counts.length, count);
     if (postingAt(1) !== postingOf(ref, lengthBefore, 1)) return false;
 
-    this.move(prefixOf(log), raised, postingAt);
+    const partition = partitionOf(after.log, after.isEpisode);
+    this.move(prefixOf(partition), raised, postingAt);
     this.store.sql("UPDATE text_traces SET length = ? WHERE ref = ?").run(counts.length, ref);
-    this.count(log, 0, counts.length - lengthBefore);
+    this.count(partition, 0, counts.length - lengthBefore);
     return true;
   }
 
   remove(entry: ViewEntry): void {
     const { store } = this;
     if (this.growing?.text === entry.text) this.growing = undefined;
-    const version = this.versionOf(entry.ref);
+    const { version, isEpisode = entry.isEpisode } = this.indexedAs(entry.ref) ?? {};
     const terms = indexTermsOf(entry.text, version);
-    for (const row of byPosting(rowsOf(entry, terms, version))) {
+    for (const row of byPosting(rowsOf({ ...entry, isEpisode }, terms, version))) {
       if (store.sql("DELETE FROM text_waiting WHERE posting = ?").run(row[0]).changes > 0) continue;
       store.sql(DELETE).run(row);
     }
     store.sql("DELETE FROM text_traces WHERE ref = ?").run(entry.ref);
-    this.count(entry.log, -1, -terms.words.length);
+    this.count(partitionOf(entry.log, isEpisode), -1, -terms.words.length);
   }
 
   clear(): void {
@@ -151,15 +156,19 @@ export class TextIndex implements RecordView {
       store
         .sql("SELECT 1 FROM text_index WHERE text_index MATCH ? AND rowid = ?")
         .get(`"${terms.split(" ", 2)[1]}"`, BigInt(posting)) !== undefined;
-    const version = this.versionOf(entry.ref);
+    const { version, isEpisode = false } = this.indexedAs(entry.ref) ?? {};
     return (
       version !== undefined &&
-      rowsOf(entry, indexTermsOf(entry.text, version), version).every((row) => isIndexed(...row) || isWaiting(row))
+      rowsOf({ ...entry, isEpisode }, indexTermsOf(entry.text, version), version).every(
+        (row) => isIndexed(...row) || isWaiting(row),
+      )
     );
   }
 
-  private versionOf(ref: number): number | undefined {
-    return this.store.values<[number]>("SELECT version FROM text_traces WHERE ref = ?").get(ref)?.[0];
+  /** An earlier release may have indexed the record otherwise than this one would. */
+  private indexedAs(ref: number): { version: number; isEpisode: boolean } | undefined {
+    const row = this.store.values<[number, number]>("SELECT version, episode FROM text_traces WHERE ref = ?").get(ref);
+    return row && { version: row[0], isEpisode: row[1] === 1 };
   }
 
   private isWaiting(ref: number): boolean {
@@ -205,13 +214,13 @@ export class TextIndex implements RecordView {
     for (const row of byPosting(waiting.concat(rows))) insert.run(row[0], row[1]);
   }
 
-  private count(log: number, records: number, words: number): void {
+  private count(partition: number, records: number, words: number): void {
     this.store
       .sql(
         `INSERT INTO text_totals VALUES (?, ?, ?)
          ON CONFLICT DO UPDATE SET records = records + excluded.records, words = words + excluded.words`,
       )
-      .run(log, records, words);
+      .run(partition, records, words);
   }
 }
 

@@ -4,6 +4,7 @@ import * as fields from "../../../call/fields.js";
 import { filtersOf, nearMisses } from "../../../call/filters.js";
 import { noticeOf } from "../../../call/freshness.js";
 import { operation } from "../../../call/operation.js";
+import { withPersonal } from "../../../call/personal.js";
 import { type Infer, memoryShape } from "../../../call/shapes.js";
 import { LIMITS } from "../../../limits.js";
 import { Replacements } from "../../../records/replacements.js";
@@ -12,9 +13,11 @@ import { type ReadParts, reading } from "../../guard/reading.js";
 import { readShape } from "../../guard/shapes.js";
 import { withinBudget } from "../budget.js";
 import { MODES } from "../embeddings/meaning.js";
+import { episodeSources, withEpisodes } from "../episodes.js";
 import type { RecallParts } from "../parts.js";
 import type { Explanation } from "../ranking/explanation.js";
-import { MATCHES } from "../ranking/match.js";
+import { MATCHES, matchOf } from "../ranking/match.js";
+import type { Evidence } from "../ranking/rank.js";
 import { holdsEveryWord, recallRecords } from "../recall.js";
 import type { Found } from "../search.js";
 import { languageOf } from "../words/language.js";
@@ -72,6 +75,9 @@ export const recall = operation({
     budget: fields.count.optional().describe("Leave out results that would take the answer past this many tokens"),
     mode: z.enum(MODES).optional().describe("Default: hybrid once there are embeddings, else text"),
     past: fields.flag.optional().describe("Also return memories that were replaced"),
+    unasked: fields.flag
+      .optional()
+      .describe("The query is a prompt, and nobody asked: return only what clearly bears on it, and usually nothing"),
     explain: fields.flag.optional().describe("Say why each result ranked where it did"),
     also: fields.also,
     ...fields.filterFields,
@@ -90,14 +96,15 @@ export const recall = operation({
   async run(call: Call<Parts>, input) {
     const { parts, caller } = call;
     const { query: text, limit, budget, past } = input;
-    const workspaces = call.workspaces(input.also);
+    const workspaces = input.kind === "episode" ? withPersonal(call, input.also) : call.workspaces(input.also);
     const logs = parts.records.logsOf(workspaces);
     // Semantic recall has no words to go by, and a confined caller must learn of no other subject.
     const isWhole = input.mode === "semantic" || call.about !== undefined;
     const topic = (): string => (isWhole ? text : withoutNames(parts.store, logs, text));
     const asked = { text: topic, logs, mode: input.mode, local: caller.local === true };
     const { meaning, notice } = await parts.embeddings.meaning.of(asked);
-    const language = await languageOf(text, () => holdsEveryWord(parts, logs, text));
+    const language = await languageOf(text, () => input.unasked === true || holdsEveryWord(parts, logs, text));
+    const prompts = input.unasked ? await import("../ranking/prompt.js") : undefined;
     const mode = meaning ? (input.mode ?? "hybrid") : "text";
     return reading(call, workspaces, input, (nowMs) => {
       const filters = filtersOf(call, input, nowMs);
@@ -105,13 +112,19 @@ export const recall = operation({
         isConfined: call.about !== undefined,
         text,
         language,
-        logs: parts.records.logsOf(workspaces),
-        filters,
         limit,
         past,
         nowMs,
+        meaning,
+        isSemantic: mode === "semantic",
+        bar: prompts && ((evidence: Evidence) => prompts.bearingOn(text, evidence)),
       };
-      const { found, match } = recallRecords(parts, { ...request, meaning, isSemantic: mode === "semantic" });
+      const searched = filters.episodes ? [] : parts.records.logsOf(workspaces);
+      const deliberate = recallRecords(parts, { ...request, logs: searched, filters });
+      const sources = prompts && !filters.episodes ? [] : episodeSources(parts, workspaces, filters);
+      const episodes = sources.map((source) => recallRecords(parts, { ...request, ...source }));
+      const { found, fit } = sources.length > 0 ? withEpisodes(deliberate, episodes, limit) : deliberate;
+      const match = prompts && found.length > 0 ? "strong" : matchOf(fit);
       const replacements = new Replacements(parts.store, nowMs);
       const all = found.map((entry, rank) =>
         // A score rests on how often all subjects use a word, so a caller that is confined to one gets only the rank.

@@ -22,19 +22,22 @@ function coverageOf(ref: number, { query, matches, totals }: Evidence, isUnweigh
   return all === 0 ? 1 : held / all;
 }
 
-/** Scores only compare results with each other. This says whether the best of them fits at all. `closest` is the best vector's likeness. */
-export function matchOf(
+/** Scores only compare results with each other. This says how well the best of them fits, from 0 to 1. `closest` is the best vector's likeness. */
+export function fitOf(
   best: readonly Ranked[],
   evidence: Evidence,
   closest: number | undefined,
   isUnweighted = false,
-): Match {
-  if (best.length === 0) return "none";
-  if (evidence.query.isOnlyPeriod) return best[0]?.parts.period ? "strong" : "weak";
+): number {
+  if (best.length === 0) return 0;
+  if (evidence.query.isOnlyPeriod) return best[0]?.parts.period ? 1 : FIT.weak;
   const coverage = Math.max(
     ...best.slice(0, JUDGED).map(({ candidate }) => coverageOf(candidate.ref, evidence, isUnweighted)),
   );
-  const fit = closest === undefined || coverage === 1 ? coverage : (coverage + closest) / 2;
+  return closest === undefined || coverage === 1 ? coverage : (coverage + closest) / 2;
+}
+
+export function matchOf(fit: number): Match {
   return fit >= FIT.strong ? "strong" : fit >= FIT.weak ? "weak" : "none";
 }
 

@@ -74,7 +74,29 @@ export const SIGNS = {
 export const LEAST_SIMILAR = 0.27;
 
 /** The least fit of a strong match and of a weak one: the share of the query held, averaged with the vectors' likeness. */
-export const FIT = { strong: 0.45, weak: 0.15 };
+export const FIT = {
+  strong: 0.45,
+  weak: 0.15,
+  /** So much better must an episode fit, to come before a deliberate memory. */
+  episodeLead: 0.6,
+};
+
+/** What a record must hold of one sentence of a prompt to be offered unasked, as a share of the words' weight. */
+export const PROMPT = {
+  /** What is left to a word such as "rename" or "function". */
+  everyday: 0.4,
+  ofQuestion: 0.35,
+  byOneWord: 0.5,
+  /** Of any other sentence: by two words that are not everyday ones, or by one that is rare. */
+  ofSentence: 0.4,
+  ofOrder: 0.8,
+  /** Or those words are this share of the record's own. */
+  ofRecord: 0.25,
+  /** A word in so few records is rare. */
+  fewHolders: 4,
+  /** A result under this share of the best one's score is left out. */
+  ofBest: 0.6,
+};
 
 /** A weight of 0 switches its signal off. */
 export type Weights = typeof WEIGHTS;

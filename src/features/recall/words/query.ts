@@ -32,7 +32,9 @@ export interface Query {
 }
 
 const NO_TOPIC = new Set(
-  termsOf("happen go new note learn remember memory say work change decide anything everything show tell since").words,
+  termsOf(
+    "happen go new note learn remember memory say work change decide anything everything show tell since leave stop talk discuss",
+  ).words,
 );
 
 /** Words that ask for a kind of answer. */

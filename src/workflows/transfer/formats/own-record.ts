@@ -11,7 +11,7 @@ const OWN_FIELDS = new Map<string, string>([
   ["expiresat", "expiresAt"],
 ]);
 
-const EXPORTED_FIELDS = new Set(["kind", "id", "updatedBy", "rivals", "replaces", "changedAt"]);
+const EXPORTED_FIELDS = new Set(["kind", "id", "updatedBy", "rivals", "replaces", "changedAt", "episode", "personal"]);
 
 /** What `list --json` and `recall --json` print about a memory that is no part of it. */
 const DERIVED_FIELDS = new Set([
