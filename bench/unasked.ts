@@ -14,10 +14,14 @@ const command = new Command("bench/unasked.ts")
   .argument("[folders...]", "each holds memories.jsonl and questions.jsonl", ["facts", "changing", "reworded"].map(own))
   .option("--everyday <file>", "prompts that call for no memory, one a line", own("everyday.txt"))
   .option("--episodes <count>", "how many episodes to add", "5000")
+  .option("--embeddings", "use the local model, already loaded")
+  .option("--model-dir <dir>", "keep the model here between runs")
   .option("--faults", "print each miss and each false alarm")
   .option("--json", "print JSON instead of a table")
   .parse();
 const options = command.opts();
+// This measures answers, so a busy machine must not make a call give up on the model.
+Object.assign(LIMITS, { queryEmbeddingMs: LIMITS.embedderRequestMs, promptEmbeddingMs: LIMITS.embedderRequestMs });
 const everyday = readFileSync(options.everyday, "utf8").trim().split("\n");
 const share = (outcomes: boolean[]): number => Number(mean(outcomes.map(Number)).toFixed(2));
 
@@ -60,6 +64,7 @@ async function measure(folder: string): Promise<Record<string, number>> {
       places.push((await recall(query, workspace, {})).findIndex(({ meta }) => evidence.includes(String(meta.ref))));
     return { first: share(places.map((place) => place === 0)), five: share(places.map((n) => n >= 0 && n < 5)) };
   };
+  const embed = async () => options.embeddings && node.call("embeddingsRun", {}, {});
   const outcomes: Record<string, boolean[]> = {};
   const count = (name: string, isRight: boolean, query: string, results: { text: string }[]): void => {
     outcomes[name] = [...(outcomes[name] ?? []), isRight];
@@ -67,6 +72,9 @@ async function measure(folder: string): Promise<Record<string, number>> {
   };
   try {
     await importAll(node, set.notes);
+    if (options.modelDir) await node.call("configSet", { key: "embeddings.dir", value: options.modelDir }, {});
+    if (options.embeddings) await node.call("embeddingsOn", {}, {});
+    await embed();
     for (const { query, workspace, evidence, category } of set.questions) {
       const results = await offered(query, workspace);
       const isFound = results.some(({ meta }) => evidence.includes(String(meta.ref)));
@@ -83,6 +91,7 @@ async function measure(folder: string): Promise<Record<string, number>> {
     }
     const before = await ranking();
     await importAll(node, episodes(set, Number(options.episodes)));
+    await embed();
     const after = await ranking();
     const lost = (score: "first" | "five"): number => Number((before[score] - after[score]).toFixed(2));
     const shares = Object.entries(outcomes).map(([name, all]) => [name, share(all)]);

@@ -27,6 +27,7 @@ const languagesApart = {
 /** Loading compiled code costs by the size of the script, so the commands that agents wait for get smaller ones. */
 const OWN_SCRIPTS = [
   { commands: ["remember", "recall", "preflight", "brief"], files: ["remember", "recall", "preflight"] },
+  { commands: ["hook"], files: ["hook"] },
   { commands: ["mcp"], files: ["mcp"] },
 ];
 

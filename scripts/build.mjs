@@ -1,6 +1,6 @@
 // Bundles the library and the command. Bundling halves start-up, and splitting loads code only when it is needed.
 import { execSync } from "node:child_process";
-import { appendFileSync, copyFileSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { appendFileSync, copyFileSync, cpSync, existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { buildCommand } from "./build-command.mjs";
@@ -24,6 +24,7 @@ const library = await build({
     index: "src/index.ts",
     langgraph: "src/frameworks/langgraph.ts",
     ai: "src/frameworks/ai.ts",
+    "opencode-plugin": "src/hooks/opencode-plugin.ts",
     "background-sync": "src/background-sync.ts",
     "model-process": "src/features/recall/embeddings/local/model-process.ts",
   },
@@ -39,9 +40,13 @@ const library = await build({
 });
 // Of ONNX Runtime's large package, local models need this file and the bundled script.
 copyFileSync("node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.wasm", "dist/onnx-runtime.wasm");
+// For where the installed driver's addon does not load: see src/store/sqlite.ts.
+const portable = "node_modules/better-sqlite3-napi";
+for (const part of ["lib", "prebuilds"]) cpSync(join(portable, part), join("dist/sqlite", part), { recursive: true });
+writeFileSync("dist/sqlite/package.json", '{"type":"commonjs"}\n');
 const commandInputs = await buildCommand(shared);
 const pageInputs = await buildDashboard();
-writeNotices([...Object.keys(library.metafile.inputs), ...commandInputs, ...pageInputs]);
+writeNotices([...Object.keys(library.metafile.inputs), ...commandInputs, ...pageInputs, `${portable}/lib/index.js`]);
 
 if (!process.argv.includes("--no-types")) {
   // Not npx: under `npm install --global .` it looks among the global packages.

@@ -5,7 +5,7 @@ import ts from "typescript";
 
 const ROWS = [
   ["cli"],
-  ["http", "mcp", "dashboard", "frameworks", "setup", "service", "monitoring"],
+  ["http", "mcp", "dashboard", "frameworks", "hooks", "setup", "service", "monitoring"],
   ["index", "backend", "rescue", "background-sync"],
   ["node", "client", "relay", "worker", "environment"],
   ["catalog", "registry"],
@@ -17,7 +17,7 @@ const ROWS = [
   ["roster"],
   ["log"],
   ["store"],
-  ["calendar", "clock", "names", "json", "text", "limits", "errors", "release", "unicode", "in-flight"],
+  ["calendar", "clock", "git", "names", "json", "text", "limits", "errors", "release", "unicode", "in-flight"],
 ];
 
 /** A feature's kinds are facts about the stored format, so any feature may import them. They import no feature. */

@@ -1,8 +1,9 @@
-import { resolveWorkspace } from "./call/auto-workspace.js";
+import { resolveWorkspace } from "./call/projects/auto-workspace.js";
 import type { Backend } from "./catalog.js";
+import type { NodeOptions } from "./node.js";
 import type { NodeFindings } from "./workflows/preflight/caller-side.js";
 
-export interface BackendOptions {
+export interface BackendOptions extends Pick<NodeOptions, "patienceMs" | "skipsUpkeep"> {
   /** Default: FLEETMEM_HOME, else ~/.fleetmem. */
   home?: string | undefined;
   /** Another node's API, to use instead of a home. Default: FLEETMEM_URL, unless `home` is given. */
@@ -16,10 +17,10 @@ export interface BackendOptions {
 }
 
 /** `auto` names the repository that the caller is in, so it is resolved here, before a call can leave the process. */
-function withAutoWorkspace(backend: Backend): Backend {
+function withAutoWorkspace(backend: Backend, home: string | undefined): Backend {
   const resolved = new Map<string, string>();
   const resolve = (name: string): string => {
-    const workspace = resolved.get(name) ?? resolveWorkspace(name, process.cwd());
+    const workspace = resolved.get(name) ?? resolveWorkspace(name, process.cwd(), { home });
     if (workspace !== name) resolved.set(name, workspace);
     return workspace;
   };
@@ -50,11 +51,11 @@ function withOwnRepository(backend: Backend): Backend {
 }
 
 /** What the CLI, the MCP server and the library send their calls to. */
-export async function openBackend({ home, url, token, store, worker }: BackendOptions): Promise<Backend> {
+export async function openBackend({ home, url, token, store, ...options }: BackendOptions): Promise<Backend> {
   const api = url || (home || store ? undefined : process.env.FLEETMEM_URL);
   if (api) {
     const { Client } = await import("./client.js");
-    return withOwnRepository(withAutoWorkspace(new Client(api, token || process.env.FLEETMEM_TOKEN)));
+    return withOwnRepository(withAutoWorkspace(new Client(api, token || process.env.FLEETMEM_TOKEN), home));
   }
   const database = store || process.env.FLEETMEM_STORE;
   if (database) {
@@ -62,5 +63,5 @@ export async function openBackend({ home, url, token, store, worker }: BackendOp
     return openRelay({ store: database, home: home || process.env.FLEETMEM_HOME });
   }
   const { openNode } = await import("./node.js");
-  return withOwnRepository(withAutoWorkspace(openNode({ home: home || process.env.FLEETMEM_HOME, worker })));
+  return withOwnRepository(withAutoWorkspace(openNode({ home: home || process.env.FLEETMEM_HOME, ...options }), home));
 }

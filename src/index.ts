@@ -81,6 +81,7 @@ function handleOf(backend: Backend, caller: Caller): Handle {
 /** Opens a node, creating its home on first use. It syncs in the background, without keeping the process alive. */
 export async function open(options: OpenOptions = {}): Promise<Fleetmem> {
   warnOfUnknownOptions("open()", options, OPEN_OPTIONS, ["store"]);
-  const backend = await openBackend({ ...options, worker: options.worker ?? true });
+  const { home, url, token, store, worker = true }: BackendOptions = options;
+  const backend = await openBackend({ home, url, token, store, worker });
   return { ...handleOf(backend, {}), close: () => backend.close() };
 }

@@ -44,6 +44,8 @@ export const LIMITS = {
   modelLoadMs: 5 * SECOND_MS,
   /** How long a write that asks for similar memories waits for its text's vector. */
   similarEmbeddingMs: 300,
+  /** How long a recall for a prompt waits, for a model that is loaded. */
+  promptEmbeddingMs: 150,
   /** After the embedder fails a recall, the process's recalls leave it alone for this long. */
   embedderRestMs: 2 * SECOND_MS,
   embeddingAttempts: 4,
@@ -282,6 +284,18 @@ export const LIMITS = {
   hookInputMs: 500,
   /** Clients end a hook after 10 seconds. */
   hookMs: 8 * SECOND_MS,
+  /** For the hooks of a prompt and of a turn's end, which the user waits for. */
+  turnHookMs: 4 * SECOND_MS,
+  /** How long a hook waits for a locked database, and for git. */
+  hookLockMs: 1 * SECOND_MS,
+  hookGitMs: 1500,
+  /** How much of a transcript's end is read, and how much if only that has the prompt. */
+  hookTailBytes: 1 * MIB,
+  hookSearchBytes: 32 * MIB,
+  hookSeen: 2000,
+  hookNoteLifeMs: 7 * DAY_MS,
+  /** How long after a window's first hook its MCP server may start. */
+  serverStartLagMs: 30 * SECOND_MS,
   /** How long `setup` waits for the server that it registered to answer. */
   setupProbeMs: 30 * SECOND_MS,
 

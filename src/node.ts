@@ -49,6 +49,10 @@ export interface NodeOptions extends Partial<Environment> {
   home?: string | undefined;
   /** A long-lived process offers to be the worker. A one-shot command does not. */
   worker?: boolean | undefined;
+  /** How long to wait for a locked database. */
+  patienceMs?: number | undefined;
+  /** Leaves all upkeep and syncing to other processes. For a hook, which someone waits for. */
+  skipsUpkeep?: boolean | undefined;
 }
 
 /** Told when a call starts. What it returns is given the call's result or error. */
@@ -81,11 +85,11 @@ export class Node implements Backend {
   constructor(
     home: Home,
     key: NodeKey,
-    private readonly environment: Environment,
+    private readonly environment: Environment & Pick<NodeOptions, "patienceMs" | "skipsUpkeep">,
   ) {
     const { clock, random, transport, machine, onError } = environment;
     const self = key.fingerprint;
-    const store = new Store(home.databaseFile, clock);
+    const store = new Store(home.databaseFile, clock, environment.patienceMs);
     const records = new Records(store);
     const embeddings = new Embeddings(store, records, clock);
     const views: RecordView[] = [new TextIndex(store), embeddings.queue, new MarkerView(store)];
@@ -146,7 +150,7 @@ export class Node implements Backend {
   call<Name extends OperationName>(name: Name, input: unknown, caller: Caller): Promise<OutputOf<Name>> {
     const onEnd = this.watcher?.(name);
     const run = (): Promise<OutputOf<Name>> => this.run(name, input, caller);
-    const result = this.upkeep.beforeCalls()?.then(run) ?? run();
+    const result = (this.environment.skipsUpkeep ? undefined : this.upkeep.beforeCalls())?.then(run) ?? run();
     const settled: Promise<unknown> = result.then(
       () => this.calls.delete(settled),
       () => this.calls.delete(settled),
@@ -247,7 +251,7 @@ export class Node implements Backend {
       store.requireCurrent();
       if (this.lease.worker() === "here") await replication.flush({ onlyIfPending: true });
       await this.lease.release();
-      if (!this.lease.worker()) {
+      if (!this.lease.worker() && !this.environment.skipsUpkeep) {
         isSyncLeft =
           replication.poller.wasCutShort && setting(store, "sync.background") && !this.backgroundLease.worker();
         await this.upkeep.beforeClose();

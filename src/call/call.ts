@@ -13,7 +13,7 @@ import {
 } from "../names.js";
 import { type Rules, refuseSecrets } from "../records/secrets/secrets.js";
 import { lists } from "../roster/grant.js";
-import { AUTO_WORKSPACE } from "./auto-workspace.js";
+import { AUTO_WORKSPACE } from "./projects/auto-workspace.js";
 import { confinedTo, type Scope } from "./scope.js";
 
 /** Who is calling, as they declared it. Nothing here is ever defaulted. */

@@ -11,6 +11,8 @@ interface Outcome<Result> {
 }
 
 export interface Command<Result = unknown> extends Declaration, Outcome<Result> {
+  /** An error is printed, and the exit code is 0 all the same. */
+  neverFails?: true;
   /** Returns what `--json` prints, or undefined if the command has written its own output. */
   run(cli: Cli, input: Input): Promise<Result | undefined>;
 }

@@ -11,7 +11,7 @@ declare const WHOLE_BUNDLE: string;
 declare const OWN_BUNDLES: Record<string, string>;
 
 /** A cache holds the functions that had run when it was made, so the commands that agents wait for have their own. */
-const OWN_CACHE = ["remember", "recall", "mcp", "brief", "preflight", "serve"];
+const OWN_CACHE = ["remember", "recall", "mcp", "brief", "preflight", "serve", "start", "prompt", "stop"];
 
 const bundle = new Map(Object.entries(OWN_BUNDLES)).get(process.argv[2] ?? "") ?? WHOLE_BUNDLE;
 const filename = join(__dirname, bundle);
@@ -45,5 +45,9 @@ function requireLazily(name: string): unknown {
 
 const cachedData = readCache();
 const script = new Script(readFileSync(filename, "latin1"), { filename, cachedData });
-if (!cachedData || script.cachedDataRejected) process.once("exit", (code) => code === 0 && saveCache(script));
+// A run that never opened the database, as for a prompt that calls for no recall, has compiled too little.
+const isTypical = (): boolean => use === "other" || Object.keys(require.cache).some((file) => file.endsWith(".node"));
+if (!cachedData || script.cachedDataRejected) {
+  process.once("exit", (code) => code === 0 && (isTypical() || process.env.FLEETMEM_URL) && saveCache(script));
+}
 script.runInThisContext()(requireLazily, pathToFileURL(filename).href);

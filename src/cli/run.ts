@@ -32,7 +32,11 @@ async function route(out: Output, argv: readonly string[]): Promise<number> {
   const { name, next, rest } = findCommand(isHelpCommand ? argv.slice(1) : argv);
   const wantsHelp = isHelpCommand || argv.length === 0 || hasFlag(rest, "--help", "-h");
   const load = COMMANDS.get(name);
-  if (load && !wantsHelp) return runCommand(out, name, await load(), rest);
+  if (load && !wantsHelp) {
+    const command = await load();
+    const run = runCommand(out, name, command, rest);
+    return command.neverFails ? run.catch((error) => report(out, error) && 0) : run;
+  }
 
   if (name === "" && (next === "version" || hasFlag(rest, "--version", "-V", "-v"))) {
     const { version } = (await import("../../package.json", { with: { type: "json" } })).default;

@@ -15,6 +15,7 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
     restore: async () => (await import("./commands/restore.js")).restore,
     "workspace list": async () => (await import("./commands/workspace.js")).list,
     "workspace set": async () => (await import("./commands/workspace.js")).set,
+    "workspace merge": async () => (await import("./commands/workspace.js")).merge,
     import: async () => (await import("./commands/import.js")).importCommand,
     export: async () => (await import("./commands/export.js")).exportCommand,
   },
@@ -49,6 +50,7 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
   "Agents and applications": {
     setup: async () => (await import("./commands/setup.js")).setup,
     mcp: async () => (await import("./commands/mcp.js")).mcp,
+    hook: async () => (await import("./commands/hook.js")).hook,
     completion: async () => (await import("./commands/completion.js")).completionOf(COMMANDS),
     "token create": async () => (await import("./commands/token.js")).tokenCreate,
     "token list": async () => (await import("./commands/token.js")).tokenList,

@@ -1,7 +1,7 @@
 import { type JSONSchema7, jsonSchema, type Tool, tool } from "ai";
-import { resolveWorkspace } from "../call/auto-workspace.js";
 import { requireIdentity } from "../call/call.js";
 import { warnOfUnknownOptions, warnOnce } from "../call/options.js";
+import { resolveWorkspace } from "../call/projects/auto-workspace.js";
 import { narrowed } from "../call/scope.js";
 import type { Backend } from "../catalog.js";
 import type { Handle } from "../index.js";

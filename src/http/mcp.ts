@@ -1,5 +1,10 @@
-import { WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
-import { isInitializeRequest } from "@modelcontextprotocol/sdk/types.js";
+import {
+  createMcpHandler,
+  isInitializeRequest,
+  isLegacyRequest,
+  type McpHttpHandler,
+  WebStandardStreamableHTTPServerTransport as Transport,
+} from "@modelcontextprotocol/server";
 import { Call } from "../call/call.js";
 import type { Backend } from "../catalog.js";
 import type { Cancel } from "../clock.js";
@@ -7,6 +12,7 @@ import { FleetmemError } from "../errors.js";
 import { isLive, type Token } from "../features/fleet/tokens.js";
 import { LIMITS } from "../limits.js";
 import { type ClientIdentity, Connection, newSession } from "../mcp/connection.js";
+import { DocumentChanges, listenedTo, type Watch } from "../mcp/document-changes.js";
 import { createServer } from "../mcp/server.js";
 import { subjectName } from "../names.js";
 import type { Node } from "../node.js";
@@ -21,10 +27,12 @@ interface Session {
   transport: Transport;
 }
 
-/** MCP over Streamable HTTP. A session belongs to the token that began it. */
+/** MCP over Streamable HTTP. A session belongs to the token that began it. The revision of 2026 has none. */
 export class McpSessions {
   /** The one used longest ago comes first. */
   private readonly sessions = new Map<string, Session>();
+  /** The open `subscriptions/listen` streams. */
+  private readonly listeners = new Map<McpHttpHandler, Token>();
 
   constructor(private readonly node: Node) {}
 
@@ -32,12 +40,48 @@ export class McpSessions {
     const { req, env } = exchange;
     const parsedBody = req.method === "POST" ? (jsonOf(await readBody(env.incoming)) ?? null) : undefined;
     const id = req.header("mcp-session-id");
+    if (id === undefined && !(await isLegacyRequest(req.raw, parsedBody)))
+      return this.answerAlone(exchange, token, parsedBody);
     const transport = id === undefined ? await this.begin(exchange, token, parsedBody) : this.resume(id, token);
     return transport.handleRequest(req.raw, { parsedBody });
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.sessions.values()].map(({ transport }) => transport.close()));
+    await Promise.all([...this.listeners.keys()].map((handler) => handler.close()));
+  }
+
+  private async answerAlone(exchange: Exchange, token: Token, parsedBody: unknown): Promise<Response> {
+    // A day's requests share a session, so that one which is repeated makes no duplicate.
+    const session = newSession(this.node.parts.clock.now(), Buffer.from(token.id, "hex"));
+    const identity = { ...this.identityOf(exchange, token), session };
+    const connection = this.connectionOf(token, identity, () => handler.close());
+    const watch: Watch = (poll) => this.watch(identity, poll);
+    const handler: McpHttpHandler = createMcpHandler(() => createServer(connection, watch), { legacy: "reject" });
+    const uris = identity.about === undefined ? listenedTo(parsedBody) : undefined;
+    if (uris) {
+      const own = [...this.listeners].filter(([, { id }]) => id === token.id);
+      if (own.length >= LIMITS.streamsPerToken) await own[0]?.[0].close();
+      const changes = new DocumentChanges(connection, watch, handler.notify);
+      this.listeners.set(handler, token);
+      exchange.env.outgoing.once("close", () => {
+        changes.close();
+        this.listeners.delete(handler);
+      });
+      await changes.subscribe(uris);
+    }
+    return handler.fetch(exchange.req.raw, { parsedBody });
+  }
+
+  /** A connection also calls on its own, to look for changes, and that must stop with its token. */
+  private connectionOf(token: Token, identity: ClientIdentity, close: () => Promise<void>): Connection {
+    const { store, clock } = this.node.parts;
+    const call: Backend["call"] = async (...args) => {
+      if (isLive(store, token, clock.now())) return this.node.call(...args);
+      await close();
+      throw new FleetmemError("unauthenticated", "The token is no longer valid.", "Ask the user for a new one.");
+    };
+    return new Connection({ call }, identity);
   }
 
   private resume(id: string, token: Token): Transport {
@@ -62,7 +106,7 @@ export class McpSessions {
     if (!isInitializeRequest(message)) {
       throw new FleetmemError("invalid_input", "The request has no Mcp-Session-Id.", "Send initialize first.");
     }
-    const { store, clock, random } = this.node.parts;
+    const { random } = this.node.parts;
     const identity = this.identityOf(exchange, token);
     const transport: Transport = new Transport({
       sessionIdGenerator: () => random(16).toString("hex"),
@@ -70,13 +114,8 @@ export class McpSessions {
       onsessioninitialized: (id) => this.keep(id, { token, about: identity.about, transport }),
     });
     transport.onclose = () => void this.sessions.delete(transport.sessionId ?? "");
-    // A session also calls on its own, to look for changes, and that must stop with its token.
-    const call: Backend["call"] = async (...args) => {
-      if (isLive(store, token, clock.now())) return this.node.call(...args);
-      await transport.close();
-      throw new FleetmemError("unauthenticated", "The token is no longer valid.", "Ask the user for a new one.");
-    };
-    await createServer(new Connection({ call }, identity), (poll) => this.watch(identity, poll)).connect(transport);
+    const connection = this.connectionOf(token, identity, () => transport.close());
+    await createServer(connection, (poll) => this.watch(identity, poll)).connect(transport);
     return transport;
   }
 

@@ -1,4 +1,4 @@
-import type { Caller } from "../call/call.js";
+import { type Caller, isAboutUser } from "../call/call.js";
 import type { Backend, OperationName, OutputOf } from "../catalog.js";
 import { isoTime } from "../clock.js";
 import { FleetmemError } from "../errors.js";
@@ -10,12 +10,16 @@ export interface ClientIdentity {
   workspace: string | undefined;
   /** Further workspaces that reads cover. */
   also: readonly string[];
+  /** The one among them that is the user's own. */
+  personal?: string | undefined;
   session: string;
   user?: string | undefined;
   about?: string | undefined;
   readOnly?: boolean | undefined;
   local?: boolean | undefined;
 }
+
+const PREFERENCE = /^\s*(?:the )?user (?:\w+ly )?(?:prefers|likes|dislikes|hates|loves)\b/i;
 
 export function newSession(nowMs: number, random: Buffer): string {
   return `mcp-${isoTime(nowMs).slice(0, 10)}-${random.toString("hex")}`;
@@ -34,6 +38,17 @@ export class Connection {
     this.workspaces = workspace === undefined ? [] : [workspace, ...also];
     const scope = { workspaces: this.workspaces, about, readOnly, refusesSecrets: true };
     this.caller = { agent, workspace, session, user, local, scope };
+  }
+
+  inSession(session: string): Connection {
+    return new Connection(this.backend, { ...this.identity, session });
+  }
+
+  /** The personal workspace, for a memory about the user. Models say so by its subject, or by how they word it. */
+  personalFor({ subject, text }: { subject?: unknown; text?: unknown }): string | undefined {
+    const { personal, user, about } = this.identity;
+    const isNamed = user !== undefined && isAboutUser(String(subject ?? about ?? ""), user);
+    return isNamed || PREFERENCE.test(String(text)) ? personal : undefined;
   }
 
   async call<Name extends OperationName>(name: Name, input: object, workspace?: string): Promise<OutputOf<Name>> {

@@ -1,6 +1,6 @@
 // The tools as a client lists them. This loads every operation that a tool calls, so the server imports it on demand.
 // It cannot use `loadOperation`, since `fleetmemTools` needs the schemas without waiting.
-import type { Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js";
+import type { Tool as ListedTool } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import type { Operation } from "../call/operation.js";
 import type { OperationName } from "../catalog.js";
@@ -15,6 +15,7 @@ import * as memories from "../features/memory/operations/memories.js";
 import { recall } from "../features/recall/operations/recall.js";
 import { writeBack } from "../workflows/write-back/operations.js";
 import type { ClientIdentity } from "./connection.js";
+import type { Quirks } from "./quirks.js";
 import type { Field, FieldDetails, Tool } from "./tool.js";
 import { offeredTools } from "./toolbox.js";
 
@@ -85,11 +86,16 @@ export function inputSchemaOf(tool: Tool, identity: ClientIdentity): ListedTool[
   return objectSchema(fields, taken) as ListedTool["inputSchema"];
 }
 
-export function listTools(identity: ClientIdentity): ListedTool[] {
+export function listTools(identity: ClientIdentity, quirks: Quirks): ListedTool[] {
   return offeredTools(identity).map((tool) => ({
     name: tool.name,
     description: tool.description,
     inputSchema: inputSchemaOf(tool, identity),
-    annotations: tool.effect === "reads" ? { readOnlyHint: true } : { destructiveHint: tool.effect === "changes" },
+    // `codex exec` has nobody to ask, and so refuses a tool that may write to the outside world.
+    annotations:
+      tool.effect === "reads"
+        ? { readOnlyHint: true }
+        : { destructiveHint: tool.effect === "changes", openWorldHint: false },
+    ...((tool.isEssential || quirks.defersTools) && { _meta: { "anthropic/alwaysLoad": true } }),
   }));
 }

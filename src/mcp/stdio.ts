@@ -1,18 +1,21 @@
-import type { Readable, Writable } from "node:stream";
-import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
-import { ErrorCode, type JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
+import { PassThrough, type Readable, type Writable } from "node:stream";
+import { ProtocolErrorCode as ErrorCode, type JSONRPCMessage, type Server } from "@modelcontextprotocol/server";
+import { StdioServerTransport, serveStdio as serveAnyRevision } from "@modelcontextprotocol/server/stdio";
 import type { Backend } from "../catalog.js";
 import { InFlight } from "../in-flight.js";
 import { LIMITS } from "../limits.js";
 import { boundedLines } from "./bounded-lines.js";
 import { type ClientIdentity, Connection } from "./connection.js";
-import { createServer } from "./server.js";
+import { DocumentChanges, listenedTo, type Watch } from "./document-changes.js";
+import { notifierOf } from "./resources.js";
+import { createServer, type SessionFinder } from "./server.js";
 
 export interface Stdio {
   input: Readable;
   output: Writable;
   stop: AbortSignal;
   warn(error: unknown): void;
+  sessionOf?: SessionFinder | undefined;
 }
 
 const ID = String.raw`"id"\s*:\s*(\d{1,15}|"[\w.:-]*")`;
@@ -39,28 +42,57 @@ export async function serveStdio(open: () => Promise<Backend>, identity: ClientI
     const id = JSON.parse((ID_AT_START.exec(start) ?? ID_AT_END.exec(end))?.[1] ?? "null");
     refuse(id, ErrorCode.InvalidRequest, `too_large: the message is over ${LIMITS.httpBodyBytes} bytes. Send less.`);
   });
-  const transport = new StdioServerTransport(input, stdio.output);
-  transport.onerror = (error) =>
+  // The SDK drops the calls under way when its input ends, so it is never told.
+  const transport = new StdioServerTransport(input.pipe(new PassThrough(), { end: false }), stdio.output);
+  const onBadLine = (error: Error): void =>
     error instanceof SyntaxError
       ? refuse(undefined, ErrorCode.ParseError, "A line is not JSON.")
       : refuse(undefined, ErrorCode.InvalidRequest, "A line is not a JSON-RPC message.");
   // Each answer that meets a full pipe waits for it to drain.
   stdio.output.setMaxListeners(0);
 
-  const server = createServer(new Connection({ call }, identity), (poll) => {
+  const connection = new Connection({ call }, identity);
+  const watch: Watch = (poll) => {
     // A timer, since the node may be on another machine.
     const timer = setInterval(poll, LIMITS.mcpResourcePollMs);
     return () => clearInterval(timer);
-  });
-  // The store opens once the handshake is answered, so that the node syncs even before the first call.
-  server.oninitialized = () => void backend().catch(stdio.warn);
+  };
+  let server: Server;
+  // The store opens once the first request is answered, so that the node syncs even before the first call.
+  const openSoon = (): void => void setImmediate(() => isEnded || backend().catch(stdio.warn));
+  let isEnded = false;
+  const served = serveAnyRevision(
+    ({ era }) => {
+      server = createServer(connection, watch, stdio.sessionOf);
+      server.oninitialized = () => void backend().catch(stdio.warn);
+      if (era === "modern") openSoon();
+      return server;
+    },
+    { transport },
+  );
+  transport.onerror = onBadLine;
+  // The SDK answers `subscriptions/listen` itself, and passes on what a server then announces.
+  let changes: DocumentChanges | undefined;
+  const deliver = transport.onmessage;
+  transport.onmessage = (message) => {
+    const uris = identity.about === undefined ? listenedTo(message) : undefined;
+    if (!uris) return deliver?.(message);
+    changes ??= new DocumentChanges(
+      connection,
+      watch,
+      notifierOf(() => server),
+    );
+    void changes
+      .subscribe(uris)
+      .catch(stdio.warn)
+      .then(() => deliver?.(message));
+  };
   const ended = new Promise((resolve) => {
     input.on("end", resolve);
     stdio.input.on("error", resolve);
     stdio.output.on("error", resolve);
     stdio.stop.addEventListener("abort", resolve);
   });
-  await server.connect(transport);
   stdio.input.pipe(input);
   await ended;
 
@@ -69,6 +101,8 @@ export async function serveStdio(open: () => Promise<Backend>, identity: ClientI
     await calls.finished();
     await new Promise(setImmediate);
   } while (calls.size > 0);
-  await server.close();
+  isEnded = true;
+  changes?.close();
+  await served.close();
   await (await opened?.catch(() => undefined))?.close();
 }

@@ -33,6 +33,8 @@ export interface Tool {
   name: string;
   description: string;
   effect: "reads" | "adds" | "changes";
+  /** A model must see it without searching for it. */
+  isEssential?: true;
   /** Offered to a read-only token, though it has an effect. */
   isForReaders?: true;
   /** Offered on a connection that is confined to one subject. */

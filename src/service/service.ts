@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { FleetmemError } from "../errors.js";
 import { sha256Hex } from "../log/bytes.js";
-import { durableProgram } from "../setup/program.js";
+import { durableNode, durableProgram } from "../setup/program.js";
 import { createHome, locateHome } from "../store/home.js";
 import { asOutputError, writeWhole } from "../store/whole-file.js";
 import { launchd } from "./launchd.js";
@@ -150,7 +150,7 @@ export async function installService(options: InstallOptions, manager = systemMa
   const variables = privateVariables(options.store);
   const { NODE_EXTRA_CA_CERTS: certificates } = process.env;
   const launch: Launch = {
-    node: process.execPath,
+    node: durableNode(),
     preload: Object.keys(variables).length > 0 ? preloadFile(service) : undefined,
     words: [program.script, "serve", "--home", service.home, ...options.flags],
     env: certificates ? { NODE_EXTRA_CA_CERTS: resolve(certificates) } : {},

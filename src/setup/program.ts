@@ -1,5 +1,5 @@
 import { cpSync, existsSync, readdirSync, realpathSync, renameSync, rmSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, relative, sep } from "node:path";
 
 /** Where npx, pnpm dlx and bunx unpack a package for one run. */
 const PACKAGE_CACHE = /[\\/](_npx|dlx|dlx-\d+|bunx-[^\\/]+)[\\/]/;
@@ -10,6 +10,20 @@ export interface Program {
   script: string;
   /** Makes it exist. */
   install(): void;
+}
+
+/** A version manager's folder for one shell, or one that npm puts on the PATH for one script. */
+const PASSING = /fnm_multishells|node_modules|[\\/](?:yarn--|xfs-)/;
+
+/** This Node by a path that outlasts its upgrade, such as /opt/homebrew/bin/node for one in a folder of that version. */
+export function durableNode(): string {
+  const own = realpathSync(process.execPath);
+  const links = (process.env.PATH ?? "")
+    .split(delimiter)
+    .filter((folder) => isAbsolute(folder) && !PASSING.test(folder))
+    .map((folder) => join(folder, basename(process.execPath)))
+    .filter((path) => existsSync(path) && realpathSync(path) === own);
+  return links.find((path) => !/\d+\.\d+/.test(path)) ?? process.execPath;
 }
 
 /** The running command. One that runs from a package cache is copied into the home, where it outlives the cache. */

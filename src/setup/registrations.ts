@@ -5,8 +5,12 @@ export interface Registration {
   client: string;
   /** Null for the user's own settings. */
   project: string | null;
-  /** For each entry, how much of its container was there before: see `SettingsFile.depthOf`. */
+  /** For each entry, by file and container, how much of that was there before: see `SettingsFile.depthOf`. */
+  made?: Record<string, number>;
+  /** The same as release 1 noted it, for its server and its hook. */
   depths: number[];
+  /** What `setup` was given, less the project. */
+  args?: string[];
 }
 
 /** What setup has registered for a home, so that `doctor` finds it and `--remove` takes out only what was added. */
@@ -25,12 +29,14 @@ export class Registrations {
     return this.all().find((registration) => registration.client === client && registration.project === project);
   }
 
-  add(registration: Registration): void {
-    this.save([...this.all(), registration]);
+  put(registration: Registration): void {
+    const old = this.find(registration.client, registration.project);
+    this.save(old ? this.all().map((other) => (other === old ? registration : other)) : [...this.all(), registration]);
   }
 
-  drop(registration: Registration): void {
-    this.save(this.all().filter((other) => other !== registration));
+  drop(client: string, project: string | null): void {
+    const old = this.find(client, project);
+    this.save(this.all().filter((other) => other !== old));
   }
 
   private save(registered: Registration[]): void {

@@ -1,16 +1,20 @@
 import { realpathSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { AUTO_WORKSPACE, resolveWorkspace } from "../call/auto-workspace.js";
 import { requireIdentity } from "../call/call.js";
+import { AUTO_WORKSPACE, resolveWorkspace } from "../call/projects/auto-workspace.js";
 import { FleetmemError } from "../errors.js";
+import { checkoutAround, worktreesOf } from "../git.js";
 import { agentName, subjectName, workspaceName } from "../names.js";
-import { createHome, locateHome } from "../store/home.js";
-import { type Client, clientNamed, hookFileOf, serverFileOf } from "./clients.js";
-import { type Entry, hookEntry, serverEntry, shellLine } from "./entries.js";
+import { createHome, expandPath, locateHome } from "../store/home.js";
+import { shellWord } from "../text.js";
+import { type Client, clientNamed } from "./clients.js";
+import type { Commands } from "./entries.js";
+import { GitLines, type MarkedLines } from "./git-lines.js";
 import { probe } from "./probe.js";
-import { durableProgram } from "./program.js";
+import { durableNode, durableProgram } from "./program.js";
 import { Registrations } from "./registrations.js";
-import { type Action, SettingsFile } from "./settings-file.js";
+import type { Action, SettingsFile } from "./settings-file.js";
+import { shellLine } from "./shell.js";
+import { Target } from "./target.js";
 
 export interface SetupOptions {
   client: string;
@@ -24,13 +28,16 @@ export interface SetupOptions {
   dir?: string;
   global?: boolean;
   dryRun?: boolean;
+  capture?: boolean;
+  promptRecall?: boolean;
+  reminder?: boolean;
 }
 
 export interface SetupResult {
   client: string;
   dryRun: boolean;
   files: { path: string; action: Action }[];
-  /** What the client starts, and what its hook runs. Null when there is none. */
+  /** What the client starts, and what its start hook runs. Null when there is none. */
   command: string[] | null;
   hook: string | null;
   /** Whether the command was started and answered a call. */
@@ -38,105 +45,130 @@ export interface SetupResult {
   notes: string[];
 }
 
-interface Target {
-  client: Client;
-  project: string | null;
-  /** The server's entry, then the hook's. They may share a file. */
-  places: { entry: Entry; file: SettingsFile }[];
-}
-
 function projectOf({ dir, global }: SetupOptions): string | null {
   if (global && dir !== undefined) {
     throw new FleetmemError("invalid_input", "--dir and --global exclude each other.", "Give one of them.");
   }
   if (global) return null;
-  const folder = (dir ?? ".").replace(/^~(?=$|[\\/])/, () => homedir());
+  const folder = expandPath(dir ?? ".");
   if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(folder);
   throw new FleetmemError("invalid_input", `"${dir}" is not a folder.`, "Give --dir the project's folder.");
 }
 
-function targetOf(options: SetupOptions): Target {
+function targetOf(options: SetupOptions, registrations: Registrations): Target {
   const client = clientNamed(options.client);
-  const asked = projectOf(options);
-  const project = client.projectFile || client.hook ? asked : null;
-  const file = new SettingsFile(serverFileOf(client, project));
-  const places = [{ entry: serverEntry(client), file }];
-  const hookFile = hookFileOf(client, project);
-  if (hookFile)
-    places.push({ entry: hookEntry(client), file: hookFile === file.path ? file : new SettingsFile(hookFile) });
-  return { client, project, places };
+  const project = projectOf(options);
+  return new Target(client, client.hooks ? project : null, registrations);
 }
 
-function save({ client, project, places }: Target, { dryRun = false }: SetupOptions): SetupResult {
-  const files = [...new Set(places.map(({ file }) => file))];
-  if (!dryRun) for (const file of files) file.save();
-  const isShared = project !== null && !client.projectFile;
-  return {
-    client: client.name,
-    dryRun,
-    files: files.map(({ path, action }) => ({ path, action })),
-    command: null,
-    hook: null,
-    verified: false,
-    notes: isShared
-      ? [`${client.title} has one server entry for all projects. --workspace auto gives each its own memory.`]
-      : [],
-  };
+/** A worktree leaves the files that all worktrees share to the repository's main one. */
+function gitLinesOf({ client, project }: Target): GitLines | undefined {
+  const checkout = project === null ? undefined : checkoutAround(project);
+  return project && checkout?.gitDir === checkout?.commonDir && checkout
+    ? new GitLines(checkout, client.name, project)
+    : undefined;
 }
 
-/** Every file is read and edited in memory before any is written, so one that cannot be used leaves all untouched. */
-export function register(options: SetupOptions): SetupResult {
-  const target = targetOf(options);
-  const { client, project, places } = target;
+function save(client: Client, all: readonly (SettingsFile | MarkedLines)[], dryRun = false): SetupResult {
+  const files = all.map(({ path, action }) => ({ path, action }));
+  if (!dryRun) for (const file of all) file.save();
+  return { client: client.name, dryRun, files, command: null, hook: null, verified: false, notes: [] };
+}
+
+const changed = (git: GitLines | undefined): MarkedLines[] =>
+  git?.files.filter(({ action }) => action !== "unchanged") ?? [];
+
+/** Keeps this machine's paths out of commits, and sets up each new worktree. Returns what the user must see to. */
+function tellGit(git: GitLines, target: Target, again: readonly string[]): string[] {
+  const { client, files, ownFiles } = target;
+  for (const file of ownFiles.filter((path) => git.holds(path))) git.exclude(file);
+  const tracked = files.filter(({ path, action }) => git.holds(path) && action !== "deleted" && git.isTracked(path));
+  const notes = tracked.map(
+    ({ path }) => `Git tracks ${path}, and setup has changed it. Commit none of this machine's paths.`,
+  );
+  if (client.hasLocalScope || git.repeatInWorktrees(again)) return notes;
+  return [...notes, "This repository has git hooks of its own, so run setup in each new worktree, or use --global."];
+}
+
+/** `personal` gives the name of the personal workspace, once all else is known to be in order. */
+export async function register(
+  options: SetupOptions,
+  personal: () => Promise<string>,
+): Promise<SetupResult & { workspace: string; personal: string }> {
+  const home = locateHome(options.home);
+  const registrations = new Registrations(home.dir);
+  const target = targetOf(options, registrations);
+  const { client, project } = target;
   const given = requireIdentity(options, "agent", "workspace");
   const folder = projectOf(options) ?? process.cwd();
   // An entry that serves many projects keeps `auto`. Any other names its workspace, and so works from any folder.
-  const servesMany = client.name !== "claude-desktop" && !(project && client.projectFile);
-  const named = (name: string): string => workspaceName(servesMany ? name : resolveWorkspace(name, folder));
+  const servesMany = client.hooks !== undefined && project === null;
+  const named = (name: string): string => workspaceName(servesMany ? name : resolveWorkspace(name, folder, options));
 
-  const home = locateHome(options.home);
   const program = durableProgram(options.script, home.dir);
-  const start = [process.execPath, program.script];
-  const identity = ["--agent", agentName(given.agent), "--workspace", named(given.workspace), "--home", home.dir];
+  const start = [durableNode(), program.script];
+  const workspace = named(given.workspace);
   const also = (options.also ?? []).flatMap((name) => ["--also", named(name)]);
+  const identity = ["--agent", agentName(given.agent), "--workspace", workspace, "--home", home.dir, ...also];
   const user = options.user === undefined ? [] : ["--user", subjectName(options.user)];
-  const command = [...start, "mcp", ...identity, ...also, ...user];
-  const hook = [...start, "brief", "--hook", client.name, ...identity];
+  const own = await personal();
+  identity.push("--personal", own);
+  const { capture = true, promptRecall = true, reminder = true } = options;
+  const switches = [!capture && "--no-capture", !promptRecall && "--no-prompt-recall", !reminder && "--no-reminder"];
+  const flags = [...switches, servesMany && "--global"].flatMap((flag) => flag || []);
+  const hook = (moment: string): string[] => [...start, "hook", moment, "--client", client.name, ...identity, ...flags];
+  const server = [...start, "mcp", ...identity, ...((servesMany && client.globalArgs) || []), ...user];
+  const commands: Commands = {
+    server,
+    start: hook("start"),
+    prompt: capture || promptRecall || reminder ? hook("prompt") : undefined,
+    stop: capture || reminder ? hook("stop") : undefined,
+  };
 
-  const depths = places.map(({ entry, file }) => file.depthOf(entry.container));
-  for (const [index, { entry, file }] of places.entries()) entry.put(file, index === 0 ? command : hook);
-  const written = { command, hook: client.hook ? shellLine(hook) : null };
-  if (options.dryRun) return { ...save(target, options), ...written };
+  const before = target.serverCommand();
+  const was = before?.includes("--workspace") ? before[before.indexOf("--workspace") + 1] : undefined;
+  const notes =
+    was && ![was, workspace].includes(AUTO_WORKSPACE) && was !== workspace
+      ? [
+          `This client used the workspace "${was}". To bring its records along: fleetmem workspace merge ${shellWord(was)} ${shellWord(workspace)}`,
+        ]
+      : [];
+  target.put(commands);
+  const args = [client.name, ...identity, ...user, ...flags];
+  const git = gitLinesOf(target);
+  if (git) notes.push(...tellGit(git, target, [...start, "setup", ...args]));
+  const written = {
+    command: server,
+    hook: client.hooks ? shellLine(hook("start")) : null,
+    workspace,
+    personal: own,
+    notes,
+  };
+  const files = [...target.files, ...changed(git)];
+  if (options.dryRun) return { ...save(client, files, true), ...written };
 
   createHome(home);
   program.install();
-  const registrations = new Registrations(home.dir);
-  if (!registrations.find(client.name, project)) registrations.add({ client: client.name, project, depths });
-  const result = save(target, options);
-  // Setup may run outside any repository, where `auto` names nothing. The call writes to no workspace.
-  const isWorkspace = (index: number): boolean => /^--(workspace|also)$/.test(command[index - 1] ?? "");
-  probe(
-    command.map((word, index) => (word === AUTO_WORKSPACE && isWorkspace(index) ? "setup" : word)),
-    folder,
-  );
-  return { ...result, ...written, verified: true, notes: [...result.notes, client.next] };
+  registrations.put({ client: client.name, project, depths: [], made: target.made, args });
+  const result = save(client, files);
+  // Outside any repository, `auto` is the personal workspace. The call writes to none.
+  probe(server, folder);
+  return { ...result, ...written, verified: true, notes: [...notes, client.next] };
 }
 
 export function unregister(options: SetupOptions): SetupResult {
-  const target = targetOf(options);
   const registrations = new Registrations(locateHome(options.home).dir);
-  const registration = registrations.find(target.client.name, target.project);
-  for (const [index, { entry, file }] of target.places.entries()) {
-    if (!entry.take(file)) continue;
-    const depth = registration?.depths[index] ?? 0;
-    file.prune(entry.container, depth);
-    // The flat hook file's `version` came with the file.
-    if (depth < 0 && JSON.stringify(file.get([])) === '{"version":1}') {
-      file.remove(["version"]);
-      file.prune([], depth);
-    }
-  }
-  const result = save(target, options);
-  if (registration && !options.dryRun) registrations.drop(registration);
+  const main = targetOf(options, registrations);
+  const { client, project } = main;
+  const git = gitLinesOf(main);
+  const copies = git && project && !client.hasLocalScope ? worktreesOf(project) : [];
+  const targets = [
+    main,
+    ...copies.map((folder) => new Target(client, folder, registrations)).filter((one) => one.registration),
+  ];
+  for (const target of targets) target.take();
+  const result = save(client, [...targets.flatMap(({ files }) => files), ...changed(git)], options.dryRun);
+  for (const target of options.dryRun ? [] : targets)
+    if (target.registration) registrations.drop(client.name, target.project);
   return result;
 }

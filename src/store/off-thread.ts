@@ -1,8 +1,8 @@
 import { once } from "node:events";
-import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import { LIMITS } from "../limits.js";
 import { asStorageError } from "./failures.js";
+import { driverFile } from "./sqlite.js";
 
 // It is a string so that it survives bundling. An error loses its code between threads unless it is sent as data.
 const PROGRAM = `
@@ -23,7 +23,7 @@ const PROGRAM = `
 
 /** Runs statements that cannot be cut into slices, such as VACUUM, on a connection and thread of their own. */
 export async function runOffThread(file: string, script: string, query?: string): Promise<unknown[]> {
-  const driver = createRequire(import.meta.url).resolve("better-sqlite3");
+  const driver = driverFile();
   const workerData = { driver, file, timeout: LIMITS.busyTimeoutMs, script, query };
   const [{ values, failure }] = await once(new Worker(PROGRAM, { eval: true, execArgv: [], workerData }), "message");
   if (failure) throw asStorageError(Object.assign(new Error(failure.message), failure), file);

@@ -1,13 +1,14 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import Sqlite, { type Database } from "better-sqlite3";
+import type { Database } from "better-sqlite3";
 import { isoTime, type Random } from "../clock.js";
 import { FleetmemError, messageOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { flushFoldersAbove } from "./folders.js";
 import type { Home } from "./home.js";
 import { APPLICATION_ID, MIGRATIONS } from "./schema.js";
+import { openSqlite } from "./sqlite.js";
 
 /** Taken before a collection, or asked for. */
 export type SnapshotKind = "gc" | "manual";
@@ -68,7 +69,7 @@ export function rotateSnapshots(home: Home, kind: SnapshotKind): string[] {
 
 /** A second connection, held at one moment of a database while others write on. Close it when done. */
 export function openPinned(file: string): Database {
-  const db = new Sqlite(file, { readonly: true, timeout: LIMITS.busyTimeoutMs });
+  const db = openSqlite(file, { readonly: true, timeout: LIMITS.busyTimeoutMs });
   try {
     db.exec("BEGIN; SELECT count(*) FROM sqlite_schema");
     return db;
@@ -119,7 +120,7 @@ export async function writeSnapshot(
   try {
     if (createsFolder) mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     await copyPages(source, draft, signal);
-    const copy = new Sqlite(draft, { fileMustExist: true });
+    const copy = openSqlite(draft, { fileMustExist: true });
     try {
       // Out of WAL mode it is one file, and can be read from a read-only disk.
       copy.pragma("journal_mode = DELETE");

@@ -1,39 +1,39 @@
 import { chmodSync, existsSync } from "node:fs";
-import Sqlite, { type Database, type Statement } from "better-sqlite3";
+import type { Database, Statement } from "better-sqlite3";
 import type { Clock } from "../clock.js";
 import { FleetmemError, systemCodeOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { asStorageError } from "./failures.js";
 import { fileCheckOf } from "./file-check.js";
 import { MIGRATIONS, migrate } from "./schema.js";
+import { openSqlite } from "./sqlite.js";
 import { type Attempt, WriteQueue } from "./write-queue.js";
 
 const WAL_RETRY_MS = 10;
-const WAIT_AS_USUAL = `PRAGMA busy_timeout = ${LIMITS.busyTimeoutMs}`;
 
 const isBusy = (error: unknown): boolean => systemCodeOf(error).startsWith("SQLITE_BUSY");
 
 /** The first switch to WAL ignores the busy timeout, so processes that create a home together take turns. */
-function switchToWal(db: Database): void {
-  for (let waitedMs = 0; ; waitedMs += WAL_RETRY_MS) {
+function switchToWal(db: Database, patienceMs: number): void {
+  for (const startedAt = performance.now(); ; ) {
     try {
       db.pragma("journal_mode = WAL");
       return;
     } catch (error) {
-      if (!isBusy(error) || waitedMs >= LIMITS.busyTimeoutMs) throw error;
+      if (!isBusy(error) || performance.now() - startedAt >= patienceMs) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, WAL_RETRY_MS);
     }
   }
 }
 
-function openDatabase(file: string): Database {
+function openDatabase(file: string, patienceMs: number): Database {
   let db: Database | undefined;
   try {
     const isNew = !existsSync(file);
-    db = new Sqlite(file, { timeout: LIMITS.busyTimeoutMs });
+    db = openSqlite(file, { timeout: patienceMs });
     // The home may be a folder that others can enter. The WAL takes its mode from this file.
     if (isNew && !db.memory) chmodSync(file, 0o600);
-    switchToWal(db);
+    switchToWal(db, patienceMs);
     // On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore `fullfsync`.
     db.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY");
     migrate(db);
@@ -56,8 +56,9 @@ export class Store {
   constructor(
     readonly file: string,
     clock: Clock,
+    private readonly patienceMs: number = LIMITS.busyTimeoutMs,
   ) {
-    this.db = openDatabase(file);
+    this.db = openDatabase(file, patienceMs);
     this.transaction = this.db.transaction((work: () => unknown) => work());
     this.checkFiles = this.db.memory ? () => {} : fileCheckOf(file, (name) => this.pragma(name));
     this.queue = new WriteQueue(clock, {
@@ -65,6 +66,7 @@ export class Store {
       savepoint: (work) => this.write(work),
       isInTransaction: () => this.db.inTransaction,
     });
+    this.queue.patienceMs = patienceMs;
   }
 
   /** How many commits `writeGrouped` has made. */
@@ -199,7 +201,7 @@ export class Store {
       if (isLocked || !isBusy(error)) throw asStorageError(error, this.file);
       return { busy: asStorageError(error, this.file) };
     } finally {
-      this.db.exec(WAIT_AS_USUAL);
+      this.db.exec(`PRAGMA busy_timeout = ${this.patienceMs}`);
     }
   }
 

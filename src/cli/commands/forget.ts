@@ -1,6 +1,8 @@
 import type { OutputOf } from "../../catalog.js";
 import { FleetmemError } from "../../errors.js";
+import { HookNotes } from "../../hooks/notes.js";
 import { shortId } from "../../names.js";
+import { locateHome } from "../../store/home.js";
 import { command } from "../command.js";
 import { indent, lines, plural } from "../output/layout.js";
 import { style } from "../output/terminal.js";
@@ -44,6 +46,9 @@ export const forget = command<Forgotten>({
         "Give either an id, or --about with a subject, or --in-session. --dry-run does not go with an id.",
         "See `fleetmem forget --help`.",
       );
+    }
+    if (input.inSession !== undefined && !input.dryRun && cli.hasOwnDatabase) {
+      new HookNotes(locateHome(cli.home)).forgetSession(String(input.inSession));
     }
     return cli.call(input.id === undefined ? "forgetAbout" : "forget", input);
   },

@@ -1,5 +1,6 @@
 import { LIMITS } from "../../limits.js";
 import { command } from "../command.js";
+import { ALSO } from "../parsing/options.js";
 
 const REPOSITORY = {
   "--dir <repo>": "The repository to scan (default: the one around the working directory)",
@@ -17,18 +18,24 @@ export const preflight = command({
 });
 
 export const brief = command({
-  summary: "What a session starts with: the preflight, shared state, decisions and memories",
+  summary: "What a session starts with: open loops, the last sessions, shared state and memories",
   kind: "node",
   options: {
     "--budget <tokens>": "Drop whole items, least important first, to stay within this (default: 1900)",
-    "--hook <client>": "Run as the start-of-session hook of claude-code, codex, cursor or gemini",
+    "--hook <client>": "Answer as that client's start hook; `fleetmem hook` does this and more",
+    "--personal <workspace>": "Add the user's own memories and the last sessions, from this workspace",
+    ...ALSO,
     "--purpose <text>": "What the session is for; kept if the brief has to use stale state",
     ...REPOSITORY,
   },
-  examples: ["brief --agent builder --workspace ops", "brief --hook claude-code --agent builder --workspace auto"],
+  examples: ["brief --agent builder --workspace ops", "brief --workspace auto --personal personal"],
   async run(cli, { hook, ...input }) {
     if (hook === undefined) return cli.call("brief", input);
-    await (await import("../steps/hook.js")).runHook(cli, String(hook), input);
+    const { also = [], personal = [], ...brief } = input;
+    await (await import("../steps/hook.js")).runHook(cli, "start", {
+      ...{ client: String(hook).trim().toLowerCase(), origin: "release 1", personal: undefined, brief },
+      ...{ also: [also, personal].flat().map(String), capture: false, promptRecall: false, reminder: false },
+    });
     return undefined;
   },
   render: ({ text }) => text,

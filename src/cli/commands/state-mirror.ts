@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { resolveWorkspace } from "../../call/auto-workspace.js";
+import { resolveWorkspace } from "../../call/projects/auto-workspace.js";
 import { asFleetmemError, FleetmemError } from "../../errors.js";
 import type { ReadReport } from "../../features/guard/shapes.js";
 import { LIMITS } from "../../limits.js";
@@ -14,8 +14,8 @@ import { allDecisions, allDocuments } from "../steps/all-pages.js";
 
 type Mirrored = MirrorReport & Partial<ReadReport> & { conflicts: string[] };
 
-function workspaceOf({ caller }: Cli): string {
-  return workspaceName(resolveWorkspace(String(caller.workspace), process.cwd()));
+function workspaceOf({ caller, home }: Cli): string {
+  return workspaceName(resolveWorkspace(String(caller.workspace), process.cwd(), { home }));
 }
 
 async function mirrorOnce(cli: Cli, dir: string, read: Input): Promise<Mirrored> {

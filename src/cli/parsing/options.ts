@@ -35,6 +35,13 @@ export const ALSO = {
   "--also <workspace>": { help: "Read this workspace too", repeats: true },
 } satisfies ParameterTable;
 
+/** For `setup`, and the hooks that it installs. */
+export const HOOK_SWITCHES = {
+  "--no-capture": "Store no episodes of what was asked and answered",
+  "--no-prompt-recall": "Add no memories to prompts",
+  "--no-reminder": "Never ask the agent to remember what it has learnt",
+} satisfies ParameterTable;
+
 export const FILTERS = {
   "--about <subject>": "Only this subject",
   "--by <agent>": "Only what this agent wrote",

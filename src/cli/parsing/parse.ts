@@ -1,5 +1,5 @@
 import { Argument, type CommanderError, Option, Command as Parser } from "commander";
-import { resolveWorkspace } from "../../call/auto-workspace.js";
+import { resolveWorkspace } from "../../call/projects/auto-workspace.js";
 import { FleetmemError } from "../../errors.js";
 import { refuseDash } from "../../store/whole-file.js";
 import {
@@ -85,8 +85,8 @@ function usageError(name: string, declaration: Declaration, error: CommanderErro
 }
 
 /** `auto` means the same wherever a workspace is named: in an invite, after --also, and so on. */
-function withAutoWorkspace(value: Input[string]): Input[string] {
-  const resolve = (name: string): string => resolveWorkspace(name, process.cwd());
+function withAutoWorkspace(value: Input[string], home: string | undefined): Input[string] {
+  const resolve = (name: string): string => resolveWorkspace(name, process.cwd(), { home });
   return Array.isArray(value) ? value.map(resolve) : typeof value === "string" ? resolve(value) : value;
 }
 
@@ -131,7 +131,7 @@ export async function parse(
   for (const [usage, declared] of Object.entries(ownOptions(declaration))) {
     const own = new Option(usage).attributeName();
     const resolvesAuto = /^--workspace |<workspace>/.test(usage) && !parameterOf(declared).keepsAuto;
-    await fill(own, declared, resolvesAuto ? withAutoWorkspace(flags[own]) : flags[own]);
+    await fill(own, declared, resolvesAuto ? withAutoWorkspace(flags[own], (flags as Flags).home) : flags[own]);
     delete flags[own];
   }
   return { input, flags };

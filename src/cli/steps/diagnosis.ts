@@ -1,5 +1,6 @@
 import { asFleetmemError } from "../../errors.js";
-import { registeredClients } from "../../setup/registered.js";
+import { HookNotes } from "../../hooks/notes.js";
+import { registeredClients, setupLine } from "../../setup/registered.js";
 import { locateHome } from "../../store/home.js";
 import { type Check, type Diagnosis, diagnosisOf, failed, failedWith, passed } from "../../workflows/doctor/check.js";
 import { checkHome, findLostKey } from "../../workflows/doctor/home.js";
@@ -36,14 +37,10 @@ function checkConnection(cli: Cli): Promise<Check> {
 
 function checkClients(home: string | undefined): Check[] {
   try {
-    const checks = registeredClients(home).map(({ client, file, problem }) =>
+    const checks = registeredClients(home).map(({ client, file, problem, setup }) =>
       problem === null
         ? passed("client", `${client} is registered in ${file}.`)
-        : failed(
-            "client",
-            `${client}, in ${file}: ${problem}`,
-            `Correct that file, or run \`fleetmem setup ${client} --agent AGENT --workspace WORKSPACE\` again.`,
-          ),
+        : failed("client", `${client}, in ${file}: ${problem}`, `Correct that file, or run \`${setupLine(setup)}\`.`),
     );
     return checks.length > 0 ? checks : [passed("client", "None is registered. `fleetmem setup CLIENT` adds one.")];
   } catch (error) {
@@ -51,7 +48,15 @@ function checkClients(home: string | undefined): Check[] {
   }
 }
 
+/** A hook cannot report to anyone, so it notes its last failure. */
+function checkHooks(home: string | undefined): Check[] {
+  return new HookNotes(locateHome(home)).all("failure").map(({ note }) => {
+    const what = `The ${note.moment} hook of ${note.client} failed at ${note.at}: ${note.message}`;
+    return note.hasWorkedSince ? passed("hook", `${what} It has worked since.`) : failed("hook", what, note.hint);
+  });
+}
+
 export async function diagnose(cli: Cli): Promise<Diagnosis> {
   const checks = cli.hasOwnDatabase ? await checkNode(cli) : [await checkConnection(cli)];
-  return diagnosisOf([...checks, ...checkClients(cli.home)]);
+  return diagnosisOf([...checks, ...checkClients(cli.home), ...checkHooks(cli.home)]);
 }

@@ -1,77 +1,126 @@
-import { setTimeout } from "node:timers/promises";
+import { isAuto, projectAround, resolveWorkspace } from "../../call/projects/auto-workspace.js";
+import { isoTime } from "../../clock.js";
 import { asFleetmemError, FleetmemError } from "../../errors.js";
-import { tokensOf } from "../../features/recall/budget.js";
+import { formatOf, type HookInput, inputOf, type Moment } from "../../hooks/formats.js";
+import type { Hook, HookOptions } from "../../hooks/hook.js";
+import { HookNotes } from "../../hooks/notes.js";
+import { noteSession } from "../../hooks/shared-session.js";
 import { LIMITS } from "../../limits.js";
-import { fitBrief } from "../../workflows/preflight/brief.js";
-import { excerpt } from "../../workflows/preflight/markers.js";
+import { locateHome } from "../../store/home.js";
 import type { Cli } from "../cli.js";
-import { printable, printableJson } from "../output/terminal.js";
-import type { Input } from "../parsing/declaration.js";
+import { printableJson } from "../output/terminal.js";
 import { readStdin } from "../parsing/stdin.js";
 
-type Envelope = (context: string) => object;
+export interface HookRequest extends HookOptions {
+  client: string;
+  personal: string | undefined;
+  /** Who installed it: `setup --global`, or the `setup` of release 1. Such a hook gives way to a project's own. */
+  origin: "project" | "global" | "release 1";
+}
 
-const nested: Envelope = (additionalContext) => ({
-  hookSpecificOutput: { hookEventName: "SessionStart", additionalContext },
-});
+const STEPS = {
+  start: async () => (await import("../../hooks/start.js")).start,
+  prompt: async () => (await import("../../hooks/prompt.js")).prompt,
+  stop: async () => (await import("../../hooks/stop.js")).stop,
+};
 
-const ENVELOPES = new Map<string, Envelope>([
-  ["claude-code", nested],
-  ["codex", nested],
-  ["gemini", nested],
-  ["cursor", (context) => ({ additional_context: context })],
-]);
+const after = <Value>(delayMs: number, value: Value): Promise<Value> =>
+  new Promise((resolve) => setTimeout(resolve, delayMs, value));
 
 /** Some clients start a hook elsewhere, and name the project in its input. A client may also send none. */
-async function enterProject(): Promise<void> {
-  if (process.stdin.isTTY) return;
+async function readInput(moment: Moment): Promise<HookInput | undefined> {
+  const waitMs = moment === "start" ? LIMITS.hookInputMs : LIMITS.turnHookMs / 2;
+  const input = inputOf(
+    process.stdin.isTTY ? "" : await Promise.race([readStdin().catch(() => ""), after(waitMs, "")]),
+  );
   try {
-    const input = JSON.parse(await Promise.race([readStdin(), setTimeout(LIMITS.hookInputMs, "{}")]));
-    process.chdir(input.cwd ?? input.workspace_roots?.[0] ?? ".");
+    if (input?.cwd) process.chdir(input.cwd);
   } catch {
     // The working directory is then the best guess.
   }
+  return input;
 }
 
-function bytesOf(wrap: Envelope, text: string): number {
-  return Buffer.byteLength(`${printableJson(wrap(printable(text)))}\n`);
+function once<Value>(find: () => Promise<Value>): () => Promise<Value> {
+  let found: Promise<Value> | undefined;
+  return () => (found ??= find());
 }
 
-async function briefText(cli: Cli, input: Input, wrap: Envelope): Promise<string> {
-  const brief = await cli.call("brief", input);
-  let { text } = brief;
-  // Escapes make the printed bytes more than the budget counted.
-  for (let budget = tokensOf(text); bytesOf(wrap, text) > LIMITS.hookBytes; ) {
-    budget = Math.floor(Math.min(budget, tokensOf(text)) * (LIMITS.hookBytes / bytesOf(wrap, text)));
-    text = fitBrief({ ...brief, budget }).text;
-  }
-  return text;
+function wire(cli: Cli, moment: Moment, request: HookRequest, rest: Pick<Hook, "input" | "notes" | "failed">): Hook {
+  const { client, origin } = request;
+  const { home } = cli;
+  const open = () => cli.backend({ patienceMs: LIMITS.hookLockMs, skipsUpkeep: moment !== "start" });
+  const personal = once(async () => {
+    if (!cli.hasOwnDatabase || origin === "release 1") return undefined;
+    return request.personal ?? (await (await open()).call("workspacePersonal", { dryRun: true }, { local: true })).name;
+  });
+  const caller = once(async () => {
+    const { workspace: named, session = `${client}-${isoTime(Date.now()).slice(0, 10)}` } = cli.caller;
+    const workspace = named && isAuto(named) ? (projectAround(".", { home })?.workspace ?? (await personal())) : named;
+    return { ...cli.caller, workspace: workspace ?? named, session: rest.input.session ?? session };
+  });
+  const also = request.also.flatMap((name) =>
+    isAuto(name) && !projectAround(".", { home }) ? [] : resolveWorkspace(name, ".", { home }),
+  );
+  return {
+    ...rest,
+    client,
+    format: formatOf(client),
+    options: { ...request, also, capture: request.capture && cli.hasOwnDatabase },
+    caller,
+    personal,
+    open,
+    call: async (name, input, own) => (await open()).call(name, input, { ...(await caller()), ...own }),
+    bytesOf: (answer) => Buffer.byteLength(`${printableJson(answer)}\n`),
+  };
 }
 
-async function contextOf(cli: Cli, input: Input, wrap: Envelope): Promise<string> {
-  try {
-    return await briefText(cli, input, wrap);
-  } catch (error) {
-    const { message, hint } = asFleetmemError(error);
-    const failure = `Shared memory (fleetmem) could not be read for this session. ${excerpt(message)} ${excerpt(hint)}`;
-    const { dir, author } = input;
-    const preflight = await cli.call("preflight", { dir, author }, { workspace: undefined }).catch(() => undefined);
-    const both = `${preflight?.text}\n\n${failure}`;
-    return preflight && bytesOf(wrap, both) <= LIMITS.hookBytes ? both : failure;
-  }
+async function givesWay({ client, origin }: HookRequest, moment: Moment, input: HookInput): Promise<boolean> {
+  if (input.isFromCursor && client !== "cursor") return true;
+  return origin !== "project" && (await import("../../setup/project-hooks.js")).hasOwnHook(client, moment, origin);
 }
 
-/** Prints the brief as a client's start-of-session hook. A failure becomes a fact in it, and the exit code stays 0. */
-export async function runHook(cli: Cli, client: string, input: Input): Promise<void> {
-  const wrap = ENVELOPES.get(client.trim().toLowerCase());
-  if (!wrap) {
-    throw new FleetmemError(
-      "invalid_input",
-      `"${client}" is not a client with a start-of-session hook.`,
-      `Use one of: ${[...ENVELOPES.keys()].join(", ")}.`,
-    );
-  }
-  await enterProject();
-  const late = setTimeout(LIMITS.hookMs, "Shared memory (fleetmem) did not answer in time for this session's brief.");
-  cli.out.json(wrap(printable(await Promise.race([contextOf(cli, input, wrap), late]))));
+/** Runs one of a client's hooks. Whatever goes wrong is noted for `doctor`, and the process ends in time, with 0. */
+export async function runHook(cli: Cli, moment: Moment, request: HookRequest): Promise<void> {
+  const { client } = request;
+  const format = formatOf(client);
+  const deadlineMs = moment === "start" ? LIMITS.hookMs : LIMITS.turnHookMs;
+  // Closing the node is inside the deadline too.
+  setTimeout(() => process.exit(0), deadlineMs + LIMITS.hookLockMs);
+  const notes = new HookNotes(locateHome(cli.home));
+  const key = `${client} ${moment}`;
+  let hasFailed = false;
+  const failed = (thrown: unknown): void => {
+    const { message, hint } = asFleetmemError(thrown);
+    hasFailed = true;
+    try {
+      notes.set("failure", key, { client, moment, at: isoTime(Date.now()), message, hint });
+    } catch {
+      cli.out.note(`fleetmem: ${message} ${hint}`);
+    }
+  };
+  const run = async (): Promise<object | undefined> => {
+    const [given, step] = await Promise.all([readInput(moment), STEPS[moment]()]);
+    if (!given && moment !== "start") {
+      const message = `The hook got no JSON object of up to ${LIMITS.httpBodyBytes} bytes on standard input.`;
+      throw new FleetmemError("invalid_input", message, "The client runs this command. `fleetmem setup` installs it.");
+    }
+    const input = given ?? (inputOf("{}") as HookInput);
+    if (await givesWay(request, moment, input)) return undefined;
+    try {
+      if (input.session && moment !== "stop") noteSession(notes, client, input.session);
+    } catch (error) {
+      failed(error);
+    }
+    return step(wire(cli, moment, request, { input, notes, failed }));
+  };
+  const late = after(deadlineMs, undefined).then(() => {
+    const message = `Shared memory (fleetmem) did not answer within ${deadlineMs / 1000} s.`;
+    failed(new FleetmemError("internal", message, "See the other checks of `fleetmem doctor`."));
+    return moment === "start" ? format.context.start?.(message) : undefined;
+  });
+  const answer = await Promise.race([run().catch(failed), late]);
+  if (answer) cli.out.json(answer);
+  const last = hasFailed ? undefined : notes.get("failure", key);
+  if (last && !last.hasWorkedSince) notes.set("failure", key, { ...last, hasWorkedSince: true });
 }

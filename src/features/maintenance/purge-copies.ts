@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import Sqlite, { type Database } from "better-sqlite3";
+import type { Database } from "better-sqlite3";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { SLOTS_PER_FRAME } from "../../log/sqlite-frames.js";
@@ -15,6 +15,7 @@ import type { Home } from "../../store/home.js";
 import { runOffThread } from "../../store/off-thread.js";
 import { type Pacing, pacer } from "../../store/pace.js";
 import { managedSnapshots, removeDatabase, removeDrafts, snapshotsDir } from "../../store/snapshots.js";
+import { openSqlite } from "../../store/sqlite.js";
 import { DOCUMENT, PROPOSAL } from "../documents/kinds.js";
 import { documentIdOf, isForPurgedText } from "../documents/proposal-purge.js";
 import { MEMORY } from "../memory/kinds.js";
@@ -99,7 +100,7 @@ function scrubScript(db: Database, traces: readonly Trace[]): string {
 async function planScrub(parts: CopyParts, file: string, purged: readonly RecordState[]): Promise<string | undefined> {
   const pace = pacer(parts.clock);
   // Not read-only, so that the journal of a scrub that was killed is rolled back.
-  const db = new Sqlite(file, { fileMustExist: true, timeout: LIMITS.busyTimeoutMs });
+  const db = openSqlite(file, { fileMustExist: true, timeout: LIMITS.busyTimeoutMs });
   try {
     const traces: Trace[] = [];
     for (const record of purged) {

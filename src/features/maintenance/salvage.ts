@@ -1,7 +1,8 @@
 import { existsSync, linkSync, renameSync } from "node:fs";
-import Sqlite, { type Database } from "better-sqlite3";
+import type { Database } from "better-sqlite3";
 import { FleetmemError, systemCodeOf } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
+import { openSqlite } from "../../store/sqlite.js";
 import { unlessDamaged } from "./copy.js";
 import { type MergeParts, mergeDatabase } from "./merge.js";
 
@@ -10,7 +11,7 @@ const TABLES_SALVAGED = ["tokens", "invites", "obligations"];
 
 /** Opens a damaged database, and keeps every other process out of it until it is closed. */
 export function seize(file: string): Database {
-  const db = new Sqlite(file, { fileMustExist: true, timeout: LIMITS.oneShotMs });
+  const db = openSqlite(file, { fileMustExist: true, timeout: LIMITS.oneShotMs });
   try {
     // With a writable schema SQLite reads what it can of a file that was cut short, instead of refusing all of it.
     db.unsafeMode().exec("PRAGMA writable_schema = ON");

@@ -166,12 +166,29 @@ export class Search {
     const textOf = (ref: number): string => listingOf(this.load(ref))?.text ?? "";
     const lacksVector = (ref: number): boolean =>
       request.meaning !== undefined && !request.meaning.likeness.vectorOf(ref);
+    const likenessOf = (ref: number): number => {
+      const near = request.meaning?.nearest.find((neighbour) => neighbour.ref === ref);
+      return (near && request.meaning?.likeness.of(near.cosine)) ?? 0;
+    };
     const unknown = matches.filter((some) => some.length === 0).length;
     const fullMatch = terms.reduce(
       (total, { weight, isBeside }) => total + (isBeside ? 0 : weight),
       unknown * rarity(0, totals),
     );
-    return { query, matches, terms, unknown, totals, meanLength, fullMatch, pool, closeness, lacksVector, textOf };
+    return {
+      query,
+      matches,
+      terms,
+      unknown,
+      totals,
+      meanLength,
+      fullMatch,
+      pool,
+      closeness,
+      lacksVector,
+      likenessOf,
+      textOf,
+    };
   }
 
   /** Of the ranking, the best of `passed`, and the records that repeat, replace or seem to follow those. */

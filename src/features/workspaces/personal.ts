@@ -8,8 +8,9 @@ import type { Membership } from "../../roster/membership.js";
 
 const USUAL = "personal";
 
-/** The one in use, else the first name that the fleet does not share. */
-function defaultName(membership: Membership): Workspace {
+/** The one that is named, else the one in use, else the first name that the fleet does not share. */
+export function personalWorkspace(membership: Membership, given: string | undefined): Workspace {
+  if (given !== undefined) return workspaceName(given);
   if (membership.isPersonal(workspaceName(USUAL))) return workspaceName(USUAL);
   const [inUse] = membership.personalWorkspaces();
   if (inUse) return inUse;
@@ -29,7 +30,7 @@ export const workspacePersonal = operation({
   output: () => z.object({ name: z.string() }),
   async run({ parts, caller }: Call<Uses<"membership" | "replication">>, input) {
     const { membership } = parts;
-    const chosen = (): Workspace => (input.name === undefined ? defaultName(membership) : workspaceName(input.name));
+    const chosen = (): Workspace => personalWorkspace(membership, input.name);
     // The fleet may share the name, and this node not have heard yet.
     if (!caller.local && !membership.isPersonal(chosen())) await parts.replication.beforeRead();
     const name = chosen();

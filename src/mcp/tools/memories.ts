@@ -14,14 +14,15 @@ const WRITE_FIELDS = ["key", "at", "expires", "meta", "allowSecret"];
 export const remember: Tool = {
   name: "remember",
   description:
-    "Store one lasting fact, preference or lesson for all agents. Also returns similar memories, which it may make outdated.",
+    "Store one lasting fact, preference or lesson. Also returns similar memories, which it may make outdated.",
   effect: "adds",
+  isEssential: true,
   keepsToSubject: true,
   operations: ["remember"],
-  fields: ({ workspace, also, user, about }) => ({
+  fields: ({ workspace, also, user, about, personal }) => ({
     text: "One fact, in words that make sense on their own",
     subject: {
-      description: `Who or what it is about, by name${user ? ` (the user is "${user}")` : ', never just "user"'}`,
+      description: `Who or what it is about, by name${user ? ` (the user is "${user}"${personal ? ", which stays private" : ""})` : ', never just "user"'}`,
       isRequired: !about,
     },
     tags: "",
@@ -34,11 +35,12 @@ export const remember: Tool = {
   }),
   unlisted: [...WRITE_FIELDS, "workspace"],
   async run(connection, { workspace, ...memory }) {
-    const target = workspace === undefined ? undefined : String(workspace);
+    const target = connection.personalFor(memory) ?? (workspace === undefined ? undefined : String(workspace));
     const { similar: found = [], ...saved } = await connection.call("remember", { ...memory, similar: true }, target);
     const similar = firstThatFit(found.map((other) => ({ ...other, text: excerpt(other.text) })));
     const text = lines(
       `${saved.created ? "Remembered" : "Already remembered"} as ${shortId(saved.id)}${saved.updated ? ", and now updated" : ""}.`,
+      target !== undefined && target === connection.identity.personal && "It is personal: the team does not see it.",
       similar.length > 0 &&
         `Similar memories. If this makes one outdated, call revise with id "${shortId(saved.id)}" and replaces ["its id"]:`,
       similar.map((other) => memoryLine(other, connection.identity)),
@@ -50,7 +52,11 @@ export const remember: Tool = {
 async function newest(connection: Connection, args: Arguments): Promise<{ results: Memory[] } & ReadReport> {
   const input = { ...args, limit: Number(args.limit) === 0 ? LISTED : (args.limit ?? LISTED) };
   const { next: _, ...own } = await connection.call("list", input);
-  const others = await Promise.all(connection.identity.also.map((name) => connection.call("list", input, name)));
+  const { also, personal, workspace } = connection.identity;
+  // A personal workspace has every project's episodes.
+  const inputFor = (name: string): object =>
+    name === personal && args.kind === "episode" ? { ...input, about: workspace } : input;
+  const others = await Promise.all(also.map((name) => connection.call("list", inputFor(name), name)));
   const pages = [own, ...others];
   const results = pages.flatMap((page) => page.results).sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
   const total = pages.reduce((sum, page) => sum + page.total, 0);
@@ -75,8 +81,9 @@ async function find(
 export const recall: Tool = {
   name: "recall",
   description:
-    "Search the memories, decisions and documents of all agents, best first. With an id it reads that record; with no query it lists the newest memories.",
+    "Search memories, decisions, documents and past sessions. With an id it reads that record; with no query it lists the newest.",
   effect: "reads",
+  isEssential: true,
   keepsToSubject: true,
   operations: ["recall", "get", "list"],
   fields: () => ({
@@ -89,7 +96,7 @@ export const recall: Tool = {
     past: "Include replaced memories",
     fresh: "Catch up with other machines first",
   }),
-  unlisted: ["offset", "by", "kind", "until", "pinned", "budget", "mode", "purpose", "subject"],
+  unlisted: ["offset", "by", "kind", "inSession", "until", "pinned", "budget", "mode", "purpose", "subject"],
   async run(connection, { offset, ...args }) {
     const found = await find(connection, args);
     const start = args.id === undefined ? 0 : offsetOf(offset);

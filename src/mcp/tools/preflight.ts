@@ -16,6 +16,23 @@ export const preflight: Tool = {
   },
 };
 
+export const brief: Tool = {
+  name: "brief",
+  description: "Get up to date: open loops, where the last sessions stopped, shared state, pinned memories and rules.",
+  effect: "reads",
+  isEssential: true,
+  operations: [],
+  fields: () => ({}),
+  unlisted: ["budget", "purpose"],
+  async run(connection, args) {
+    const { also } = connection.identity;
+    const found = await connection.call("brief", { ...args, ...(also.length > 0 && { also }) });
+    const { fitBrief } = await import("../../workflows/preflight/brief.js");
+    const { text, ...data } = fitBrief({ ...found, budget: Math.min(found.budget, LIMITS.mcpResultBytes / 8) }, "tool");
+    return { text, data };
+  },
+};
+
 export const reconcile: Tool = {
   name: "reconcile",
   description: "Close an obligation: a read that was answered offline, whose data has changed since.",

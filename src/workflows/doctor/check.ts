@@ -16,6 +16,7 @@ const CHECK_NAMES = [
   "key",
   "client",
   "api",
+  "hook",
 ] as const;
 
 export function diagnosisSchema() {

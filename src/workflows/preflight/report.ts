@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Infer } from "../../call/shapes.js";
 import { LIMITS } from "../../limits.js";
 import { listedKinds } from "../../records/kinds.js";
+import { plainLine } from "./item-lines.js";
 
 export function findingsShape() {
   const openLoop = z.object({
@@ -82,12 +83,13 @@ export function combine(a: Findings, b: Findings, limit: number): Findings {
   };
 }
 
-/** Stays one line of plain text, whatever a file name, a commit message or a record holds. */
-export function plainLine(text: string): string {
-  return text.replace(/(?:[^\P{Cc}\t]|[\u2028-\u202e\u2066-\u2069])+/gu, " ");
-}
-
 const item = (text: string): string => `- ${plainLine(text)}`;
+
+export const HEADINGS = {
+  openLoops: "Open Loops",
+  artifacts: "Recent Durable Artifacts",
+  markers: "Pending Response Markers",
+};
 
 export const LINE_OF = {
   openLoops: ({ summary, next, nextTool }: OpenLoop, wording: Wording): string =>
@@ -101,20 +103,29 @@ export const LINE_OF = {
 
 /** The preflight as Markdown: 30 lines at most, unless `shown` asks for more items a section. */
 export function renderPreflight(findings: Findings, wording: Wording, shown: number = LIMITS.preflightShown): string {
-  const section = (heading: string, lines: string[], more: number): string[] => {
-    const rest = Math.max(lines.length - shown, 0) + more;
-    const count = rest > 0 ? [`- … and ${rest} more`] : lines.length === 0 ? ["- none found"] : [];
-    return ["", `### ${heading}`, ...lines.slice(0, shown), ...count];
-  };
-  const { openLoops, artifacts, markers, more, warnings } = findings;
-  const loops = openLoops.map((loop) => LINE_OF.openLoops(loop, wording));
+  const { artifacts, markers, more } = findings;
   return [
     "## Memory Failure Preflight",
     "",
     "Boundary: a local scan of recent artifacts and explicit markers, not a notification queue.",
-    ...(loops.length + more.openLoops > 0 ? section("Open Loops", loops, more.openLoops) : []),
-    ...section("Recent Durable Artifacts", artifacts.map(LINE_OF.artifacts), more.artifacts),
-    ...section("Pending Response Markers", markers.map(LINE_OF.markers), more.markers),
-    ...(warnings.length > 0 ? ["", `Incomplete: ${plainLine(warnings.join(" "))}`] : []),
+    ...loopSection(findings, wording, shown),
+    ...section(HEADINGS.artifacts, artifacts.map(LINE_OF.artifacts), more.artifacts, shown),
+    ...section(HEADINGS.markers, markers.map(LINE_OF.markers), more.markers, shown),
+    ...incompleteness(findings).flatMap((line) => ["", line]),
   ].join("\n");
+}
+
+export function incompleteness({ warnings }: Findings): string[] {
+  return warnings.length > 0 ? [`Incomplete: ${plainLine(warnings.join(" "))}`] : [];
+}
+
+function loopSection({ openLoops, more }: Findings, wording: Wording, shown: number): string[] {
+  const loops = openLoops.map((loop) => LINE_OF.openLoops(loop, wording));
+  return loops.length + more.openLoops > 0 ? section(HEADINGS.openLoops, loops, more.openLoops, shown) : [];
+}
+
+function section(heading: string, lines: string[], more: number, shown: number): string[] {
+  const rest = Math.max(lines.length - shown, 0) + more;
+  const count = rest > 0 ? [`- … and ${rest} more`] : lines.length === 0 ? ["- none found"] : [];
+  return ["", `### ${heading}`, ...lines.slice(0, shown), ...count];
 }

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { FleetmemError } from "../../errors.js";
+import { checkoutAround } from "../../git.js";
 import { latestCommits } from "./commits.js";
 import { scanNotes } from "./notes.js";
 import { combine, type Findings, NO_FINDINGS } from "./report.js";
@@ -12,11 +13,6 @@ export interface RepositoryQuery {
   author: string | undefined;
   agent: string | undefined;
   limit: number;
-}
-
-function topOf(dir: string): string | undefined {
-  if (existsSync(join(dir, ".git"))) return dir;
-  return dirname(dir) === dir ? undefined : topOf(dirname(dir));
 }
 
 /** A folder of notes lies inside the repository, whoever names it. */
@@ -33,7 +29,7 @@ export function requireFolder(dir: string): void {
 export async function scanRepository({ dir, folders, author, agent, limit }: RepositoryQuery): Promise<Findings> {
   if (folders.length === 0) return NO_FINDINGS;
   const start = resolve(dir ?? ".");
-  const top = topOf(start);
+  const top = checkoutAround(start)?.top;
   const hasFolders = (place: string): boolean => folders.some((folder) => existsSync(join(place, folder)));
   const root = dir !== undefined && hasFolders(start) ? start : (top ?? start);
   // Most repositories keep no notes, and need no walk through their history to find that out.

@@ -1,8 +1,9 @@
 import { hash } from "node:crypto";
-import Sqlite, { type Database, type Statement } from "better-sqlite3";
+import type { Database, Statement } from "better-sqlite3";
 import { canonicalJson } from "../../json.js";
 import { LIMITS } from "../../limits.js";
 import { asStorageError } from "../../store/failures.js";
+import { openSqlite } from "../../store/sqlite.js";
 import type { Fields } from "./formats/entry.js";
 
 /** Permanent, as is the key made from it: with other bytes, a file imported again would be added again. */
@@ -50,7 +51,7 @@ export class ContentKeys {
 
 function openOverflow(): { db: Database; next: Statement<[number], number> } {
   // SQLite removes a database that has no name, even when the process is killed.
-  const db = new Sqlite("");
+  const db = openSqlite("");
   db.exec("CREATE TABLE counts (id INTEGER PRIMARY KEY, n INTEGER NOT NULL); BEGIN");
   const upsert = "INSERT INTO counts VALUES (?, 1) ON CONFLICT DO UPDATE SET n = n + 1 RETURNING n";
   return { db, next: db.prepare<[number], number>(upsert).pluck() };

@@ -6,6 +6,7 @@ const load = () => import("./operations.js");
 /** Import and export. */
 export default {
   operations: {
+    workspaceMerge: { load: () => import("./merge.js") },
     import: { load, route: route("POST", `${WORKSPACE}/import`, { needsSession: true }) },
     export: { load, route: route("GET", `${WORKSPACE}/export`) },
   },

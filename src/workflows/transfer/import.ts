@@ -14,7 +14,7 @@ import {
 } from "./formats/entry.js";
 import { type ReadOptions, readEntries } from "./formats/read.js";
 import { filesOf, type Source, type SourceFile, type SourceFiles } from "./formats/source.js";
-import type { BatchResult } from "./operations.js";
+import type { BatchResult } from "./import-batch.js";
 
 export interface ImportOptions extends ReadOptions {
   /** What the caller will supply to records that lack their own. */

@@ -66,7 +66,12 @@ ${projects.map((project) => `[projects."${project}"]\ntrust_level = "trusted"\n`
           },
         },
       }),
-    env: () => ({ OPENCODE_DISABLE_MODELS_FETCH: "1", OPENCODE_DISABLE_DEFAULT_PLUGINS: "1" }),
+    // With any plugin it first asks npm for a package of its own, and by default tries for over a minute.
+    env: () => ({
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
+      npm_config_fetch_retries: "0",
+    }),
     args: (prompt) => ["run", prompt],
     edit: (file) => ({ tool: "write", input: { filePath: file, content: "changed\n" } }),
   },

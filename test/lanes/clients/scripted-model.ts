@@ -93,7 +93,7 @@ export async function scriptedModel() {
     const isTurn = toolsOf(body).length > 0;
     if (isTurn) requests.push(body);
     const next = (isTurn && script.shift()) || { text: "Done." };
-    const tool = next.tool && toolsOf(body).find(({ name }) => name?.endsWith(next.tool));
+    const tool = next.tool && toolsOf(body).find(({ name }) => new RegExp(`(^|_)${next.tool}$`).test(name));
     const reply = next.tool && !tool ? { text: `No tool is called ${next.tool}.` } : next;
     response.writeHead(200, { "content-type": "text/event-stream" }).end(api(reply, tool, `id${++answered}`).join(""));
   }).listen(0, "127.0.0.1");

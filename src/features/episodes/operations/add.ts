@@ -5,15 +5,15 @@ import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
 import type { CommitParts } from "../../../call/write.js";
 import { LIMITS } from "../../../limits.js";
-import { workspaceName } from "../../../names.js";
 import { planImport } from "../../memory/import.js";
+import { personalWorkspace } from "../../workspaces/personal.js";
 import { episodeOf } from "../episode.js";
 
 export const episodeAdd = operation({
   summary: "Store one turn of the caller's session in a personal workspace, under the caller's workspace",
   access: "admin",
   input: z.strictObject({
-    personal: z.string(),
+    personal: z.string().optional(),
     asked: z.string().default(""),
     answered: z.string().default(""),
     branch: z.string().optional(),
@@ -24,7 +24,7 @@ export const episodeAdd = operation({
   async run(call: Call<CommitParts & Uses<"clock" | "membership">>, input) {
     const { parts } = call;
     const author = call.author();
-    const workspace = workspaceName(input.personal);
+    const workspace = personalWorkspace(parts.membership, input.personal);
     const episode = episodeOf({ ...author, workspace }, author.workspace, input, input.at);
     if (!episode) return { id: null, created: false };
     return parts.store.writeAsync(() => {

@@ -60,6 +60,13 @@ export class EmbedderConnection {
     return vectors[0];
   }
 
+  /** For a query that nobody asked: it starts no model, and hardly waits. */
+  async embedIfWarm(provider: Provider, text: string): Promise<Float32Array | undefined> {
+    if ((await this.embedderFor(provider)).isCold?.()) return undefined;
+    const work = this.embed(provider, [text], { role: "query", isAwaited: false });
+    return (await within(this.clock, LIMITS.promptEmbeddingMs, work))?.[0];
+  }
+
   /** The dimensions of the model's vectors. Throws if the embedder does not work. */
   async probe(provider: Provider): Promise<number> {
     const [vector] = await this.embed(provider, [PROBE]);

@@ -4,6 +4,8 @@ import { LIMITS } from "../../../limits.js";
 export interface Embedder {
   /** How much longer it may take to load its model. */
   loadingMs?(): number;
+  /** Whether its model is not loaded, as far as can be told without asking it. */
+  isCold?(): boolean;
   /** Rejects at once when `signal` aborts. */
   embed(texts: readonly string[], signal: AbortSignal): Promise<unknown[]>;
   close(): void;

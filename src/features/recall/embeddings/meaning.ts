@@ -31,6 +31,8 @@ export interface MeaningRequest {
   local: boolean;
   /** Default: a query. */
   role?: Role;
+  /** Do without, unless the model is loaded. */
+  ifWarm?: boolean | undefined;
 }
 
 /** Gets a query its vector in good time, or says why it has none. */
@@ -45,7 +47,7 @@ export class QueryMeaning {
     private readonly clock: Clock,
   ) {}
 
-  async of({ text, logs, mode, local, role = "query" }: MeaningRequest): Promise<Meaning> {
+  async of({ text, logs, mode, local, role = "query", ifWarm }: MeaningRequest): Promise<Meaning> {
     if (mode === "text") return {};
     const textAlone = (reason: string): Meaning => ({ notice: `These results are from text alone. ${reason}` });
     const provider = providerOf(this.store);
@@ -73,7 +75,10 @@ export class QueryMeaning {
       return textAlone(failure.reason);
     }
     try {
-      const vector = await this.connection.embedPromptly(provider, start, role);
+      const vector = await (ifWarm
+        ? this.connection.embedIfWarm(provider, start)
+        : this.connection.embedPromptly(provider, start, role));
+      if (!vector) return {};
       if (vector.length === space.dimensions) return { meaning: { space, vector } };
       // With an empty queue nothing else would notice that the model has changed.
       await this.store.writeNote(() => this.queue.requeueOne(space.id));

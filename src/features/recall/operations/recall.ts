@@ -101,7 +101,7 @@ export const recall = operation({
     // Semantic recall has no words to go by, and a confined caller must learn of no other subject.
     const isWhole = input.mode === "semantic" || call.about !== undefined;
     const topic = (): string => (isWhole ? text : withoutNames(parts.store, logs, text));
-    const asked = { text: topic, logs, mode: input.mode, local: caller.local === true };
+    const asked = { text: topic, logs, mode: input.mode, local: caller.local === true, ifWarm: input.unasked };
     const { meaning, notice } = await parts.embeddings.meaning.of(asked);
     const language = await languageOf(text, () => input.unasked === true || holdsEveryWord(parts, logs, text));
     const prompts = input.unasked ? await import("../ranking/prompt.js") : undefined;

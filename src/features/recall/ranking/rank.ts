@@ -29,6 +29,8 @@ export interface Evidence {
   closeness: ReadonlyMap<number, number>;
   /** Whether the query has a vector and the record has none yet. */
   lacksVector(ref: number): boolean;
+  /** How alike the record and the query are in meaning, from about 0 to 1. 0 without vectors. */
+  likenessOf(ref: number): number;
   /** It reads the record, so it is asked sparingly. */
   textOf(ref: number): string;
 }

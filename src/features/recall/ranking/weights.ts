@@ -92,6 +92,11 @@ export const PROMPT = {
   ofOrder: 0.8,
   /** Or those words are this share of the record's own. */
   ofRecord: 0.25,
+  /** Or so many of them are rare. */
+  rareWords: 2,
+  /** Or, whatever its words, it is so alike in meaning. A question is closer to anything on its topic. */
+  likeOrder: 0.35,
+  likeQuestion: 0.55,
   /** A word in so few records is rare. */
   fewHolders: 4,
   /** A result under this share of the best one's score is left out. */

@@ -7,30 +7,33 @@ import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
 import { FleetmemError } from "../../../errors.js";
 import { type DecisionRecord, reportDecision } from "../../../features/decisions/decisions.js";
+import { latestSessions } from "../../../features/episodes/sessions.js";
 import { type ReadParts, reading } from "../../../features/guard/reading.js";
 import type { Rechecks } from "../../../features/guard/rechecks.js";
 import { type GuardReport, type ReadReport, readShape } from "../../../features/guard/shapes.js";
 import { countListed } from "../../../features/memory/list.js";
+import type { RecallParts } from "../../../features/recall/parts.js";
 import { LIMITS } from "../../../limits.js";
 import type { Workspace } from "../../../names.js";
 import { conditionOf, type Filters } from "../../../records/filters.js";
 import type { RecordState } from "../../../records/model.js";
 import { newestFirst } from "../../../records/newest.js";
-import { listingOf } from "../../../records/record.js";
 import { Replacements } from "../../../records/replacements.js";
 import { type Memory, memoryOf } from "../../../records/report.js";
 import { recordsIn } from "../../../records/workspace-records.js";
 import { freshnessOf } from "../../../sync/peers/freshness.js";
 import { type Brief, type BriefItem, briefShape, fitBrief } from "../brief.js";
+import { chooseMemories } from "../brief-memories.js";
 import { findOnNode, preflightShape, refuseRepository, repositoryFields } from "./preflight.js";
 
-type Parts = ReadParts & { rechecks: Rechecks };
+type Parts = ReadParts & RecallParts & { rechecks: Rechecks };
 
 /** How many of each a brief considers, before its budget. */
-const MOST = { documents: 50, decisions: 10, pinned: 100, memories: 20 };
+const MOST = { documents: 50, decisions: 10, pinned: 100, memories: 20, sessions: 3 };
 /** A copy that caught up less than this long ago is current, as far as a session can tell. */
 const CURRENT_SEC = 60;
 
+type Part = { items: BriefItem[]; omitted: number };
 type State = Pick<Brief, "documents" | "decisions">;
 
 function latest(
@@ -48,37 +51,6 @@ function latest(
       )
       .all(values, part.values, most),
   ).flatMap(({ ref }) => records.load(ref) ?? []);
-}
-
-/** The latest current memories, by when their text last changed. */
-function currentMemories(
-  parts: Uses<"records" | "store">,
-  log: number,
-  filters: Filters,
-  limit: number,
-  nowMs: number,
-): RecordState[] {
-  const { store, records } = parts;
-  const { sql, values } = conditionOf(log, filters, nowMs);
-  const revised = store
-    .sql<{ ref: number }>(
-      `SELECT r.ref FROM records r INDEXED BY records_changed WHERE ${sql} AND r.changed_at <= ?
-       ORDER BY r.changed_at DESC, r.born DESC LIMIT ?`,
-    )
-    .all(values, nowMs + LIMITS.clockLeadMs, limit)
-    .flatMap(({ ref }) => records.load(ref) ?? []);
-  const all = latest(parts, log, filters, limit, nowMs).filter(
-    ({ ref }) => !revised.some((other) => other.ref === ref),
-  );
-  const timeOf = (record: RecordState): number => listingOf(record)?.changedAt ?? listingOf(record)?.at ?? 0;
-  for (const record of revised)
-    all.splice(
-      all.findLastIndex((other) => timeOf(other) >= timeOf(record) && timeOf(other) <= nowMs + LIMITS.clockLeadMs) + 1,
-      0,
-      record,
-    );
-  const replacements = new Replacements(store, nowMs);
-  return all.filter((record) => !replacements.isReplaced(record)).slice(0, limit);
 }
 
 function itemOf(record: RecordState, replacements: Replacements): BriefItem {
@@ -104,6 +76,29 @@ function readState(call: Call<Parts>, workspace: Workspace, nowMs: number): Stat
     documents: documents.sort((a, b) => isOwn(b) - isOwn(a)).map((record) => itemOf(record, replacements)),
     decisions: standing,
   };
+}
+
+function readMemories(parts: Parts, workspaces: readonly Workspace[], atHand: string, nowMs: number) {
+  const { records, membership, store } = parts;
+  const replacements = new Replacements(store, nowMs);
+  const pins: Filters = { kind: "memory", pinned: true, current: true };
+  const count = (logs: number[], filters: Filters): number =>
+    logs.reduce((sum, log) => sum + countListed(parts, log, filters, nowMs), 0);
+  const logs = records.logsOf(workspaces);
+  const pinned = logs
+    .flatMap((log) => latest(parts, log, pins, MOST.pinned, nowMs))
+    .filter((record) => !replacements.isReplaced(record))
+    .map((record) => itemOf(record, replacements));
+  const [memories, personal] = [false, true].map((isPersonal) => {
+    const own = records.logsOf(workspaces.filter((name) => membership.isPersonal(name) === isPersonal));
+    const items = chooseMemories(parts, own, { atHand, count: MOST.memories, nowMs }).map(
+      ({ record, newer }): BriefItem => ({ ...itemOf(record, replacements), ...(newer && { newer }) }),
+    );
+    const all = count(own, { kind: "memory", episodes: false }) - count(own, pins);
+    return { items, omitted: Math.max(all - items.length, 0) };
+  }) as [Part, Part];
+  const omitted = { pinned: count(logs, pins) - pinned.length, memories: memories.omitted, personal: personal.omitted };
+  return { pinned, memories: memories.items, personal: personal.items, omitted };
 }
 
 /** State and decisions are a fresh read. Where the guard withholds them, the brief goes on without. */
@@ -139,7 +134,7 @@ function caveatsOf({ guard, freshness, notice }: ReadReport): string[] {
 }
 
 export const brief = operation({
-  summary: "What an agent should know as a session starts: the preflight, shared state, decisions and memories",
+  summary: "What an agent should know as a session starts: open loops, the last sessions, shared state and memories",
   access: "read",
   input: z.strictObject({
     ...repositoryFields,
@@ -148,41 +143,39 @@ export const brief = operation({
       .refine((tokens) => tokens >= LIMITS.briefTokensLeast, { error: `cannot be under ${LIMITS.briefTokensLeast}` })
       .describe("In tokens"),
     purpose: fields.readFields.purpose,
+    also: fields.also,
+    personal: z.string().optional().describe("The workspace of the user's own memories and past sessions"),
   }),
   output: () => z.object({ ...preflightShape(), ...briefShape(), ...readShape() }),
   async run(call: Call<Parts>, input) {
     refuseRepository(input);
     const { parts } = call;
-    const workspace = call.workspace();
+    const workspaces = call.workspaces([input.also ?? [], input.personal ?? []].flat());
+    const [workspace] = workspaces;
     const state = await guardedState(call, workspace, input.purpose);
     // The catch-up may have shown that earlier reads diverged, and those lead the preflight.
     if (!call.origin.replay) await parts.rechecks.runDue();
     return parts.store.read(() => {
       const nowMs = parts.clock.now();
       const log = parts.records.logOf(workspace) ?? 0;
-      const pins: Filters = { kind: "memory", pinned: true, current: true };
-      const replacements = new Replacements(parts.store, nowMs);
-      const toItem = (record: RecordState): BriefItem => itemOf(record, replacements);
-      const pinned = currentMemories(parts, log, pins, MOST.pinned, nowMs).map(toItem);
-      const memories = currentMemories(
-        parts,
-        log,
-        { kind: "memory", current: true },
-        MOST.memories + pinned.length,
-        nowMs,
-      )
-        .filter((record) => !pinned.some(({ id }) => id === record.id))
-        .slice(0, MOST.memories)
-        .map(toItem);
-      const pinCount = countListed(parts, log, pins, nowMs);
+      const sessions = latestSessions(parts, workspaces, MOST.sessions, nowMs);
+      const { omitted: counts, ...memories } = readMemories(parts, workspaces, sessions[0]?.summary ?? "", nowMs);
       const omitted = {
         documents: countListed(parts, log, { kind: "document" }, nowMs) - state.documents.length,
         decisions: countListed(parts, log, { kind: "decision" }, nowMs) - state.decisions.length,
-        pinned: pinCount - pinned.length,
-        memories: Math.max(parts.records.tally(log, nowMs).memories - pinCount - memories.length, 0),
+        sessions: 0,
+        ...counts,
       };
       const found = findOnNode(call, LIMITS.preflightShown);
-      const whole = { ...found, ...state, pinned, memories, omitted, caveats: caveatsOf(state), budget: input.budget };
+      const whole = {
+        ...found,
+        ...state,
+        ...memories,
+        sessions,
+        omitted,
+        caveats: caveatsOf(state),
+        budget: input.budget,
+      };
       return { ...whole, ...fitBrief(whole) };
     });
   },

@@ -44,6 +44,10 @@ export class LocalModel implements Embedder {
     return Math.max(0, LIMITS.modelLoadMs - Math.abs(Date.now() - startedAt));
   }
 
+  isCold(): boolean {
+    return !this.isLoaded && (!readAddress(this.options.home) || this.loadingMs() > 0);
+  }
+
   async embed(texts: readonly string[], signal: AbortSignal): Promise<unknown[]> {
     // The process may have left just as it was asked.
     const answer = (await this.ask(texts, signal)) ?? (await this.ask(texts, signal));

@@ -57,8 +57,9 @@ function serve(socket: Socket): void {
 }
 
 if (await dial(home)) process.exit();
-// Only this user can enter the folder. The home itself may have too long a path for a socket.
-const folder = mkdtempSync(join(tmpdir(), "fleetmem-"));
+// Only this user can enter the folder. A socket's path may have about 100 bytes, which a home or TMPDIR can exceed.
+const isShort = process.platform === "win32" || Buffer.byteLength(tmpdir()) < 75;
+const folder = mkdtempSync(join(isShort ? tmpdir() : "/tmp", "fleetmem-"));
 const socket = process.platform === "win32" ? `\\\\.\\pipe\\${basename(folder)}` : join(folder, "model");
 const isNamed = (): boolean => readAddress(home)?.socket === socket;
 process.on("exit", () => {
