@@ -14,6 +14,7 @@ import { saveResults } from "./page/results.js";
 import { catchUp, frames, importing } from "./rows/bulk.js";
 import { fleetRecall } from "./rows/fleet-recall.js";
 import { disk, idle, memory } from "./rows/footprint.js";
+import { hooks } from "./rows/hooks.js";
 import { quorum, relay, writers } from "./rows/http.js";
 import { mcp } from "./rows/mcp.js";
 import { preflight } from "./rows/preflight.js";
@@ -28,6 +29,7 @@ const GROUPS: Record<string, Group> = {
   recall,
   mcp,
   start,
+  hooks,
   preflight,
   import: importing,
   "catch-up": catchUp,

@@ -11,6 +11,14 @@ test("on the operational notes, recall is never worse than stemmed BM25, in any 
   }
 });
 
+test("a prompt brings the evidence, an everyday one nothing, and episodes cost deliberate memories nothing", async () => {
+  const args = ["--import", "tsx", "bench/unasked.ts", "bench/recall/facts", "--json"];
+  const { facts } = JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
+  expect(Math.min(facts.changed, facts.standing, facts.exact)).toBeGreaterThanOrEqual(0.7);
+  expect(facts["silent if everyday"]).toBeGreaterThanOrEqual(0.9);
+  expect(Math.max(facts["first lost"], facts["five lost"])).toBeLessThanOrEqual(0.02);
+});
+
 test("by text alone, a changed fact's latest note comes first, and a standing fact keeps its place", async () => {
   const args = ["--import", "tsx", "bench/current-facts.ts", "bench/recall/facts", "bench/recall/changing", "--json"];
   for (const scores of Object.values(JSON.parse((await promisify(execFile)(process.execPath, args)).stdout))) {

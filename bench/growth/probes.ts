@@ -54,6 +54,14 @@ const WITH_TEXT = {
     (await timed(() => call.import({ records: [{ text: `Imported ${text}`, tags, meta }] }))).imported === 1,
   export: async ({ call }, timed) => (await timed(() => call.export())).records.length >= 3,
   recall: async ({ call, focus }, timed) => (await timed(() => call.recall({ query: focus.query }))).results.length > 0,
+  episodeAdd: async ({ call, focus }, timed) => (await timed(() => call.episodeAdd({ asked: focus.text }))).created,
+  async sessions({ call, focus }, timed) {
+    await call.episodeAdd({ asked: focus.text });
+    return (await timed(() => call.sessions())).results.length === 1;
+  },
+  workspacePersonal: async ({ call }, timed) => (await timed(() => call.workspacePersonal())).name === "personal",
+  workspaceMerge: async ({ call }, timed) =>
+    (await timed(() => call.workspaceMerge({ from: AUTHOR.workspace, into: "merged" }))).moved >= 3,
   review: async ({ call }, timed) =>
     (await timed(() => call.review())).groups.every(({ memories }) => memories.length > 1),
   changes: async ({ call }, timed) =>

@@ -76,7 +76,7 @@ test("every route succeeds, with the status and the shape that the document give
   expect((await call("stateRead")).guard.verdict).toBe("USE_STALE_FALLBACK");
   await listen(hub, port.url);
   await as(node).sync();
-  const reads = "list export stateList stateHistory decisions preflight brief policyShow workspaceList status";
+  const reads = "list export stateList stateHistory decisions preflight brief sessions policyShow workspaceList status";
   for (const name of reads.split(" ")) await call(name);
   await call("reconcile", { id: (await call("obligations", { receipts: true })).results[0].id, note: "Seen." });
 

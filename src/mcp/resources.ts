@@ -3,6 +3,7 @@ import {
   ProtocolError,
   ProtocolErrorCode,
   type ReadResourceResult,
+  type RequestId,
   type Server,
 } from "@modelcontextprotocol/server";
 import { asFleetmemError, ERROR_CODES } from "../errors.js";
@@ -66,6 +67,21 @@ async function read(connection: Connection, uri: string, path: string): Promise<
   };
 }
 
+/** The SDK gives a missing resource the code of 2026 in every revision. Programs written for earlier ones expect theirs. */
+function keepNotFoundCode(server: Server): Set<RequestId> {
+  const missing = new Set<RequestId>();
+  const connect = server.connect.bind(server);
+  server.connect = (transport) => {
+    const send = transport.send.bind(transport);
+    transport.send = (message, options) => {
+      const isMissing = "error" in message && message.id !== undefined && missing.delete(message.id);
+      return send(isMissing ? { ...message, error: { ...message.error, code: RESOURCE_NOT_FOUND } } : message, options);
+    };
+    return connect(transport);
+  };
+  return missing;
+}
+
 /** Offers the workspace's documents as resources. */
 export function serveDocuments(server: Server, connection: Connection, watch: Watch): void {
   const changes = new DocumentChanges(
@@ -83,10 +99,16 @@ export function serveDocuments(server: Server, connection: Connection, watch: Wa
   server.setRequestHandler("resources/templates/list", () => ({
     resourceTemplates: [{ uriTemplate: `${changes.root}{+path}`, name: "document", mimeType: MARKDOWN }],
   }));
-  server.setRequestHandler("resources/read", ({ params: { uri } }) => {
-    const path = changes.pathOf(uri);
-    if (path === undefined) throw new ProtocolError(RESOURCE_NOT_FOUND, `Resources here start with ${changes.root}`);
-    return read(connection, uri, path).catch(rethrow);
+  const missing = keepNotFoundCode(server);
+  server.setRequestHandler("resources/read", async ({ params: { uri } }, { mcpReq }) => {
+    try {
+      const path = changes.pathOf(uri);
+      if (path === undefined) throw new ProtocolError(RESOURCE_NOT_FOUND, `Resources here start with ${changes.root}`);
+      return await read(connection, uri, path).catch(rethrow);
+    } catch (error) {
+      if ((error as ProtocolError).code === RESOURCE_NOT_FOUND && !mcpReq.envelope) missing.add(mcpReq.id);
+      throw error;
+    }
   });
   server.setRequestHandler("resources/subscribe", async ({ params: { uri } }) => {
     if (changes.pathOf(uri) !== undefined) await changes.subscribe([uri]).catch(rethrow);

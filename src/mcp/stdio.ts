@@ -1,6 +1,13 @@
-import { PassThrough, type Readable, type Writable } from "node:stream";
-import { ProtocolErrorCode as ErrorCode, type JSONRPCMessage, type Server } from "@modelcontextprotocol/server";
-import { StdioServerTransport, serveStdio as serveAnyRevision } from "@modelcontextprotocol/server/stdio";
+import type { Readable, Writable } from "node:stream";
+import {
+  deserializeMessage,
+  ProtocolErrorCode as ErrorCode,
+  type JSONRPCMessage,
+  type Server,
+  serializeMessage,
+  type Transport,
+} from "@modelcontextprotocol/server";
+import { serveStdio as serveAnyRevision } from "@modelcontextprotocol/server/stdio";
 import type { Backend } from "../catalog.js";
 import { InFlight } from "../in-flight.js";
 import { LIMITS } from "../limits.js";
@@ -42,14 +49,12 @@ export async function serveStdio(open: () => Promise<Backend>, identity: ClientI
     const id = JSON.parse((ID_AT_START.exec(start) ?? ID_AT_END.exec(end))?.[1] ?? "null");
     refuse(id, ErrorCode.InvalidRequest, `too_large: the message is over ${LIMITS.httpBodyBytes} bytes. Send less.`);
   });
-  // The SDK drops the calls under way when its input ends, so it is never told.
-  const transport = new StdioServerTransport(input.pipe(new PassThrough(), { end: false }), stdio.output);
-  const onBadLine = (error: Error): void =>
-    error instanceof SyntaxError
-      ? refuse(undefined, ErrorCode.ParseError, "A line is not JSON.")
-      : refuse(undefined, ErrorCode.InvalidRequest, "A line is not a JSON-RPC message.");
-  // Each answer that meets a full pipe waits for it to drain.
-  stdio.output.setMaxListeners(0);
+  // The SDK's own transport ignores a line that is not JSON, and drops the calls under way when its input ends.
+  const transport: Transport = {
+    start: async () => {},
+    send: (message) => new Promise((resolve) => stdio.output.write(serializeMessage(message), () => resolve())),
+    close: async () => transport.onclose?.(),
+  };
 
   const connection = new Connection({ call }, identity);
   const watch: Watch = (poll) => {
@@ -70,23 +75,26 @@ export async function serveStdio(open: () => Promise<Backend>, identity: ClientI
     },
     { transport },
   );
-  transport.onerror = onBadLine;
   // The SDK answers `subscriptions/listen` itself, and passes on what a server then announces.
-  let changes: DocumentChanges | undefined;
-  const deliver = transport.onmessage;
-  transport.onmessage = (message) => {
+  const changes = new DocumentChanges(
+    connection,
+    watch,
+    notifierOf(() => server),
+  );
+  const deliver = (message: JSONRPCMessage): void => {
     const uris = identity.about === undefined ? listenedTo(message) : undefined;
-    if (!uris) return deliver?.(message);
-    changes ??= new DocumentChanges(
-      connection,
-      watch,
-      notifierOf(() => server),
-    );
-    void changes
-      .subscribe(uris)
-      .catch(stdio.warn)
-      .then(() => deliver?.(message));
+    const pass = (): void => transport.onmessage?.(message);
+    if (uris) void changes.subscribe(uris).catch(stdio.warn).then(pass);
+    else pass();
   };
+  input.on("data", (line: Buffer) => {
+    try {
+      deliver(deserializeMessage(line.toString()));
+    } catch (error) {
+      if (error instanceof SyntaxError) refuse(undefined, ErrorCode.ParseError, "A line is not JSON.");
+      else refuse(undefined, ErrorCode.InvalidRequest, "A line is not a JSON-RPC message.");
+    }
+  });
   const ended = new Promise((resolve) => {
     input.on("end", resolve);
     stdio.input.on("error", resolve);
@@ -102,7 +110,7 @@ export async function serveStdio(open: () => Promise<Backend>, identity: ClientI
     await new Promise(setImmediate);
   } while (calls.size > 0);
   isEnded = true;
-  changes?.close();
+  changes.close();
   await served.close();
   await (await opened?.catch(() => undefined))?.close();
 }

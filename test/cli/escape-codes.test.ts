@@ -28,6 +28,7 @@ test("escape codes in stored text stay text in every command that prints it", as
   await owner.sync();
   await port.stop();
   await owner.recall({ query: "memory", fresh: true, purpose: hostile("purpose") });
+  await owner.episodeAdd({ asked: hostile("asked"), files: [hostile("file")] });
 
   // Some commands write exact bytes to a pipe, so each is told that it has a terminal, one without colours.
   const preload = join(tempDir(), "terminal.cjs");
@@ -51,6 +52,7 @@ test("escape codes in stored text stay text in every command that prints it", as
     obligations: "purpose",
     preflight: "memory",
     brief: "memory",
+    sessions: "asked",
     audit: "builder",
     status: "edge",
     members: "edge",

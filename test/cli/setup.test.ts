@@ -7,6 +7,7 @@ import { parse as parseJsonc } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
 import { expect, onTestFinished, test } from "vitest";
 import { registeredClients } from "../../src/setup/registered.js";
+import { powerShellLine } from "../../src/setup/shell.js";
 import { CLI, run, tempDir } from "../support/processes.js";
 
 const SEAT = ["--agent", "coder", "--workspace", "ops"];
@@ -17,7 +18,8 @@ function machine() {
   const root = join(fs.realpathSync(tempDir()), "Dana's $files");
   const at = (path) => join(root, path);
   for (const folder of ["user", "project"]) fs.mkdirSync(at(folder), { recursive: true });
-  const cli = (...args) => run([...args, "--json"], { cwd: at("project"), env: { ...UNSET, HOME: at("user") } });
+  const env = { ...UNSET, HOME: at("user") };
+  const cli = (...args) => run([...args, "--json"], { cwd: at("project"), env });
   const write = (path, text) => {
     fs.mkdirSync(dirname(at(path)), { recursive: true });
     fs.writeFileSync(at(path), text);
@@ -30,7 +32,7 @@ function machine() {
         .filter((path) => !path.includes(".fleetmem") && fs.statSync(at(path)).isFile())
         .map((path) => [path, fs.readFileSync(at(path), "utf8")]),
     );
-  return { at, cli, write, read, files };
+  return { at, env, cli, write, read, files };
 }
 
 async function recall({ command, args = [] }, query) {
@@ -44,15 +46,15 @@ async function recall({ command, args = [] }, query) {
 }
 
 test.each([
-  ["claude-code", "project/.mcp.json", "mcpServers", "project/.claude/settings.json"],
+  ["claude-code", "user/.claude.json", "mcpServers", "project/.claude/settings.local.json"],
   ["claude-desktop", `${APPS}/Claude/claude_desktop_config.json`, "mcpServers"],
   ["cursor", "project/.cursor/mcp.json", "mcpServers", "project/.cursor/hooks.json"],
-  ["vscode", "project/.vscode/mcp.json", "servers"],
-  ["codex", "user/.codex/config.toml", "mcp_servers", "project/.codex/hooks.json"],
+  ["vscode", "project/.vscode/mcp.json", "servers", "project/.github/hooks/fleetmem.json"],
+  ["codex", "project/.codex/config.toml", "mcp_servers", "project/.codex/hooks.json"],
   ["gemini", "project/.gemini/settings.json", "mcpServers", "project/.gemini/settings.json"],
   ["opencode", "project/opencode.json", "mcp"],
 ])("%s: what setup writes runs from anywhere, and --remove restores each byte", async (client, file, key, hookFile) => {
-  const { cli, write, read, files } = machine();
+  const { cli, write, read, files, at } = machine();
   const json = `{\r\n\t// mine\r\n\t"${key}": {\r\n\t\t"other": {"command":"x"} // keep\r\n\t}\r\n}`;
   write(file, client === "codex" ? '# mine\n[mcp_servers.other]\ncommand = "x" # keep\n' : json);
   const before = files();
@@ -60,11 +62,12 @@ test.each([
 
   expect((await cli("setup", client, ...SEAT)).json).toMatchObject({ verified: true });
   expect(read(file)[key].other).toEqual({ command: "x" });
-  expect(await recall(read(file)[key].fleetmem, "deploys")).toContain("VPN");
+  expect(await recall((read(file).projects?.[at("project")] ?? read(file))[key].fleetmem, "deploys")).toContain("VPN");
   if (hookFile) {
     const { hooks } = read(hookFile);
-    const hook = client === "cursor" ? hooks.sessionStart[0] : hooks.SessionStart[0].hooks[0];
-    expect(hook.timeout).toBe({ cursor: undefined, gemini: 10_000, codex: 10, "claude-code": 10 }[client]);
+    const hook =
+      client === "cursor" ? hooks.sessionStart[0] : (hooks.SessionStart[0].hooks?.[0] ?? hooks.SessionStart[0]);
+    expect(hook.timeout).toBe({ cursor: undefined, gemini: 10_000, codex: 10, vscode: 10, "claude-code": 10 }[client]);
     expect(execSync(hook.command, { cwd: "/", env: {}, input: "{}", encoding: "utf8" })).toContain("VPN");
   }
 
@@ -123,10 +126,10 @@ test("a linked file stays a link, and a private one private", async () => {
   const { cli, write, read, at } = machine();
   write("dotfiles/mcp.json", "{}");
   fs.chmodSync(at("dotfiles/mcp.json"), 0o600);
-  fs.symlinkSync(at("dotfiles/mcp.json"), at("project/.mcp.json"));
-  await cli("setup", "claude-code", ...SEAT);
+  fs.symlinkSync(at("dotfiles/mcp.json"), at("user/.claude.json"));
+  await cli("setup", "claude-code", "--global", ...SEAT);
   expect(read("dotfiles/mcp.json").mcpServers).toHaveProperty("fleetmem");
-  expect(fs.statSync(at("project/.mcp.json")).mode & 0o777).toBe(0o600);
+  expect(fs.statSync(at("user/.claude.json")).mode & 0o777).toBe(0o600);
 });
 
 test("set up from npx's cache, the server outlives the cache, and a command that is gone is reported", async () => {
@@ -147,4 +150,48 @@ test("set up from npx's cache, the server outlives the cache, and a command that
   expect(listed()).toMatchObject([{ client: "vscode", problem: null }]);
   fs.rmSync(at("user/.fleetmem/program"), { recursive: true });
   expect(listed()).toMatchObject([{ problem: expect.stringContaining("cli.cjs no longer exists") }]);
+  expect(listed()[0].setup.join(" ")).toMatch(/^setup vscode --agent coder --workspace ops .*--dir .*project$/);
+});
+
+test("in a repository nothing is left to commit, a new worktree is set up, and --remove undoes all of it", async () => {
+  const { cli, at, files, write, read } = machine();
+  const git = (...args) =>
+    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], {
+      cwd: at("project"),
+      encoding: "utf8",
+    });
+  git("init", "-q");
+  git("commit", "-q", "--allow-empty", "-m", "Start");
+  write("project/.git/hooks/post-checkout", "#!/usr/bin/env bash\necho mine > ../ran\nexit 0\n");
+  fs.chmodSync(at("project/.git/hooks/post-checkout"), 0o755);
+  const own = () =>
+    Object.entries(files()).filter(([path]) => /info.exclude|post-checkout$|\.cursor|\.codex/.test(path));
+  const before = own();
+  for (const client of ["cursor", "codex"])
+    await cli("setup", client, "--agent", "coder", "--workspace", "auto", "--no-capture", "--no-reminder");
+  expect(git("status", "--porcelain")).toBe("");
+
+  git("worktree", "add", "-q", at("fix"));
+  expect(files().ran).toBe("mine\n");
+  expect(read("fix/.cursor/hooks.json")).toEqual(read("project/.cursor/hooks.json"));
+  expect(Object.keys(read("fix/.codex/hooks.json").hooks)).toEqual(["SessionStart", "UserPromptSubmit"]);
+  for (const client of ["cursor", "codex"]) await cli("setup", client, "--remove");
+  expect(own()).toEqual(before);
+});
+
+test("Gemini CLI's home is obeyed, Cursor's global server is told the project, and Node is named by its lasting link", async () => {
+  const { at, env, read } = machine();
+  fs.mkdirSync(at("bin"));
+  fs.symlinkSync(process.execPath, at("bin/node"));
+  const own = { ...env, GEMINI_CLI_HOME: at("gemini"), PATH: `${at("bin")}:${process.env.PATH}` };
+  for (const client of ["gemini", "cursor"])
+    await run(["setup", client, "--global", "--agent", "a", "--workspace", "auto"], { env: own, cwd: at("user") });
+  expect(read("gemini/.gemini/settings.json").mcpServers.fleetmem.command).toBe(at("bin/node"));
+  expect(read("user/.cursor/mcp.json").mcpServers.fleetmem.args.join(" ")).toMatch(/--dir \$\{workspaceFolder\}/);
+});
+
+test("PowerShell is told to call a quoted path, and expands nothing in it", () => {
+  expect(powerShellLine(["C:\\Program Files\\node.exe", "hook", "Dana's $files"])).toBe(
+    "& 'C:\\Program Files\\node.exe' hook 'Dana''s $files'",
+  );
 });

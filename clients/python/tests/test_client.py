@@ -62,6 +62,13 @@ def test_documents_and_decisions(client):
     assert [shaped(one, shapes.Decision)["supersededBy"] for one in found if one["id"] == first["id"]] == [second["id"]]
 
 
+def test_episodes_make_up_sessions(client):
+    episode = {"kind": "memory", "id": "e" * 32, "episode": True, "subject": "shop", "text": "Asked: Where were we?"}
+    client.call("import", records=[episode])
+    assert [one["summary"] for one in client.sessions()["results"]] == ["Asked: Where were we?"]
+    assert client.list(kind="episode")["results"][0]["episode"]
+
+
 def test_each_failure_has_a_code(client, server):
     assert refusal(lambda: client.remember("No subject.")).code == "identity_required"
     assert refusal(lambda: client.remember("x", subject="y", meta={"n": float("nan")})).code == "invalid_input"

@@ -218,7 +218,7 @@ describe("the brief", () => {
     await as(hub).remember({ text: "The cache was cold." });
     const edge = as(await joined(hub, "edge", {}, { clock }));
     const online = (await edge.brief()).text;
-    expect(online).toMatch(/^## Memory Failure Preflight.*> Shipping 2.0.*DEC-002.*Simpler.*VPN.*cache was cold/s);
+    expect(online).toMatch(/^## Shared State.*> Shipping 2.0.*DEC-002.*Simpler.*VPN.*cache was cold/s);
     expect(online).not.toMatch(/Isolation|stale/);
 
     await stop();
@@ -227,9 +227,7 @@ describe("the brief", () => {
     expect((await edge.obligations()).results).toMatchObject([{ purpose: "brief", state: "pending" }]);
     await edge.policySet({ policy: "defer" });
     const withheld = (await edge.brief()).text;
-    expect(withheld).toMatch(
-      /none found\n\nShared state and decisions are withheld by the guard. DEFER: .*3h old.*VPN/s,
-    );
+    expect(withheld).toMatch(/^Shared state and decisions are withheld by the guard. DEFER: .*3h old.*VPN/s);
     expect(withheld).not.toMatch(/Shipping|Simpler/);
   });
 
@@ -246,7 +244,8 @@ describe("the brief", () => {
         memories.map((_, index) => `Note ${24 - index} says 日本語 to the end.`),
       );
       for (const memory of memories) expect(text).toContain(memory.text);
-      if (memories.length > 0) expect(pinned).toHaveLength(1);
+      // In a smaller budget the pinned one takes over a quarter, and is dropped alone.
+      if (budget > 120) expect(pinned).toHaveLength(1);
       expect(text).toContain("`fleetmem ");
       expect(text).not.toMatch(/^## Shared State/m);
     }

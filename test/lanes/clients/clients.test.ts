@@ -4,6 +4,7 @@ import { mkdirSync, realpathSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { testEmbedder } from "../../support/embedder.js";
 import { run, tempDir } from "../../support/processes.js";
 import { REAL_CLIENTS } from "./real-clients.js";
 import { type Reply, scriptedModel, textOf, toolsOf } from "./scripted-model.js";
@@ -40,8 +41,14 @@ async function machine() {
     const options = { cwd, env: { ...env, ...client.env(model.url), ...extra }, timeout: 100_000 };
     const output = await new Promise<string>((resolve, reject) => {
       const program = join(process.env.CLIENTS_BIN, client.program);
-      execFile(program, client.args(prompt), options, (error, stdout) =>
-        error ? reject(error) : resolve(stdout),
+      execFile(
+        program,
+        client.args(
+          prompt,
+          replies.some((reply) => "tool" in reply && reply.tool === client.edit("").tool),
+        ),
+        options,
+        (error, stdout) => (error ? reject(error) : resolve(stdout)),
       ).stdin.end();
     });
     return { requests, output, first: textOf(requests[0]), last: textOf(requests.at(-1)) };
@@ -115,6 +122,23 @@ test("each client gets the brief, a prompt's memory and a tool's text, and its t
     ).toEqual([`Likes option ${index}00, says ${name}.`]);
   }
 }, 400_000);
+
+test.each(["codex", "gemini"])(
+  "%s, which filters a server's environment, writes and passes the embedder's key",
+  async (name) => {
+    const { cli, setup, remember, turn } = await machine();
+    const embedder = await testEmbedder();
+    await remember("Never force-push to main.");
+    await cli("config", "set", "embeddings.url", embedder.url);
+    await cli("config", "set", "embeddings.provider", "openai");
+    await cli("embeddings", "run");
+    await setup(name, "--no-prompt-recall");
+    const replies = [{ tool: "remember", input: { subject: "till", text: "The till closes at six." } }];
+    const { last } = await turn(name, "Remember it.", replies, { extra: { FLEETMEM_EMBEDDINGS_KEY: "made-up-key" } });
+    expect(last).toContain("Remembered as");
+    expect(embedder.requests.map(({ authorization }) => authorization)).toContain("Bearer made-up-key");
+  },
+);
 
 describe.each(NAMES)("%s", (name) => {
   test("in a new worktree, and beside a global setup, the brief comes once, and the reminder once", async () => {

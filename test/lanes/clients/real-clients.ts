@@ -37,7 +37,13 @@ wire_api = "responses"
 ${projects.map((project) => `[projects."${project}"]\ntrust_level = "trusted"\n`).join("")}`,
       ),
     env: () => ({}),
-    args: (prompt) => ["exec", "--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access", prompt],
+    // By default it may change no file.
+    args: (prompt, edits) => [
+      "exec",
+      "--dangerously-bypass-hook-trust",
+      ...(edits ? ["--sandbox", "danger-full-access"] : []),
+      prompt,
+    ],
     edit: (file) => ({ tool: "exec_command", input: { cmd: `echo changed > '${file}'` } }),
   },
   gemini: {

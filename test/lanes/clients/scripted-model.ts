@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
-/** Text ends the turn. `tool` is matched against the end of the names that the client offers. */
+/** Text ends the turn. `tool` is a name without the prefix that a client gives a server's tools. */
 export type Reply = { text: string } | { tool: string; input: object };
 
 const event = (data, name = data.type) => `${name ? `event: ${name}\n` : ""}data: ${JSON.stringify(data)}\n\n`;
@@ -93,7 +93,7 @@ export async function scriptedModel() {
     const isTurn = toolsOf(body).length > 0;
     if (isTurn) requests.push(body);
     const next = (isTurn && script.shift()) || { text: "Done." };
-    const tool = next.tool && toolsOf(body).find(({ name }) => new RegExp(`(^|_)${next.tool}$`).test(name));
+    const tool = next.tool && toolsOf(body).find(({ name }) => name?.replace(/^.*fleetmem_+/, "") === next.tool);
     const reply = next.tool && !tool ? { text: `No tool is called ${next.tool}.` } : next;
     response.writeHead(200, { "content-type": "text/event-stream" }).end(api(reply, tool, `id${++answered}`).join(""));
   }).listen(0, "127.0.0.1");

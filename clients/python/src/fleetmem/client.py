@@ -134,6 +134,10 @@ class Fleetmem:
         """Memories that seem to be duplicates or out of date. In each group, the one to keep comes first."""
         return cast(shapes.Review, self.call("review", limit=limit, about=about, until=until))
 
+    def sessions(self, *, limit: int | None = None, **options: Unpack[ReadOptions]) -> shapes.Sessions:
+        """The latest sessions in this workspace, and where each stopped."""
+        return cast(shapes.Sessions, self.call("sessions", limit=limit, **options))
+
     def list(self, *, limit: int | None = None, after: str | None = None, **filters: Unpack[Filters]) -> shapes.Page:
         """Newest first. Pass a page's `next` as `after` for the one that follows."""
         return cast(shapes.Page, self.call("list", limit=limit, after=after, **filters))

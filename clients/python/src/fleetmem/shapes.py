@@ -30,7 +30,8 @@ class Filters(ReadOptions, total=False):
     about: str
     by: str
     tag: str | Sequence[str]
-    kind: Kind
+    kind: Kind | Literal["episode"]
+    inSession: str
     since: str | datetime
     until: str | datetime
     pinned: bool
@@ -77,6 +78,7 @@ class Memory(TypedDict):
     changedAt: NotRequired[str]
     replaces: NotRequired[list[str]]
     replacedBy: NotRequired[str | None]
+    episode: NotRequired[Literal[True]]
 
 
 class Copy(TypedDict):
@@ -123,6 +125,20 @@ class Group(TypedDict):
 
 class Review(Read):
     groups: list[Group]
+
+
+class Session(TypedDict):
+    session: str
+    agent: str
+    workspace: str
+    startedAt: str
+    endedAt: str
+    turns: int
+    summary: str
+
+
+class Sessions(Read):
+    results: list[Session]
 
 
 class Page(Read):

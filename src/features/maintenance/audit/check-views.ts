@@ -9,6 +9,7 @@ import { listingOf } from "../../../records/record.js";
 import { viewEntryOf } from "../../../records/view.js";
 import { setting } from "../../../store/settings.js";
 import { MEMORY } from "../../memory/kinds.js";
+import { partitionOf } from "../../recall/index/partition.js";
 import { TermLookup } from "../../recall/index/term-lookup.js";
 import { TextIndex } from "../../recall/index/text-index.js";
 import type { ReadSnapshot } from "./read-snapshot.js";
@@ -104,7 +105,9 @@ function* checkRecords(snapshot: ReadSnapshot, logs: readonly LogRow[]): Generat
       const isListed = listing && listedKindOf(row.kind);
       // What a migration has left for later is no fault.
       const isWaiting =
-        row.ref <= reindexUpTo && listing && (listing.changedAt !== null || listing.replaces.length > 0);
+        row.ref <= reindexUpTo &&
+        listing &&
+        (listing.changedAt !== null || listing.replaces.length > 0 || listing.isEpisode);
       if (!state || !(isWaiting || isDeepStrictEqual(wanted, found)) || tags.length < new Set(listing?.tags).size) {
         yield {
           of: "record",
@@ -139,7 +142,7 @@ function* checkRecords(snapshot: ReadSnapshot, logs: readonly LogRow[]): Generat
     };
     if (gap.memories || gap.conflicts || gap.sum)
       yield { of: "tally", workspace, gap, message: "The counts or the digest are wrong." };
-    if (isIndexed && new TermLookup(store, [log]).totals().records !== counts.listed) {
+    if (isIndexed && new TermLookup(store, [log, partitionOf(log, true)]).totals().records !== counts.listed) {
       yield { of: "index", workspace, message: "The text index counts the wrong number of records." };
     }
     if (
