@@ -38,9 +38,11 @@ function saveCache(script: Script): void {
   }
 }
 
-/** node:child_process loads all of Node's networking. Commander asks for it at once, and few commands use it. */
+/** Each takes milliseconds to load, and is imported by many more commands than use it. */
+const LAZY = ["node:child_process", "node:fs/promises", "node:timers/promises", "node:zlib"];
+
 function requireLazily(name: string): unknown {
-  return name === "node:child_process" ? new Proxy({}, { get: (_, key) => require(name)[key] }) : require(name);
+  return LAZY.includes(name) ? new Proxy({}, { get: (_, key) => require(name)[key] }) : require(name);
 }
 
 const cachedData = readCache();

@@ -32,8 +32,15 @@ export function readContent<K extends RecordKind>(kind: K, body: Buffer): Conten
  * count either: a conflict decides who owns and who governs, and release 1 would not see it.
  */
 export function isSameContent(a: Content, b: Content): boolean {
-  // Release 1 does not know the last three, so comparing them would show the two releases different conflicts.
-  const leftOut = { at: undefined, expiresAt: undefined, purges: undefined, replaces: undefined, changedAt: undefined };
+  // Release 1 does not know the last four, so comparing them would show the two releases different conflicts.
+  const leftOut = {
+    at: undefined,
+    expiresAt: undefined,
+    purges: undefined,
+    replaces: undefined,
+    changedAt: undefined,
+    episode: undefined,
+  };
   const timeless = (content: Content): string => canonicalJson({ ...content, ...leftOut });
   return timeless(a) === timeless(b);
 }

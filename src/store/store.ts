@@ -15,12 +15,12 @@ const isBusy = (error: unknown): boolean => systemCodeOf(error).startsWith("SQLI
 
 /** The first switch to WAL ignores the busy timeout, so processes that create a home together take turns. */
 function switchToWal(db: Database, patienceMs: number): void {
-  for (const startedAt = performance.now(); ; ) {
+  for (const startedSec = process.uptime(); ; ) {
     try {
       db.pragma("journal_mode = WAL");
       return;
     } catch (error) {
-      if (!isBusy(error) || performance.now() - startedAt >= patienceMs) throw error;
+      if (!isBusy(error) || (process.uptime() - startedSec) * 1000 >= patienceMs) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, WAL_RETRY_MS);
     }
   }

@@ -1,3 +1,4 @@
+import { config } from "zod";
 import { isAuto, projectAround, resolveWorkspace } from "../../call/projects/auto-workspace.js";
 import { isoTime } from "../../clock.js";
 import { asFleetmemError, FleetmemError } from "../../errors.js";
@@ -84,6 +85,8 @@ async function givesWay({ client, origin }: HookRequest, moment: Moment, input: 
 export async function runHook(cli: Cli, moment: Moment, request: HookRequest): Promise<void> {
   const { client } = request;
   const format = formatOf(client);
+  // Compiling a schema pays only over many calls.
+  config({ jitless: true });
   const deadlineMs = moment === "start" ? LIMITS.hookMs : LIMITS.turnHookMs;
   // Closing the node is inside the deadline too.
   setTimeout(() => process.exit(0), deadlineMs + LIMITS.hookLockMs);

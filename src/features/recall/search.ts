@@ -112,6 +112,8 @@ export class Search {
         ? byCosine(scope, meaning.nearest.slice(0, hitsFor(limit)))
         : rank(evidence, weights),
     );
+    const passed = request.bar && scored.slice(0, HITS).filter(request.bar(evidence));
+    if (passed?.length === 0) return { found: [], fit: 0 };
     const hits = scored.slice(0, 1);
     const current = withReplacements(scored, this.replacements, scope, query, request.past === true);
     const distinct = withoutCopies(current, (candidate) => this.saidBy(candidate));
@@ -119,7 +121,7 @@ export class Search {
     const inferred = withLaterFirst(distinct, { evidence, vectors: meaning?.likeness, weights, leaving });
     const successors = ({ kind, ref, isNamed }: Candidate): number[] =>
       kind === DECISION && isNamed ? this.replacements.claimsOn(ref).map((claim) => claim.ref) : [];
-    const wanted = request.bar ? this.passing(inferred, scored.slice(0, HITS).filter(request.bar(evidence))) : inferred;
+    const wanted = passed ? this.passing(inferred, passed) : inferred;
     const ordered = withSuccessors(
       diversified(wanted, limit, weights),
       (decision) => scope.candidates(successors(decision)).sort(inTie),

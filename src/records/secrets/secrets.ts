@@ -1,5 +1,5 @@
 import { FleetmemError } from "../../errors.js";
-import { ISSUED, LABELS, URL_PASSWORD } from "./shapes.js";
+import { ISSUED, LABELS, MAY_BE_ISSUED, MAY_HAVE_LABEL, URL_PASSWORD } from "./shapes.js";
 import { isStandIn, looksRandom } from "./values.js";
 
 /** A stretch of a text that seems to be a credential. */
@@ -26,7 +26,7 @@ const groupOf = <Item>(items: readonly Item[], match: RegExpMatchArray): Item | 
   items.find((_, index) => match[index + 1] !== undefined);
 
 export function* secretsIn(text: string, rules: Rules = "all"): Generator<Secret> {
-  for (const match of text.matchAll(ANY_ISSUED)) {
+  for (const match of MAY_BE_ISSUED.test(text) ? text.matchAll(ANY_ISSUED) : []) {
     const { 0: value, index: start } = match;
     const shape = groupOf(ISSUED, match);
     const isReal = looksRandom(value) ? !/EXAMPLE/.test(value) : !isStandIn(value) && !PLAIN_WORDS.test(value);
@@ -36,7 +36,7 @@ export function* secretsIn(text: string, rules: Rules = "all"): Generator<Secret
   for (const { 0: value, index: start } of text.includes("://") ? text.matchAll(URL_PASSWORD) : []) {
     if (!isStandIn(value)) yield { name: "a URL with a password", start, end: start + value.length };
   }
-  for (const match of rules === "all" ? text.matchAll(ANY_LABEL) : []) {
+  for (const match of rules === "all" && MAY_HAVE_LABEL.test(text) ? text.matchAll(ANY_LABEL) : []) {
     const value = (match.at(-1) ?? "").replace(/[.,;:)\]}*]{1,4}$/, "");
     const start = match.index + match[0].length;
     const label = groupOf(LABELS, match);

@@ -97,3 +97,8 @@ export const LABELS: readonly Label[] = [
 /** A word such as "password" in its place is documentation. */
 export const URL_PASSWORD =
   /(?<=:\/\/[^\s:/@]{0,64}:)(?!(?:[a-z_-]{0,12}(?:password|passwd|pass|pwd|secret)|postgres|x+)@)[^\s/@]{6,256}(?=@\w)/gi;
+
+// Compiling the patterns above takes a one-shot command several milliseconds, and most texts cannot match them.
+export const MAY_BE_ISSUED = /[\w+/-]{20}|PRIVATE KEY/;
+export const MAY_HAVE_LABEL =
+  /pass|pwd|token|secret|credential|key|bearer|authorization|curl|contraseña|пароль|密码|パスワード/i;

@@ -14,8 +14,8 @@ const WORD_END = String.raw`(?!_?[\p{L}\d])`;
 const PENDING = String.raw`PENDING[ \t]+(?:RESPONSE|REPLY|FOLLOW[ \-\u2010\u2011]?UP)`;
 const TO_DO = `TODO${WORD_END}(?<toDo>.{0,200}?)${WORD_START}(?:[Rr]espond|RESPOND)`;
 const NEED = `NEEDS?(?: to respond|${WORD_END}(?<need>.{0,200}?)${WORD_START}RESPOND)`;
-/** Capitals make a marker explicit. The same words in lower case are prose. */
-const MARKER = new RegExp(`${WORD_START}(?:${PENDING}|${TO_DO}|${NEED})${WORD_END}`, "gu");
+/** Capitals make a marker explicit. The same words in lower case are prose. Few commands need to compile it. */
+const marker = (): RegExp => new RegExp(`${WORD_START}(?:${PENDING}|${TO_DO}|${NEED})${WORD_END}`, "gu");
 
 const TICKED = /^[\s>#*_+\d.)|-]{0,40}(?:\[[xX✓✔~-]\]|[✓✔✅☑☒]|[[(]?(?:DONE|[Dd]one|RESOLVED|[Rr]esolved)[*_]*[\]):])/u;
 /** Struck-out text is withdrawn. Code, and a quotation inside a sentence, are only mentioned. */
@@ -41,7 +41,7 @@ function lastClause(text: string): string {
 function markerIn(line: string): number {
   if (!KEYWORD.test(line) || TICKED.test(line)) return -1;
   const meant = line.replace(NOT_MEANT, (span) => " ".repeat(span.length));
-  for (const { 0: words, index, groups } of meant.matchAll(MARKER)) {
+  for (const { 0: words, index, groups } of meant.matchAll(marker())) {
     const before = lastClause(meant.slice(Math.max(index - CONTEXT_CHARS, 0), index));
     const between = groups?.toDo ?? groups?.need ?? "";
     const after = meant.slice(index + words.length, index + words.length + CONTEXT_CHARS);
