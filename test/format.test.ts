@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { episodeOf } from "../src/features/episodes/episode.js";
 import { hashBody } from "../src/log/body.js";
 import { sha256Hex } from "../src/log/bytes.js";
 import { decodeFrame, isWellSigned, signFrame } from "../src/log/frame.js";
@@ -9,6 +10,7 @@ import { foldName } from "../src/names.js";
 import { MIGRATIONS as SQLITE_MIGRATIONS } from "../src/store/schema.js";
 import { seal } from "../src/sync/protocol/envelope.js";
 import { as, digests, testNode } from "./support/nodes.js";
+import episodeVector from "./vectors/episode-1.json";
 import vectors from "./vectors/format-1.json";
 import pinnedMigrations from "./vectors/migrations.json";
 
@@ -35,6 +37,11 @@ test.each(vectors.names)("the name $typed folds", ({ typed, folded }) => {
 
 test.each(vectors.recordIds)("a record id derives from $fields", ({ kind, workspace, fields, id }) => {
   expect(derivedRecordId(kind, workspace, ...fields)).toBe(id);
+});
+
+test("an episode has its text and id", () => {
+  const { author, subject, turn, text, id } = episodeVector;
+  expect(episodeOf(author, subject, turn)).toMatchObject({ id, memory: { text, episode: true } });
 });
 
 test("a key hashes", () => {

@@ -45,6 +45,26 @@ tarball=$(echo "$work"/fleetmem-*.tgz)
 npm install --global --prefix "$work/global" "$tarball"
 check_command "$work/global/bin/fleetmem"
 
+echo "-- the same install, after an upgrade of Node, and with no addon at all"
+later="${XDG_CACHE_HOME:-$HOME/.cache}/fleetmem-ci/package/node"
+major=$(($(node -p 'parseInt(process.versions.node)') == 24 ? 22 : 24))
+[ -x "$later-$major/bin/node" ] || micromamba create -y -q -p "$later-$major" -c conda-forge "nodejs=$major"
+PATH="$later-$major/bin:$PATH" check_command "$work/global/bin/fleetmem"
+rm -r "$work/global/lib/node_modules/fleetmem/node_modules/better-sqlite3/build"
+(
+  export PATH="$later-$major/bin:$work/global/bin:$PATH" FLEETMEM_HOME="$work/portable"
+  export FLEETMEM_AGENT=coder FLEETMEM_WORKSPACE=ops FLEETMEM_SESSION=s
+  fleetmem remember "Staging deploys need the VPN." --subject staging
+  fleetmem forget --about staging --purge --json | grep '"purgePending":false'
+  fleetmem snapshot create && fleetmem verify
+)
+if node -e 'process.exit(Number(process.versions.napi >= 10))'; then
+  status=("$work/global/bin/fleetmem" status --home "$work/portable")
+  mend=$("${status[@]}" 2>&1 | sed -n 's/^hint: Run `\([^`]*\)`.*/\1/p') || true
+  eval "${mend:?the error names no command}"
+  "${status[@]}"
+fi
+
 echo "-- a tarball, in a project, and then with the frameworks"
 new_app from-tarball
 npm install "$tarball"

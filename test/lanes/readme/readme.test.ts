@@ -5,7 +5,8 @@ import { dirname, join, resolve } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect, onTestFinished, test } from "vitest";
-import { cleanEnv, tempDir } from "../../support/processes.js";
+import { hookedProject } from "../../support/hooks.js";
+import { cleanEnv, tempDir, testHome } from "../../support/processes.js";
 
 // Follows the README word for word, as a new user with an empty home. It is a lane of its own because
 // `npm start` takes the default port.
@@ -38,6 +39,8 @@ test("every command and snippet in the README does what it says", { timeout: 600
     return stop;
   }
 
+  // The next test makes this one.
+  blocks.shift();
   const [start, tests] = blocks.shift().trim().split("\n");
   await (await serving(start, CLONE, "Connect an agent"))();
   // `.ci/run` has run this one already.
@@ -45,7 +48,8 @@ test("every command and snippet in the README does what it says", { timeout: 600
 
   sh(blocks.shift(), first, CLONE);
   expect(sh(blocks.shift())).toContain("Staging deploys need the VPN.");
-  const { command, args } = JSON.parse(readFileSync(join(project, ".mcp.json"), "utf8")).mcpServers.fleetmem;
+  const { command, args } = JSON.parse(readFileSync(join(first.HOME, ".claude.json"), "utf8")).projects[project]
+    .mcpServers.fleetmem;
   const client = new Client({ name: "readme", version: "1.0.0" });
   await client.connect(new StdioClientTransport({ command, args, env: { HOME: tempDir() } }));
   const recalled = await client.callTool({ name: "recall", arguments: { query: "what do deploys need?" } });
@@ -69,6 +73,22 @@ test("every command and snippet in the README does what it says", { timeout: 600
     /Recorded DEC-001.*The gateway drops calls at 15 s.*Move checkout to the new gateway/s,
   );
   expect(blocks).toEqual([]);
+});
+
+test("the README opens with what the start hook really prints", async () => {
+  const { home, cwd, hook, context } = hookedProject(testHome({ FLEETMEM_AGENT: "coder", FLEETMEM_WORKSPACE: "shop" }));
+  await hook("prompt", { prompt: "Make refunds round only once." });
+  mkdirSync(join(cwd, "src"));
+  writeFileSync(join(cwd, "src/refund.ts"), "");
+  const agent = await home.mcp("--personal", "personal");
+  await agent.data("remember", { subject: "money", text: "Amounts are always integer cents." });
+  await agent.data("remember", { subject: "user", text: "Prefers small commits." });
+  await hook("stop", { last_assistant_message: "Full refunds now round once. Partial refunds are still to do." });
+  const timeless = (text) => text.replace(/\d{4}-\d\d-\d\d( \d\d:\d\d)?|id \w{8}/g, "…");
+  const [, shown] = /^```text\n(.*?)^```$/ms.exec(README);
+  expect(timeless(await context("start", { session_id: "next" }, { client: "codex" }))).toContain(
+    `]\n${timeless(shown)}[`,
+  );
 });
 
 const MANUAL = ["README.md", "CONTRIBUTING.md", "docs/*.md", "bench/README.md"];
