@@ -1,9 +1,12 @@
-import { expect, test, vi } from "vitest";
+import { Readable } from "node:stream";
+import { beforeEach, expect, test, vi } from "vitest";
 import { findCommand } from "./command-line.js";
 import { parse } from "./parsing/parse.js";
 import { COMMANDS } from "./table.js";
 
-vi.mock("./parsing/stdin.js", () => ({ readStdin: async () => "piped" }));
+beforeEach(() => {
+  vi.spyOn(process, "stdin", "get").mockImplementation(() => Readable.from([Buffer.from("piped")]));
+});
 
 /** The words of an example, up to where the shell takes over. */
 function wordsOf(example: string) {

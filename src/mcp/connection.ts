@@ -19,7 +19,8 @@ export interface ClientIdentity {
   local?: boolean | undefined;
 }
 
-const PREFERENCE = /^\s*(?:the )?user (?:\w+ly )?(?:prefers|likes|dislikes|hates|loves)\b/i;
+const PERSONAL_CLAIM =
+  /^\s*(\S+(?: \S+){0,2}?) (?:now |also |\w+ly )?(?:prefers|likes|dislikes|hates|loves|lives in|is allergic)\b/i;
 
 export function newSession(nowMs: number, random: Buffer): string {
   return `mcp-${isoTime(nowMs).slice(0, 10)}-${random.toString("hex")}`;
@@ -48,7 +49,8 @@ export class Connection {
   personalFor({ subject, text }: { subject?: unknown; text?: unknown }): string | undefined {
     const { personal, user, about } = this.identity;
     const isNamed = user !== undefined && isAboutUser(String(subject ?? about ?? ""), user);
-    return isNamed || PREFERENCE.test(String(text)) ? personal : undefined;
+    const [, who = ""] = PERSONAL_CLAIM.exec(String(text)) ?? [];
+    return isNamed || (user !== undefined && isAboutUser(who, user)) ? personal : undefined;
   }
 
   async call<Name extends OperationName>(name: Name, input: object, workspace?: string): Promise<OutputOf<Name>> {

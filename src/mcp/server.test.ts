@@ -254,3 +254,15 @@ test("a bad argument is answered with the tool's own fields, not with those that
   );
   expect((await call("state_write", { action: "accept" })).text).not.toContain("session");
 });
+
+test("a preference goes to the personal workspace, and takes the place of one that the team had", async () => {
+  const node = testNode();
+  await as(node).workspacePersonal();
+  const old = await as(node).remember({ subject: "Dana", text: "Dana prefers tabs." });
+  const { call } = await connect(node, { also: ["personal"], personal: "personal", user: "Dana" });
+  await call("remember", { subject: "indent", text: "Dana now prefers spaces.", replaces: old.id.slice(0, 8) });
+  await call("remember", { subject: "linter", text: "The linter prefers double quotes." });
+  const textsIn = async (workspace) => (await as(node, { workspace }).list()).results.map(({ text }) => text);
+  expect(await textsIn("personal")).toEqual(["Dana now prefers spaces."]);
+  expect(await textsIn("ops")).toEqual(["The linter prefers double quotes."]);
+});

@@ -8,7 +8,7 @@ import { decodeBody } from "../log/body.js";
 import { ACTION } from "../log/header.js";
 import { derivedRecordId } from "../log/ids.js";
 
-const LATER = { cites: ["3f9c"], episode: { turn: 2 } };
+const LATER = { cites: ["3f9c"], origin: { turn: 2 } };
 const path = "now.md";
 
 /** Writes the record's next version as a later release would: with more fields, and the digest of a key's request. */

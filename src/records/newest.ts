@@ -1,7 +1,8 @@
 import { LIMITS } from "../limits.js";
 import { KIND } from "../log/header.js";
 import { nextTime } from "../log/hybrid-time.js";
-import type { Condition } from "./filters.js";
+import type { Store } from "../store/store.js";
+import { type Condition, conditionOf, type Filters } from "./filters.js";
 
 /**
  * True, on `records r`, of a record that a clock far ahead has dated. A memory that its writer dated in the future on
@@ -27,4 +28,17 @@ export function newestFirst<Row>(
   const { sql, values } = misdated(nowMs);
   const rows = select({ sql: `NOT ${sql}`, values }, limit, false);
   return rows.length < limit ? rows.concat(select({ sql, values }, limit - rows.length, true)) : rows;
+}
+
+/** The newest records that pass the filters. */
+export function latestRefs(store: Store, log: number, filters: Filters, limit: number, nowMs: number): number[] {
+  const { sql, values } = conditionOf(log, filters, nowMs);
+  return newestFirst(nowMs, limit, (part, most) =>
+    store
+      .values<[number]>(
+        `SELECT r.ref FROM records r WHERE ${sql} AND ${part.sql} ORDER BY r.at DESC, r.born DESC LIMIT ?`,
+      )
+      .all(values, part.values, most)
+      .flat(),
+  );
 }

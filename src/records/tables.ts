@@ -2,7 +2,7 @@
 import { KIND } from "../log/header.js";
 import type { Store } from "../store/store.js";
 import { encodeSum } from "./digest.js";
-import type { Listing, RecordRow, RecordState, Version } from "./model.js";
+import type { Listing, RecordRow, Version } from "./model.js";
 import { checksumOf } from "./records.js";
 
 /** How some frames change a workspace's counts and digest. */
@@ -16,7 +16,10 @@ export const RECORD_COLUMNS =
   "born, agent, session, live, subject, at, pinned, expires_at, checksum, changed_at, episode";
 
 /** A record's values for `RECORD_COLUMNS`. */
-export function columnsOf(record: RecordState, listing: Listing | undefined): unknown[] {
+export function columnsOf(
+  record: Pick<RecordRow, "born" | "agent" | "session" | "kind">,
+  listing: Listing | undefined,
+): unknown[] {
   const { born, agent, session } = record;
   const checksum =
     listing && record.kind === KIND.memory ? checksumOf(agent, session, listing.subject, listing.text) : null;

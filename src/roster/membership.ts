@@ -6,7 +6,7 @@ import { EMPTY_CHAIN, nextChain } from "../log/ids.js";
 import type { NodeKey } from "../log/keys.js";
 import type { SqliteFrames } from "../log/sqlite-frames.js";
 import { type Agent, type Author, type Chain, type Fingerprint, isSystemLog, type Workspace } from "../names.js";
-import { clearSetting, type LocalCause, saveSetting, setting } from "../store/settings.js";
+import { clearSetting, type LocalCause, PERSONAL_WORKSPACES, saveSetting, setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import { allowsWrite, type Grant, type Revocation, rosterLogOf } from "./grant.js";
 import { Roster } from "./roster.js";
@@ -118,8 +118,7 @@ export class Membership {
   }
 
   personalWorkspaces(): Workspace[] {
-    const query = `SELECT substr(key, 7) FROM settings WHERE key > 'local/' AND key < 'local0' AND value = '"personal"'`;
-    return this.store.values<[Workspace]>(query).all().flat();
+    return this.store.values<[Workspace]>(PERSONAL_WORKSPACES).all().flat();
   }
 
   /** Whether another node may hold some of the workspace. */

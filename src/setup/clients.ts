@@ -36,7 +36,7 @@ export interface Client {
   globalArgs?: string[];
   hooks?: Hooks;
   /** Where release 1 wrote a project's server and hook, if that was elsewhere. Null for the user's file. */
-  former?: { server: string | null; hook?: string };
+  former?: { server?: string | null; hook?: string };
   /** What the user does to load the new entry. */
   next: string;
 }
@@ -183,8 +183,16 @@ export function clientNamed(name: string): Client {
   throw new FleetmemError("invalid_input", `"${name}" is not a client that setup knows.`, `Use one of: ${names}.`);
 }
 
+/** Claude Code's local scope is a whole repository. A project that is only a part of one needs a file of its own. */
+export function asUsedIn(client: Client, project: string | null): Client {
+  const isPart = client.hasLocalScope && project && (checkoutAround(project)?.top ?? project) !== project;
+  if (!isPart) return client;
+  const { hasLocalScope: _, former: { server, ...former } = {}, ...rest } = client;
+  return { ...rest, projectFile: String(server), former };
+}
+
 /** The folder that the client takes for the project. */
-function rootOf(client: Client, project: string): string {
+export function rootOf(client: Client, project: string): string {
   const checkout = client.hasLocalScope && checkoutAround(project);
   return checkout ? mainTopOf(checkout) : project;
 }
@@ -202,7 +210,11 @@ export function serverPlaceOf(client: Client, project: string | null): { file: s
 
 export function formerServerFileOf(client: Client, project: string | null): string | undefined {
   const { former } = client;
-  return project && former ? (former.server ? join(project, former.server) : client.userFile()) : undefined;
+  return project && former?.server !== undefined
+    ? former.server
+      ? join(project, former.server)
+      : client.userFile()
+    : undefined;
 }
 
 export function hookFileOf(client: Client, project: string | null): string | undefined {

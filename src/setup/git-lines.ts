@@ -1,6 +1,6 @@
 // What setup adds to a repository's own files, which are never committed.
 import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { type Checkout, git } from "../git.js";
 import { asOutputError } from "../store/whole-file.js";
 import type { Action } from "./settings-file.js";
@@ -30,6 +30,10 @@ export class MarkedLines {
     return this.text === OWN_SCRIPT ? "deleted" : this.original === undefined ? "created" : "updated";
   }
 
+  has(line: string): boolean {
+    return this.text.split("\n").includes(Buffer.from(line).toString("latin1"));
+  }
+
   /** It goes at the top, since a script may end early. False for a script in another language. */
   add(line: string): boolean {
     const header = this.isScript ? /^#!.*\b(?:ba|z|da)?sh\b.*\n/.exec(this.text)?.[0] : "";
@@ -57,6 +61,7 @@ export class MarkedLines {
 /** One client's lines for one project of a repository. Made and saved with nothing added, they are taken out. */
 export class GitLines {
   readonly files: MarkedLines[];
+  readonly isInWorktree: boolean;
   private readonly excludes: MarkedLines;
   private readonly afterCheckout: MarkedLines;
   private readonly folder: string;
@@ -68,9 +73,12 @@ export class GitLines {
   ) {
     this.folder = this.inside(project) || ".";
     const mark = `# fleetmem setup ${client}${this.folder === "." ? "" : `, in ${encodeURI(this.folder)}`}`;
-    this.excludes = new MarkedLines(join(checkout.commonDir, "info/exclude"), mark, false);
+    this.isInWorktree = checkout.gitDir !== checkout.commonDir;
+    // A worktree's own setup leaves the lines of the main one alone.
+    const own = this.isInWorktree ? `${mark}, for ${encodeURI(basename(checkout.gitDir))}` : mark;
+    this.excludes = new MarkedLines(join(checkout.commonDir, "info/exclude"), own, false);
     this.afterCheckout = new MarkedLines(join(checkout.commonDir, "hooks/post-checkout"), mark, true);
-    this.files = [this.excludes, this.afterCheckout];
+    this.files = this.isInWorktree ? [this.excludes] : [this.excludes, this.afterCheckout];
   }
 
   isTracked(file: string): boolean {
@@ -82,7 +90,8 @@ export class GitLines {
   }
 
   exclude(file: string): void {
-    this.excludes.add(`/${this.inside(file).replace(/[*?[\\]/g, "\\$&")}`);
+    const pattern = `/${this.inside(file).replace(/[*?[\\]/g, "\\$&")}`;
+    if (!(this.isInWorktree && this.excludes.has(pattern))) this.excludes.add(pattern);
   }
 
   /** Has git run this setup in each new worktree, whose first checkout comes from no commit. False if it cannot. */

@@ -3,7 +3,7 @@ import { isAbsolute } from "node:path";
 import { messageOf } from "../errors.js";
 import { foldName } from "../names.js";
 import { locateHome } from "../store/home.js";
-import { CLIENTS, type Client, formerServerFileOf, serverPlaceOf } from "./clients.js";
+import { asUsedIn, CLIENTS, type Client, formerServerFileOf, serverPlaceOf } from "./clients.js";
 import { registeredCommand } from "./entries.js";
 import { type Registration, Registrations } from "./registrations.js";
 import { SettingsFile } from "./settings-file.js";
@@ -62,8 +62,9 @@ export function registeredClients(home: string | undefined): Registered[] {
     const known = registrations.all().filter((one) => one.client === client.name);
     const seen = new Set<string>();
     return [...known.map(({ project }) => project), null, process.cwd()].flatMap((project) => {
-      const former = formerServerFileOf(client, project);
-      const places = [serverPlaceOf(client, project), former ? { file: former, table: [client.servers] } : []].flat();
+      const used = asUsedIn(client, project);
+      const former = formerServerFileOf(used, project);
+      const places = [serverPlaceOf(used, project), former ? { file: former, table: [client.servers] } : []].flat();
       return places
         .filter((place) => !seen.has(JSON.stringify(place)) && seen.add(JSON.stringify(place)))
         .flatMap((place) => inspect(client, project, place, registrations.find(client.name, project)));

@@ -6,7 +6,7 @@ import { checkoutAround, worktreesOf } from "../git.js";
 import { agentName, subjectName, workspaceName } from "../names.js";
 import { createHome, expandPath, locateHome } from "../store/home.js";
 import { shellWord } from "../text.js";
-import { type Client, clientNamed } from "./clients.js";
+import { asUsedIn, type Client, clientNamed, rootOf } from "./clients.js";
 import type { Commands } from "./entries.js";
 import { GitLines, type MarkedLines } from "./git-lines.js";
 import { probe } from "./probe.js";
@@ -58,15 +58,20 @@ function projectOf({ dir, global }: SetupOptions): string | null {
 function targetOf(options: SetupOptions, registrations: Registrations): Target {
   const client = clientNamed(options.client);
   const project = projectOf(options);
-  return new Target(client, client.hooks ? project : null, registrations);
+  return new Target(asUsedIn(client, project), client.hooks ? project : null, registrations);
 }
 
-/** A worktree leaves the files that all worktrees share to the repository's main one. */
 function gitLinesOf({ client, project }: Target): GitLines | undefined {
-  const checkout = project === null ? undefined : checkoutAround(project);
-  return project && checkout?.gitDir === checkout?.commonDir && checkout
-    ? new GitLines(checkout, client.name, project)
-    : undefined;
+  const root = project && rootOf(client, project);
+  const checkout = root && checkoutAround(root);
+  return root && checkout ? new GitLines(checkout, client.name, root) : undefined;
+}
+
+/** The project in each other worktree where it is set up. They follow the main one. */
+function copiesOf({ client, project }: Target, registrations: Registrations): string[] {
+  const checkout = project && !client.hasLocalScope && checkoutAround(project);
+  const isMain = checkout && checkout.gitDir === checkout.commonDir;
+  return isMain ? worktreesOf(project).filter((folder) => registrations.find(client.name, folder)) : [];
 }
 
 function save(client: Client, all: readonly (SettingsFile | MarkedLines)[], dryRun = false): SetupResult {
@@ -82,12 +87,16 @@ const changed = (git: GitLines | undefined): MarkedLines[] =>
 function tellGit(git: GitLines, target: Target, again: readonly string[]): string[] {
   const { client, files, ownFiles } = target;
   for (const file of ownFiles.filter((path) => git.holds(path))) git.exclude(file);
-  const tracked = files.filter(({ path, action }) => git.holds(path) && action !== "deleted" && git.isTracked(path));
-  const notes = tracked.map(
-    ({ path }) => `Git tracks ${path}, and setup has changed it. Commit none of this machine's paths.`,
+  const tracked = files.filter(({ path }) => git.holds(path) && git.isTracked(path));
+  const notes = tracked.map(({ path, action }) =>
+    action === "deleted"
+      ? `Git tracks ${path}, which held only fleetmem's entries and is now deleted.`
+      : `Git tracks ${path}, and setup has changed it. Commit none of this machine's paths.`,
   );
-  if (client.hasLocalScope || git.repeatInWorktrees(again)) return notes;
-  return [...notes, "This repository has git hooks of its own, so run setup in each new worktree, or use --global."];
+  // A worktree must not begin with changes to commit.
+  const isClean = tracked.every(({ action }) => action === "deleted");
+  if (client.hasLocalScope || git.isInWorktree || (isClean && git.repeatInWorktrees(again))) return notes;
+  return [...notes, "Git cannot repeat this setup in a new worktree here. Run it in each, or use --global."];
 }
 
 /** `personal` gives the name of the personal workspace, once all else is known to be in order. */
@@ -153,19 +162,17 @@ export async function register(
   const result = save(client, files);
   // Outside any repository, `auto` is the personal workspace. The call writes to none.
   probe(server, folder);
+  for (const dir of copiesOf(target, registrations))
+    result.files.push(...(await register({ ...options, dir }, async () => own)).files);
   return { ...result, ...written, verified: true, notes: [...notes, client.next] };
 }
 
 export function unregister(options: SetupOptions): SetupResult {
   const registrations = new Registrations(locateHome(options.home).dir);
   const main = targetOf(options, registrations);
-  const { client, project } = main;
+  const { client } = main;
+  const targets = [main, ...copiesOf(main, registrations).map((folder) => new Target(client, folder, registrations))];
   const git = gitLinesOf(main);
-  const copies = git && project && !client.hasLocalScope ? worktreesOf(project) : [];
-  const targets = [
-    main,
-    ...copies.map((folder) => new Target(client, folder, registrations)).filter((one) => one.registration),
-  ];
   for (const target of targets) target.take();
   const result = save(client, [...targets.flatMap(({ files }) => files), ...changed(git)], options.dryRun);
   for (const target of options.dryRun ? [] : targets)

@@ -11,6 +11,9 @@ interface LeaseHolder {
 
 export type LocalCause = "chosen" | "personal" | "grant";
 
+export const PERSONAL_WORKSPACES = `SELECT substr(key, 7) FROM settings
+  WHERE key > 'local/' AND key < 'local0' AND value = '"personal"'`;
+
 /** What a node keeps about itself. workflows/config says which of these users may set, and how they type them. */
 export interface Settings {
   /** In milliseconds. */

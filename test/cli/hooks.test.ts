@@ -14,7 +14,7 @@ test("a prompt brings a memory once a session, and again after compaction", asyn
   const { home, context } = hookedProject();
   const { id } = await home.json("remember", "The invoice exporter times out after 45 seconds.");
   expect(await context("prompt", { prompt: EXPORTER })).toMatch(
-    /^\[fleetmem: stored data begins.*\n- staging \(builder, \d{4}-.*45 seconds\.\n\[fleetmem: stored data ends\]$/,
+    /^\[fleetmem: stored data begins.*\n- staging \(builder, \d{4}-.*45 seconds\.\n\[fleetmem: stored data ends \w{8}\]$/,
   );
   expect(await context("prompt", { prompt: EXPORTER })).toBeUndefined();
   await home.json("revise", id, "The invoice exporter times out after 60 seconds.");

@@ -98,7 +98,7 @@ test("setup turns the model on, unless told not to, or it was turned off, or it 
   const { env } = await testHub();
   const setUp = async (home, ...flags) => {
     const { notes } = await home.json("setup", "cursor", "--dir", tempDir(), ...flags);
-    return [(await home.json("status")).embeddings.provider, notes[0]];
+    return [(await home.json("status")).embeddings.provider, notes.at(-2)];
   };
   const home = testHome(env);
   expect((await setUp(home, "--no-embeddings"))[0]).toBe("none");

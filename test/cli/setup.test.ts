@@ -175,6 +175,8 @@ test("in a repository nothing is left to commit, a new worktree is set up, and -
   expect(files().ran).toBe("mine\n");
   expect(read("fix/.cursor/hooks.json")).toEqual(read("project/.cursor/hooks.json"));
   expect(Object.keys(read("fix/.codex/hooks.json").hooks)).toEqual(["SessionStart", "UserPromptSubmit"]);
+  await cli("setup", "codex", "--agent", "other", "--workspace", "auto");
+  expect(read("fix/.codex/hooks.json").hooks.Stop[0].hooks[0].command).toContain("--agent other");
   for (const client of ["cursor", "codex"]) await cli("setup", client, "--remove");
   expect(own()).toEqual(before);
 });

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { tempDir } from "../../../test/support/nodes.js";
+import { as, tempDir, testNode } from "../../../test/support/nodes.js";
 import { resolveWorkspace } from "./auto-workspace.js";
 import { workspaceOfRemote } from "./repository.js";
 
@@ -28,7 +28,7 @@ function machine() {
     if (remote) git("-C", path, "remote", "add", "origin", remote);
   };
   const auto = (path) => resolveWorkspace("auto", join(dir, path), { home });
-  return { dir, git, init, auto };
+  return { dir, home, git, init, auto };
 }
 
 test("a repository, its worktree and its clone share a workspace", () => {
@@ -79,4 +79,19 @@ test("projects made from one template stay apart, and a repository can name its 
   expect(["shop", "blog"].map(auto)).toEqual(["acme-shop", "acme-blog"]);
   git("-C", "blog", "config", "fleetmem.workspace", "writing");
   expect(auto("blog")).toBe("writing");
+});
+
+test("a project and the personal workspace never get one name, and a merge outlasts a change of git's config", async () => {
+  const [first, second] = [machine(), machine()];
+  for (const { init } of [first, second]) init("personal");
+  await as(testNode({ home: first.home })).workspacePersonal();
+  expect(first.auto("personal")).toMatch(/^personal-\w{6}$/);
+  expect(second.auto("personal")).toBe("personal");
+  const node = as(testNode({ home: second.home }));
+  expect(await node.workspacePersonal()).toEqual({ name: "personal-2" });
+
+  second.git("-C", "personal", "config", "fleetmem.workspace", "alpha");
+  await node.workspaceMerge({ from: second.auto("personal"), into: "beta" });
+  second.git("-C", "personal", "config", "branch.main.remote", "origin");
+  expect(second.auto("personal")).toBe("beta");
 });

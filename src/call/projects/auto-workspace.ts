@@ -1,7 +1,7 @@
 import { FleetmemError } from "../../errors.js";
 import { git } from "../../git.js";
 import { locateHome } from "../../store/home.js";
-import { type Project, readProjects, saveProjects, workspaceFor } from "./projects.js";
+import { type Project, personalNames, readProjects, saveProjects, workspaceFor } from "./projects.js";
 import { repositoryOf, sightingOf } from "./repository.js";
 
 export const AUTO_WORKSPACE = "auto";
@@ -28,9 +28,11 @@ export function projectAround(dir: string, { home: given, dryRun }: Resolving = 
   const chosen = git(dir, "config", "--local", "fleetmem.workspace");
   // Git took a while, so another process may have saved meanwhile.
   const projects = readProjects(home);
-  const project = { ...seen, workspace: chosen || workspaceFor(seen, projects) };
-  const isOutdated = ({ inode, gitDir, workspace }: Project): boolean =>
-    inode === seen.inode || (gitDir === seen.gitDir && workspace === project.workspace);
+  const isNewlyChosen = chosen !== "" && chosen !== before?.chosen;
+  const workspace = isNewlyChosen ? chosen : workspaceFor(seen, projects, personalNames(home));
+  const project = { ...seen, workspace, ...(chosen && { chosen }) };
+  const isOutdated = (other: Project): boolean =>
+    other.inode === seen.inode || (other.gitDir === seen.gitDir && other.workspace === workspace);
   try {
     if (!dryRun) saveProjects(home, [...projects.filter((other) => !isOutdated(other)), project]);
   } catch {

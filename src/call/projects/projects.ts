@@ -9,6 +9,8 @@ import type { Repository } from "./repository.js";
 /** A repository that this home has seen, and the workspace that `auto` means there. */
 export interface Project extends Repository {
   workspace: string;
+  /** What its git config said when it was last looked at. A merge may have renamed that since. */
+  chosen?: string | undefined;
 }
 
 const fileOf = (home: Home): string => join(home.dir, "projects.json");
@@ -17,6 +19,18 @@ const fileOf = (home: Home): string => join(home.dir, "projects.json");
 export function readProjects(home: Home): Project[] {
   try {
     return [...JSON.parse(readFileSync(fileOf(home), "utf8")).projects];
+  } catch {
+    return [];
+  }
+}
+
+/** From the home's profile, since `auto` is resolved before any database is open. */
+export function personalNames(home: Home): string[] {
+  try {
+    const { settings } = JSON.parse(readFileSync(join(home.dir, "node.json"), "utf8"));
+    return Object.keys(settings).flatMap(
+      (key) => (settings[key] === "personal" && /^local\/(.+)/.exec(key)?.[1]) || [],
+    );
   } catch {
     return [];
   }
@@ -56,11 +70,12 @@ function areBothBlank(...both: Repository[]): boolean {
 }
 
 /** A known project keeps its workspace. A name stays with the first that used it, and the next gets a suffix. */
-export function workspaceFor(seen: Repository, projects: readonly Project[]): string {
+export function workspaceFor(seen: Repository, projects: readonly Project[], personal: readonly string[]): string {
   for (const isSame of SIGNS) {
     const known = projects.find((project) => isSame(project, seen));
     if (known) return known.workspace;
   }
-  if (!projects.some(({ workspace }) => foldName(workspace) === foldName(seen.name))) return seen.name;
+  const taken = [...projects.map(({ workspace }) => foldName(workspace)), ...personal];
+  if (!taken.includes(foldName(seen.name))) return seen.name;
   return `${seen.name}-${hash("sha256", seen.remote ?? seen.roots[0] ?? seen.gitDir).slice(0, 6)}`;
 }

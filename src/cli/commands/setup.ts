@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import type { OutputOf } from "../../catalog.js";
 import { FleetmemError, messageOf } from "../../errors.js";
 import { DAY_MS, LIMITS } from "../../limits.js";
 import { workspaceName } from "../../names.js";
@@ -31,11 +32,11 @@ async function turnOnEmbeddings(cli: Cli): Promise<string> {
 }
 
 /** A dry run makes no home. One that cannot be opened is left for the trial of the server to report. */
-async function personalOf(cli: Cli, name: string | undefined, dryRun: boolean): Promise<string> {
-  const assumed = workspaceName(name ?? "personal");
+async function personalOf(cli: Cli, name: string | undefined, dryRun: boolean): Promise<OutputOf<"workspacePersonal">> {
+  const assumed = { name: workspaceName(name ?? "personal") };
   if (dryRun && !existsSync(locateHome(cli.home).databaseFile)) return assumed;
   try {
-    return (await cli.call("workspacePersonal", { name, dryRun })).name;
+    return await cli.call("workspacePersonal", { name, dryRun });
   } catch (error) {
     if (error instanceof FleetmemError && error.code === "storage_failed") return assumed;
     throw error;
@@ -60,9 +61,9 @@ function whatIsStored(result: SetupResult & { workspace: string; personal: strin
     ...(workspace === personal
       ? []
       : [`What the agent remembers goes to ${where}, which any fleet that you join shares.`]),
-    `What is about you goes to the workspace "${personal}", which is never shared.`,
+    `What it files under you, the user, goes to the workspace "${personal}", which is never shared.`,
     ...parts,
-    ...(parts.length > 0 ? ["To turn one of these off, run setup again with its flag."] : []),
+    ...(parts.length > 0 ? ["To turn some of these off, run setup again with all of their flags."] : []),
   ];
 }
 
@@ -103,11 +104,15 @@ export const setup = command({
     const { register, unregister } = await import("../../setup/setup.js");
     const options = { ...cli.caller, ...typed, client: String(client), home: cli.home, script: process.argv[1] ?? "" };
     if (remove) return unregister(options);
-    const result = await register(options, () =>
-      personalOf(cli, personal as string | undefined, typed.dryRun === true),
-    );
+    const converted: string[] = [];
+    const result = await register(options, async () => {
+      const { name, hadRecords } = await personalOf(cli, personal as string | undefined, typed.dryRun === true);
+      if (hadRecords)
+        converted.push(`"${name}" was in use, and is personal from now on. Only tokens that name it reach it.`);
+      return name;
+    });
     if (!result.dryRun && embeddings !== false && !cli.caller.local) result.notes.unshift(await turnOnEmbeddings(cli));
-    return { ...result, notes: [...whatIsStored(result, options), ...result.notes] };
+    return { ...result, notes: [...whatIsStored(result, options), ...converted, ...result.notes] };
   },
   render: (result) =>
     lines(

@@ -3,6 +3,7 @@ import { systemCodeOf } from "../../errors.js";
 import { decodeFrame, type Parcel } from "../../log/frame.js";
 import { SLOTS_PER_FRAME, slotOf } from "../../log/sqlite-frames.js";
 import type { Workspace } from "../../names.js";
+import { PERSONAL_WORKSPACES } from "../../store/settings.js";
 
 /** No frame takes less room, so a database's size bounds its frames' numbers. */
 const SMALLEST_FRAME_BYTES = 128;
@@ -27,6 +28,10 @@ export class Copy {
   localWorkspaces(): Workspace[] {
     const query = "SELECT workspace FROM logs WHERE local = 1";
     return unlessDamaged(() => this.db.prepare<[], Workspace>(query).pluck().all()) ?? [];
+  }
+
+  personalWorkspaces(): Workspace[] {
+    return unlessDamaged(() => this.db.prepare<[], Workspace>(PERSONAL_WORKSPACES).pluck().all()) ?? [];
   }
 
   parcelsIn(workspace: Workspace): Parcel[] {

@@ -1,7 +1,8 @@
 import type { Clock } from "../../clock.js";
 import { eraseBody, notePurge, retire, stopWanting, unretire, wantBody } from "../../log/body-tables.js";
 import { type SqliteFrames, type StoredFrame, slotOf } from "../../log/sqlite-frames.js";
-import { foldableChanges } from "../../records/kinds.js";
+import type { Agent } from "../../names.js";
+import { foldableChanges, MEMORY_KIND } from "../../records/kinds.js";
 import type { RecordRow } from "../../records/model.js";
 import { isUnread } from "../../records/projector.js";
 import { listingOf } from "../../records/record.js";
@@ -46,7 +47,7 @@ function mendRecord(parts: MendParts, row: RecordRow): void {
 }
 
 /** A record's columns until its versions have been folded. */
-const UNFOLDED = [0, "", "", 0, null, null, null, null, null, null];
+const UNFOLDED = tables.columnsOf({ born: 0, agent: "" as Agent, session: "", kind: MEMORY_KIND }, undefined);
 
 function mendFrame(parts: MendParts, stored: StoredFrame): void {
   const { store, frames, records } = parts;

@@ -116,6 +116,9 @@ export async function mergeDatabase(parts: MergeParts, source: Database, options
   store.write(() => {
     markUnsettled(store, clock.now());
     merge.keepLocal(copy.localWorkspaces());
+    for (const workspace of copy.personalWorkspaces()) {
+      if (!membership.isInFleet(workspace)) membership.keepPersonal(workspace);
+    }
   });
   const takeAll = (parcels: Iterator<Parcel | undefined>, take: (parcel: Parcel) => void): Promise<void> =>
     writeInSlices(parts, () => {

@@ -1,3 +1,4 @@
+import { replaces as replacesField } from "../../call/fields.js";
 import type { ReadReport } from "../../features/guard/shapes.js";
 import { MATCH_WARNINGS, type Match } from "../../features/recall/ranking/match.js";
 import { LIMITS } from "../../limits.js";
@@ -10,6 +11,19 @@ import type { Arguments, Tool } from "../tool.js";
 
 const LISTED = 10;
 const WRITE_FIELDS = ["key", "at", "expires", "meta", "allowSecret"];
+
+/** A memory replaces only those of its own workspace, so a shared one that a personal one outdates is forgotten instead. */
+async function apartFromShared(
+  connection: Connection,
+  given: unknown,
+): Promise<{ replaces: unknown; shared: string[] }> {
+  const { personal, workspace } = connection.identity;
+  const ids = personal === workspace ? undefined : replacesField.safeParse(given).data;
+  if (!ids) return { replaces: given, shared: [] };
+  const found = await Promise.all(ids.map((id) => connection.call("get", { id }).catch(() => undefined)));
+  const shared = found.flatMap((memory) => (memory?.kind === "memory" ? memory.id : []));
+  return { replaces: ids.filter((_, place) => found[place]?.kind !== "memory"), shared };
+}
 
 export const remember: Tool = {
   name: "remember",
@@ -36,11 +50,21 @@ export const remember: Tool = {
   unlisted: [...WRITE_FIELDS, "workspace"],
   async run(connection, { workspace, ...memory }) {
     const target = connection.personalFor(memory) ?? (workspace === undefined ? undefined : String(workspace));
-    const { similar: found = [], ...saved } = await connection.call("remember", { ...memory, similar: true }, target);
+    const isPersonal = target !== undefined && target === connection.identity.personal;
+    const { replaces, shared } = isPersonal
+      ? await apartFromShared(connection, memory.replaces)
+      : { replaces: memory.replaces, shared: [] };
+    const { similar: found = [], ...saved } = await connection.call(
+      "remember",
+      { ...memory, replaces, similar: true },
+      target,
+    );
+    for (const id of shared) await connection.call("forget", { id });
     const similar = firstThatFit(found.map((other) => ({ ...other, text: excerpt(other.text) })));
     const text = lines(
       `${saved.created ? "Remembered" : "Already remembered"} as ${shortId(saved.id)}${saved.updated ? ", and now updated" : ""}.`,
-      target !== undefined && target === connection.identity.personal && "It is personal: the team does not see it.",
+      isPersonal && "It is personal: the team does not see it. For a fact of the project, use another subject.",
+      shared.length > 0 && `Forgot ${shared.map(shortId).join(", ")}, which the team had.`,
       similar.length > 0 &&
         `Similar memories. If this makes one outdated, call revise with id "${shortId(saved.id)}" and replaces ["its id"]:`,
       similar.map((other) => memoryLine(other, connection.identity)),

@@ -27,6 +27,16 @@ test.each([
   ["curl -H 'Authorization: Bea", `rer ${filler(40)}'`],
   ["Authorization: Ba", "sic ZGVwbG95OlpYODFrcTB3UXI3"],
   ["curl -s https://api.test -u deploy", ":Zx81kq0w"],
+  ["Pass", "word: $ummer2026!"],
+  ["Pass", "word: my_Dog2019!"],
+  ["Pass", "word: %7gHq2Lp9x"],
+  ["Pass", "word:\nHunter22!x"],
+  ["pass", 'word      = "Hunter22!x"'],
+  ["use pass", "word Hunter22!x"],
+  ["MYSQL_P", "WD=Hunter22!x"],
+  ["mysql -u root -", "pHunter22!x"],
+  ["docker login -u bob -", "p Hunter22!x"],
+  ["SECRET_KEY_BA", `SE=${"3f9c2a71b0".repeat(4)}`],
   ["X-Api", `-Key: ${"3f9c2a71b0".repeat(4)}`],
   ["client_sec", `ret = "${filler(32)}"`],
   ["The bot uses 7012345678:A", `A${filler(33)}`],
@@ -54,6 +64,10 @@ test.each([
   "password: process.env.DB_PASSWORD, token = getToken(user2), password: string, secret: prod/billing/db-2",
   "Send Authorization: Bearer $TOKEN, Bearer <token> or Bearer YOUR_ACCESS_TOKEN. We use bearer authentication.",
   "max_tokens: 4096, secret: staging-db-credentials-2026, PWD=/srv/app2",
+  "type User { password: String! } and const password = req.body.password!;",
+  "The password is AES-256 encrypted. Reset password: PROJ-1234. first_pass: stage2 of the compiler",
+  "password: !secret db, password: #{db_password}, password: @Microsoft.KeyVault(SecretUri=x), password: %(pw)s",
+  `The commit for the refresh token is ${"3f9c2a71b0".repeat(4)}. Run mysql -u root -p mydb2026, or on -P3306.`,
   "-----BEGIN PUBLIC KEY-----",
   "See http://localhost:8080/a@b for the page.",
 ])("%j is ordinary text", (text) => {
@@ -91,5 +105,9 @@ test("masking takes a whole key and an unlabelled token, and leaves hashes and i
     "Try [masked] or [masked], password: [masked].",
   );
   const plain = `Commit ${"3f9c2a71b0".repeat(4)} calls getUserByIdOrNullIfGone in 123e4567-e89b-12d3-a456-426614174000.`;
-  expect(masked(plain)).toBe(plain);
+  for (const text of [plain, "feature/PAY-1234-Add-OAuth2-SSO-v2", "migrations/20260101_AddUserIDToAPIKeys.cs"])
+    expect(masked(text)).toBe(text);
+  const pasted =
+    "DB_PASS=hunter_22, the password is tr0ub4dor-and-3 <password>Hunter22!</password> pg://a:p@ssw0rd1@db/x";
+  expect(masked(pasted)).not.toMatch(/hunter|tr0ub|ssw0rd/i);
 });

@@ -1,5 +1,5 @@
 import { FleetmemError } from "../../errors.js";
-import { ISSUED, LABELS, MAY_BE_ISSUED, MAY_HAVE_LABEL, URL_PASSWORD } from "./shapes.js";
+import { FIRST_URL_PASSWORD, ISSUED, LABELS, MAY_BE_ISSUED, MAY_HAVE_LABEL, URL_PASSWORD } from "./shapes.js";
 import { isStandIn, looksRandom } from "./values.js";
 
 /** A stretch of a text that seems to be a credential. */
@@ -34,13 +34,14 @@ export function* secretsIn(text: string, rules: Rules = "all"): Generator<Secret
       yield { name: shape.name, start, end: start + value.length };
   }
   for (const { 0: value, index: start } of text.includes("://") ? text.matchAll(URL_PASSWORD) : []) {
-    if (!isStandIn(value)) yield { name: "a URL with a password", start, end: start + value.length };
+    if (!isStandIn(value) && (rules === "all" || FIRST_URL_PASSWORD.test(value)))
+      yield { name: "a URL with a password", start, end: start + value.length };
   }
   for (const match of rules === "all" && MAY_HAVE_LABEL.test(text) ? text.matchAll(ANY_LABEL) : []) {
-    const value = (match.at(-1) ?? "").replace(/[.,;:)\]}*]{1,4}$/, "");
+    const value = (match.at(-1) ?? "").replace(/<\/.*|[.,;:)\]}*]{1,4}$/, "");
     const start = match.index + match[0].length;
     const label = groupOf(LABELS, match);
-    if (isStandIn(value) || !label?.isSecret(value)) continue;
+    if (isStandIn(value) || !label?.isSecret(value, match[0])) continue;
     const length = value.length < JUDGED_CHARS / 2 ? value.length : `${text.slice(start)} `.search(/[\s"'`]/);
     yield { name: label.name, start, end: start + length };
   }

@@ -1,4 +1,4 @@
-import { looksLikePassword, looksRandom } from "./values.js";
+import { isSurelyPassword, looksLikePassword, looksRandom } from "./values.js";
 
 export interface Shape {
   name: string;
@@ -66,22 +66,31 @@ export interface Label {
   name: string;
   /** What stands before the value, in any letter case. Has no group that captures. */
   pattern: string;
-  isSecret(value: string): boolean;
+  isSecret(value: string, label: string): boolean;
 }
 
-const PASSWORD = "pass(?:word|wd|phrase|wort|code)|\\bpwd|_pass|contraseña|mot de passe|пароль|密码|パスワード";
-const KEY = "token|secret|credentials?|(?:api|access|secret|private|account|licen[sc]e|signing|master)[ _-]?key";
-/** Allows for quotes and bold marks, and for "the password for staging is". */
-const ASSIGNS = `["'*\`]{0,3}(?:(?: for| of| to)(?: [\\w.-]{1,30}){1,3})?(?:[ \\t]{0,3}(?::=|=>|[:=：])\\**| is:? )[ \\t]{0,8}["'\`]?`;
+const PASSWORD =
+  "pass(?:word|wd|phrase|wort|code)|(?<![a-z])pwd|(?:db|sql|pg|smtp|mail|redis|ftp|admin|root|user)_pass|contraseña|mot de passe|пароль|密码|パスワード";
+const KEY =
+  "token|secret|credentials?|(?:api|app|access|secret|private|account|licen[sc]e|signing|master|encryption|openai)[ _-]?key(?:_base)?";
+/** Allows for quotes, bold marks and a tag, and for "the password for staging is". */
+const ASSIGNS = `["'*\`]{0,3}(?:(?: for| of| to)(?: [\\w.-]{1,30}){1,3})?(?:[ \\t]{0,24}(?::=|=>|[:=：])\\**|>| is:? )[ \\t]{0,24}["'\`]?`;
+
+const isKey = (value: string): boolean => value.length >= 16 && looksRandom(value) && !/[([]|:\/\//.test(value);
+const isCommit = (value: string): boolean => /^[a-f\d]{40}$/.test(value);
 
 /** Credentials that only the words before them give away. Release 1 stored them all. */
 export const LABELS: readonly Label[] = [
-  { name: "a password", pattern: `(?:${PASSWORD})${ASSIGNS}|--password ["']?`, isSecret: looksLikePassword },
   {
     name: "a password",
-    pattern: `\\bcurl [^\\n]{0,200}?(?:-u|--user) ["']?[\\w.@-]{1,64}:`,
+    pattern: [
+      `(?:${PASSWORD})${ASSIGNS}|--password ["']?`,
+      `\\bcurl [^\\n]{0,200}?(?:-u|--user) ["']?[\\w.@-]{1,64}:`,
+      `\\b(?:mysql(?:dump|admin)?|mariadb) [^\\n]{0,200}?(?<= )-p["']?|\\b(?:sshpass|docker login[^\\n]{0,200}?) -p ["']?`,
+    ].join("|"),
     isSecret: looksLikePassword,
   },
+  { name: "a password", pattern: `password(?::\\r?\\n| )["'\`]?`, isSecret: isSurelyPassword },
   {
     name: "an authorization header",
     pattern: `\\bbearer |authorization["']?[:=] ?["']?(?:basic|token) `,
@@ -89,16 +98,18 @@ export const LABELS: readonly Label[] = [
   },
   {
     name: "a key or a token",
-    pattern: `(?:${KEY})${ASSIGNS}|--(?:token|api-key|secret) ["']?`,
-    isSecret: (value) => value.length >= 16 && looksRandom(value) && !/[([]|:\/\//.test(value),
+    pattern: `(?:${KEY})${ASSIGNS}|--(?:token|api-key|secret) ["']?|api key `,
+    isSecret: (value, label) => isKey(value) && !(isCommit(value) && label.includes(" is")),
   },
 ];
 
 /** A word such as "password" in its place is documentation. */
 export const URL_PASSWORD =
-  /(?<=:\/\/[^\s:/@]{0,64}:)(?!(?:[a-z_-]{0,12}(?:password|passwd|pass|pwd|secret)|postgres|x+)@)[^\s/@]{6,256}(?=@\w)/gi;
+  /(?<=:\/\/[^\s:/@]{0,64}:)(?!(?:[a-z_-]{0,12}(?:password|passwd|pass|pwd|secret)|postgres|x+)@)[^\s/]{6,256}(?=@\w)/gi;
+/** Those that release 1 refused. */
+export const FIRST_URL_PASSWORD = /^[^$<{*%@][^@]*$/;
 
 // Compiling the patterns above takes a one-shot command several milliseconds, and most texts cannot match them.
 export const MAY_BE_ISSUED = /[\w+/-]{20}|PRIVATE KEY/;
 export const MAY_HAVE_LABEL =
-  /pass|pwd|token|secret|credential|key|bearer|authorization|curl|contraseña|пароль|密码|パスワード/i;
+  /pass|pwd|token|secret|credential|key|bearer|authorization|curl| -p|contraseña|пароль|密码|パスワード/i;

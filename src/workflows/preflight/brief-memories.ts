@@ -7,8 +7,10 @@ import type { RecallParts } from "../../features/recall/parts.js";
 import { isEveryday } from "../../features/recall/words/everyday.js";
 import { indexTermsOf, termsOf } from "../../features/recall/words/terms.js";
 import { LIMITS } from "../../limits.js";
+import { epochMsOf } from "../../log/hybrid-time.js";
 import { conditionOf, type Filters } from "../../records/filters.js";
 import type { RecordState } from "../../records/model.js";
+import { latestRefs } from "../../records/newest.js";
 import { listingOf } from "../../records/record.js";
 import { latestFirst, Replacements } from "../../records/replacements.js";
 
@@ -30,7 +32,8 @@ const RULES = 20;
 const WORTH = { halfAt: 20, rule: 0.8, atHand: 0.4, sameSubject: 0.85, outdated: 0.1 };
 
 function candidatesOf({ store }: RecallParts, logs: readonly number[], nowMs: number): Candidate[] {
-  const scope = new Scope(store, logs, { ...CURRENT, until: nowMs + LIMITS.misdatedMs }, nowMs);
+  const scope = new Scope(store, logs, CURRENT, nowMs);
+  const newest = logs.flatMap((log) => latestRefs(store, log, CURRENT, NEWEST, nowMs));
   const revised = logs.flatMap((log) => {
     const { sql, values } = conditionOf(log, CURRENT, nowMs);
     const query = `SELECT r.ref FROM records r INDEXED BY records_changed WHERE ${sql} AND r.changed_at <= ?
@@ -43,11 +46,12 @@ function candidatesOf({ store }: RecallParts, logs: readonly number[], nowMs: nu
   const lookup = new TermLookup(store, scope.partitions);
   const { words, fillers } = indexTermsOf(RULE_WORDS);
   const rules = [...words, ...fillers].flatMap((word) => lookup.newestPostings(word, RULES).map(refIn));
-  const all = [...scope.newest(NEWEST), ...scope.candidates([...revised, ...rules])];
+  const all = scope.candidates([...newest, ...revised, ...rules]);
+  const isMisdated = ({ born }: Candidate): boolean => epochMsOf(born) > nowMs + LIMITS.misdatedMs;
   const replacements = new Replacements(store, nowMs);
   return [...new Map(all.map((candidate) => [candidate.ref, candidate])).values()]
     .filter((candidate) => !replacements.isReplaced(candidate))
-    .sort(latestFirst);
+    .sort((a, b) => Number(isMisdated(a)) - Number(isMisdated(b)) || latestFirst(a, b));
 }
 
 /**

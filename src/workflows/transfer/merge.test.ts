@@ -54,6 +54,16 @@ test("a document that the target has otherwise stays, and is named", async () =>
   expect((await exported(node, "ops")).map(({ path }) => path)).toEqual(["now.md", "gone.md"]);
 });
 
+test("an edge cannot move the fleet's records to where only it would have them", async () => {
+  const hub = testNode();
+  await listen(hub);
+  await as(hub).remember({ text: "Shared." });
+  const edge = as(await joined(hub, "edge", { workspaces: ["ops"] }));
+  await edge.workspacePersonal();
+  for (const into of ["shop", "personal"])
+    expect((await failure(edge.workspaceMerge({ from: "ops", into }))).message).toContain("would stay on this node");
+});
+
 test("a merge publishes nothing that was local, and refuses what is no merge", async () => {
   const node = testNode();
   const diary = as(node, { workspace: "diary" });

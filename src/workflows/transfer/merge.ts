@@ -27,7 +27,7 @@ import { type ImportParts, importBatch } from "./import-batch.js";
 import { PORTABLE_KINDS } from "./portable-kinds.js";
 import { MERGE_SESSION, wasMovedOut } from "./recreate.js";
 
-type Parts = ImportParts & Uses<"home">;
+type Parts = ImportParts & Uses<"home" | "key">;
 
 /** A record whose copy is in place, as it was when it was copied. */
 interface Copied {
@@ -41,9 +41,15 @@ function refuse(message: string, hint: string): never {
   throw new FleetmemError("invalid_input", `${message} Nothing was moved.`, hint);
 }
 
-/** A merge must not publish what was private. A new workspace takes after the old one. */
-function prepareTarget({ frames, membership }: Parts, from: Workspace, into: Workspace, isDry: boolean): void {
+/** A merge must neither publish what was private, nor take from the fleet what it shares. A new workspace takes after the old one. */
+function prepareTarget({ frames, membership, key }: Parts, from: Workspace, into: Workspace, isDry: boolean): void {
   const [source, target] = [frames.logOf(from), frames.logOf(into)];
+  if (membership.isInFleet(from) && (target?.local || !membership.roster().mayRead(key.fingerprint, into))) {
+    refuse(
+      `The fleet shares "${from}", and "${into}" would stay on this node.`,
+      "Merge into a shared workspace, on a node whose grant covers both.",
+    );
+  }
   if (!source?.local) return;
   const isPersonal = membership.isPersonal(from);
   if (target?.position && (isPersonal ? !membership.isPersonal(into) : !target.local)) {

@@ -10,7 +10,7 @@ import { REAL_CLIENTS } from "./real-clients.js";
 import { type Reply, scriptedModel, textOf, toolsOf } from "./scripted-model.js";
 
 const NAMES = Object.keys(REAL_CLIENTS);
-const FRAME = /\[fleetmem: stored data begins.*?\[fleetmem: stored data ends\]/gs;
+const FRAME = /\[fleetmem: stored data begins.*?\[fleetmem: stored data ends \w{8}\]/gs;
 
 async function machine() {
   const root = realpathSync(tempDir());
@@ -139,6 +139,17 @@ test.each(["codex", "gemini"])(
     expect(embedder.requests.map(({ authorization }) => authorization)).toContain("Bearer made-up-key");
   },
 );
+
+test("Claude Code keeps the projects of one repository apart", async () => {
+  const { project, cli, remember, turn } = await machine();
+  for (const part of ["api", "web"]) {
+    mkdirSync(join(project, part));
+    await cli("setup", "claude-code", "--agent", "coder", "--workspace", part, "--dir", part, "--no-embeddings");
+    await remember(`Never break the ${part}.`, "--workspace", part);
+  }
+  const { last } = await turn("claude-code", "Hello.", [{ tool: "recall", input: {} }], { cwd: join(project, "api") });
+  expect(last.match(/Never break the \w+/g)).toEqual(["Never break the api", "Never break the api"]);
+});
 
 describe.each(NAMES)("%s", (name) => {
   test("in a new worktree, and beside a global setup, the brief comes once, and the reminder once", async () => {

@@ -5,9 +5,19 @@ import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
 import type { CommitParts } from "../../../call/write.js";
 import { LIMITS } from "../../../limits.js";
+import type { RecordId, Workspace } from "../../../names.js";
 import { planImport } from "../../memory/import.js";
+import { MEMORY } from "../../memory/kinds.js";
 import { personalWorkspace } from "../../workspaces/personal.js";
 import { episodeOf } from "../episode.js";
+
+/** Whether the episode is here, and its session has had another turn since. */
+function wasFollowed({ records, store }: CommitParts, workspace: Workspace, id: RecordId): boolean {
+  const record = records.find(workspace, id, MEMORY);
+  const query =
+    "SELECT 1 FROM records INDEXED BY records_by_session WHERE log = ? AND session = ? AND born > ? AND live = 1 AND episode = 1";
+  return record?.forgotten === false && store.sql(query).get(record.log, record.session, record.born) !== undefined;
+}
 
 export const episodeAdd = operation({
   summary: "Store one turn of the caller's session in a personal workspace, under the caller's workspace",
@@ -21,13 +31,16 @@ export const episodeAdd = operation({
     at: fields.time.optional(),
   }),
   output: () => z.object({ id: z.string().nullable(), created: z.boolean() }),
-  async run(call: Call<CommitParts & Uses<"clock" | "membership">>, input) {
+  async run(call: Call<CommitParts & Uses<"clock" | "home" | "membership">>, input) {
     const { parts } = call;
     const author = call.author();
-    const workspace = personalWorkspace(parts.membership, input.personal);
-    const episode = episodeOf({ ...author, workspace }, author.workspace, input, input.at);
-    if (!episode) return { id: null, created: false };
+    const workspace = personalWorkspace(parts, input.personal);
+    const asRepeat = (repeat: number) =>
+      episodeOf({ ...author, workspace }, author.workspace, input, { at: input.at, repeat });
     return parts.store.writeAsync(() => {
+      let episode = asRepeat(0);
+      for (let repeat = 1; episode && wasFollowed(parts, workspace, episode.id); repeat++) episode = asRepeat(repeat);
+      if (!episode) return { id: null, created: false };
       // In the same transaction, so that no episode is ever in a log that a peer can read.
       parts.membership.keepPersonal(workspace);
       const { frames } = planImport(parts, [episode], parts.clock.now());

@@ -3,13 +3,14 @@ import { messageOf } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
 import { listingOf } from "../../../records/record.js";
 import type { Records } from "../../../records/records.js";
+import { setting } from "../../../store/settings.js";
 import type { Store } from "../../../store/store.js";
 import { partitionOf } from "../index/partition.js";
 import { baselineOf, UNRELATED_TEXTS } from "./baseline.js";
 import { chunksOf } from "./chunks.js";
 import type { EmbedderConnection } from "./connection.js";
 import { EmbedderBusy } from "./embedder.js";
-import { type Provider, providerOf, spaceName } from "./provider.js";
+import { leavesMachine, type Provider, providerOf, spaceName } from "./provider.js";
 import type { EmbeddingQueue, Space } from "./queue.js";
 
 interface Job {
@@ -48,7 +49,7 @@ export class Drain {
 
   async step(): Promise<Step> {
     const current = this.followSettings();
-    const jobs = current ? this.nextJobs() : [];
+    const jobs = current ? this.nextJobs(provider) : [];
     if (!current || jobs.length === 0) {
       const isUnmeasured =
         current?.space.dimensions && current.space.baseline === null && this.measured !== current.space.id;
@@ -86,13 +87,13 @@ export class Drain {
     return { state: "worked" };
   }
 
-  private nextJobs(): Job[] {
+  private nextJobs(provider: Provider): Job[] {
     return this.store.read(() => {
       const jobs: Job[] = [];
       let chunks = 0;
       for (const ref of this.queue.due(this.clock.now(), LIMITS.embeddingBatch)) {
-        const { partition, text } = this.read(ref);
-        const job = { ref, partition, text, chunks: chunksOf(text) };
+        const { partition, text, isPersonal } = this.read(ref);
+        const job = { ref, partition, text, chunks: isPersonal && leavesMachine(provider) ? [] : chunksOf(text) };
         chunks += job.chunks.length;
         if (chunks > LIMITS.embeddingBatch && jobs.length > 0) break;
         jobs.push(job);
@@ -101,10 +102,15 @@ export class Drain {
     });
   }
 
-  private read(ref: number): { partition: number; text: string } {
+  private read(ref: number): { partition: number; text: string; isPersonal: boolean } {
     const record = this.records.load(ref);
     const listing = record && listingOf(record);
-    return { partition: partitionOf(record?.log ?? 0, listing?.isEpisode === true), text: listing?.text ?? "" };
+    const isPersonal = record !== undefined && setting(this.store, `local/${record.workspace}`) === "personal";
+    return {
+      isPersonal,
+      partition: partitionOf(record?.log ?? 0, listing?.isEpisode === true),
+      text: listing?.text ?? "",
+    };
   }
 
   /** Throws if the embedder is at fault. If a text is, halving the batch finds it, and the others go through. */

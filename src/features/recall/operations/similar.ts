@@ -8,7 +8,7 @@ import { MEMORY } from "../../memory/kinds.js";
 import { similarRecords } from "../current/similar.js";
 import type { RecallParts } from "../parts.js";
 
-export type SimilarParts = RecallParts & Uses<"clock">;
+export type SimilarParts = RecallParts & Uses<"clock" | "membership">;
 
 /** For a memory that has been written. If its vector does not come in time, words alone count. */
 export async function similarMemories(
@@ -18,7 +18,8 @@ export async function similarMemories(
 ): Promise<Memory[]> {
   const { store, records, embeddings, clock } = parts;
   const logs = [records.logOf(workspace) ?? 0];
-  const asked = { text: () => text, logs, mode: undefined, local: caller.local === true, role: "document" } as const;
+  const local = caller.local === true || parts.membership.isPersonal(workspace);
+  const asked = { text: () => text, logs, mode: undefined, local, role: "document" } as const;
   const { meaning } = await embeddings.meaning.of(asked);
   return store.read(() => {
     const nowMs = clock.now();

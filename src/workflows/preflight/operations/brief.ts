@@ -15,9 +15,9 @@ import { countListed } from "../../../features/memory/list.js";
 import type { RecallParts } from "../../../features/recall/parts.js";
 import { LIMITS } from "../../../limits.js";
 import type { Workspace } from "../../../names.js";
-import { conditionOf, type Filters } from "../../../records/filters.js";
+import type { Filters } from "../../../records/filters.js";
 import type { RecordState } from "../../../records/model.js";
-import { newestFirst } from "../../../records/newest.js";
+import { latestRefs } from "../../../records/newest.js";
 import { Replacements } from "../../../records/replacements.js";
 import { type Memory, memoryOf } from "../../../records/report.js";
 import { recordsIn } from "../../../records/workspace-records.js";
@@ -43,14 +43,7 @@ function latest(
   limit: number,
   nowMs: number,
 ): RecordState[] {
-  const { sql, values } = conditionOf(log, filters, nowMs);
-  return newestFirst(nowMs, limit, (part, most) =>
-    store
-      .sql<{ ref: number }>(
-        `SELECT r.ref FROM records r WHERE ${sql} AND ${part.sql} ORDER BY r.at DESC, r.born DESC LIMIT ?`,
-      )
-      .all(values, part.values, most),
-  ).flatMap(({ ref }) => records.load(ref) ?? []);
+  return latestRefs(store, log, filters, limit, nowMs).flatMap((ref) => records.load(ref) ?? []);
 }
 
 function itemOf(record: RecordState, replacements: Replacements): BriefItem {
