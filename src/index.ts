@@ -36,6 +36,8 @@ export type ImportFileOptions = ReadOptions & Pick<InputOf<"import">, "dryRun" |
 export interface Handle extends Operations {
   /** The subject that `as({ about })` confined this handle to. */
   readonly about?: string | undefined;
+  /** The `home` that `open` was given. */
+  readonly home?: string | undefined;
   /** Imports a file, a folder or a stream of bytes. It is read in this process, also by a thin client. */
   importFile(source: Source, options?: ImportFileOptions): Promise<ImportResult>;
   /** The same node, with this identity laid over the handle's own. */
@@ -61,11 +63,12 @@ function mergedCaller(held: Caller, options: AsOptions & Pick<Caller, "scope">):
   return { ...held, ...names, scope };
 }
 
-function handleOf(backend: Backend, caller: Caller): Handle {
+function handleOf(backend: Backend, home: string | undefined, caller: Caller): Handle {
   const methods = OPERATION_NAMES.map((name) => [name, (input: unknown) => backend.call(name, input, caller)]);
   return {
     ...(Object.fromEntries(methods) as Operations),
     about: caller.scope?.about,
+    home,
     async importFile(source, given = {}) {
       warnOfUnknownOptions("importFile()", given, IMPORT_OPTIONS, ["onProgress"]);
       const { dryRun, allowSecret, ...options } = given;
@@ -74,7 +77,7 @@ function handleOf(backend: Backend, caller: Caller): Handle {
         backend.call("import", { records, dryRun, allowSecret }, local ? { ...caller, local } : caller),
       );
     },
-    as: (identity) => handleOf(backend, mergedCaller(caller, identity ?? {})),
+    as: (identity) => handleOf(backend, home, mergedCaller(caller, identity ?? {})),
   };
 }
 
@@ -83,5 +86,5 @@ export async function open(options: OpenOptions = {}): Promise<Fleetmem> {
   warnOfUnknownOptions("open()", options, OPEN_OPTIONS, ["store"]);
   const { home, url, token, store, worker = true }: BackendOptions = options;
   const backend = await openBackend({ home, url, token, store, worker });
-  return { ...handleOf(backend, {}), close: () => backend.close() };
+  return { ...handleOf(backend, home, {}), close: () => backend.close() };
 }

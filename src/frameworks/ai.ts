@@ -26,13 +26,14 @@ export interface ToolOptions {
 
 const OPTIONS = ["agent", "workspace", "session", "also", "user", "about", "readOnly"];
 
-function identityOf(method: string, given: ToolOptions, confinedTo?: string): ClientIdentity {
+function identityOf(method: string, given: ToolOptions, node?: Handle): ClientIdentity {
   warnOfUnknownOptions(method, given, OPTIONS, ["local"]);
   const { also = [], ...options } = given;
-  const { about } = narrowed({ workspaces: null, about: confinedTo }, { about: options.about });
+  const { about } = narrowed({ workspaces: null, about: node?.about }, { about: options.about });
   if (about === undefined && "about" in options) warnOnce(`${method} got "about: undefined", which confines nothing.`);
   const { agent, workspace, session } = requireIdentity(options, "agent", "workspace", "session");
-  const named = (name: string): string => workspaceName(resolveWorkspace(name, process.cwd()));
+  const resolving = { home: node?.home, dryRun: !node };
+  const named = (name: string): string => workspaceName(resolveWorkspace(name, process.cwd(), resolving));
   const names = { agent: agentName(agent), workspace: named(workspace), session: sessionName(session) };
   return { ...options, ...names, about, also: also.map(named) };
 }
@@ -43,7 +44,7 @@ export function fleetmemTools(
   options: ToolOptions,
 ): Record<string, Tool<Record<string, unknown>, string>> {
   const call: Backend["call"] = (name, input, caller) => node.as(caller)[name](input as never) as Promise<never>;
-  const connection = new Connection({ call }, identityOf("fleetmemTools()", options, node.about));
+  const connection = new Connection({ call }, identityOf("fleetmemTools()", options, node));
   const tools = offeredTools(connection.identity).map((ours) => [
     ours.name,
     tool({

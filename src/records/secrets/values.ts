@@ -7,7 +7,8 @@ const TELLING_WORD =
   /(?:^|[^a-z])(?:your|my|example|sample|dummy|fake|placeholder|redacted|changeme|insert|replace)(?:[^a-z\d]|$)/i;
 const ENVIRONMENT_VARIABLE = /^[A-Z]+(?:_[A-Z\d]+)+$/;
 /** Words with digits that follow "password:" in ordinary notes: algorithms, tickets and amounts. */
-const KNOWN_WORD = /^(?:1password|argon2\w{0,2}|pbkdf2|sha\d+|base\d\d|oauth2?|auth0|aes\d+|ed25519|fido2|\d+[a-z]+)$/i;
+const KNOWN_WORD =
+  /^(?:1password|argon2\w{0,2}|pbkdf2|sha\d+|base\d\d|oauth2?|auth0|aes\d+|ed25519|fido2|\d+[a-z]{1,10})$/i;
 const TICKET = /^[A-Z]+-\d+$/;
 /** Code that fetches a value, a path, an address, or a name such as `staging-db-2`. */
 const REFERENCE =

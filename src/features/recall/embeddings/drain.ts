@@ -49,7 +49,7 @@ export class Drain {
 
   async step(): Promise<Step> {
     const current = this.followSettings();
-    const jobs = current ? this.nextJobs(provider) : [];
+    const jobs = current ? this.nextJobs(current.provider) : [];
     if (!current || jobs.length === 0) {
       const isUnmeasured =
         current?.space.dimensions && current.space.baseline === null && this.measured !== current.space.id;
