@@ -73,6 +73,46 @@ export const LIMITS = {
   relatedDecisions: 3,
   writeBackDecisions: 100,
 
+  // Tasks and messages
+  taskTitleBytes: 2 * KIB,
+  /** A task fits in an environment variable, with every character escaped. */
+  taskDetailBytes: 16 * KIB,
+  taskResultBytes: 64 * KIB,
+  taskDependencies: 100,
+  taskPriority: 1_000_000,
+  taskLeaseMs: 5 * MINUTE_MS,
+  taskLeaseLeastMs: 1 * SECOND_MS,
+  taskLeaseMostMs: 30 * MINUTE_MS,
+  /** How often a claimant tries for a task that others want too, and its first pause. */
+  claimTries: 8,
+  claimBackoffMs: 8,
+  /** After it has met another, a claimant chooses among this many equally urgent tasks, for this long. */
+  claimChoices: 32,
+  contentionMs: 1 * SECOND_MS,
+  /** How often a waiter asks after a lease that may have run out, and syncs if no worker does. */
+  waitPollMs: 1 * SECOND_MS,
+  waitMs: 30 * SECOND_MS,
+  waitMostMs: 7 * DAY_MS,
+  /** For a token or an MCP client. Their own timeouts are a minute. */
+  remoteWaitMs: 45 * SECOND_MS,
+  waitEvents: 100,
+  /** Between `task run` asking a command to stop and ending it, and how much of its output is kept. */
+  commandGraceMs: 5 * SECOND_MS,
+  commandOutputChars: 4000,
+  messageBytes: 64 * KIB,
+  /** A message to all is unread for this long, so that a new agent does not start with every old one. */
+  broadcastLifeMs: 30 * DAY_MS,
+  /** `who` looks at the frames of this long, up to this many. */
+  activeMs: DAY_MS,
+  activeFrames: 20_000,
+
+  // Voting
+  voters: 65,
+  ballotTasks: 256,
+  ballotHops: 8,
+  votesPerPage: 1000,
+  votersRetryMs: 5 * SECOND_MS,
+
   // Frames
   frameChanges: 1000,
   /** A frame with its bodies. */

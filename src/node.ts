@@ -13,6 +13,7 @@ import { Rechecks } from "./features/guard/rechecks.js";
 import { keepProfile, resumeFromProfile } from "./features/maintenance/profile.js";
 import { Embeddings } from "./features/recall/embeddings/embeddings.js";
 import { TextIndex } from "./features/recall/index/text-index.js";
+import { isClosed, TASK } from "./features/tasks/kinds.js";
 import { loadOrCreateKey } from "./log/key-file.js";
 import type { NodeKey } from "./log/keys.js";
 import { SqliteFrames } from "./log/sqlite-frames.js";
@@ -41,7 +42,9 @@ import { EmbeddingJob } from "./worker/embedding-job.js";
 import { Lease } from "./worker/lease.js";
 import { SyncJob } from "./worker/sync-job.js";
 import { UpkeepJob } from "./worker/upkeep-job.js";
+import { VoterJob } from "./worker/voter-job.js";
 import { Worker } from "./worker/worker.js";
+import { noteMail } from "./workflows/coordination/mail-flag.js";
 import { MarkerView } from "./workflows/preflight/marker-view.js";
 
 export interface NodeOptions extends Partial<Environment> {
@@ -78,6 +81,7 @@ export class Node implements Backend {
   private readonly backgroundLease: Lease;
   private readonly worker: Worker;
   private readonly upkeep: UpkeepJob;
+  private readonly voterJob: VoterJob;
   private readonly calls = new Set<Promise<unknown>>();
   private watcher: CallWatcher | undefined;
   private closing: Promise<void> | undefined;
@@ -99,7 +103,10 @@ export class Node implements Backend {
     const membership = new Membership(store, frames, key, clock, random);
     const writer = new Writer(store, frames, key, clock, random, (author) => membership.authorise(author));
     const lateProposals = new LateProposals({ self, store, frames, records, writer, membership });
-    frames.onFolded = (stored) => lateProposals.follow(stored);
+    frames.onFolded = (stored) => {
+      lateProposals.follow(stored);
+      if (!store.db.memory) noteMail(home, stored);
+    };
     log.onRoster = () => membership.keepUngrantedLocal();
     const links = new Links(store, clock, random);
     this.lease = new Lease(store, clock, random, machine);
@@ -115,8 +122,15 @@ export class Node implements Backend {
       onError,
     );
     replication.onCaughtUp(() => rechecks.notice());
+    let voting: ReturnType<CoreParts["voting"]> | undefined;
+    const loadVoting = async (): ReturnType<CoreParts["voting"]> =>
+      (await import("./sync/voting/home-voting.js")).homeVoting(this.parts, (workspace, task) =>
+        isClosed(records.find(workspace, task, TASK)),
+      );
     this.parts = {
       ...base,
+      voting: () => (voting ??= loadVoting()),
+      waits: { isEnded: false, wakers: new Set() },
       rechecks,
       home,
       hostName,
@@ -134,6 +148,8 @@ export class Node implements Backend {
     };
     this.upkeep = new UpkeepJob(this.parts, onError);
     replication.onCaughtUp(() => this.upkeep.nudge());
+    this.voterJob = new VoterJob(this.parts, onError);
+    replication.onCaughtUp(() => this.voterJob.nudge());
     this.worker = new Worker(
       this.lease,
       clock,
@@ -141,6 +157,7 @@ export class Node implements Backend {
         new SyncJob({ ...base, self }, replication),
         new EmbeddingJob(embeddings, clock, onError),
         this.upkeep,
+        this.voterJob,
         new BackupJob(this.parts, onError),
       ],
       onError,
@@ -218,6 +235,7 @@ export class Node implements Backend {
       },
       peerState: async () => peerStateOf(store, links, key.fingerprint),
       catchUp: async (workspaces) => !isInQuorum(store) || (await replication.catchUp(workspaces)).reached,
+      vote: async (...request) => (await this.parts.voting()).answer(...request),
       isLocked: () => store.isLockStuck(),
       activity: {
         // A hub whose disk is full, or whose write lock is held, can still be read from.
@@ -235,6 +253,12 @@ export class Node implements Backend {
     };
   }
 
+  /** Makes each `wait` return, now and from now on. */
+  endWaits(): void {
+    this.parts.waits.isEnded = true;
+    for (const wake of this.parts.waits.wakers) wake();
+  }
+
   /** Finishes the calls under way, gives unsent writes one bounded chance to leave, and closes the database. */
   close(): Promise<void> {
     this.closing ??= this.shutDown();
@@ -243,6 +267,7 @@ export class Node implements Backend {
 
   private async shutDown(): Promise<void> {
     const { store, replication } = this.parts;
+    this.endWaits();
     await Promise.all(this.calls);
     store.hurry();
     let isSyncLeft = false;

@@ -10,6 +10,7 @@ export const CAPABILITIES = {
   visitors: "cannot say when its edges last called, or which release they run",
   replaces: "serves a replaced memory as current",
   episodes: "serves an episode as a plain memory",
+  tasks: "cannot read tasks or messages, vote on a claim or pass one on",
 } as const;
 
 export type Capability = keyof typeof CAPABILITIES;

@@ -13,6 +13,7 @@ import type { Store } from "../store/store.js";
 import type { Replication } from "../sync/client/replication.js";
 import type { Links } from "../sync/peers/links.js";
 import type { Transport } from "../sync/transports/transport.js";
+import type { Voting } from "../sync/voting/voting.js";
 
 /** What every node has, whatever its features. Only the wiring in node.ts holds them all. */
 export interface CoreParts {
@@ -33,6 +34,10 @@ export interface CoreParts {
   invites: InviteBook;
   links: Links;
   replication: Replication;
+  /** Loaded on first use. */
+  voting(): Promise<Voting>;
+  /** The calls that wait for news. They are woken, and must return, when the node closes. */
+  waits: { isEnded: boolean; wakers: Set<() => void> };
 }
 
 /** The parts that a function or an operation needs, by name. */

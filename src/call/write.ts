@@ -42,14 +42,19 @@ export interface CommittedSteps extends Committed {
 }
 
 /** Plans under the write lock, and stores the drafts as one frame. With none, it answers with the frame repeated. */
-export async function commitSteps(
+export function commitSteps(...write: Parameters<typeof commitStepsNow>): Promise<CommittedSteps> {
+  return write[0].store.writeGrouped(() => commitStepsNow(...write));
+}
+
+/** The same, inside a write transaction that the caller holds. */
+export function commitStepsNow(
   { store, records, random, writer }: CommitParts,
   author: Author,
   idempotency: Idempotency | undefined,
   plan: (writing: Writing) => Step[],
-): Promise<CommittedSteps> {
+): CommittedSteps {
   let steps: Step[] | undefined;
-  const committed = await writer.commit({
+  const committed = writer.commitNow({
     author,
     idempotency,
     plan: (nowMs) => {
@@ -62,9 +67,22 @@ export async function commitSteps(
 }
 
 /** A document, a proposal or a base that was read through another node may simply not have arrived yet. */
-function mayBeBehind({ parts, caller }: Call<WriteParts>, error: unknown): boolean {
+function mayBeBehind({ parts, caller }: Call<Uses<"links">>, error: unknown): boolean {
   const isAboutState = error instanceof FleetmemError && ["not_found", "stale_base", "not_owner"].includes(error.code);
   return isAboutState && !caller.local && parts.links.all().length > 0;
+}
+
+/** Runs `work`, and once more after an exchange if it may have failed for want of one. */
+export function withCatchUp<Result>(
+  call: Call<Uses<"links" | "replication">>,
+  work: () => Promise<Result>,
+  how: "beforeRead" | "exchangeNow" = "beforeRead",
+): Promise<Result> {
+  return work().catch(async (error: unknown) => {
+    if (!mayBeBehind(call, error)) throw error;
+    await call.parts.replication[how]();
+    return work();
+  });
 }
 
 /** Commits the frame, and pushes it before returning. */
@@ -73,19 +91,30 @@ export async function writeSteps<Saved extends object>(
   frame: StepWrite<Saved>,
 ): Promise<Saved & { created: boolean; updated?: true; copies: number }> {
   const { author, key, request, recognises, plan } = frame;
-  const { store, replication } = call.parts;
+  const { store } = call.parts;
   const reader = recordsIn(call.parts, author.workspace);
   const idempotency = key === undefined ? undefined : { key, request, recognises };
-  const commit = (): Promise<CommittedSteps> => commitSteps(call.parts, author, idempotency, plan);
-  const committed = await commit().catch(async (error: unknown) => {
-    if (!mayBeBehind(call, error)) throw error;
-    await replication.beforeRead();
-    return commit();
-  });
+  const committed = await withCatchUp(call, () => commitSteps(call.parts, author, idempotency, plan));
   const { created, updated } = committed;
   const saved = { ...store.read(() => frame.saved(reader, committed)), created, ...(updated && { updated }) };
   const copies = await replicate(call, committed, { id: committed.changes[0]?.record, ...saved }, "push");
   return { ...saved, copies };
+}
+
+/** The same, for a record that a repeat without a key would make a second time. */
+export function writeAnew<Saved extends object>(
+  call: Call<WriteParts>,
+  frame: StepWrite<Saved>,
+): ReturnType<typeof writeSteps<Saved>> {
+  return writeSteps(call, frame).catch((error: unknown) => {
+    if (frame.key !== undefined || !(error instanceof FleetmemError && error.code === "quorum_not_met")) throw error;
+    throw new FleetmemError(
+      error.code,
+      error.message,
+      "Do not repeat the call: that would store it twice.",
+      error.details,
+    );
+  });
 }
 
 /** The id of the record that a step changed. A step that repeats an earlier frame finds it there. */

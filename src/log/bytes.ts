@@ -4,6 +4,7 @@ import { hash } from "node:crypto";
 export type Purpose =
   | "frame"
   | "body"
+  | "ballot"
   | "record"
   | "key"
   | "digest"

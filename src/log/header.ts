@@ -4,7 +4,7 @@ import { type ByteReader, ByteWriter, tryRead } from "./bytes.js";
 // These numbers are permanent. docs/formats.md specifies the bytes.
 
 /** The kinds that the log and the roster treat specially. Each feature declares its own, in its kinds.ts. */
-export const KIND = { memory: 1, grant: 6, revocation: 7 } as const;
+export const KIND = { memory: 1, grant: 6, revocation: 7, voters: 10 } as const;
 export const ACTION = { put: 1, append: 2, forget: 3, purge: 4 } as const;
 
 export type Kind = number;

@@ -11,7 +11,7 @@ import {
 } from "../names.js";
 import { recordEvent } from "../store/events.js";
 import { costOf, paceOf } from "../store/pace.js";
-import { markUnsettled } from "../store/settings.js";
+import { lostVoter, markUnsettled, saveSetting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import { isBodyOf } from "./body.js";
 import { type Parcel, parcelBytes } from "./frame.js";
@@ -142,6 +142,7 @@ export class SqliteLog implements FrameLog {
       recordEvent(this.store, { type: "history_changed", at, detail: change });
       if (change.node !== this.self) return;
       markUnsettled(this.store, at);
+      saveSetting(this.store, "voter", lostVoter(at));
       this.onLoss(change.seenBy);
     });
   }

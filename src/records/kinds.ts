@@ -29,6 +29,10 @@ export interface KindDefinition<K extends RecordKind = RecordKind> {
   isListed?: boolean;
   /** It takes appends, and its name can be used again: a forget is an ordinary version, and a purge spares later ones. */
   isAppendable?: boolean;
+  /** Its puts add up, as the steps of a task do. Several heads are then no conflict. */
+  isCumulative?: boolean;
+  /** What one of those puts did, for the audit. */
+  step?(content: Content<K>): string;
   /** A repeat of a call may add to the record that the call made, and is then reported as `updated`. */
   isAmendable?: boolean;
   /** Its text is short enough to go in the feed of changes. */
@@ -38,12 +42,13 @@ export interface KindDefinition<K extends RecordKind = RecordKind> {
 /** Memories outnumber all else, so the stored indexes, counts and expiry know their kind by its number. */
 export const MEMORY_KIND = KIND.memory as RecordKind<{ subject: string; expiresAt?: number | undefined }>;
 
+const ROSTER_KINDS: Kind[] = [KIND.grant, KIND.revocation, KIND.voters];
 const KINDS = new Map<Kind, KindDefinition>();
 
 export function registerKinds(definitions: readonly KindDefinition[]): void {
   for (const definition of definitions.toSorted((a, b) => a.number - b.number)) {
     const { number, name } = definition;
-    const isTaken = KINDS.has(number) || number === KIND.grant || number === KIND.revocation || kindNamed(name);
+    const isTaken = KINDS.has(number) || ROSTER_KINDS.includes(number) || kindNamed(name);
     invariant(!isTaken && number >= 1 && number <= 255, `the kind "${name}" has a number and a name of its own`);
     KINDS.set(number, definition);
   }
@@ -81,6 +86,10 @@ export function listedKindOf(kind: RecordKind): ListedKind | undefined {
 
 export function isAppendable(kind: Kind): boolean {
   return KINDS.get(kind)?.isAppendable === true;
+}
+
+export function isCumulative(kind: Kind): boolean {
+  return KINDS.get(kind)?.isCumulative === true;
 }
 
 /** A header's changes, if this release can fold them all. A frame is atomic, so one unknown change leaves it unread. */

@@ -52,6 +52,14 @@ export interface Listing {
   replaces: readonly string[];
   /** A memory that records one turn of a conversation, and that nobody chose to keep. */
   isEpisode: boolean;
+  queues: readonly QueueEntry[];
+}
+
+/** A record's place in a named, ordered list, such as the open tasks or an agent's unread messages. Lower comes first. */
+export interface QueueEntry {
+  name: string;
+  rank: number;
+  at: number;
 }
 
 /** The number of a kind that lives in a workspace. Its type says what that kind's bodies hold. */

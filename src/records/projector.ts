@@ -224,13 +224,14 @@ export class RecordProjector implements Projector {
     if (isPurge || purged.length > 0) notePurge(this.store, stored.log, after.id);
   }
 
-  /** Takes a record's old state out of the tally, the tags, the replacements and the further views. */
+  /** Takes a record's old state out of the tally, the tags, the replacements, the queues and the further views. */
   private withdraw(record: RecordState, run: Run): void {
     const listing = listingOf(record);
     count(record, listing, run.tally, -1);
     if (!listing) return;
     tables.removeTags(this.store, record, listing.tags);
     if (listing.replaces.length > 0) tables.removeReplacements(this.store, record.ref);
+    if (listing.queues.length > 0) tables.removeFromQueues(this.store, record.ref);
     if (!listedKindOf(record.kind) || run.entering.delete(record.ref) || run.unreached.delete(record.ref)) return;
     if (isReached(record, run)) run.leaving.set(record.ref, viewEntryOf(record, listing));
     else for (const view of this.views) if (view.reset) view.remove(viewEntryOf(record, listing));
@@ -246,6 +247,7 @@ export class RecordProjector implements Projector {
     if (!listing) return;
     tables.addTags(this.store, record, listing.tags);
     tables.addReplacements(this.store, record, listing.replaces);
+    tables.addToQueues(this.store, record, listing.queues);
     if (!listedKindOf(record.kind)) return;
     (isReached(record, run) ? run.entering : run.unreached).set(record.ref, viewEntryOf(record, listing));
   }

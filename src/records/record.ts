@@ -2,7 +2,7 @@ import { ACTION } from "../log/header.js";
 import { epochMsOf } from "../log/hybrid-time.js";
 import { isSameContent } from "./content.js";
 import { fold } from "./fold.js";
-import { definitionOf } from "./kinds.js";
+import { definitionOf, isCumulative } from "./kinds.js";
 import type { Listing, RecordKind, RecordRow, RecordState, Version } from "./model.js";
 
 export function isRecordOf<K extends RecordKind>(record: RecordState, kind: K): record is RecordState & RecordState<K> {
@@ -21,9 +21,8 @@ export function stateOf<K extends RecordKind>(row: RecordRow<K>, versions: reado
   const [shown] = folded.puts;
   let conflicts: Version<K>[] = [];
   if (shown && folded.heads.length > 1) {
-    const distinct = folded.puts.filter(
-      (put, index) => !folded.puts.slice(0, index).some((other) => isEqual(put, other)),
-    );
+    const puts = isCumulative(row.kind) ? [] : folded.puts;
+    const distinct = puts.filter((put, index) => !puts.slice(0, index).some((other) => isEqual(put, other)));
     const rivals = distinct.slice(1).filter((put) => put.expiredAt == null);
     conflicts = [...rivals, ...folded.heads.filter((head) => head.action === ACTION.forget)];
   }
@@ -52,9 +51,11 @@ export function stateOf<K extends RecordKind>(row: RecordRow<K>, versions: reado
 /** Undefined if the record is forgotten or deleted, or the body that it would show is unavailable. */
 export function listingOf(record: RecordState): Listing | undefined {
   const { shown, appends } = record;
-  const main = shown ?? appends.find((append) => append.content);
-  if (!main?.content) return undefined;
   const definition = definitionOf(record.kind);
+  const main = definition.isCumulative
+    ? record.puts.find((put) => put.content)
+    : (shown ?? appends.find((append) => append.content));
+  if (!main?.content) return undefined;
   const { subject, text } = definition.describe(main.content);
   const own = definition.listing?.(main.content, record) ?? {};
   return {
@@ -67,6 +68,7 @@ export function listingOf(record: RecordState): Listing | undefined {
     meta: own.meta,
     changedAt: own.changedAt ?? null,
     isEpisode: own.isEpisode ?? false,
+    queues: own.queues ?? [],
     replaces: own.replaces?.filter((id) => /^[0-9a-f]{32}$/.test(id)) ?? [],
   };
 }

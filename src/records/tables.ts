@@ -1,8 +1,8 @@
-// The only writes to the tables that the fold keeps: records, versions, tags, replacements, tallies and unread frames.
+// The only writes to the tables that the fold keeps: records, versions, tags, replacements, queues, tallies and unread frames.
 import { KIND } from "../log/header.js";
 import type { Store } from "../store/store.js";
 import { encodeSum } from "./digest.js";
-import type { Listing, RecordRow, Version } from "./model.js";
+import type { Listing, QueueEntry, RecordRow, Version } from "./model.js";
 import { checksumOf } from "./records.js";
 
 /** How some frames change a workspace's counts and digest. */
@@ -80,6 +80,15 @@ export function addReplacements(store: Store, { log, ref }: RecordRow, ids: read
 
 export function removeReplacements(store: Store, ref: number): void {
   store.sql("DELETE FROM replacements WHERE ref = ?").run(ref);
+}
+
+export function addToQueues(store: Store, { log, ref }: RecordRow, entries: readonly QueueEntry[]): void {
+  for (const { name, rank, at } of entries)
+    store.sql("INSERT OR IGNORE INTO queues VALUES (?, ?, ?, ?, ?)").run(ref, name, log, rank, at);
+}
+
+export function removeFromQueues(store: Store, ref: number): void {
+  store.sql("DELETE FROM queues WHERE ref = ?").run(ref);
 }
 
 export function addToTally(store: Store, log: number, change: TallyChange): void {

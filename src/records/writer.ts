@@ -79,6 +79,10 @@ function withRequest(drafts: readonly Draft[], request: unknown): Draft[] {
   );
 }
 
+function keyHashOf({ workspace, agent }: Author, { scope = "", key }: Idempotency): string {
+  return hashKey(workspace, agent, scope, key);
+}
+
 function committed({ frame, position }: StoredFrame, created: boolean): Committed {
   return { workspace: frame.workspace, version: frame.id, position, changes: frame.header?.changes ?? [], created };
 }
@@ -104,14 +108,8 @@ export class Writer {
   commitNow({ author, idempotency, plan }: Write): Committed {
     invariant(this.store.db.inTransaction, "a frame is stored inside a transaction");
     const head = this.frames.logOf(author.workspace);
-    const keyHash = idempotency
-      ? hashKey(author.workspace, author.agent, idempotency.scope ?? "", idempotency.key)
-      : "";
-    const first = idempotency && head && this.frames.byKeyHash(head.log, keyHash);
-    if (first) {
-      if (!isSameRequest(first, idempotency)) throw keyReused(idempotency.key);
-      return committed(first, false);
-    }
+    const first = idempotency && this.answered(author, idempotency);
+    if (first) return first;
 
     const nowMs = this.clock.now();
     const planned = plan(nowMs);
@@ -124,10 +122,18 @@ export class Writer {
     const whole = planned.map((draft) => withUnknownFields(this.store, head?.log, draft));
     const drafts = idempotency ? withRequest(whole, idempotency.request) : whole;
     const time = timeAfter(nextTime(head?.time ?? 0, nowMs), this.timeToFollow(head?.log, drafts));
-    const parcel = this.compose(author, drafts, time, keyHash);
+    const parcel = this.compose(author, drafts, time, idempotency ? keyHashOf(author, idempotency) : "");
     const [stored] = this.frames.append(author.workspace, [parcel], null);
     invariant(stored, "a new frame has a new id");
     return committed(stored, true);
+  }
+
+  /** The frame that an earlier call with this key wrote. Throws if that was a different request. */
+  answered(author: Author, idempotency: Idempotency): Committed | undefined {
+    const head = this.frames.logOf(author.workspace);
+    const first = head && this.frames.byKeyHash(head.log, keyHashOf(author, idempotency));
+    if (first && !isSameRequest(first, idempotency)) throw keyReused(idempotency.key);
+    return first && committed(first, false);
   }
 
   /** Many frames of new records, without keys, inside the caller's write transaction. Those of one workspace are folded together. */

@@ -82,7 +82,7 @@ async function copyLog(
   throw new FleetmemError("verify_failed", message, "Run `fleetmem verify`.");
 }
 
-/** What the hub knows of its peers. Hex columns become bytea. */
+/** What the hub knows of its peers, and has promised them. Hex columns become bytea. */
 async function copyPeers(query: Query, { store }: ReadSnapshot): Promise<void> {
   const selects = {
     cursors: `SELECT '\\x' || peer AS peer, workspace, '\\x' || log_id AS log_id, position, '\\x' || chain AS chain,
@@ -90,6 +90,7 @@ async function copyPeers(query: Query, { store }: ReadSnapshot): Promise<void> {
     progress: `SELECT '\\x' || peer AS peer, workspace, '\\x' || log_id AS log_id, position, 0 AS noted_at FROM progress`,
     visitors: `SELECT '\\x' || peer AS peer, last_seen_at, software FROM visitors LEFT JOIN visitor_software USING (peer)`,
     invites: "SELECT * FROM invites",
+    votes: "SELECT * FROM votes WHERE workspace NOT IN (SELECT workspace FROM logs WHERE local = 1)",
   };
   for (const [table, select] of Object.entries(selects)) {
     const rows = store

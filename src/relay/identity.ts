@@ -11,6 +11,7 @@ import { type Fingerprint, shortId } from "../names.js";
 import { Roster } from "../roster/roster.js";
 import { createHome } from "../store/home.js";
 import { isRelayHome, markRelayHome } from "../store/relay-marker.js";
+import { lostVoter } from "../store/settings.js";
 import { requireNewFile, writeOutput } from "../store/whole-file.js";
 import { refillFrom } from "../sync/protocol/refill.js";
 import type { RelayParts } from "./parts.js";
@@ -46,9 +47,10 @@ async function found({ database, home, clock, random }: IdentityParts): Promise<
   const arrivals = decodeRoster(profile, roster).map((parcel) => ({ ...parcel, source: null, storedAt: clock.now() }));
   // A hub that has served before, and now finds an empty database, has lost what it held.
   const refillingSince = settings.served || isRelayHome(home) ? clock.now() : null;
+  const voter = refillingSince === null ? {} : lostVoter(refillingSince);
   await database.transaction(async (query) => {
     if (!(await claim(query, key.fingerprint))) return;
-    await saveSettings(query, { ...settings, refillingSince, refill: refillFrom(roster) });
+    await saveSettings(query, { ...settings, refillingSince, refill: refillFrom(roster), voter });
     await appendFrames(query, { projector: relayProjector, random }, arrivals);
   });
 }

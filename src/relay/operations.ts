@@ -4,6 +4,7 @@ import { FleetmemError } from "../errors.js";
 import { issueInvite, listMembers } from "../features/fleet/operations/members.js";
 import { stopWaiting } from "../features/fleet/operations/reseed.js";
 import { revokeMember } from "../features/fleet/operations/revoke.js";
+import { reportVoters, setVoters } from "../features/fleet/operations/voters.js";
 import { configEntry, settingValue } from "../workflows/config/operations.js";
 import { exportKey } from "./identity.js";
 import type { RelayParts } from "./parts.js";
@@ -33,6 +34,8 @@ const OFFERED: {
   invite: issueInvite,
   revoke: revokeMember,
   members: listMembers,
+  voters: async (parts) => reportVoters(parts, await parts.voting()),
+  votersSet: async (parts, input) => setVoters(parts, await parts.voting(), input),
   status: reportStatus,
   workspaceList: async (parts) => ({ results: (await reportStatus(parts)).workspaces }),
   verify: verifyRelay,

@@ -4,6 +4,7 @@ import type { PostgresLog } from "../log/postgres/log.js";
 import type { Fingerprint } from "../names.js";
 import type { Home } from "../store/home.js";
 import type { Host } from "../sync/server/host.js";
+import type { Voting } from "../sync/voting/voting.js";
 import type { SharedChallenges } from "./challenges.js";
 import type { EdgeActivity } from "./edge-activity.js";
 import type { RelayRefill } from "./refill.js";
@@ -17,6 +18,7 @@ export interface RelayParts extends Host, RosterAdmin {
   challenges: SharedChallenges;
   activity: EdgeActivity;
   refill: RelayRefill;
+  voting(): Promise<Voting>;
   /** Failures of work that has no caller to tell. */
   onError(error: unknown): void;
 }

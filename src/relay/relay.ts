@@ -21,6 +21,7 @@ import { RelayRefill } from "./refill.js";
 import { rosterReader } from "./roster.js";
 import { readSettings } from "./settings.js";
 import { Upkeep } from "./upkeep.js";
+import { markVotesLost, relayVoting } from "./voting.js";
 
 export interface RelayOptions extends Partial<Environment> {
   /** A postgres:// URL. */
@@ -83,12 +84,15 @@ export async function openRelay({ store, home: given, serving = false, ...overri
       projector: relayProjector,
       onFolded: (query, frames) => followPurges(query, { ...base, roster: async () => lastRoster ?? roster() }, frames),
       onHistoryChanged: async ({ node, seenBy }) => {
-        if (node === key.fingerprint)
-          await relay.parts.refill.change((state, topology) => afterLoss(state, topology, seenBy));
+        if (node !== key.fingerprint) return;
+        await markVotesLost(voting);
+        await relay.parts.refill.change((state, topology) => afterLoss(state, topology, seenBy));
       },
     });
     const readRoster = rosterReader(log, clock, fleet);
     const roster = async (): Promise<Roster> => (lastRoster = await readRoster());
+    const refill = new RelayRefill({ ...base, roster });
+    const voting = relayVoting({ ...base, log, refill, roster });
     const relay: Relay = new Relay({
       ...base,
       home,
@@ -97,7 +101,9 @@ export async function openRelay({ store, home: given, serving = false, ...overri
       hostName: hostNameOf(machine),
       challenges: new SharedChallenges(base),
       invites: new PostgresInviteBook(database),
-      refill: new RelayRefill({ ...base, roster }),
+      refill,
+      voting: async () => voting,
+      vote: (...request) => voting.answer(...request),
       activity: new EdgeActivity(database.query, clock, onError),
       roster,
       // A relay dials nobody and is in no quorum.

@@ -12,6 +12,7 @@ export const RELAY_SETTINGS = [
   "collectedAt",
   "refillingSince",
   "refill",
+  "voter",
 ] as const;
 
 export interface RelaySettings extends Pick<Settings, (typeof RELAY_SETTINGS)[number]> {

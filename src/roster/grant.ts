@@ -32,13 +32,27 @@ export const rosterSchemas = z.util.cached(() => {
     rejoin: z.boolean().optional(),
   });
 
-  return { access, terms, grant, revocation, invite };
+  /** Who must agree on a claim. docs/protocol.md says how one set follows another. */
+  const voters = z.object({
+    id: z.string(),
+    number: z.int().min(1),
+    nodes: z.array(fingerprint).min(1),
+    /** An admin named them. Otherwise they follow the founder's quorum. */
+    isChosen: z.boolean(),
+    /** The set before it never voted, so there was nothing to hand over. */
+    isEmpty: z.boolean(),
+    isForced: z.boolean(),
+  });
+
+  return { access, terms, grant, revocation, invite, voters };
 });
 
 export type Access = z.infer<typeof rosterSchemas.value.access>;
 export type Terms = z.infer<typeof rosterSchemas.value.terms>;
 export type Grant = z.infer<typeof rosterSchemas.value.grant>;
 export type Revocation = z.infer<typeof rosterSchemas.value.revocation>;
+export type VoterSet = z.infer<typeof rosterSchemas.value.voters>;
+export type RosterContent = Grant | Revocation | VoterSet;
 export type InviteTerms = z.infer<typeof rosterSchemas.value.invite>;
 
 export const FULL_ACCESS: Access = { workspaces: null, write: true, agents: null, admin: true };
@@ -92,9 +106,9 @@ export interface Signatory {
   after?: number;
 }
 
-export function composeRosterEntry(signatory: Signatory, content: Grant | Revocation): Parcel {
+export function composeRosterEntry(signatory: Signatory, content: RosterContent): Parcel {
   const { key, fleet, random, nowMs, after = 0 } = signatory;
-  const kind = "keep" in content ? KIND.revocation : KIND.grant;
+  const kind = "nodes" in content ? KIND.voters : "keep" in content ? KIND.revocation : KIND.grant;
   const stamp = { workspace: rosterLogOf(fleet), agent: "fleetmem" as Agent, session: "roster", keyHash: "" };
   const draft = { record: randomRecordId(random), kind, action: ACTION.put, parents: [], content };
   return composeParcel(key, random, { ...stamp, time: Math.max(nextTime(0, nowMs), after + 1) }, [draft]);

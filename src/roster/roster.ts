@@ -14,6 +14,7 @@ import {
   rosterLogOf,
   rosterSchemas,
   type Signatory,
+  type VoterSet,
 } from "./grant.js";
 import {
   addTo,
@@ -42,6 +43,17 @@ interface Entry {
   grants: Signed<Grant>[];
 }
 
+/** The voters in force, and the roster's entry that names them. Until there is one, the founder votes alone. */
+export interface Voters extends VoterSet {
+  entry: Parcel | undefined;
+}
+
+/** Two sets have one number only if one was forced. */
+function isLater(a: Voters, b: Voters): boolean {
+  const nameOf = ({ id, entry }: Voters): string => `${id}${entry?.frame.id}`;
+  return (a.number - b.number || Number(a.isForced) - Number(b.isForced) || Number(nameOf(a) > nameOf(b))) > 0;
+}
+
 /** No entry is dated after a time beyond this, which only a forgery has, so dates stay exact integers. */
 const LATEST_TIME = 2 ** 52;
 
@@ -56,6 +68,7 @@ export class Roster {
   /** The others, by their signer. */
   private readonly waiting = new Map<Fingerprint, Signed<Grant>[]>();
   private readonly revocations: Signed<Revocation>[] = [];
+  private readonly voterSets: (Voters & { entry: Parcel })[] = [];
   private cached: RosterState | undefined;
 
   /** `fleet` is the founder's fingerprint. The founder needs no grant. */
@@ -71,7 +84,9 @@ export class Roster {
     if (this.entries.has(id)) return;
     const grants: Signed<Grant>[] = [];
     this.entries.set(id, { parcel, grants });
-    if (!isWellFormed(header) || !header.changes.every(isKnownToAll)) return;
+    if (!isWellFormed(header)) return;
+    if (header.changes.length === 1 && header.changes[0]?.kind === KIND.voters) this.addVoters(parcel);
+    if (!header.changes.every(isKnownToAll)) return;
     this.cached = undefined;
     for (const [index, { kind }] of header.changes.entries()) {
       const body = parcel.bodies[index];
@@ -92,7 +107,18 @@ export class Roster {
       copy.issue(entry.grants);
     }
     for (const revocation of this.revocations) copy.revocations.push(revocation);
+    for (const set of this.voterSets) copy.voterSets.push(set);
     return copy;
+  }
+
+  /** Only an admin of everything names voters. */
+  voters(): Voters {
+    const { fleet } = this;
+    const id = fleet.slice(0, 32);
+    const first = { id, number: 0, nodes: [fleet], isChosen: false, isEmpty: true, isForced: false, entry: undefined };
+    return this.voterSets
+      .filter(({ entry }) => isWithinAdmin(this.grantsTo(entry.frame.signer), FULL_ACCESS))
+      .reduce<Voters>((latest, set) => (isLater(set, latest) ? set : latest), first);
   }
 
   /** The roster as it would be if `signer` signed this now. */
@@ -220,6 +246,12 @@ export class Roster {
   lastingParcels(self: Fingerprint): Parcel[] {
     const isPassing = ({ node, admin }: Grant): boolean => node !== self && !admin && this.isEphemeral(node);
     return this.parcelsWith(({ parcel, grants }) => parcel.bodies.length !== 1 || !grants.some(isPassing));
+  }
+
+  private addVoters(entry: Parcel): void {
+    const [body] = entry.bodies;
+    const set = body && rosterSchemas.value.voters.safeParse(decodeBody(body)).data;
+    if (set) this.voterSets.push({ ...set, nodes: [...new Set(set.nodes)], entry });
   }
 
   private parcelsWith(isWanted: (entry: Entry) => boolean): Parcel[] {

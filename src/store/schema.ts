@@ -292,12 +292,31 @@ INSERT OR REPLACE INTO settings SELECT 'reindexUpTo', CAST(ref AS TEXT) FROM rec
 WHERE EXISTS (SELECT 1 FROM bodies WHERE instr(bytes, CAST('"episode":true' AS BLOB))) ORDER BY ref DESC LIMIT 1;
 `;
 
+const TASKS = `
+-- A view: the ordered lists that live records stand in. See QueueEntry in records/model.ts.
+CREATE TABLE queues (
+  ref INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  log INTEGER NOT NULL,
+  rank INTEGER NOT NULL,
+  at INTEGER NOT NULL,
+  PRIMARY KEY (ref, name)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX queues_in_order ON queues (log, name, rank, at);
+
+-- What this node has promised as a voter. No log can give it back. See sync/voting/vote.ts.
+CREATE TABLE votes (workspace TEXT NOT NULL, task TEXT NOT NULL, vote TEXT NOT NULL, PRIMARY KEY (workspace, task)) STRICT, WITHOUT ROWID;
+
+-- What this node last heard of a claim's lease, since renewals are not frames.
+CREATE TABLE leases (ref INTEGER PRIMARY KEY, fence INTEGER NOT NULL, expires_at INTEGER NOT NULL, lapsed INTEGER NOT NULL) STRICT;
+`;
+
 /** Migration n takes a database from version n to n + 1. A released migration is never edited. */
 export const MIGRATIONS: readonly string[] = [
   LOG + NODE + VIEWS + RECALL,
   PEERS_AND_UNREAD + ERASURE + FENCE,
   CURRENT_FACTS,
-  EPISODES,
+  EPISODES + TASKS,
 ];
 
 /** "fmem" */

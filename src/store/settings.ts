@@ -14,6 +14,20 @@ export type LocalCause = "chosen" | "personal" | "grant";
 export const PERSONAL_WORKSPACES = `SELECT substr(key, 7) FROM settings
   WHERE key > 'local/' AND key < 'local0' AND value = '"personal"'`;
 
+/** A node's place among the voters. The rules are in sync/voting/standing.ts. */
+export interface VoterState {
+  /** The id of the set in which it counts. */
+  set?: string | undefined;
+  /** Since when it may lack promises that it made, or should have been handed. */
+  unsureSince?: number | undefined;
+  /** A set that began after any such loss, and one whose handover it has taken whole. */
+  enlisted?: string | undefined;
+  next?: string | undefined;
+  /** For the choice of a successor: the highest round that it has answered, and what it has approved. */
+  promised?: number | undefined;
+  approved?: { round: number; successor: { id: string; nodes: Fingerprint[]; isChosen: boolean } } | undefined;
+}
+
 /** What a node keeps about itself. workflows/config says which of these users may set, and how they type them. */
 export interface Settings {
   /** In milliseconds. */
@@ -57,6 +71,7 @@ export interface Settings {
     isBlind?: boolean;
     witnesses?: Fingerprint[];
   };
+  voter: VoterState;
   /** When a process last noted the time, when the clock last jumped, and a later time that it once showed. */
   clock: { seenAt: number; jumpedAt: number | null; setBackFrom?: number | undefined } | null;
   collectedAt: number | null;
@@ -109,6 +124,7 @@ export const DEFAULTS: Settings = {
   unsettledSince: null,
   refillingSince: null,
   refill: { heard: [], givenUp: [], isRosterCurrent: false },
+  voter: {},
   clock: null,
   collectedAt: null,
   snapshotAt: null,
@@ -141,6 +157,11 @@ export function clearSetting(store: Store, key: keyof Settings): void {
 export function savedSettings(store: Store): [key: keyof Settings, value: unknown][] {
   const rows = store.values<[keyof Settings, string]>("SELECT key, value FROM settings").all();
   return rows.map(([key, value]) => [key, JSON.parse(value)]);
+}
+
+/** What a voter knows of itself once it has lost data. */
+export function lostVoter(nowMs: number): VoterState {
+  return { unsureSince: nowMs };
 }
 
 /** Each mark differs from the last, so that a catch-up which began before it cannot clear it. */

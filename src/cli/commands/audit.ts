@@ -24,14 +24,14 @@ export const audit = command({
     if (bundle)
       return `Wrote ${plural(bundle.frames, "frame")} to ${bundle.file}. It holds names and times, and no text.`;
     if (entries.length === 0) return "No changes found.";
-    const rows = entries.map(({ at, agent, node, action, kind, workspace, id, about }) => [
+    const rows = entries.map(({ at, agent, node, action, kind, workspace, id, about, step }) => [
       timestamp(at),
       agent,
       node,
       workspace === null ? kind : `${action} ${kind}`,
       workspace ?? "",
       shortId(id),
-      about ?? "",
+      step ?? about ?? "",
     ]);
     return lines(
       table(rows, ["WHEN", "AGENT", "NODE", "CHANGE", "WORKSPACE", "RECORD", "ABOUT"]),

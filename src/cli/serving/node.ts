@@ -106,6 +106,7 @@ export async function serveNode(cli: Cli, options: CheckedOptions): Promise<void
   } catch (error) {
     throw asStorageError(error, node.parts.home.databaseFile);
   } finally {
+    node.endWaits();
     await Promise.all(ports.map((port) => port.close()));
     await node.close();
   }

@@ -17,6 +17,8 @@ export interface ReadParts extends GuardParts, Uses<"replication"> {
 export interface ReadOptions {
   fresh?: boolean | undefined;
   purpose?: string | undefined;
+  /** Runs between the catch-up and the read, for what must be asked of other nodes about the records that came. */
+  prepare?: () => Promise<void>;
 }
 
 async function withAbsentOwners<Result extends ReadReport>(
@@ -86,6 +88,7 @@ export async function reading<Result extends object>(
   }
   if (!options.fresh) {
     if (!caller.local) await parts.replication.beforeRead();
+    await options.prepare?.();
     return answer();
   }
   if (caller.local) {
@@ -98,6 +101,7 @@ export async function reading<Result extends object>(
   const freshRead = freshReadOf(call, workspaces, options.purpose);
   const { guard, oblige } = await judge(parts, freshRead, await parts.replication.catchUp(workspaces));
   if (oblige) return fallBack(call, freshRead, answer, oblige);
+  await options.prepare?.();
   return withAbsentOwners(call, workspaces[0], { ...answer(), guard });
 }
 

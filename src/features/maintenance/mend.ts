@@ -27,6 +27,7 @@ function mendRecord(parts: MendParts, row: RecordRow): void {
   };
   for (const slot of without(found.versions, wanted.versions)) tables.deleteVersion(store, ref, slot);
   tables.removeReplacements(store, ref);
+  tables.removeFromQueues(store, ref);
   if (!state) {
     tables.deleteRecord(store, ref);
     return;
@@ -36,6 +37,7 @@ function mendRecord(parts: MendParts, row: RecordRow): void {
   tables.updateRecord(store, ref, wanted.columns);
   tables.addTags(store, row, listingOf(state)?.tags ?? []);
   tables.addReplacements(store, row, wanted.replaces);
+  tables.addToQueues(store, row, listingOf(state)?.queues ?? []);
 
   for (const slot of without(found.retired, wanted.retired)) unretire(store, slot);
   // Where the start of a body's window is lost, it starts again.

@@ -12,7 +12,7 @@ import type { Roster } from "../../roster/roster.js";
 import { recordEvent } from "../../store/events.js";
 import { asStorageError } from "../../store/failures.js";
 import type { Home } from "../../store/home.js";
-import { markUnsettled, type Settings, savedSettings, saveSetting, setting } from "../../store/settings.js";
+import { lostVoter, markUnsettled, type Settings, savedSettings, saveSetting, setting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 import { writeWhole } from "../../store/whole-file.js";
 import { restoreLink, savedLinks } from "../../sync/peers/links.js";
@@ -33,6 +33,7 @@ const NOT_KEPT: readonly (keyof Settings)[] = [
   "unsettledSince",
   "refillingSince",
   "refill",
+  "voter",
   "clock",
   "collectedAt",
   "snapshotAt",
@@ -185,6 +186,7 @@ export function resumeFromProfile(parts: ProfileParts): void {
 }
 
 export function markLost(store: Store, nowMs: number): void {
+  saveSetting(store, "voter", lostVoter(nowMs));
   if (setting(store, "refillingSince") !== null) return;
   saveSetting(store, "refillingSince", nowMs);
   markUnsettled(store, nowMs);

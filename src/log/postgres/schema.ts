@@ -133,5 +133,16 @@ ${FENCED.map(
 ).join("\n")}
 `;
 
+const THIRD = `
+-- What the hub has promised as a voter. No log can give it back. See sync/voting/vote.ts.
+CREATE TABLE votes (
+  workspace text COLLATE "C" NOT NULL,
+  task text COLLATE "C" NOT NULL,
+  vote text NOT NULL,
+  PRIMARY KEY (workspace, task)
+) WITH (fillfactor = 70);
+CREATE TRIGGER fence BEFORE INSERT OR UPDATE OR DELETE ON votes EXECUTE FUNCTION refuse_older_release();
+`;
+
 /** Migration n takes a database from version n to n + 1. A released migration is never edited. */
-export const MIGRATIONS: readonly string[] = [FIRST, SECOND];
+export const MIGRATIONS: readonly string[] = [FIRST, SECOND, THIRD];

@@ -69,7 +69,7 @@ export class Channel {
 
   /** `holdMs` is how long the peer was asked to hold back its answer. */
   async call<T extends RequestType>(request: Request<T> & { type: T }, holdMs = 0): Promise<Answer<T>> {
-    const body = encodeMessage(request as Request);
+    const body = encodeMessage(request);
     try {
       return await this.bounded(holdMs + this.size.timeoutMs(body.length), (deadline) =>
         this.onSomeConnection(deadline, (verified) => this.ask(verified, request.type, body, deadline)),

@@ -8,7 +8,7 @@ import { noteHeard, type RefillParts } from "../peers/local-refill.js";
 import { clearUnsettled } from "../peers/quorum.js";
 import { exchangeInPages, longPoll } from "../protocol/long-lists.js";
 import type { Mesh } from "../protocol/mesh.js";
-import { faultOf, type Response } from "../protocol/messages.js";
+import { faultOf, type Request, type Response } from "../protocol/messages.js";
 import { unreachable } from "../transports/transport.js";
 import { callPeer, identifyMember } from "./calls.js";
 import { Channel, type Dialer } from "./channel.js";
@@ -99,6 +99,16 @@ export class LinkSession {
   async visitors(workspace: Workspace, nodes?: readonly Fingerprint[]): Promise<Response<"visitors">["visitors"]> {
     const { channel } = await this.connect();
     return (await callPeer(channel, this.parts, { type: "visitors", workspace, nodes: nodes && [...nodes] })).visitors;
+  }
+
+  /** The peer's key. A quorum peer that has never answered is asked for it. */
+  async identify(): Promise<Fingerprint> {
+    return (await this.connect()).peer;
+  }
+
+  /** Release 1 refuses this as malformed. */
+  async vote(request: Request<"vote">): Promise<Response<"vote">> {
+    return callPeer((await this.connect()).channel, this.parts, request);
   }
 
   /** Whether the link's round trip is reason enough for an exchange to outlast `timeoutMs`. */

@@ -75,6 +75,11 @@ export class Replication {
     );
   }
 
+  /** One bounded exchange, also beside a worker, which may not yet have fetched what another node has just written. */
+  async exchangeNow(): Promise<void> {
+    await this.oneShot(this.parts.links.all(), { thorough: true });
+  }
+
   /**
    * Replicates a frame that is on disk here. In a quorum it waits for W copies or the deadline. Otherwise it leaves the
    * frame to the worker, unless there is none or the caller wants it pushed before it returns.
@@ -107,6 +112,11 @@ export class Replication {
     if (mode === "background" && this.parts.worker()) return { copies: 1, required };
     const { peers } = await this.oneShot(linksFor(this.parts, workspace, all), goal, counts);
     return { copies: peers.size + 1, required };
+  }
+
+  /** Gives unsent frames one bounded chance to leave, unless a worker will send them. */
+  async pushUnlessWorker(): Promise<void> {
+    if (this.parts.links.all().length > 0 && !this.parts.worker()) await this.flush({ onlyIfPending: true });
   }
 
   /** Catches up as far as a fresh read needs. */

@@ -50,6 +50,12 @@ export function ownPendingRefill(parts: RefillParts): PendingRefill | undefined 
   return pendingRefillOf(refillStateOf(parts.store), topologyOf(parts));
 }
 
+/** Whether this node has no peer, and may never have had one. */
+export function isNodeAlone(parts: RefillParts): boolean {
+  const isFounder = parts.membership.fleet() === parts.key.fingerprint;
+  return isFounder && setting(parts.store, "served") === null && isAlone(topologyOf(parts));
+}
+
 /** Ends the refill of a node that has nobody to hear from, and says whether it is one. */
 export function endRefillIfAlone(parts: RefillParts): boolean {
   const isOver = isAlone(topologyOf(parts));

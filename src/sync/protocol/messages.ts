@@ -10,7 +10,7 @@ import type { Chain, Fingerprint, FrameId, LogId, Position, Workspace } from "..
 
 const MAX_CHANGES = 65_535;
 
-function hex<T>(bytes: number): z.ZodType<T> {
+export function hex<T>(bytes: number): z.ZodType<T> {
   return z.string().regex(new RegExp(`^[0-9a-f]{${bytes * 2}}$`)) as unknown as z.ZodType<T>;
 }
 
@@ -82,6 +82,20 @@ const schemas = z.util.cached(() => {
       beforeJoin: z.boolean().optional(),
     }),
     z.object({ type: z.literal("visitors"), workspace, nodes: links.optional() }),
+    z.object({
+      type: z.literal("vote"),
+      /** MessagePack again, so that it can be signed and passed on as it is. See sync/voting/ballots.ts. */
+      ballot: bytes,
+      /** Of the node that asks, where that is not the sender. */
+      origin: z.object({ key: bytes, signature: bytes }).optional(),
+      entry: parcel.optional(),
+      voters: z.array(fingerprint).max(LIMITS.voters),
+      /** The nodes that have been asked already, how many must agree, and how long the sender waits. */
+      asked: links,
+      hops: z.int().min(0).max(LIMITS.ballotHops),
+      need: z.int().min(1),
+      withinMs: z.number().min(0),
+    }),
     software.partial().extend({
       type: z.literal("exchange"),
       parts: perWorkspace(part),
@@ -119,6 +133,7 @@ const schemas = z.util.cached(() => {
       nowMs: z.number(),
     }),
     wait: z.object({ changed: perWorkspace(mark) }),
+    vote: z.object({ answers: z.array(z.unknown()).max(LIMITS.voters) }),
   };
 
   return { parcel, batch, part, fault, mark, peerState, request, responses };
@@ -142,7 +157,7 @@ export const UNKNOWN_NODE = "unknown_node";
 const encoder = new Encoder({ ignoreUndefined: true });
 const decoder = new Decoder({ maxArrayLength: MAX_CHANGES, maxMapLength: 256, maxStrLength: 65_535, maxExtLength: 0 });
 
-export function encodeMessage(message: Request | Response | { error: Fault }): Buffer {
+export function encodeMessage(message: object): Buffer {
   const encoded = encoder.encode(message);
   return Buffer.from(encoded.buffer, encoded.byteOffset, encoded.length);
 }
@@ -155,7 +170,7 @@ function malformed(cause: string): FleetmemError {
   );
 }
 
-function decode(body: Buffer): unknown {
+export function decode(body: Buffer): unknown {
   try {
     return decoder.decode(body);
   } catch {
@@ -163,7 +178,7 @@ function decode(body: Buffer): unknown {
   }
 }
 
-function parse<T>(schema: z.ZodType<T>, value: unknown): T {
+export function parse<T>(schema: z.ZodType<T>, value: unknown): T {
   const { data, error } = schema.safeParse(value);
   if (error) throw malformed(`see its field "${error.issues[0]?.path.join(".")}"`);
   return data;

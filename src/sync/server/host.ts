@@ -7,7 +7,7 @@ import type { InviteBook } from "../../roster/invite.js";
 import type { Roster } from "../../roster/roster.js";
 import type { Visitor } from "../peers/links.js";
 import type { Mesh } from "../protocol/mesh.js";
-import type { Mark, PeerState } from "../protocol/messages.js";
+import type { Mark, PeerState, Request, Response } from "../protocol/messages.js";
 import type { PeerPair } from "../protocol/receiving.js";
 import type { PendingRefill } from "../protocol/refill.js";
 import type { Turn } from "./scheduler.js";
@@ -51,6 +51,8 @@ export interface Host {
   peerState(): Promise<PeerState>;
   /** Catches up with this node's quorum, if it is in one. False if that failed. */
   catchUp(workspaces: readonly Workspace[]): Promise<boolean>;
+  /** Votes, if this node is a voter that the request names, and passes it on to the others. */
+  vote(peer: Fingerprint, roster: Roster, request: Request<"vote">): Promise<Response<"vote">>;
   /** Whether storing anything would mean a long wait just now. */
   isLocked?(): boolean;
 }

@@ -99,12 +99,14 @@ export class PeerServer {
   private serveMember(
     peer: Fingerprint,
     roster: Roster,
-    request: Request<"exchange" | "wait" | "visitors">,
+    request: Request<"exchange" | "wait" | "visitors" | "vote">,
     signal: AbortSignal,
   ): Promise<Answer> {
     const { host, traffic } = this;
     return this.scheduler.admit(peer, request.type === "wait" ? "wait" : "exchange", async (turn): Promise<Answer> => {
       if (request.type === "visitors") return turn(false, () => answerVisitors(host, peer, roster, request));
+      // It may wait for other nodes, so it takes no turn.
+      if (request.type === "vote") return host.vote(peer, roster, request);
       if (request.type === "wait") {
         traffic.waiting++;
         return this.longPolls.answer(peer, request, roster, signal).finally(() => traffic.waiting--);

@@ -27,7 +27,7 @@ export class PeerScheduler {
 
   constructor(private readonly clock: Clock) {}
 
-  async admit<T>(peer: Fingerprint, kind: keyof PeerQueues["open"], answer: (turn: Turn) => Promise<T>): Promise<T> {
+  async admit<T>(peer: Fingerprint, kind: "exchange" | "wait", answer: (turn: Turn) => Promise<T>): Promise<T> {
     const queues = this.byPeer.get(peer) ?? {
       open: { exchange: 0, wait: 0 },
       light: pLimit(LIMITS.peerTurnsAtOnce),

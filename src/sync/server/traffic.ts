@@ -2,7 +2,14 @@ import type { Part, RequestType } from "../protocol/messages.js";
 
 /** What a listener has done since it started. */
 export class Traffic {
-  readonly requests: Record<RequestType, number> = { join: 0, introduce: 0, exchange: 0, wait: 0, visitors: 0 };
+  readonly requests: Record<RequestType, number> = {
+    join: 0,
+    introduce: 0,
+    exchange: 0,
+    wait: 0,
+    visitors: 0,
+    vote: 0,
+  };
   /** By error code. */
   readonly refusals = new Map<string, number>();
   readonly bytes = { received: 0, sent: 0 };

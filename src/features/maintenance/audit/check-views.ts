@@ -40,6 +40,7 @@ const STRAYS = {
   missing_bodies: "slot IN (SELECT slot FROM bodies) OR slot / 65536 NOT IN (SELECT seq FROM frames)",
   expired_bodies: "slot IN (SELECT slot FROM bodies) OR slot / 65536 NOT IN (SELECT seq FROM frames)",
   replacements: "ref NOT IN (SELECT ref FROM records)",
+  queues: "ref NOT IN (SELECT ref FROM records)",
   unread_frames: "seq NOT IN (SELECT seq FROM frames)",
 };
 

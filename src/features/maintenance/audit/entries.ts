@@ -5,14 +5,15 @@ import { ACTION, type Change, KIND } from "../../../log/header.js";
 import { epochMsOf } from "../../../log/hybrid-time.js";
 import { SLOTS_PER_FRAME, type SqliteFrames, slotOf } from "../../../log/sqlite-frames.js";
 import { type Agent, type Fingerprint, isSystemLog, type Workspace } from "../../../names.js";
-import { definitionOf, isRecordKind } from "../../../records/kinds.js";
+import { readContent } from "../../../records/content.js";
+import { definitionOf, isCumulative, isRecordKind } from "../../../records/kinds.js";
 import type { RecordRow } from "../../../records/model.js";
 import type { Records } from "../../../records/records.js";
 import type { Roster } from "../../../roster/roster.js";
 import { pacer } from "../../../store/pace.js";
 import type { Store } from "../../../store/store.js";
 
-/** One change to one record, or to the roster. All but `about` comes from the signed header. */
+/** One change to one record, or to the roster. All but `about` and `step` comes from the signed header. */
 export interface AuditEntry {
   /** By the writer's clock. */
   at: string;
@@ -30,6 +31,8 @@ export interface AuditEntry {
   version: string;
   /** A subject, a path, a decision's label or a node's name. Null once no body is left to say. */
   about: string | null;
+  /** For a task or a message: what the change did, while its body is there to say. */
+  step?: string | undefined;
 }
 
 export interface AuditFilter {
@@ -66,6 +69,11 @@ const SUBJECTS_KEPT = 10_000;
 function memberIn(roster: Roster, body: Buffer | null | undefined): string | null {
   const entry = body && decodeBody(body);
   return isJsonObject(entry) && typeof entry.node === "string" ? roster.nameOf(entry.node as Fingerprint) : null;
+}
+
+function stepOf({ kind }: Change, body: Buffer | null | undefined): Pick<AuditEntry, "step"> {
+  const content = body && isCumulative(kind) && readContent(kind, body);
+  return content ? { step: definitionOf(kind).step?.(content) } : {};
 }
 
 function lastSubjectOf(records: Records, row: RecordRow): string | null {
@@ -128,6 +136,7 @@ export async function auditEntries(
         id: change.record,
         version: stored.frame.id,
         about: found,
+        ...stepOf(change, stored.bodies[index]),
       });
     }
   }

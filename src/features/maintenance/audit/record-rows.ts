@@ -1,7 +1,7 @@
 import type { Header } from "../../../log/header.js";
 import { SLOTS_PER_FRAME } from "../../../log/sqlite-frames.js";
 import { isPurged, supersedes } from "../../../records/fold.js";
-import type { RecordRow, RecordState } from "../../../records/model.js";
+import type { QueueEntry, RecordRow, RecordState } from "../../../records/model.js";
 import { isEarlier } from "../../../records/projector.js";
 import { listingOf, stateOf } from "../../../records/record.js";
 import type { Records } from "../../../records/records.js";
@@ -18,6 +18,7 @@ export interface Tables {
 export interface RecordRows {
   columns: unknown[];
   replaces: string[];
+  queues: string[];
   versions: number[];
   superseded: number[];
   retired: number[];
@@ -27,6 +28,8 @@ export interface RecordRows {
 }
 
 const HEADERS_KEPT = 64;
+
+const placeOf = ({ name, rank, at }: QueueEntry): string => `${name} ${rank} ${at}`;
 
 function slotsOf(versions: readonly { slot: number }[]): number[] {
   return versions.map(({ slot }) => slot).sort((a, b) => a - b);
@@ -58,6 +61,7 @@ export class Reprojector {
     const wanted: RecordRows = {
       columns: columnsOf(state, listing),
       replaces: [...new Set(listing?.replaces)].sort(),
+      queues: [...new Set(listing?.queues.map(placeOf))].sort(),
       versions: slotsOf(versions),
       superseded: slotsOf(versions.filter(({ id }) => named.has(id))),
       retired: slotsOf(versions.filter((version) => version.hasBody && !live.has(version) && !purged.has(version))),
@@ -83,6 +87,7 @@ export class Reprojector {
         .values<[string]>("SELECT lower(hex(replaced)) FROM replacements WHERE ref = ? ORDER BY 1")
         .all(ref)
         .flat(),
+      queues: store.sql<QueueEntry>("SELECT name, rank, at FROM queues WHERE ref = ?").all(ref).map(placeOf).sort(),
       versions: slotsOf(rows),
       superseded: slotsOf(rows.filter((row) => row.superseded)),
       retired: slotsOf(rows.filter((row) => row.retired)),

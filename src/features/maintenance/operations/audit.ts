@@ -34,6 +34,7 @@ function entrySchema(): z.ZodType<AuditEntry> {
     id: text,
     version: text,
     about: text.nullable(),
+    step: text.optional(),
   });
 }
 
