@@ -62,6 +62,47 @@ def test_documents_and_decisions(client):
     assert [shaped(one, shapes.Decision)["supersededBy"] for one in found if one["id"] == first["id"]] == [second["id"]]
 
 
+def test_a_task_has_one_holder_from_claim_to_result(client):
+    first = shaped(client.task_add("Build the image", for_agent="py", tags=["ci"], priority=2), shapes.Saved)["id"]
+    second = client.task_add("Deploy it", after=[first])["id"]
+    assert [task["id"] for task in shaped(client.task_list(ready=True), shapes.Tasks)["results"]] == [first]
+
+    claim = shaped(client.task_claim(tag="ci", lease="1m"), shapes.Claim)
+    assert (shaped(claim["task"], shapes.Task)["id"], claim["task"]["for"]) == (first, "py")
+    rival = client.using(session="run-2")
+    taken = refusal(lambda: rival.task_claim(first))
+    assert (taken.code, shaped(taken.details["holder"], shapes.Holder)["session"]) == ("already_claimed", "run-1")
+    assert refusal(lambda: rival.task_done(first)).code == "lease_lost"
+    assert rival.task_claim()["task"] is None
+    assert shaped(client.task_renew(first), shapes.Renewed)["fence"] == claim["fence"]
+    [agent] = shaped(client.who(), shapes.Agents)["results"]
+    assert shaped(shaped(agent, shapes.ActiveAgent)["tasks"][0], shapes.HeldTask)["id"] == first
+
+    learnt = {"memories": [{"text": "The image needs 2 GB.", "subject": "ci"}]}
+    shaped(client.task_done(first, "Built.", write_back=learnt), shapes.Finished)
+    assert (client.task_get(first)["result"], client.list(kind="memory")["total"]) == ("Built.", 1)
+
+    released = client.task_claim(second)["fence"]
+    shaped(client.task_release(second), shapes.Changed)
+    assert rival.task_claim()["fence"] > released
+    shaped(rival.task_fail(second, "No VPN."), shapes.Saved)
+    assert refusal(lambda: client.task_cancel(second, "Not needed.")).code == "task_closed"
+
+
+def test_a_message_ends_a_wait_and_leaves_the_inbox(client):
+    quiet = shaped(client.wait(timeout="1s"), shapes.Events)
+    assert quiet["events"] == []
+    asked = shaped(client.send("Which region?", to="py", needs_reply=True), shapes.Saved)["id"]
+    [event] = client.wait(after=quiet["cursor"])["events"]
+    assert (shaped(event, shapes.Event)["id"], event["needsReply"]) == (asked, True)
+
+    reply = client.send("Frankfurt.", reply_to=asked)["id"]
+    [message] = shaped(client.inbox(), shapes.Inbox)["results"]
+    assert (shaped(message, shapes.Message)["from"], message["replyTo"]) == ("py", asked)
+    assert shaped(client.inbox_ack(reply), shapes.Acknowledged)["ids"] == [reply]
+    assert (client.inbox()["total"], client.inbox(all=True)["total"]) == (0, 2)
+
+
 def test_episodes_make_up_sessions(client):
     episode = {"kind": "memory", "id": "e" * 32, "episode": True, "subject": "shop", "text": "Asked: Where were we?"}
     client.call("import", records=[episode])

@@ -2,6 +2,6 @@
 
 from fleetmem.client import Fleetmem
 from fleetmem.errors import FleetmemError
-from fleetmem.shapes import Decision, Document, Memory, Recalled, Written
+from fleetmem.shapes import Decision, Document, Memory, Message, Recalled, Task, Written
 
-__all__ = ["Decision", "Document", "Fleetmem", "FleetmemError", "Memory", "Recalled", "Written"]
+__all__ = ["Decision", "Document", "Fleetmem", "FleetmemError", "Memory", "Message", "Recalled", "Task", "Written"]

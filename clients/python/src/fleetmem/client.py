@@ -185,3 +185,115 @@ class Fleetmem:
         self, query: str | None = None, *, after: str | None = None, **options: Unpack[ReadOptions]
     ) -> shapes.Decisions:
         return cast(shapes.Decisions, self.call("decisions", query=query, after=after, **options))
+
+    def task_add(
+        self,
+        title: str,
+        *,
+        detail: str | None = None,
+        after: Sequence[str] | None = None,
+        priority: int | None = None,
+        for_agent: str | None = None,
+        tags: Sequence[str] | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> shapes.Saved:
+        """`after` names the tasks that must be done first. A higher `priority` is more urgent."""
+        fields = {"detail": detail, "after": after, "priority": priority, "for": for_agent, "tags": tags, **options}
+        return cast(shapes.Saved, self.call("taskAdd", title=title, **fields))
+
+    def task_list(
+        self,
+        *,
+        state: shapes.TaskState | None = None,
+        ready: bool | None = None,
+        mine: bool | None = None,
+        tag: str | Sequence[str] | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> shapes.Tasks:
+        """Pass a page's `next` as `after` for the one that follows."""
+        page = self.call("taskList", state=state, ready=ready, mine=mine, tag=tag, limit=limit, after=after, **options)
+        return cast(shapes.Tasks, page)
+
+    def task_get(self, id: str, **options: Unpack[ReadOptions]) -> shapes.Task:
+        return cast(shapes.Task, self.call("taskGet", id=id, **options))
+
+    def task_claim(
+        self,
+        id: str | None = None,
+        *,
+        lease: str | None = None,
+        tag: str | Sequence[str] | None = None,
+        key: str | None = None,
+    ) -> shapes.Claim:
+        """With no id, the most urgent ready task, if any. This session holds it, and must renew it by `expiresAt`."""
+        return cast(shapes.Claim, self.call("taskClaim", id=id, lease=lease, tag=tag, key=key))
+
+    def task_renew(self, id: str, *, lease: str | None = None) -> shapes.Renewed:
+        """Stop working on the task if this raises `lease_lost` or `task_closed`."""
+        return cast(shapes.Renewed, self.call("taskRenew", id=id, lease=lease))
+
+    def task_release(self, id: str) -> shapes.Changed:
+        return cast(shapes.Changed, self.call("taskRelease", id=id))
+
+    def task_done(
+        self,
+        id: str,
+        result: str | None = None,
+        *,
+        write_back: shapes.WriteBack | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> shapes.Finished:
+        """The result and the write-back are stored together, or not at all."""
+        return cast(shapes.Finished, self.call("taskDone", id=id, result=result, writeBack=write_back, **options))
+
+    def task_fail(self, id: str, reason: str, **options: Unpack[WriteOptions]) -> shapes.Saved:
+        """The task is not offered again. To have another try it, release it instead."""
+        return cast(shapes.Saved, self.call("taskFail", id=id, reason=reason, **options))
+
+    def task_cancel(self, id: str, reason: str | None = None, **options: Unpack[WriteOptions]) -> shapes.Saved:
+        return cast(shapes.Saved, self.call("taskCancel", id=id, reason=reason, **options))
+
+    def send(
+        self,
+        text: str,
+        *,
+        to: str | Sequence[str] | None = None,
+        needs_reply: bool | None = None,
+        reply_to: str | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> shapes.Saved:
+        """Without `to`, it goes to all agents, or as a reply to the one that asked."""
+        return cast(
+            shapes.Saved, self.call("send", text=text, to=to, needsReply=needs_reply, replyTo=reply_to, **options)
+        )
+
+    def inbox(
+        self,
+        *,
+        all: bool | None = None,
+        everyone: bool | None = None,
+        limit: int | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> shapes.Inbox:
+        """The messages that this agent has not answered or acknowledged, oldest first."""
+        return cast(shapes.Inbox, self.call("inbox", all=all, everyone=everyone, limit=limit, **options))
+
+    def inbox_ack(self, *ids: str, key: str | None = None) -> shapes.Acknowledged:
+        return cast(shapes.Acknowledged, self.call("inboxAck", ids=ids, key=key))
+
+    def wait(
+        self,
+        *,
+        timeout: str | None = None,
+        after: str | None = None,
+        paths: Sequence[str] | None = None,
+        tag: str | Sequence[str] | None = None,
+    ) -> shapes.Events:
+        """Blocks for a message, a ready task or a document's change, 45 s at most. Pass `cursor` on as `after`."""
+        return cast(shapes.Events, self.call("wait", timeout=timeout, after=after, paths=paths, tag=tag))
+
+    def who(self, **options: Unpack[ReadOptions]) -> shapes.Agents:
+        """The agents that have written in the last day or hold a task."""
+        return cast(shapes.Agents, self.call("who", **options))

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, NotRequired, TypedDict
 
-Kind = Literal["memory", "decision", "document"]
+Kind = Literal["memory", "decision", "document", "task"]
+TaskState = Literal["open", "claimed", "done", "failed", "cancelled"]
 
 
 class WriteOptions(TypedDict, total=False):
@@ -186,3 +187,133 @@ class SavedDecision(TypedDict):
     id: str
     label: str
     copies: int
+
+
+class Changed(TypedDict):
+    id: str
+    notice: NotRequired[str]
+
+
+class Saved(Changed):
+    created: bool
+    copies: int
+
+
+class Holder(TypedDict):
+    agent: str
+    session: str
+    node: str
+
+
+class LateEnd(TypedDict):
+    state: Literal["done", "failed", "cancelled"]
+    holder: Holder
+    fence: int | None
+    result: str | None
+
+
+# "for" and "from" are keywords, so a class body cannot declare them.
+_For = TypedDict("_For", {"for": str | None})
+_From = TypedDict("_From", {"from": str})
+
+
+class Task(_For):
+    id: str
+    title: str
+    detail: str | None
+    state: TaskState
+    holder: Holder | None
+    fence: int | None
+    after: list[str]
+    result: str | None
+    priority: int
+    tags: list[str]
+    agent: str
+    at: str
+    ready: bool
+    blocked: str | None
+    expiresAt: str | None
+    late: list[LateEnd]
+
+
+class Tasks(Read):
+    results: list[Task]
+    next: str | None
+
+
+class Claim(TypedDict):
+    task: Task | None
+    fence: int | None
+    expiresAt: str | None
+    more: NotRequired[bool]
+    notice: NotRequired[str]
+
+
+class Renewed(Changed):
+    fence: int
+    expiresAt: str
+
+
+class WriteBack(TypedDict, total=False):
+    documents: Sequence[dict[str, Any]]
+    decisions: Sequence[dict[str, Any]]
+    memories: Sequence[dict[str, Any]]
+
+
+class Finished(Saved):
+    writeBack: NotRequired[dict[str, Any]]
+
+
+class Message(_From):
+    id: str
+    to: list[str]
+    text: str
+    needsReply: bool
+    replyTo: str | None
+    at: str
+    readBy: list[str]
+
+
+class Inbox(Read):
+    results: list[Message]
+    total: int
+
+
+class Acknowledged(TypedDict):
+    ids: list[str]
+    copies: int
+
+
+class Event(TypedDict):
+    type: Literal["message", "task", "document"]
+    id: str
+    agent: str
+    text: NotRequired[str]
+    needsReply: NotRequired[bool]
+    replyTo: NotRequired[str | None]
+    title: NotRequired[str]
+    path: NotRequired[str]
+
+
+class Events(TypedDict):
+    events: list[Event]
+    cursor: str
+
+
+class HeldTask(TypedDict):
+    id: str
+    title: str
+    session: str
+    node: str
+    expiresAt: str | None
+
+
+class ActiveAgent(TypedDict):
+    agent: str
+    lastSeenAt: str
+    node: str
+    tasks: list[HeldTask]
+
+
+class Agents(Read):
+    results: list[ActiveAgent]
