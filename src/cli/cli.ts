@@ -18,6 +18,7 @@ export class Cli {
   /** Whether the node is on this machine, with its database in its home. */
   readonly hasOwnDatabase: boolean;
   readonly caller: Caller;
+  private keepAlive: NodeJS.Timeout | undefined;
   private opened: Promise<Backend> | undefined;
 
   constructor(
@@ -56,9 +57,9 @@ export class Cli {
   stopSignal(): AbortSignal {
     const stop = new AbortController();
     // Signal handlers alone do not keep a process alive.
-    const keepAlive = setInterval(() => {}, DAY_MS);
+    this.keepAlive = setInterval(() => {}, DAY_MS);
     const onSignal = (): void => {
-      clearInterval(keepAlive);
+      clearInterval(this.keepAlive);
       for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
       stop.abort();
     };
@@ -67,6 +68,7 @@ export class Cli {
   }
 
   async close(): Promise<void> {
+    clearInterval(this.keepAlive);
     await (await this.opened?.catch(() => undefined))?.close();
   }
 }

@@ -23,6 +23,8 @@ export interface Hook {
   caller(): Promise<Caller>;
   /** Undefined where the node is another machine's. */
   personal(): Promise<string | undefined>;
+  /** False if it is certain, without opening the node, that there is no message or task. */
+  mayHaveMail(): boolean;
   /** Opens the node, if it is not open yet. */
   open(): Promise<unknown>;
   call<Name extends OperationName>(name: Name, input: object, caller?: Caller): Promise<OutputOf<Name>>;
@@ -51,3 +53,7 @@ export function updateWindow(hook: Hook, change: Window): boolean {
 /** A memory that was revised is news again. */
 export const markOf = ({ id, version }: { id: string; version: string }): string =>
   id.slice(0, 12) + version.slice(0, 8);
+
+/** A task that has been claimed since is news again. */
+export const mailMarkOf = ({ id, fence }: { id: string; fence?: number | null }): string =>
+  `${id.slice(0, 12)}/${fence ?? ""}`;

@@ -31,7 +31,7 @@ async function matchesFor(hook: Hook, prompt: string): Promise<Recalled[]> {
   return results.filter((found) => !isKnown(found) && !found.replacedBy && !found.supersededBy);
 }
 
-/** The user sends a prompt: it is noted for the episode, and the model gets what clearly bears on it. */
+/** The user sends a prompt: it is noted for the episode, and the model gets its mail and what clearly bears on it. */
 export async function prompt(hook: Hook): Promise<object | undefined> {
   const { input, options, format } = hook;
   const text = withoutInjected(input.prompt ?? "");
@@ -43,11 +43,17 @@ export async function prompt(hook: Hook): Promise<object | undefined> {
   updateWindow(hook, { ...(options.capture && { asked }), sinceMs: before ? sinceMs : Date.now() });
 
   const wrap = format.context.prompt;
-  if (!wrap || !options.promptRecall || !hasTopic(shortened(text, LIMITS.promptChars))) return undefined;
-  const found = await matchesFor(hook, text);
-  if (found.length === 0) return undefined;
-  const overhead = tokensOf(framed(found.map((one) => lineOf({ ...one, passage: "." }, 1)).join("\n")));
+  if (!wrap) return undefined;
+  const isTopical = options.promptRecall && hasTopic(shortened(text, LIMITS.promptChars));
+  const mail = hook.mayHaveMail() ? await (await import("./mail.js")).mailFor(hook, seen) : [];
+  const found = isTopical ? await matchesFor(hook, text) : [];
+  if (found.length + mail.length === 0) return undefined;
+  const shown = (render: (one: Recalled) => string): string =>
+    framed([...mail.map(({ line }) => line), ...found.map(render)].join("\n"));
+  const overhead = tokensOf(shown((one) => lineOf({ ...one, passage: "." }, 1)));
   const share = Math.max(LIMITS.promptTokens - overhead, LIMITS.promptTokens / 4) / found.length;
-  updateWindow(hook, { seen: [...seen, ...found.map(markOf)].slice(-LIMITS.hookSeen) });
-  return wrap(framed(found.map((one) => lineOf(one, share)).join("\n")));
+  updateWindow(hook, {
+    seen: [...seen, ...mail.map(({ mark }) => mark), ...found.map(markOf)].slice(-LIMITS.hookSeen),
+  });
+  return wrap(shown((one) => lineOf(one, share)));
 }

@@ -4,7 +4,7 @@ import { tokensOf } from "../features/recall/budget.js";
 import { LIMITS } from "../limits.js";
 import { fitBrief } from "../workflows/preflight/brief.js";
 import { excerpt } from "../workflows/preflight/markers.js";
-import { type Hook, markOf, updateWindow, windowOf } from "./hook.js";
+import { type Hook, mailMarkOf, markOf, updateWindow, windowOf } from "./hook.js";
 import { saveUnsaved } from "./unsaved.js";
 
 type Wrap = (text: string) => object;
@@ -21,7 +21,10 @@ async function briefFor(hook: Hook, wrap: Wrap): Promise<object> {
     fitted = fitBrief({ ...brief, budget }, "tool");
   }
   const { documents, decisions, pinned, personal = [], memories } = fitted;
+  const { tasks = [], messages = [] } = fitted;
+  const owed = fitted.openLoops.flatMap(({ kind, ref }) => (kind === "reply" ? { id: ref } : []));
   const shown = [...documents, ...decisions, ...pinned, ...personal, ...memories].map(markOf);
+  shown.push(...[...tasks, ...messages, ...owed].map(mailMarkOf));
   updateWindow(hook, { seen: [...new Set([...((input.isResumed && windowOf(hook).seen) || []), ...shown])] });
   return wrap(framed(fitted.text));
 }

@@ -54,7 +54,7 @@ export class McpSessions {
   private async answerAlone(exchange: Exchange, token: Token, parsedBody: unknown): Promise<Response> {
     // A day's requests share a session, so that one which is repeated makes no duplicate.
     const session = newSession(this.node.parts.clock.now(), Buffer.from(token.id, "hex"));
-    const identity = { ...this.identityOf(exchange, token), session };
+    const identity = { ...this.identityOf(exchange, token), session, sharedSession: token.id };
     const connection = this.connectionOf(token, identity, () => handler.close());
     const watch: Watch = (poll) => this.watch(identity, poll);
     const handler: McpHttpHandler = createMcpHandler(() => createServer(connection, watch), { legacy: "reject" });

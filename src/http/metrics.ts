@@ -4,8 +4,14 @@ import type { Uses } from "../call/parts.js";
 import { FleetmemError } from "../errors.js";
 import type { GuardReport } from "../features/guard/shapes.js";
 import { VERDICTS } from "../features/guard/verdict.js";
+import { QUEUE as INBOX } from "../features/messages/kinds.js";
+import { QUEUE } from "../features/tasks/kinds.js";
+import { countIn } from "../features/tasks/queue.js";
+import { STATES } from "../features/tasks/report.js";
 import { addTraffic, counter, gauge, processRegistry } from "../monitoring/registry.js";
+import type { Workspace } from "../names.js";
 import type { Node } from "../node.js";
+import { recordsIn } from "../records/workspace-records.js";
 import { failuresCounted } from "../store/counters.js";
 import { setting } from "../store/settings.js";
 import type { Traffic } from "../sync/server/traffic.js";
@@ -72,6 +78,11 @@ function addStore(registry: Registry, { store, home }: Uses<"home" | "store">): 
           0,
       ]),
   });
+  add("fleetmem_unread_messages", "Messages that a named recipient has yet to deal with, once for each.", () =>
+    number(
+      `SELECT count(*) AS value FROM logs l CROSS JOIN queues q ON q.log = l.id WHERE name GLOB '${INBOX.unread("*")}'`,
+    ),
+  );
   add("fleetmem_retention_seconds", "The retention window.", () => setting(store, "retention") / 1000);
   add("fleetmem_database_bytes", "The size of the database.", () =>
     number("SELECT page_count * page_size AS value FROM pragma_page_count, pragma_page_size"),
@@ -79,6 +90,22 @@ function addStore(registry: Registry, { store, home }: Uses<"home" | "store">): 
   add("fleetmem_disk_free_bytes", "Free space on the home's disk.", () => {
     const { bavail, bsize } = statfsSync(home.dir);
     return bavail * bsize;
+  });
+}
+
+/** Only for workspaces that have had a task, so that the others add no series. */
+function addTasks(registry: Registry, parts: Uses<"records" | "store">, workspaces: readonly { name: string }[]): void {
+  const read = () =>
+    workspaces.flatMap(({ name: workspace }) => {
+      const reader = recordsIn(parts, workspace as Workspace);
+      const counts = STATES.map((state) => [{ workspace, state }, countIn(reader, QUEUE.state(state))] as const);
+      return counts.some(([, count]) => count > 0) ? counts : [];
+    });
+  gauge(registry, {
+    name: "fleetmem_tasks",
+    help: "Tasks, by their last step.",
+    labelNames: ["workspace", "state"],
+    read,
   });
 }
 
@@ -93,6 +120,7 @@ export function serveMetrics(app: Api, gate: Gate, node: Node, traffic?: Traffic
     const status = await node.call("status", {}, callerOf(gate.admit(exchange), {}));
     const scrape = Registry.merge([registry]);
     addStatus(scrape, status, node.parts.clock.now());
+    addTasks(scrape, node.parts, status.workspaces);
     const headers = { "content-type": scrape.contentType, "cache-control": "no-store" };
     return new Response(await scrape.metrics(), { headers });
   });

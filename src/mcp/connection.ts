@@ -2,6 +2,7 @@ import { type Caller, isAboutUser } from "../call/call.js";
 import type { Backend, OperationName, OutputOf } from "../catalog.js";
 import { isoTime } from "../clock.js";
 import { FleetmemError } from "../errors.js";
+import type { HeldTasks } from "./held-tasks.js";
 
 /** Who a connection acts as. It comes from the command line or a token, never from the model. */
 export interface ClientIdentity {
@@ -13,6 +14,8 @@ export interface ClientIdentity {
   /** The one among them that is the user's own. */
   personal?: string | undefined;
   session: string;
+  /** Set where all of a token's windows have this one session. Its name ends in this. */
+  sharedSession?: string | undefined;
   user?: string | undefined;
   about?: string | undefined;
   readOnly?: boolean | undefined;
@@ -34,6 +37,10 @@ export class Connection {
   constructor(
     private readonly backend: Pick<Backend, "call">,
     readonly identity: ClientIdentity,
+    /** For a server that lives as long as its client, and so can renew its leases. */
+    readonly held?: HeldTasks,
+    /** Where the last `wait` stopped, and whether the client has gone. */
+    readonly waiting: { cursor?: string; isEnded?: boolean } = {},
   ) {
     const { agent, workspace, also, session, user, about, readOnly, local } = identity;
     this.workspaces = workspace === undefined ? [] : [workspace, ...also];
@@ -42,7 +49,7 @@ export class Connection {
   }
 
   inSession(session: string): Connection {
-    return new Connection(this.backend, { ...this.identity, session });
+    return new Connection(this.backend, { ...this.identity, session }, this.held, this.waiting);
   }
 
   /** The personal workspace, for a memory about the user. Models say so by its subject, or by how they word it. */

@@ -12,7 +12,10 @@ import * as read from "../features/documents/operations/read.js";
 import { reconcile } from "../features/guard/operations/obligations.js";
 import { forget } from "../features/memory/operations/forgetting.js";
 import * as memories from "../features/memory/operations/memories.js";
+import { inbox, send } from "../features/messages/operations.js";
 import { recall } from "../features/recall/operations/recall.js";
+import { taskAdd } from "../features/tasks/operations/edit.js";
+import { taskList } from "../features/tasks/operations/read.js";
 import { writeBack } from "../workflows/write-back/operations.js";
 import type { ClientIdentity } from "./connection.js";
 import type { Quirks } from "./quirks.js";
@@ -29,6 +32,10 @@ const OPERATIONS: Record<string, unknown> = {
   ...decisions,
   writeBack,
   reconcile,
+  taskAdd,
+  taskList,
+  send,
+  inbox,
 };
 
 /** All that a tool's schema may say. Some clients reject a whole server over one union, `$ref` or format. */

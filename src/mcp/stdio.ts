@@ -9,11 +9,13 @@ import {
 } from "@modelcontextprotocol/server";
 import { serveStdio as serveAnyRevision } from "@modelcontextprotocol/server/stdio";
 import type { Backend } from "../catalog.js";
+import { systemEnvironment } from "../environment.js";
 import { InFlight } from "../in-flight.js";
 import { LIMITS } from "../limits.js";
 import { boundedLines } from "./bounded-lines.js";
 import { type ClientIdentity, Connection } from "./connection.js";
 import { DocumentChanges, listenedTo, type Watch } from "./document-changes.js";
+import { HeldTasks } from "./held-tasks.js";
 import { notifierOf } from "./resources.js";
 import { createServer, type SessionFinder } from "./server.js";
 
@@ -56,7 +58,7 @@ export async function serveStdio(open: () => Promise<Backend>, identity: ClientI
     close: async () => transport.onclose?.(),
   };
 
-  const connection = new Connection({ call }, identity);
+  const connection = new Connection({ call }, identity, new HeldTasks(systemEnvironment().clock));
   const watch: Watch = (poll) => {
     // A timer, since the node may be on another machine.
     const timer = setInterval(poll, LIMITS.mcpResourcePollMs);
@@ -105,11 +107,13 @@ export async function serveStdio(open: () => Promise<Backend>, identity: ClientI
   await ended;
 
   stdio.input.unpipe(input);
+  connection.waiting.isEnded = true;
   do {
     await calls.finished();
     await new Promise(setImmediate);
   } while (calls.size > 0);
   isEnded = true;
+  connection.held?.close();
   changes.close();
   await served.close();
   await (await opened?.catch(() => undefined))?.close();

@@ -8,9 +8,11 @@ import { lines } from "./render.js";
 import { argumentsOf, fieldsHint, type Tool } from "./tool.js";
 import { decide, writeBack } from "./tools/decisions.js";
 import { forget, recall, remember, revise } from "./tools/memories.js";
+import { message } from "./tools/messages.js";
 import { brief, preflight, reconcile } from "./tools/preflight.js";
 import { stateRead, stateWrite } from "./tools/state.js";
 import { status } from "./tools/status.js";
+import { task } from "./tools/tasks.js";
 
 export const TOOLS: readonly Tool[] = [
   remember,
@@ -21,6 +23,8 @@ export const TOOLS: readonly Tool[] = [
   stateWrite,
   decide,
   writeBack,
+  task,
+  message,
   reconcile,
   brief,
   preflight,
@@ -46,7 +50,9 @@ const WHEN: Record<string, string> = {
   state_read: "for what is true now (priorities, blockers), and always before state_write.",
   state_write: "to change a document that you own, or propose a change to another's.",
   decide: "when you choose between real alternatives.",
-  write_back: "at the end of a task, to save state, decisions and memories together.",
+  write_back: "at the end of a piece of work, to save state, decisions and memories together.",
+  task: "to divide work between agents. Claim a task before you work on it.",
+  message: "to ask another agent, answer one, or wait for news.",
   reconcile: "once you have dealt with an obligation that preflight shows.",
   status: "when a call fails for want of a peer.",
 };

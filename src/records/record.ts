@@ -48,13 +48,16 @@ export function stateOf<K extends RecordKind>(row: RecordRow<K>, versions: reado
   };
 }
 
+/** The version whose body a read starts from. */
+export function mainVersionOf({ kind, shown, puts, appends }: RecordState): Version | undefined {
+  return isCumulative(kind) ? puts.find((put) => put.content) : (shown ?? appends.find((append) => append.content));
+}
+
 /** Undefined if the record is forgotten or deleted, or the body that it would show is unavailable. */
 export function listingOf(record: RecordState): Listing | undefined {
-  const { shown, appends } = record;
+  const { appends } = record;
   const definition = definitionOf(record.kind);
-  const main = definition.isCumulative
-    ? record.puts.find((put) => put.content)
-    : (shown ?? appends.find((append) => append.content));
+  const main = mainVersionOf(record);
   if (!main?.content) return undefined;
   const { subject, text } = definition.describe(main.content);
   const own = definition.listing?.(main.content, record) ?? {};

@@ -10,7 +10,7 @@ import { command } from "../command.js";
 import { lines, plural } from "../output/layout.js";
 import { style } from "../output/terminal.js";
 import type { Input } from "../parsing/declaration.js";
-import { allDecisions, allDocuments } from "../steps/all-pages.js";
+import { allDecisions, allDocuments, allTasks } from "../steps/all-pages.js";
 
 type Mirrored = MirrorReport & Partial<ReadReport> & { conflicts: string[] };
 
@@ -21,11 +21,16 @@ function workspaceOf({ caller, home }: Cli): string {
 async function mirrorOnce(cli: Cli, dir: string, read: Input): Promise<Mirrored> {
   const { documents, proposals, governor, next, ...report } = await allDocuments(cli, read);
   const { results: decisions } = await allDecisions(cli);
+  const { results: tasks } = await allTasks(cli).catch((error) => {
+    // A server of an earlier release has no tasks.
+    if (asFleetmemError(error).code === "not_found") return { results: [] };
+    throw error;
+  });
   const workspace = workspaceOf(cli);
   // An empty workspace is a mistyped name or home more often than not, and must not empty an earlier mirror.
   const files = report.notice
     ? { written: [], kept: [], removed: [], unchanged: 0, skipped: [] }
-    : mirrorState(dir, { workspace, documents, decisions });
+    : mirrorState(dir, { workspace, documents, decisions, tasks });
   const conflicts = documents.filter((document) => document.conflicts.length > 0).map(({ path }) => path);
   return { ...files, conflicts, ...report };
 }
@@ -69,7 +74,7 @@ async function watch(cli: Cli, dir: string, read: Input): Promise<Mirrored> {
 }
 
 export const mirror = command<Mirrored>({
-  summary: "Write the documents and the decision log to a folder, as read-only files",
+  summary: "Write the documents, the decision log and the task list to a folder, as read-only files",
   kind: "read",
   args: { "<dir>": "The folder. A file in it that was edited by hand is kept and reported" },
   options: { "--watch": "Keep it current until stopped" },

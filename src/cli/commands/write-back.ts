@@ -9,7 +9,7 @@ import { copiesNote } from "../output/writes.js";
 import { ALLOW_SECRET } from "../parsing/options.js";
 
 export const writeBack = command<OutputOf<"writeBack">>({
-  summary: "Finish a task: documents, decisions and memories in one write, all or nothing",
+  summary: "End a piece of work: documents, decisions and memories in one write, all or nothing",
   kind: "write",
   args: {
     "<file>": {

@@ -46,7 +46,7 @@ export const FILTERS = {
   "--about <subject>": "Only this subject",
   "--by <agent>": "Only what this agent wrote",
   "--tag <tag>": { help: "Only with this tag", repeats: "commas" },
-  "--kind <kind>": "Only a memory, episode, decision or document",
+  "--kind <kind>": "Only a memory, episode, decision, document or task",
   "--in-session <session>": "Only what was written in this session",
   "--since <time>": "From this time, or this long ago (7d)",
   "--until <time>": "Up to this time, or this long ago",
@@ -60,6 +60,11 @@ export const MEMORY_FIELDS = {
   "--expires <duration>": "Hide it from reads after this long, such as 30d",
   "--replaces <id>": { help: "A memory that this one makes outdated", repeats: "commas" },
   "--meta <json>": { help: "A JSON object to keep with it", stdin: "text" },
+} satisfies ParameterTable;
+
+export const CLAIM_OPTIONS = {
+  "--lease <duration>": "How long the claim holds without a renewal (default: 5m; at most 30m)",
+  "--tag <tag>": { help: "Only tasks with this tag", repeats: "commas" },
 } satisfies ParameterTable;
 
 export const RECORD_ID = { "<id>": "A record's id, or a unique start of it" } satisfies ParameterTable;

@@ -23,3 +23,14 @@ export async function allDecisions(cli: Cli, input: object = {}): Promise<Output
   }
   return all;
 }
+
+/** Every page of `taskList`, as one. */
+export async function allTasks(cli: Cli, input: object = {}): Promise<OutputOf<"taskList">> {
+  const all = await cli.call("taskList", input);
+  while (all.next !== null) {
+    const { results, next } = await cli.call("taskList", { ...input, after: all.next });
+    all.results.push(...results);
+    all.next = next;
+  }
+  return all;
+}

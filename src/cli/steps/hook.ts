@@ -8,6 +8,7 @@ import { HookNotes } from "../../hooks/notes.js";
 import { noteSession } from "../../hooks/shared-session.js";
 import { LIMITS } from "../../limits.js";
 import { locateHome } from "../../store/home.js";
+import { mayHaveMail } from "../../workflows/coordination/mail-flag.js";
 import type { Cli } from "../cli.js";
 import { printableJson } from "../output/terminal.js";
 import { readStdin } from "../parsing/stdin.js";
@@ -70,6 +71,7 @@ function wire(cli: Cli, moment: Moment, request: HookRequest, rest: Pick<Hook, "
     options: { ...request, also, capture: request.capture && cli.hasOwnDatabase },
     caller,
     personal,
+    mayHaveMail: () => !cli.hasOwnDatabase || mayHaveMail(locateHome(home)),
     open,
     call: async (name, input, own) => (await open()).call(name, input, { ...(await caller()), ...own }),
     bytesOf: (answer) => Buffer.byteLength(`${printableJson(answer)}\n`),

@@ -8,6 +8,8 @@ import { holdersOf, neighboursIn } from "../../sync/client/holders.js";
 import type { LagParts } from "../../sync/peers/freshness.js";
 import { DOCUMENT } from "../documents/kinds.js";
 import { ownName } from "../fleet/names.js";
+import { MESSAGE } from "../messages/kinds.js";
+import { TASK } from "../tasks/kinds.js";
 
 type Parts = LagParts & Uses<"hostName" | "records" | "replication">;
 
@@ -48,17 +50,23 @@ export async function upgradesForPurge(
   const { parts } = call;
   const isUnread = isInUnreadFrame(call, workspace, new Set(ids));
   const hasDocument = ids.some((id) => parts.records.find(workspace, id, DOCUMENT));
-  if (!isUnread && !hasDocument) return { mustUpgrade: [] };
+  const hasMail = ids.some(
+    (id) => parts.records.find(workspace, id, TASK) ?? parts.records.find(workspace, id, MESSAGE),
+  );
+  if (!isUnread && !hasDocument && !hasMail) return { mustUpgrade: [] };
 
   const isTooOld = (software: Software | undefined): boolean =>
-    !software || (isUnread && !isNewer(software)) || (hasDocument && lackedBy(software).includes("proposal-purge"));
+    !software ||
+    (isUnread && !isNewer(software)) ||
+    (hasDocument && lackedBy(software).includes("proposal-purge")) ||
+    (hasMail && lackedBy(software).includes("tasks"));
   const { known, silent } = call.caller.local ? neighboursIn(parts, workspace) : await holdersOf(parts, workspace);
   const roster = parts.membership.roster();
   const others = [...known].filter(([, { software }]) => isTooOld(software)).map(([node]) => roster.nameOf(node));
   const mustUpgrade = [...(isUnread ? [ownName(parts, roster)] : []), ...others.sort()];
   if (mustUpgrade.length === 0) return { mustUpgrade };
 
-  const kept = isUnread ? "text in frames that they cannot read" : "a proposal that was made offline";
+  const kept = isUnread || hasMail ? "text in frames that they cannot read" : "a proposal that was made offline";
   const unasked = silent.map(({ fingerprint, address }) => (fingerprint ? roster.nameOf(fingerprint) : address));
   const notice =
     `The purge is complete only once fleetmem is upgraded on ${mustUpgrade.join(", ")}: until then they may keep ${kept}.` +

@@ -74,7 +74,7 @@ async function writeApart(connection: Connection, args: Arguments): Promise<Outp
 
 export const writeBack: Tool = {
   name: "write_back",
-  description: "Finish a task: replace documents, record decisions and remember results in one write, all or nothing.",
+  description: "Replace documents, record decisions and remember results in one write, all or nothing.",
   effect: "changes",
   operations: ["writeBack"],
   fields: () => ({

@@ -3,6 +3,8 @@ import { FleetmemError, messageOf } from "../../errors.js";
 import { DECISION_LOG_PATH, decisionLog } from "../../features/decisions/decision-log.js";
 import type { Decision } from "../../features/decisions/decisions.js";
 import { foldPath } from "../../features/documents/path.js";
+import type { TaskReport } from "../../features/tasks/report.js";
+import { TASK_LIST_PATH, taskListPage } from "../../features/tasks/task-list.js";
 import { sha256Hex } from "../../log/bytes.js";
 import { MirrorFolder } from "./mirror-folder.js";
 
@@ -19,6 +21,7 @@ export interface MirroredState {
   documents: readonly { path: string; text: string }[];
   /** Newest first. */
   decisions: readonly Decision[];
+  tasks?: readonly TaskReport[];
 }
 
 export interface MirrorReport {
@@ -46,12 +49,16 @@ function readManifest(folder: MirrorFolder, dir: string, workspace: string): Map
   );
 }
 
-/** A document at the log's own path, such as a log that was kept by hand, stands above the generated one. */
-function filesOf({ documents, decisions }: MirroredState): Map<string, string> {
+/** A document at a generated file's path, such as a log that was kept by hand, stands above what is generated. */
+function filesOf({ documents, decisions, tasks = [] }: MirroredState): Map<string, string> {
   const files = new Map(documents.map(({ path, text }) => [path, text]));
-  const own = files.get(DECISION_LOG_PATH);
-  if (decisions.length === 0 && own !== undefined) return files;
-  return files.set(DECISION_LOG_PATH, `${own ? `${own.trimEnd()}\n\n` : ""}${decisionLog(decisions)}`);
+  const add = (path: string, page: string): void => {
+    const own = files.get(path);
+    files.set(path, `${own ? `${own.trimEnd()}\n\n` : ""}${page}`);
+  };
+  if (decisions.length > 0 || !files.has(DECISION_LOG_PATH)) add(DECISION_LOG_PATH, decisionLog(decisions));
+  if (tasks.length > 0) add(TASK_LIST_PATH, taskListPage(tasks));
+  return files;
 }
 
 function update(folder: MirrorFolder, files: Map<string, string>, hashes: Map<string, string>): MirrorReport {
@@ -101,7 +108,7 @@ function update(folder: MirrorFolder, files: Map<string, string>, hashes: Map<st
   return report;
 }
 
-/** Makes `dir` hold the documents and the decision log as read-only files. It never overwrites what a person wrote. */
+/** Makes `dir` hold the documents, the decision log and the task list as read-only files. It never overwrites what a person wrote. */
 export function mirrorState(dir: string, state: MirroredState): MirrorReport {
   try {
     const folder = new MirrorFolder(dir);

@@ -1,9 +1,11 @@
 import * as z from "zod";
 import type { Infer } from "../../call/shapes.js";
 import { sessionSchema } from "../../features/episodes/sessions.js";
+import { messageSchema } from "../../features/messages/inbox.js";
 import { tokensOf } from "../../features/recall/budget.js";
+import { taskSchema } from "../../features/tasks/report.js";
 import { LIMITS } from "../../limits.js";
-import { creditOf, linesOf, memoryLine } from "./item-lines.js";
+import { creditOf, linesOf, memoryLine, messageLine, taskLine } from "./item-lines.js";
 import { type Findings, HEADINGS, incompleteness, LINE_OF, type Wording } from "./report.js";
 
 /** What a brief adds to the preflight. */
@@ -31,6 +33,9 @@ export function briefShape() {
     /** From the personal workspace. */
     personal: items,
     sessions: z.array(sessionSchema()),
+    /** Those that the agent holds or that are for it, and its unread messages that are no open loop. */
+    tasks: z.array(taskSchema().extend({ isHeldHere: z.boolean() })),
+    messages: z.array(messageSchema()),
     /** How many of each the workspace has that the brief leaves out. */
     omitted: z.object({
       documents: z.number(),
@@ -39,6 +44,8 @@ export function briefShape() {
       memories: z.number(),
       personal: z.number(),
       sessions: z.number(),
+      tasks: z.number(),
+      messages: z.number(),
     }),
     /** What the reader must know first: the age of a stale copy, or why state is withheld. */
     caveats: z.array(z.string()),
@@ -65,6 +72,16 @@ const RECALL = { text: "fleetmem recall QUERY", tool: "recall" };
 /** In the order in which they are shown. */
 const SECTIONS: { [Name in List]: Section<Name> } = {
   openLoops: { heading: HEADINGS.openLoops, render: LINE_OF.openLoops, rest: { noun: "open loops", ...PREFLIGHT } },
+  tasks: {
+    heading: "Your Tasks",
+    render: (task) => taskLine(task, task.isHeldHere ? task.holder?.session : undefined),
+    rest: { noun: "unfinished tasks", text: "fleetmem task list", tool: "task" },
+  },
+  messages: {
+    heading: "Unread Messages",
+    render: messageLine,
+    rest: { noun: "messages", text: "fleetmem inbox", tool: "message" },
+  },
   markers: { heading: HEADINGS.markers, render: LINE_OF.markers, rest: { noun: "markers", ...PREFLIGHT } },
   sessions: {
     heading: "Where the Last Sessions Stopped",
@@ -96,6 +113,8 @@ const LISTS = Object.keys(SECTIONS) as List[];
 /** Most important first: a list, and the stretch of its items. */
 const IMPORTANCE: readonly [list: List, from: number, to?: number][] = [
   ["openLoops", 0, LIMITS.preflightShown],
+  ["tasks", 0, LIMITS.preflightShown],
+  ["messages", 0, LIMITS.preflightShown],
   ["markers", 0, LIMITS.preflightShown],
   ["sessions", 0, 1],
   ["pinned", 0],

@@ -32,8 +32,18 @@ function withoutNode(name: string, input: Record<string, unknown>, error: unknow
   if (name === "preflight") return findings;
   const brief: Brief = {
     ...findings,
-    ...{ documents: [], decisions: [], pinned: [], memories: [], personal: [], sessions: [], caveats: [] },
-    omitted: { documents: 0, decisions: 0, pinned: 0, memories: 0, personal: 0, sessions: 0 },
+    ...{
+      documents: [],
+      decisions: [],
+      pinned: [],
+      memories: [],
+      personal: [],
+      sessions: [],
+      tasks: [],
+      messages: [],
+      caveats: [],
+    },
+    omitted: { documents: 0, decisions: 0, pinned: 0, memories: 0, personal: 0, sessions: 0, tasks: 0, messages: 0 },
     budget: Number(input.budget) || LIMITS.briefTokens,
   };
   const freshness = { lastSyncAt: null, stalenessSec: null, pending: 0, needsReseed: false, unread: 0 };

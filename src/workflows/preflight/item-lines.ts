@@ -1,3 +1,6 @@
+import type { MessageReport } from "../../features/messages/inbox.js";
+import type { TaskReport } from "../../features/tasks/report.js";
+
 /** A record as a model is shown it, in the brief or beside a prompt. */
 export interface ShownItem {
   id: string;
@@ -28,4 +31,26 @@ export const creditOf = ({ agent, at, changedAt = at }: ShownItem): string => `$
 export function memoryLine(item: ShownItem): string {
   const outdated = item.newer ? `, may be outdated by ${item.newer.slice(0, 8)}` : "";
   return `- ${plainLine(item.name)} (${creditOf(item)}, id ${item.id.slice(0, 8)}${outdated}): ${linesOf(item.text).join("\n  > ")}`;
+}
+
+/** The most of a message's text, or a task's title, that a line holds. */
+const MAIL_CHARS = 400;
+
+const clipped = (text: string): string =>
+  linesOf(text.length > MAIL_CHARS ? `${text.slice(0, MAIL_CHARS).toWellFormed()}… (cut short)` : text).join("\n  > ");
+
+export function messageLine({ id, from, at, needsReply, text }: MessageReport): string {
+  const marks = [at.slice(0, 10), `id ${id.slice(0, 8)}`, ...(needsReply ? ["needs your reply"] : [])];
+  return `- Message from ${plainLine(from)} (${marks.join(", ")}): ${clipped(text)}`;
+}
+
+/** One of the reader's own tasks. Two windows of one agent are two holders, so it says whose it is. */
+export function taskLine({ id, title, holder, ready, blocked }: TaskReport, session: string | undefined): string {
+  const held = holder?.session === session ? "you hold it" : "another of your sessions has claimed it";
+  const standing = holder
+    ? held
+    : ready
+      ? "for you, ready to claim"
+      : `for you, ${blocked ? "never ready" : "waits for others"}`;
+  return `- Task (id ${id.slice(0, 8)}, ${standing}): ${clipped(title)}`;
 }

@@ -3,7 +3,9 @@ import { addresseeOf, openProposals } from "../../features/documents/proposals.j
 import { conflictedDocuments } from "../../features/documents/queries.js";
 import { resolverOf } from "../../features/documents/refusals.js";
 import { MEMORY } from "../../features/memory/kinds.js";
+import { messagesFor } from "../../features/messages/inbox.js";
 import { governanceOf, settingsOf } from "../../features/workspaces/governance.js";
+import { LIMITS } from "../../limits.js";
 import { ACTION } from "../../log/header.js";
 import { type Agent, shortId } from "../../names.js";
 import type { RecordState } from "../../records/model.js";
@@ -69,11 +71,21 @@ function memoryConflicts(reader: WorkspaceRecords, log: number, agent: Agent): O
   });
 }
 
-/** The conflicts and proposals that wait for this agent. No diff is computed. */
+function owedReplies(reader: WorkspaceRecords, agent: Agent, nowMs: number): OpenLoop[] {
+  const { messages } = messagesFor(reader, { agent, which: "unread", limit: LIMITS.listResults, nowMs });
+  return messages.flatMap(({ id, needsReply, version, text }): OpenLoop[] => {
+    const summary = `${version.agent} waits for your reply (${shortId(id)}): ${excerpt(text)}`;
+    const next = `fleetmem send TEXT --reply-to ${shortId(id)}`;
+    const nextTool = `call message with action send and id ${shortId(id)}, or ack to dismiss it`;
+    return needsReply ? [{ kind: "reply", ref: id, summary, next, nextTool }] : [];
+  });
+}
+
+/** The replies, conflicts and proposals that wait for this agent. No diff is computed. */
 export function recordLoops(reader: WorkspaceRecords, agent: Agent, nowMs: number): OpenLoop[] {
   const log = reader.records.logOf(reader.workspace) ?? 0;
-  const proposals = proposalsTo(reader, agent);
-  if (reader.records.tally(log, nowMs).conflicts === 0) return proposals;
+  const asked = [...owedReplies(reader, agent, nowMs), ...proposalsTo(reader, agent)];
+  if (reader.records.tally(log, nowMs).conflicts === 0) return asked;
   const ofState = [...documentConflicts(reader, agent), ...settingsConflicts(reader, agent)];
-  return [...ofState, ...proposals, ...memoryConflicts(reader, log, agent)];
+  return [...ofState, ...asked, ...memoryConflicts(reader, log, agent)];
 }

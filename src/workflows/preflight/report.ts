@@ -6,8 +6,8 @@ import { plainLine } from "./item-lines.js";
 
 export function findingsShape() {
   const openLoop = z.object({
-    kind: z.enum(["obligation", "conflict", "proposal"]),
-    /** The id of an obligation, a proposal or a memory, a document's path, or the workspace for its settings. */
+    kind: z.enum(["obligation", "conflict", "proposal", "reply"]),
+    /** The id of an obligation, a proposal, a message or a memory, a document's path, or the workspace for its settings. */
     ref: z.string(),
     summary: z.string(),
     /** The command that shows or closes it, and the same for a model that only has MCP tools. */

@@ -1,11 +1,11 @@
 import type { Uses } from "../../call/parts.js";
 import { FleetmemError, invariant } from "../../errors.js";
-import { PROPOSAL } from "../../features/documents/kinds.js";
 import { MEMORY } from "../../features/memory/kinds.js";
 import type { ListQuery } from "../../features/memory/list.js";
 import { settingsOf } from "../../features/workspaces/governance.js";
 import { LIMITS } from "../../limits.js";
 import { type Condition, conditionOf } from "../../records/filters.js";
+import { kindNamed } from "../../records/kinds.js";
 import type { WorkspaceRecords } from "../../records/workspace-records.js";
 import type { Store } from "../../store/store.js";
 import { exportedRecord } from "./exported-record.js";
@@ -20,13 +20,13 @@ export interface ExportPage {
 type ExportParts = Uses<"frames" | "membership" | "records" | "store">;
 
 /** In the order that an import needs: a proposal after its document. */
-const PHASES = ["document", "decision", "proposal", "memory"] as const;
+const PHASES = ["document", "decision", "proposal", "memory", "task", "message"] as const;
 
 /** A place in the order, not a row, so a page follows on even if the row before it was forgotten. */
 type Place = [phase: number, session: string, born: number, id: string];
 
 function decodePlace(cursor: string): Place {
-  const match = /^([0-3])\n(.*)\n(\d+)\n([0-9a-f]{32})$/s.exec(Buffer.from(cursor, "base64url").toString());
+  const match = /^([0-5])\n(.*)\n(\d+)\n([0-9a-f]{32})$/s.exec(Buffer.from(cursor, "base64url").toString());
   if (match) return [Number(match[1]), String(match[2]), Number(match[3]), String(match[4])];
   const hint = "Pass the `next` of the last page as `after`.";
   throw new FleetmemError("invalid_input", "That is not a cursor from an earlier page of an export.", hint);
@@ -68,11 +68,11 @@ export function exportPage(parts: ExportParts, query: ListQuery, nowMs: number):
   let last: string | undefined;
   let bytes = 0;
   for (const [phase, kind] of PHASES.entries()) {
-    if (phase < start[0] || (kind === "proposal" ? !isWhole : (filters.kind ?? kind) !== kind)) continue;
-    const condition =
-      kind === "proposal"
-        ? { sql: `r.log = ? AND r.live = 1 AND r.kind = ${PROPOSAL} AND r.kind <> ${MEMORY}`, values: [log] }
-        : conditionOf(log, { ...filters, kind }, nowMs);
+    const isUnlisted = kind === "proposal" || kind === "message";
+    if (phase < start[0] || (isUnlisted ? !isWhole : (filters.kind ?? kind) !== kind)) continue;
+    const condition = isUnlisted
+      ? { sql: `r.log = ? AND r.live = 1 AND r.kind = ${kindNamed(kind)} AND r.kind <> ${MEMORY}`, values: [log] }
+      : conditionOf(log, { ...filters, kind }, nowMs);
     for (const row of rowsAfter(store, condition, phase === start[0] ? start : [phase, "", -1, ""], limit + 2)) {
       if (last !== undefined && (page.length >= limit || bytes > LIMITS.importBatchBytes)) {
         return { records: page, next: Buffer.from(last).toString("base64url") };

@@ -78,7 +78,7 @@ async function exportToFolder(pages: Pages, folder: string): Promise<void> {
     let count = 0;
     for await (const records of pages) {
       for (const record of records) {
-        const title = slug(record.path ?? record.decision ?? record.subject ?? record.workspace);
+        const title = slug(record.path ?? record.decision ?? record.title ?? record.subject ?? record.workspace);
         const name = `${String(++count).padStart(8, "0")}-${slug(record.kind)}-${title}.md`;
         await writeFile(join(folder, name), markdownPage(record), { flag: "wx" });
       }

@@ -1,6 +1,6 @@
 import { ACTION } from "../../log/header.js";
 import type { RecordState, Version } from "../../records/model.js";
-import { listingOf } from "../../records/record.js";
+import { listingOf, mainVersionOf } from "../../records/record.js";
 import type { WorkspaceRecords } from "../../records/workspace-records.js";
 import type { Fields } from "./formats/entry.js";
 import { PORTABLE_KINDS, type PortableKind } from "./portable-kinds.js";
@@ -12,9 +12,9 @@ function rivalFields(kind: PortableKind, { action, content, owner, agent, sessio
 
 /** What reads show of a live record, and the other heads of its conflict. Its history stays behind. */
 export function exportedRecord(reader: WorkspaceRecords, record: RecordState): Fields | undefined {
-  const { id, agent, session, workspace, shown } = record;
+  const { id, agent, session, workspace } = record;
   const kind = PORTABLE_KINDS.find(({ number }) => number === record.kind);
-  const main = shown ?? record.appends.find((append) => append.content);
+  const main = mainVersionOf(record);
   if (!kind || !main?.content || !listingOf(record)) return undefined;
   const updatedBy = kind.isEditable ? (record.appends.at(-1) ?? main).agent : agent;
   const rivals = kind.isEditable ? record.conflicts.flatMap((version) => rivalFields(kind, version)) : [];

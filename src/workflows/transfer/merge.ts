@@ -10,6 +10,7 @@ import { documentId } from "../../features/documents/document.js";
 import { DOCUMENT } from "../../features/documents/kinds.js";
 import type { MemoryRecord } from "../../features/memory/memory.js";
 import { putMemory } from "../../features/memory/remember.js";
+import { isClosed, stepsOf, TASK } from "../../features/tasks/kinds.js";
 import { SETTINGS } from "../../features/workspaces/kinds.js";
 import { LIMITS } from "../../limits.js";
 import type { Draft } from "../../log/compose.js";
@@ -17,7 +18,7 @@ import { ACTION } from "../../log/header.js";
 import { derivedRecordId } from "../../log/ids.js";
 import { type Author, type RecordId, shortId, type Workspace, workspaceName } from "../../names.js";
 import type { RecordState } from "../../records/model.js";
-import { listingOf } from "../../records/record.js";
+import { isRecordOf, listingOf } from "../../records/record.js";
 import { recordsIn } from "../../records/workspace-records.js";
 import { writeInSlices } from "../../store/pace.js";
 import { shellWord } from "../../text.js";
@@ -86,6 +87,7 @@ class Merge {
       const batch = store.read(() =>
         refs.slice(start, start + LIMITS.importBatchRecords).flatMap((ref) => {
           const record = records.load(ref);
+          if (record && this.isHeld(record)) return [];
           const exported = record && exportedRecord(recordsIn(this.call.parts, this.from), record);
           return exported ? { record, fields: this.moved(record, exported) } : [];
         }),
@@ -148,8 +150,16 @@ class Merge {
     if (!this.isDry && rows.length > 0) await writeInSlices(parts, step);
   }
 
+  /** A claim cannot move with its task, which would then have two holders. */
+  private isHeld(record: RecordState): boolean {
+    const isHeld = isRecordOf(record, TASK) && !isClosed(record) && stepsOf(record).claim !== undefined;
+    if (isHeld) this.left.push({ name: shortId(record.id), reason: "It is claimed. Merge again once it has ended." });
+    return isHeld;
+  }
+
   private moved({ kind }: RecordState, exported: Fields): Fields {
-    const { id, replaces, supersedes } = exported as { id?: RecordId; replaces?: RecordId[]; supersedes?: RecordId[] };
+    const { id, replyTo } = exported as Record<string, RecordId | undefined>;
+    const { replaces, supersedes, after } = exported as Record<string, RecordId[] | undefined>;
     // An id is kept, unless an earlier merge the other way has used it up there.
     const idIn = (old: RecordId): RecordId => {
       const there = this.call.parts.records.find(this.into, old, kind);
@@ -163,6 +173,8 @@ class Merge {
       ...(id && { id: idIn(id) }),
       ...(replaces && { replaces: replaces.map(idIn) }),
       ...(supersedes && { supersedes: supersedes.map(idIn) }),
+      ...(after && { after: after.map(idIn) }),
+      ...(replyTo && { replyTo: idIn(replyTo) }),
     };
   }
 

@@ -6,8 +6,12 @@ import { planCreation, type TakenPaths } from "../../features/documents/edits.js
 import { DOCUMENT, documentText, documentVersion, PROPOSAL } from "../../features/documents/kinds.js";
 import { isStale } from "../../features/documents/proposals.js";
 import { MEMORY, replacedIds } from "../../features/memory/kinds.js";
+import { MESSAGE, messageOf } from "../../features/messages/kinds.js";
+import { refuseCircle } from "../../features/tasks/dependencies.js";
+import { isClosed, stepsOf, TASK } from "../../features/tasks/kinds.js";
 import { governanceOf } from "../../features/workspaces/governance.js";
 import { SETTINGS } from "../../features/workspaces/kinds.js";
+import type { RecordId } from "../../names.js";
 import type { Content, RecordKind, RecordState, Version } from "../../records/model.js";
 import type { Writing } from "../../records/step.js";
 import type { WorkspaceRecords } from "../../records/workspace-records.js";
@@ -20,6 +24,7 @@ import {
   parseSettings,
   type Recreation,
 } from "./incoming-state.js";
+import { messageFieldsOf, parseMessage, parseTask, taskFieldsOf } from "./portable-mail.js";
 
 // The kinds that an export holds and an import takes back. A kind that is not here stays out of both.
 // Permanent: docs/import.md describes these fields, and every later release imports them.
@@ -48,7 +53,7 @@ export interface PortableKind<K extends RecordKind = RecordKind> {
   /** Whether the record has ever said this, where comparing each version's content would not tell. */
   hasSaid?(record: RecordState<K>, history: Version<K>[], content: Content<K>): boolean;
   /** Throws if the record may not be made here. */
-  check?(importing: Importing, content: Content<K>): void;
+  check?(importing: Importing, content: Content<K>, id: RecordId): void;
   /** The content to write, where it differs from what was exported. */
   rebase?(importing: Importing, content: Content<K>, record: Recreation): Content<K>;
 }
@@ -127,4 +132,21 @@ const settings: PortableKind<typeof SETTINGS> = {
   parse: parseSettings,
 };
 
-export const PORTABLE_KINDS: readonly PortableKind[] = [memory, document, decision, proposal, settings];
+const task: PortableKind<typeof TASK> = {
+  number: TASK,
+  name: "task",
+  derivedFields: (_, record) => taskFieldsOf(record),
+  parse: parseTask,
+  hasSaid: (record, _, { task, close }) => stepsOf(record).task?.title === task?.title && (!close || isClosed(record)),
+  check: (importing, { task }, id) => refuseCircle(importing, id, task?.after ?? []),
+};
+
+const message: PortableKind<typeof MESSAGE> = {
+  number: MESSAGE,
+  name: "message",
+  derivedFields: (_, record) => messageFieldsOf(record),
+  parse: parseMessage,
+  hasSaid: (record, _, { message }) => messageOf(record)?.text === message?.text,
+};
+
+export const PORTABLE_KINDS: readonly PortableKind[] = [memory, document, decision, proposal, settings, task, message];

@@ -62,7 +62,7 @@ export class Recreator {
     this.paths.set(workspace, taken);
     const importing = { store, records, random, workspace, author, nowMs, key: undefined, ownsHome, taken };
     try {
-      kind.check?.(importing, content);
+      kind.check?.(importing, content, id);
     } catch (error) {
       if (error instanceof FleetmemError) return error;
       throw error;

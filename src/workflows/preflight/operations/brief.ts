@@ -13,6 +13,7 @@ import type { Rechecks } from "../../../features/guard/rechecks.js";
 import { type GuardReport, type ReadReport, readShape } from "../../../features/guard/shapes.js";
 import { countListed } from "../../../features/memory/list.js";
 import type { RecallParts } from "../../../features/recall/parts.js";
+import type { ReportParts } from "../../../features/tasks/report.js";
 import { LIMITS } from "../../../limits.js";
 import type { Workspace } from "../../../names.js";
 import type { Filters } from "../../../records/filters.js";
@@ -23,10 +24,11 @@ import { type Memory, memoryOf } from "../../../records/report.js";
 import { recordsIn } from "../../../records/workspace-records.js";
 import { freshnessOf } from "../../../sync/peers/freshness.js";
 import { type Brief, type BriefItem, briefShape, fitBrief } from "../brief.js";
+import { readMail } from "../brief-mail.js";
 import { chooseMemories } from "../brief-memories.js";
 import { findOnNode, preflightShape, refuseRepository, repositoryFields } from "./preflight.js";
 
-type Parts = ReadParts & RecallParts & { rechecks: Rechecks };
+type Parts = ReadParts & RecallParts & ReportParts & { rechecks: Rechecks };
 
 /** How many of each a brief considers, before its budget. */
 const MOST = { documents: 50, decisions: 10, pinned: 100, memories: 20, sessions: 3 };
@@ -153,7 +155,9 @@ export const brief = operation({
       const log = parts.records.logOf(workspace) ?? 0;
       const sessions = latestSessions(parts, workspaces, MOST.sessions, nowMs);
       const { omitted: counts, ...memories } = readMemories(parts, workspaces, sessions[0]?.summary ?? "", nowMs);
+      const { omitted: unshown, ...mail } = readMail(call, workspace, nowMs);
       const omitted = {
+        ...unshown,
         documents: countListed(parts, log, { kind: "document" }, nowMs) - state.documents.length,
         decisions: countListed(parts, log, { kind: "decision" }, nowMs) - state.decisions.length,
         sessions: 0,
@@ -164,6 +168,7 @@ export const brief = operation({
         ...found,
         ...state,
         ...memories,
+        ...mail,
         sessions,
         omitted,
         caveats: caveatsOf(state),

@@ -43,7 +43,13 @@ export function isExported(record: Fields): boolean {
   if (kind === "document") return typeof record.path === "string";
   if (kind === "decision") return typeof record.decision === "string";
   if (kind === "workspace") return record.text === undefined && typeof record.workspace === "string";
-  return (kind === "memory" || kind === "proposal") && typeof id === "string" && /^[0-9a-f]{32}$/.test(id);
+  if (kind === "task" && typeof record.title !== "string") return false;
+  if ((kind === "task" || kind === "message") && typeof record.at !== "string") return false;
+  return (
+    ["memory", "proposal", "task", "message"].includes(String(kind)) &&
+    typeof id === "string" &&
+    /^[0-9a-f]{32}$/.test(id)
+  );
 }
 
 /** Reads a record with our field names, from JSON or from a row. Whatever has no field of ours goes in `meta`. */

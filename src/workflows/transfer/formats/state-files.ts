@@ -1,6 +1,7 @@
 import { FleetmemError, messageOf } from "../../../errors.js";
 import { DECISION_LOG_MARK } from "../../../features/decisions/decision-log.js";
 import { documentPath, foldPath } from "../../../features/documents/path.js";
+import { TASK_LIST_MARK } from "../../../features/tasks/task-list.js";
 import { isJsonObject } from "../../../json.js";
 import { LIMITS } from "../../../limits.js";
 import { agentName } from "../../../names.js";
@@ -67,7 +68,7 @@ export async function readStateFolder(dir: string, allowSecret: boolean): Promis
       const twin = taken.get(foldPath(path));
       if (twin) throw new FleetmemError("invalid_input", `It differs from ${twin} only in letter case.`, "Rename it.");
       const whole = await wholeText(file, LIMITS.documentTextBytes);
-      const [text = ""] = whole.split(DECISION_LOG_MARK);
+      const [text = ""] = (whole.split(DECISION_LOG_MARK)[0] ?? "").split(TASK_LIST_MARK);
       if (text === "" && whole !== "") {
         throw new FleetmemError(
           "invalid_input",
