@@ -20,6 +20,7 @@ import { mcp } from "./rows/mcp.js";
 import { preflight } from "./rows/preflight.js";
 import { recall } from "./rows/recall.js";
 import { start } from "./rows/start.js";
+import { tasks } from "./rows/tasks.js";
 import { vectors } from "./rows/vectors.js";
 import { waits } from "./rows/waits.js";
 import { write } from "./rows/write.js";
@@ -38,6 +39,7 @@ const GROUPS: Record<string, Group> = {
   "fleet-recall": fleetRecall,
   writers,
   quorum,
+  tasks,
   waits,
   memory,
   idle,

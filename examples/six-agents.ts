@@ -1,4 +1,4 @@
-// Six scripted agents on three nodes take one task from the inbox to a write-back, through a hub outage.
+// Six scripted agents on three nodes take one task from a request to its result, through a hub outage.
 // Each agent is a real MCP client on a `fleetmem mcp` process of its own. docs/state.md outlines the story.
 import assert from "node:assert/strict";
 import type { CliHome } from "../scripts/fleet/home.js";
@@ -6,7 +6,6 @@ import type { Json } from "../scripts/fleet/processes.js";
 import { type NewHome, onStage, waitFor } from "../scripts/fleet/stage.js";
 import { Agent, shell, step } from "./narration.js";
 
-const INBOX = "active/inbox.md";
 const NOW = "active/now.md";
 const PLAN = "tasks/118/plan.md";
 const LIMITS = "research/gateway-limits.md";
@@ -18,7 +17,6 @@ const seconds = (text: string): number => Number(/(\d+) s\b/.exec(text)?.[1]);
 async function setUp(hub: CliHome): Promise<void> {
   const as = ["--agent", "dispatcher", "--workspace", "ops", "--session", "setup"];
   await shell("hub", hub, ["state", "init", "--governor", "dispatcher", "--decider", "archivist", ...as]);
-  await shell("hub", hub, ["state", "write", INBOX, "# Inbox", "--open", ...as]);
   await shell("hub", hub, ["state", "write", NOW, "Nothing is in progress.", ...as]);
 }
 
@@ -45,18 +43,24 @@ async function play(newHome: NewHome): Promise<void> {
   ]);
   await inStep();
 
-  step("A request arrives in the inbox, and the dispatcher hands it out.");
-  await verifier.write("append", INBOX, "- Checkout calls to the payment gateway time out.");
-  await inStep();
-  const [inbox, now] = await dispatcher.read([INBOX, NOW]);
-  const task = `Task 118, for builder: ${inbox.text.split("\n- ")[1]}`;
+  step("The verifier asks for help. The dispatcher adds a task, and one that waits for it.");
+  const request = "Checkout calls to the payment gateway time out.";
+  await verifier.call("message", { action: "send", to: ["dispatcher"], text: request, needsReply: true });
+  const [asked] = (await dispatcher.call("message", { action: "wait" })).events;
+  const fix = await dispatcher.call("task", { action: "add", title: "Fix the checkout timeouts", detail: asked.text });
+  await dispatcher.call("task", { action: "add", title: "Verify the fix", after: [fix.id], for: "verifier" });
   await dispatcher.call("write_back", {
     documents: [
-      { path: INBOX, text: "# Inbox", base: inbox.version },
-      { path: NOW, text: task, base: now.version },
+      { path: NOW, text: `Task 118: ${asked.text}`, base: (await dispatcher.read([NOW]))[0].version },
       { path: LOG, text: "# Task 118", owner: "archivist", open: true },
     ],
   });
+  await dispatcher.call("message", { action: "send", id: asked.id, text: "That is task 118 now." });
+  await inStep();
+
+  step("The builder claims the task, so nobody else can.");
+  await builder.call("task", { action: "claim" });
+  await researcher.refused("task", { action: "claim", id: fix.id });
 
   step("The researcher and the builder each write a document of their own.");
   const finding = await researcher.write("write", LIMITS, "The gateway drops a call after 30 s.");
@@ -95,12 +99,15 @@ async function play(newHome: NewHome): Promise<void> {
   await runtime.write("append", LOG, `- Deployed with a timeout of ${seconds(newPlan)} s.`);
   await runtime.call("reconcile", { id: obligation.id, note: "Deployed again within the corrected limit." });
   assert.equal((await staleRead()).state, "closed");
+  await builder.call("task", { action: "done", id: fix.id, result: newPlan });
   await inStep();
 
-  step("The verifier checks the work, and the archivist closes the task in one atomic write.");
+  step("The second task is now ready. The verifier checks the work, and the archivist records it in one write.");
+  const { task: check } = await verifier.call("task", { action: "claim" });
   const [plan, limit] = await verifier.read([PLAN, LIMITS]);
   assert(seconds(plan.text) < seconds(limit.text));
   await verifier.write("append", LOG, "- Verified: the timeout is within the gateway's limit.");
+  await verifier.call("task", { action: "done", id: check.id, result: "Verified." });
   await inStep();
   const [log] = await archivist.read([LOG]);
   await archivist.call("write_back", {

@@ -30,6 +30,16 @@ async function resolved({ call, focus }: World): Promise<string> {
 
 const propose = ({ call, focus }: World) => call.statePropose({ path, text: `Proposed\n${focus.page}` });
 
+const added = ({ call }: World) => call.taskAdd({ title: "Rotate the keys" });
+
+async function claimed(world: World): Promise<{ id: string }> {
+  const { id } = await added(world);
+  await world.call.taskClaim({ id });
+  return { id };
+}
+
+const sent = (world: World) => world.as({ agent: "lead" }).send({ text: "Please review", to: [AUTHOR.agent] });
+
 async function joined(world: World) {
   const { edge, token, url } = await world.invited();
   return { edge, url, ...(await edge.join({ token, name: "edge" })) };
@@ -139,6 +149,66 @@ const OTHERS: Record<Exclude<OperationName, keyof typeof WITH_TEXT>, Probe> = {
     const documents = [{ path: "notes/new.md", text }];
     const decisions = [{ decision: "Stop here", rationale: "It is late" }];
     return (await timed(() => call.writeBack({ documents, decisions, memories: [{ text: "Stopped" }] }))).created;
+  },
+
+  taskAdd: async (world, timed) => (await timed(() => added(world))).created,
+  async taskList(world, timed) {
+    const { id } = await added(world);
+    return (await timed(() => world.call.taskList({ ready: true }))).results[0]?.id === id;
+  },
+  async taskGet(world, timed) {
+    const held = await claimed(world);
+    return (await timed(() => world.call.taskGet(held))).state === "claimed";
+  },
+  async taskClaim(world, timed) {
+    const { id } = await added(world);
+    return (await timed(() => world.call.taskClaim())).task?.id === id;
+  },
+  async taskRenew(world, timed) {
+    const held = await claimed(world);
+    return (await timed(() => world.call.taskRenew(held))).fence > 0;
+  },
+  async taskRelease(world, timed) {
+    const held = await claimed(world);
+    await timed(() => world.call.taskRelease(held));
+    return (await world.call.taskGet(held)).ready;
+  },
+  async taskDone(world, timed) {
+    const held = await claimed(world);
+    return (await timed(() => world.call.taskDone({ ...held, result: "Rotated" }))).created;
+  },
+  async taskFail(world, timed) {
+    const held = await claimed(world);
+    return (await timed(() => world.call.taskFail({ ...held, reason: "No access" }))).created;
+  },
+  async taskCancel(world, timed) {
+    const { id } = await added(world);
+    return (await timed(() => world.call.taskCancel({ id }))).created;
+  },
+  send: async (world, timed) => (await timed(() => sent(world))).created,
+  async inbox(world, timed) {
+    const { id } = await sent(world);
+    return (await timed(() => world.call.inbox())).results[0]?.id === id;
+  },
+  async inboxAck(world, timed) {
+    const { id } = await sent(world);
+    await timed(() => world.call.inboxAck({ ids: [id] }));
+    return (await world.call.inbox()).total === 0;
+  },
+  async wait(world, timed) {
+    const { id } = await sent(world);
+    return (await timed(() => world.call.wait())).events[0]?.id === id;
+  },
+  async who(world, timed) {
+    const { id } = await claimed(world);
+    return (await timed(() => world.call.who())).results.some(({ tasks }) => tasks[0]?.id === id);
+  },
+  voters: async ({ call }, timed) => (await timed(() => call.voters())).voters[0]?.counts,
+  async votersSet(world, timed) {
+    await world.invited();
+    await claimed(world);
+    const nodes = [world.node.parts.key.fingerprint];
+    return (await timed(() => world.call.votersSet({ nodes }))).voters[0]?.counts;
   },
 
   workspaceList: async ({ call }, timed) => (await timed(() => call.workspaceList())).results.length > 0,

@@ -15,8 +15,8 @@ export class Api {
     private readonly token: string,
   ) {}
 
-  static async of(home: CliHome, served?: Served): Promise<Api> {
-    const { token } = await home.json("token", "create", "--agent", IDENTITY.agent);
+  static async of(home: CliHome, served?: Served, agent = IDENTITY.agent): Promise<Api> {
+    const { token } = await home.json("token", "create", "--agent", agent);
     return new Api(served ?? (await home.serve()), token);
   }
 

@@ -6,6 +6,8 @@ export type Right = number | boolean;
 
 export interface Contender<Input> {
   run(input: Input): Right | Promise<Right>;
+  /** Runs before each turn and its rest, and is not timed. */
+  before?(): unknown;
   /** Runs after each turn, and is not timed. */
   after?(): unknown;
   /** A slow contender takes part in only one round of this many. */
@@ -50,6 +52,7 @@ export async function race<Name extends string, Input = undefined>(
     const input = next?.() as Input;
     for (const { contender, ms, right } of round % 2 === 0 ? sides : sides.toReversed()) {
       if (round !== -warmUp && round % (contender.every ?? 1) !== 0) continue;
+      await contender.before?.();
       if (restMs) await pause(restMs);
       const start = performance.now();
       const answer = await contender.run(input);

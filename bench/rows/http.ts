@@ -33,19 +33,23 @@ export async function* writers(bench: Bench): AsyncIterable<Row> {
 }
 
 /** From the start of a write on one edge until another edge has announced it and answered a read of it. */
-export async function* relay(bench: Bench): AsyncIterable<Row> {
-  const [hub, first, second] = [bench.emptyHome(), bench.emptyHome(), bench.emptyHome()];
-  await hub.serve();
-  await Promise.all([first.join(hub, "first"), second.join(hub, "second")]);
-  const [writer, reader, lone] = await Promise.all([Api.of(first), Api.of(second), Api.of(bench.emptyHome())]);
+export async function delivering(writer: Api, reader: Api): Promise<Contender<Written>> {
   const events = await reader.events();
   const run = async (memory: Written): Promise<boolean> => {
     const id = String(await writer.remember(memory));
     for (let line = await events.next(); !line.done && !line.value.includes(id); ) line = await events.next();
     return (await reader.call(`memories/${id}`)).text === memory.text;
   };
+  return { run };
+}
+
+export async function* relay(bench: Bench): AsyncIterable<Row> {
+  const [hub, first, second] = [bench.emptyHome(), bench.emptyHome(), bench.emptyHome()];
+  await hub.serve();
+  await Promise.all([first.join(hub, "first"), second.join(hub, "second")]);
+  const [writer, reader, lone] = await Promise.all([Api.of(first), Api.of(second), Api.of(bench.emptyHome())]);
   const course = { rounds: bench.rounds(400), restMs: REST_MS, next: newMemory };
-  const timings = await race(course, { ours: { run }, theirs: writing(lone) });
+  const timings = await race(course, { ours: await delivering(writer, reader), theirs: writing(lone) });
   yield cost({ work: "Written on one edge, read on another", size: 0, against, ...timings }, 10);
 }
 

@@ -71,6 +71,18 @@ test("every route succeeds, with the status and the shape that the document give
   await call("changes", { after: "0" });
   await call("guardEvaluate", { peer: "hub", available: false, nowEpoch: 1 });
 
+  const tasks = [];
+  for (const title of ["One", "Two", "Three"]) tasks.push({ id: (await call("taskAdd", { title })).id });
+  await call("taskClaim");
+  for (const name of ["taskRenew", "taskGet", "taskRelease", "taskCancel"]) await call(name, tasks[0]);
+  await call("taskClaim");
+  await call("taskFail", { ...tasks[1], reason: "Locked." });
+  await call("taskClaim");
+  await call("taskDone", { ...tasks[2], writeBack: { memories: [memory] } });
+  const sent = await call("send", { text: "Ready?", to: ["builder"], needsReply: true });
+  for (const name of ["taskList", "inbox", "wait", "who"]) await call(name);
+  await call("inboxAck", { ids: [sent.id] });
+
   await port.stop();
   await as(hub).stateAppend({ path: "now.md", text: "Meanwhile." });
   expect((await call("stateRead")).guard.verdict).toBe("USE_STALE_FALLBACK");

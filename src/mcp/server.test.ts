@@ -32,7 +32,7 @@ const FACT = { text: "Staging deploys need the office VPN.", subject: "staging" 
 test("the tools are few, plain and short, and the instructions name each", async () => {
   const { client } = await connect(testNode(), { also: ["personal"], user: "Dana" });
   const { tools } = await client.listTools();
-  expect(tools.length).toBeLessThanOrEqual(12);
+  expect(tools.length).toBeLessThanOrEqual(14);
   // Tokenizers get more than three characters of such JSON into a token.
   expect(JSON.stringify(tools).length / 3).toBeLessThan(2500);
   const check = ({ type, properties = {}, items, ...rest }) => {

@@ -17,17 +17,19 @@ const EXPECTED = new Set([
   "wait_for_peer",
 ]);
 
+const TASK_REFUSALS = new Set(["already_claimed", "lease_lost", "task_closed"]);
+
 /** On a slow link, one frame with this takes three times as long as an answer is waited for. */
 const LARGE_META = { padding: "x".repeat(60_000) };
 
 type Answer = Record<string, never>;
 
 /** The result, or the details of a write that is saved but unconfirmed, or undefined. */
-export async function ask(world: World, machine: Machine, name: string, input: object, workspace = "ops") {
+export async function ask(world: World, machine: Machine, name: string, input: object, workspace = "ops", caller = {}) {
   // Its agents work in "lab" alone. The commands of its owner name no workspace.
   if (!machine.sees(workspace) && !["sync", "gc"].includes(name)) return undefined;
   try {
-    const result = (await machine.call(name, input, { workspace })) as Answer;
+    const result = (await machine.call(name, input, { workspace, ...caller })) as Answer;
     world.log(`${machine.name} ${name} ${JSON.stringify(input)} -> ${result.version ?? ""} ${result.copies ?? ""}`);
     return result;
   } catch (error) {
@@ -36,6 +38,8 @@ export async function ask(world: World, machine: Machine, name: string, input: o
       world.note("write saved but unconfirmed");
       return { ...error.details, isUnconfirmed: true } as Answer;
     }
+    if (name.startsWith("task") && TASK_REFUSALS.has(error.code)) return void world.note(`${name}: ${error.code}`);
+    if (world.claims) world.log(`  ${error.message}`);
     const isExpected =
       error instanceof Crashed || EXPECTED.has(error.code) || (machine.isRevoked && error.code === "forbidden");
     if (!isExpected) world.violate(`${name} on ${machine.name} failed: ${error.code} ${error.message}`);

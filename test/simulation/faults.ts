@@ -1,6 +1,6 @@
 import Sqlite from "better-sqlite3";
 import { mergeDatabase } from "../../src/features/maintenance/merge.js";
-import { replaceLostDatabase } from "../../src/features/maintenance/profile.js";
+import { markLost, replaceLostDatabase } from "../../src/features/maintenance/profile.js";
 import { markUnsettled } from "../../src/store/settings.js";
 import { ask } from "./agents.js";
 import { Machine } from "./machine.js";
@@ -26,7 +26,7 @@ function partition(world: World, machine: Machine) {
 }
 
 function jumpClock(world: World, machine: Machine) {
-  machine.skewMs = world.chance.pick([0, 30_000, 600_000, 400 * 86_400_000]) * world.chance.pick([1, -1]);
+  world.setSkew(machine, world.chance.pick([0, 30_000, 600_000, 400 * 86_400_000]) * world.chance.pick([1, -1]));
   world.note("clock jumped", `${machine.name} ${machine.skewMs}`);
 }
 
@@ -37,7 +37,7 @@ function passWindow(world: World) {
 }
 
 /** The disk goes back to the last backup: silently, or marked as a restore marks it. */
-function useOldBackup(world: World, machine: Machine) {
+export function useOldBackup(world: World, machine: Machine) {
   const { model } = world;
   if (!machine.backup) return;
   const isAnnounced = world.chance.happens(0.6);
@@ -48,7 +48,9 @@ function useOldBackup(world: World, machine: Machine) {
   model.isFreshnessVoid ||= !isAnnounced || model.losses > 1;
   for (const promised of model.promised) if (!promised.isConfirmed) promised.freshAt = [];
   machine.boot(machine.backup);
-  if (isAnnounced) markUnsettled(machine.node.parts.store, machine.node.parts.clock.now());
+  world.claims?.restored(machine, isAnnounced);
+  const mark = world.claims ? markLost : markUnsettled;
+  if (isAnnounced) mark(machine.node.parts.store, machine.node.parts.clock.now());
 }
 
 /** A node that others dial, outside a quorum, comes back from its exported key with nothing. */
@@ -59,6 +61,7 @@ function loseHub(world: World) {
   world.note("hub lost and recovered", hub.name);
   hub.halt();
   world.model.lose(hub);
+  world.claims?.restored(hub, true);
   hub.backup = undefined;
   hub.boot(":memory:");
   const { parts } = hub.node;
@@ -92,6 +95,7 @@ function clone(world: World, machine: Machine) {
   } else if (!machine.isRevoked && new Set(world.machines.map((other) => other.key)).size === world.machines.length) {
     world.note("clone started", machine.name);
     world.model.isFreshnessVoid = true;
+    world.claims?.excuse("clone", machine);
     const copy = new Machine(
       world,
       `${machine.name}c`,

@@ -29,6 +29,8 @@ const SHAPES: Shape[] = [
   { topology: "mesh", inviters: [0, 0], quorum: { size: 3, writes: 3 } },
   { topology: "mesh", inviters: [0, 0, 0], quorum: { size: 4, writes: 3 } },
 ];
+/** Meshes come twice, since only they have several voters. */
+const TASK_SHAPES = [...SHAPES, ...SHAPES.filter(({ quorum }) => quorum)];
 const SET_UP_MS = 10_000;
 
 function add(world: World, machine: Machine) {
@@ -57,6 +59,13 @@ async function found(world: World, { inviters, quorum, narrow }: Shape) {
   }
   for (const machine of machines) await machine.call("configSet", { key: "retention", value: `${RETENTION_MS}ms` });
   for (const machine of [...machines, ...machines]) await machine.call("sync");
+  if (world.claims) {
+    for (const title of ["one", "two", "three"]) await machines[0].call("taskAdd", { title });
+    // The voters follow the founder's quorum.
+    const { voters } = await machines[0].call("voters");
+    if (voters.length !== (quorum?.size ?? 1)) throw new Error("the voters did not follow the quorum");
+    for (const machine of [...machines, ...machines]) await machine.call("sync");
+  }
   return machines.map((machine) => ({
     name: machine.name,
     key: machine.key,
@@ -68,15 +77,15 @@ async function found(world: World, { inviters, quorum, narrow }: Shape) {
 const SIZE_LIMITS = ["batchBytes", "batchFirstBytes", "batchLeastBytes", "peerProgressBytes"];
 const founded = new Map<Shape, Awaited<ReturnType<typeof found>>>();
 // A simulated home has one process, so there are no commits by others to look for.
-const USUAL_LIMITS = { ...LIMITS, changePollMs: 60_000 };
+const USUAL_LIMITS = { ...LIMITS, changePollMs: 60_000, taskLeaseMostMs: 8000 };
 
-/** Fills a world with a fleet of some shape. Each shape is founded once, from a seed of its own, and then copied. */
+/** Fills a world with a fleet of some shape. Each shape is founded once a run, from a seed of its own, and then copied. */
 export async function populate(world: World) {
   const { chance, machines } = world;
-  const shape = chance.pick(SHAPES);
+  const shape = chance.pick(world.claims ? TASK_SHAPES : SHAPES);
   if (!founded.has(shape)) {
     Object.assign(LIMITS, USUAL_LIMITS);
-    const workshop = new World(-1 - SHAPES.indexOf(shape));
+    const workshop = new World(-1 - SHAPES.indexOf(shape), world.claims !== undefined);
     founded.set(shape, await workshop.timeline.run(found(workshop, shape), SET_UP_MS));
   }
   world.note(`${shape.topology} topology`);

@@ -2,6 +2,7 @@ import { freshnessOf } from "../../src/sync/peers/freshness.js";
 import { ownPendingRefill } from "../../src/sync/peers/local-refill.js";
 import { act, ask } from "./agents.js";
 import { checkAtomicity, checkFleet } from "./checks.js";
+import { drainTasks, taskActsFor } from "./claimants.js";
 import { faultsFor } from "./faults.js";
 import { populate } from "./fleets.js";
 import type { Machine } from "./machine.js";
@@ -9,6 +10,7 @@ import { World } from "./world.js";
 
 /** Many short histories find more than a few long ones, for the same time. */
 const STEPS = [10, 10, 15, 20, 40];
+const TASK_STEPS = [15, 25, 40];
 const HEALING_PASSES = 14;
 const LONGEST_HISTORY_MS = 4 * 3_600_000;
 
@@ -31,6 +33,23 @@ export const RARE_PATHS = [
   ...["hub lost and recovered", "hub did not vouch", "gave up on a member", "narrow admin revoked a wider node"],
   ...["message outlasted the timeout", "read said that frames are unread", "old node upgraded"],
   ...["obligation closed", "obligation diverged"],
+];
+
+export const RARE_TASK_PATHS = [
+  ...["hub topology", "mesh topology", "chain topology"],
+  ...["message lost", "message reset", "message repeated", "message delayed", "message cut off one way"],
+  ...["crash", "crash just before a commit", "clock jumped", "clone started", "hub lost and recovered"],
+  ...[
+    "voters lost power",
+    "voter restored",
+    "voter silently replaced",
+    "majority of voters lost",
+    "breach within the stated limits",
+  ],
+  ...["voters changed", "voters forced", "change of voters failed", "change of voters finished later"],
+  ...["task claimed", "lease renewed", "task released", "task went to another holder", "late end kept"],
+  ...["finish confirmed", "finish saved but unconfirmed", "finish confirmed by a repeat"],
+  ...["taskClaim: already_claimed", "taskClaim: task_closed", "taskRenew: lease_lost", "taskDone: lease_lost"],
 ];
 
 /** Only says when to stop healing. The checks decide whether it worked. */
@@ -94,7 +113,7 @@ async function heal(world: World) {
   network.resetStalled();
   for (const machine of world.machines) {
     machine.fuse = Infinity;
-    machine.skewMs = 0;
+    world.setSkew(machine, 0);
     if (machine.isRevoked) {
       machine.halt();
       machine.boot = () => {};
@@ -119,13 +138,18 @@ async function heal(world: World) {
   return machines;
 }
 
-async function play(world: World) {
-  const { chance, timeline, network } = world;
+/** Returns the history's mix of faults. */
+function unsettle(world: World) {
+  const { chance, network } = world;
   for (const machine of world.machines) if (chance.happens(0.5)) machine.backup = machine.image();
   network.faultRate = chance.pick([0, 0.02, 0.1]);
   world.withholdsBodies = chance.happens(0.2);
+  return faultsFor(world);
+}
 
-  const injectFault = faultsFor(world);
+async function play(world: World) {
+  const { chance, timeline } = world;
+  const injectFault = unsettle(world);
   const running = [];
   for (let left = chance.pick(STEPS); left > 0; left--) {
     running.push(chance.happens(0.25) ? injectFault() : act(world));
@@ -137,12 +161,37 @@ async function play(world: World) {
   await checkFleet(world, await heal(world));
 }
 
+/** Its pauses are longer, so that leases run out and restored voters come back while faults go on. */
+async function playTasks(world: World) {
+  const { chance, timeline, claims, machines, members } = world;
+  claims.tasks = (await machines[0].call("taskList", {}, { local: true })).results.map(({ id }) => id);
+  claims.sets.push(members.length > 0 ? members : [machines[0]]);
+  const [injectFault, actOnTasks] = [unsettle(world), taskActsFor(world)];
+  const running = [];
+  for (let left = chance.pick(TASK_STEPS); left > 0; left--) {
+    running.push(chance.happens(0.2) ? injectFault() : actOnTasks());
+    await timeline.sleep(chance.pick([0, 0, 5, 50, 50, 400, 400, 2000]));
+  }
+  await Promise.all(running);
+  world.withholdsBodies = false;
+  // A voter whose clone runs on is shown another history at every turn, so the clone is retired once it is level.
+  const clone = machines.find((machine) => twinOf(world, machine) !== machine);
+  if (clone) {
+    await heal(world);
+    world.moveAddress(twinOf(world, clone));
+    machines.splice(machines.indexOf(clone), 1);
+    clone.halt();
+    clone.boot = () => {};
+  }
+  await drainTasks(world, async () => (await heal(world)).filter(({ isNarrow }) => !isNarrow));
+}
+
 /** One seed gives one history: a fleet, what its agents do, its faults, its healing, and the checks. */
-export async function runHistory(seed: number) {
-  const world = new World(seed);
+export async function runHistory(seed: number, hasTasks = false) {
+  const world = new World(seed, hasTasks);
   try {
     await populate(world);
-    await world.timeline.run(play(world), LONGEST_HISTORY_MS);
+    await world.timeline.run(hasTasks ? playTasks(world) : play(world), LONGEST_HISTORY_MS);
   } catch (error) {
     world.violate(`the history ended early: ${error.stack}`);
   }

@@ -6,7 +6,7 @@ import { Node } from "../../src/node.js";
 import { PeerServer } from "../../src/sync/server/peer-server.js";
 import type { World } from "./world.js";
 
-const EPOCH_MS = Date.UTC(2026, 0, 1);
+export const EPOCH_MS = Date.UTC(2026, 0, 1);
 
 export class Crashed extends Error {}
 
@@ -71,6 +71,8 @@ export class Machine {
     if (this.isOld) this.forgetDecisions(node);
     this.server = new PeerServer(node.host());
     this.fuse = Infinity;
+    // Its messages would shift every other history, and with them the rare seeds that catch planted bugs.
+    if (!this.world.claims) node.voterJob.tick = () => {};
     if (this.hasWorker) node.startWorker();
   }
 

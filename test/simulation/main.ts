@@ -3,10 +3,13 @@ import { PLANTED_BUGS } from "./planted-bugs.js";
 
 // npm run simulate [-- --seeds N] [--from SEED]   many histories
 // npm run simulate -- --seed SEED                 one history, with its trace
-// npm run simulate -- --planted                   checks that each planted bug is caught
+// npm run simulate -- --tasks ...                 the same, for histories of tasks
+// npm run simulate -- --planted [--tasks]         checks that each planted bug is caught, or each one in tasks
 
 /** A bug that needs a restore and a partition to meet shows in about one history of several thousand. */
 const HISTORIES_PER_BUG = 20_000;
+/** Those in tasks are not so rare, and their histories cost more. */
+const TASK_HISTORIES_PER_BUG = 300;
 const args = process.argv.slice(2);
 
 async function firstFailure(seeds: string[], bug?: PlantedBug) {
@@ -17,10 +20,12 @@ async function firstFailure(seeds: string[], bug?: PlantedBug) {
 
 if (args.includes("--planted")) {
   let missed = 0;
-  for (const bug of PLANTED_BUGS) {
-    const caught = await firstFailure(["--from", String(bug.fromSeed ?? 1), "--seeds", String(HISTORIES_PER_BUG)], bug);
+  const bugs = PLANTED_BUGS.filter(({ inTasks }) => inTasks || !args.includes("--tasks"));
+  for (const bug of bugs) {
+    const [mode, most] = bug.inTasks ? [["--tasks"], TASK_HISTORIES_PER_BUG] : [[], HISTORIES_PER_BUG];
+    const caught = await firstFailure([...mode, "--from", String(bug.fromSeed ?? 1), "--seeds", String(most)], bug);
     // A seed that fails anyway says nothing about the bug.
-    if (caught && (await firstFailure(["--seed", String(caught.seed)])))
+    if (caught && (await firstFailure([...mode, "--seed", String(caught.seed)])))
       throw new Error(`Seed ${caught.seed} fails with no bug planted.`);
     console.log(
       caught
@@ -29,6 +34,6 @@ if (args.includes("--planted")) {
     );
     if (!caught) missed++;
   }
-  console.log(`planted: ${PLANTED_BUGS.length - missed} passed, ${missed} failed`);
+  console.log(`planted: ${bugs.length - missed} passed, ${missed} failed`);
   process.exitCode = missed > 0 ? 1 : 0;
 } else process.exitCode = (await simulate(args, "inherit")).status ?? 1;

@@ -105,4 +105,33 @@ export const PLANTED_BUGS: PlantedBug[] = [
     find: "const id = keyedMemoryId(author, memory.subject, key);",
     replace: "const id = randomRecordId(parts.random);",
   },
+  {
+    name: "a minority of voters is counted as enough",
+    file: "src/sync/voting/tally.ts",
+    find: 'if (yes >= need) return "agreed";',
+    replace: 'if (yes >= Math.max(need - 1, 1)) return "agreed";',
+    inTasks: true,
+  },
+  {
+    name: "a lease is kept only in memory",
+    file: "src/sync/voting/sqlite-ledger.ts",
+    find: "    const { store, clock, isClosed } = this;",
+    replace: `    const { store, clock, isClosed } = this;
+    store.hasVoted ??= store.write(() => store.sql("UPDATE votes SET vote = json_set(vote, '$.leases', json('[]'))").run());`,
+    inTasks: true,
+  },
+  {
+    name: "a voter does not check the fence of a renewal or a finish",
+    file: "src/sync/voting/vote.ts",
+    find: "return standingFence(vote) > fence;",
+    replace: "return false;",
+    inTasks: true,
+  },
+  {
+    name: "a restored voter votes at once",
+    file: "src/store/settings.ts",
+    find: "return { unsureSince: nowMs };",
+    replace: "return {};",
+    inTasks: true,
+  },
 ];

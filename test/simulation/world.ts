@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { Chance } from "./chance.js";
+import { Claims } from "./claims-model.js";
 import type { Machine } from "./machine.js";
 import { Model } from "./model.js";
 import { Network } from "./network.js";
@@ -13,6 +14,8 @@ export class World {
   readonly timeline = new Timeline();
   readonly network;
   readonly model = new Model();
+  /** Only in a history of tasks. */
+  readonly claims: Claims | undefined;
   readonly machines: Machine[] = [];
   /** The nodes whose copies a quorum counts. */
   readonly members: Machine[] = [];
@@ -26,7 +29,8 @@ export class World {
   withholdsBodies = false;
   private words = 0;
 
-  constructor(seed: number) {
+  constructor(seed: number, hasTasks = false) {
+    this.claims = hasTasks ? new Claims(this) : undefined;
     this.chance = new Chance(seed);
     this.network = new Network(this.timeline, this.chance, (path) => this.note(path));
   }
@@ -35,6 +39,16 @@ export class World {
   note(path: string, detail = "") {
     this.paths[path] = (this.paths[path] ?? 0) + 1;
     this.log(`${path} ${detail}`);
+  }
+
+  /** What a clock that never jumped alone would show. */
+  trueMs() {
+    return this.timeline.nowMs + this.jumpMs;
+  }
+
+  setSkew(machine: Machine, skewMs: number) {
+    if (skewMs !== machine.skewMs) this.claims?.excuse("clock", machine, skewMs > machine.skewMs);
+    machine.skewMs = skewMs;
   }
 
   /** A word that no other text has. */

@@ -136,7 +136,7 @@ export class TaskWorker {
         const error = asFleetmemError(thrown);
         const isPassing = PASSING.includes(error.code);
         if (!isPassing && !["lease_lost", "task_closed", "not_found"].includes(error.code)) throw error;
-        const own = isPassing || isOwnChecked ? undefined : await this.ownEnd(id);
+        const own: TaskReport | undefined = isPassing || isOwnChecked ? undefined : await this.ownEnd(id);
         if (own) [state, text, isOwnChecked] = [own.state === "done" ? "done" : "failed", own.result ?? "", true];
         else if (isPassing && tries < FINISH_TRIES && !this.stop.aborted) await this.pause();
         else {

@@ -37,11 +37,14 @@ export async function listenInTurn(relays: Relay[], address = "127.0.0.1:0") {
     key,
   });
   await saveSettings(database.query, { served: { address: listener.url, pinned: true } });
-  onTestFinished(() => {
+  let stopped: Promise<void> | undefined;
+  const stop = () => {
     for (const server of servers) server.close();
-    return listener.close();
-  });
-  return { url: listener.url, servers };
+    stopped ??= listener.close();
+    return stopped;
+  };
+  onTestFinished(stop);
+  return { url: listener.url, servers, stop };
 }
 
 /** Picks the LISTEN connections out of pg_stat_activity. */

@@ -11,6 +11,7 @@ import { historyEntrySchema, memoryShape, updatedSchema, writeNotice } from "../
 import type { CommitParts } from "../../../call/write.js";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
+import { KIND } from "../../../log/header.js";
 import { shortId, type Workspace } from "../../../names.js";
 import { historyOf } from "../../../records/history.js";
 import { definitionOf, listedKindOf } from "../../../records/kinds.js";
@@ -63,10 +64,13 @@ export function requireRecord(call: Call<Uses<"records" | "store">>, workspaces:
 
 function notListed({ id, kind }: RecordState): FleetmemError {
   const what = definitionOf(kind).noun;
-  return new FleetmemError("not_found", `${shortId(id)} is ${what}, not a memory, a decision or a document.`, {
+  const state = {
     text: "`fleetmem state list` shows the open proposals, and `fleetmem workspace list` the settings.",
     tool: "Call state_read without paths to see the open proposals and the governor.",
-  });
+  };
+  const mail = { text: "`fleetmem inbox --everyone` shows the messages.", tool: "Call message with read." };
+  const message = `${shortId(id)} is ${what}, not a memory, a decision or a document.`;
+  return new FleetmemError("not_found", message, kind === KIND.message ? mail : state);
 }
 
 /** A list covers one workspace, and the hooks keep a project's episodes in another. */

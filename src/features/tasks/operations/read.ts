@@ -32,6 +32,8 @@ export const taskGet = operation({
   },
 });
 
+type Page = { results: TaskReport[]; next: string | null };
+
 function decodePlace(cursor: string): QueuePlace & { state: number } {
   if (!/^\d(_-?\d{1,16}){3}$/.test(cursor))
     throw new FleetmemError("invalid_input", "That is not a cursor from an earlier page.", "Start without `after`.");
@@ -67,7 +69,7 @@ export const taskList = operation({
       (!ready || (task.ready && (task.for === null || (agent ?? task.for) === task.for))) &&
       (!mine || task.holder?.agent === agent || task.for === agent) &&
       tag.every((one) => task.tags.includes(one));
-    return reading(call, [workspace], { ...input, prepare: askAfterLeases(call) }, () => {
+    return reading(call, [workspace], { ...input, prepare: askAfterLeases(call) }, (): Page => {
       const reporter = new TaskReporter(call.parts, workspace);
       const results: TaskReport[] = [];
       let [next, chars] = ["", 0];

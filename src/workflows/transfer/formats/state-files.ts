@@ -72,8 +72,8 @@ export async function readStateFolder(dir: string, allowSecret: boolean): Promis
       if (text === "" && whole !== "") {
         throw new FleetmemError(
           "invalid_input",
-          "It is a mirror's decision log.",
-          "Move decisions with export and import.",
+          "It is a mirror's decision log or task list.",
+          "Move those with export and import.",
         );
       }
       if (!allowSecret) refuseSecrets([path, text]);
