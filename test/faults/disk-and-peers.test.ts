@@ -64,7 +64,8 @@ test("a hub with a full disk tells its edges why, and can still be read from", a
 
 test("a truncated database names the command that mends it", async () => {
   const { hub, home } = await closedEdge();
-  truncateSync(home.databaseFile, Math.floor(statSync(home.databaseFile).size * 0.8));
+  // Not a share of the file: most of so small a database is the first pages of its tables.
+  truncateSync(home.databaseFile, statSync(home.databaseFile).size - 20_000);
   const command = testHome({}, home.dir);
   expect(await command.error("list")).toMatchObject({
     code: "storage_failed",
