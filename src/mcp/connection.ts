@@ -39,8 +39,10 @@ export class Connection {
     readonly identity: ClientIdentity,
     /** For a server that lives as long as its client, and so can renew its leases. */
     readonly held?: HeldTasks,
-    /** Where the last `wait` stopped, and whether the client has gone. */
-    readonly waiting: { cursor?: string; isEnded?: boolean } = {},
+    /** Where the last `wait` stopped, whether a claim has come since, and whether the client has gone. */
+    readonly waiting: { cursor?: string; hasClaimed?: boolean; isEnded?: boolean } = {},
+    /** Aborted once the client has cancelled the call under way. */
+    readonly signal?: AbortSignal,
   ) {
     const { agent, workspace, also, session, user, about, readOnly, local } = identity;
     this.workspaces = workspace === undefined ? [] : [workspace, ...also];
@@ -48,8 +50,8 @@ export class Connection {
     this.caller = { agent, workspace, session, user, local, scope };
   }
 
-  inSession(session: string): Connection {
-    return new Connection(this.backend, { ...this.identity, session }, this.held, this.waiting);
+  inSession(session: string, signal = this.signal): Connection {
+    return new Connection(this.backend, { ...this.identity, session }, this.held, this.waiting, signal);
   }
 
   /** The personal workspace, for a memory about the user. Models say so by its subject, or by how they word it. */

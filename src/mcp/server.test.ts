@@ -266,3 +266,20 @@ test("a preference goes to the personal workspace, and takes the place of one th
   expect(await textsIn("personal")).toEqual(["Dana now prefers spaces."]);
   expect(await textsIn("ops")).toEqual(["The linter prefers double quotes."]);
 });
+
+test("wait offers the next task to an agent that has claimed one, and a cancelled wait takes no event", async () => {
+  const { node, client, call } = await connect();
+  for (const title of ["one", "two"]) await call("task", { action: "add", title });
+  expect((await call("message", { action: "wait" })).data.events).toHaveLength(2);
+  await call("task", { action: "done", id: (await call("task", { action: "claim" })).data.task.id });
+  expect((await call("message", { action: "wait", timeout: 1 })).data.events).toMatchObject([{ title: "two" }]);
+
+  const cancel = new AbortController();
+  const waiting = client.callTool({ name: "message", arguments: { action: "wait" } }, undefined, cancel);
+  await expect.poll(() => node.parts.waits.wakers.size).toBe(1);
+  cancel.abort();
+  await expect(waiting).rejects.toThrow();
+  await as(node, { agent: "lead" }).send({ text: "urgent" });
+  await expect.poll(() => node.parts.waits.wakers.size).toBe(0);
+  expect((await call("message", { action: "wait", timeout: 1 })).data.events).toMatchObject([{ text: "urgent" }]);
+});

@@ -64,7 +64,7 @@ export function createServer(connection: Connection, watch: Watch, sessionOf?: S
     const sent = params?.arguments;
     const { _session, ...named } = isJsonObject(sent) ? sent : { _session: undefined };
     const session = sessionOf?.({ client, meta: params?._meta, session: _session });
-    const own = session === undefined ? connection : connection.inSession(session);
+    const own = connection.inSession(session ?? identity.session, context.mcpReq.signal);
     const { structuredContent, ...shown } = await callTool(own, tool, isJsonObject(sent) ? named : sent);
     return quirksOf(client).dropsText ? shown : { ...shown, structuredContent };
   };

@@ -1,5 +1,8 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { hookedProject } from "../support/hooks.js";
 import { CLI, start, tempDir, testHome } from "../support/processes.js";
@@ -75,4 +78,30 @@ test("a prompt brings unread messages and held tasks, once", async () => {
   await home.json("task", "claim", "--session", "window-1");
   expect(await goOn()).toMatch(/Message from lead.*Staging is free.*you hold it\): Migrate the orders/);
   expect(await goOn()).not.toMatch(/Staging|Migrate/);
+});
+
+test("a worker whose reader has left still finishes its task", async () => {
+  const home = testHome();
+  const { id } = await home.json("task", "add", "chatty");
+  const job = script(`for (let n = 0; n < 50000; n++) console.log("line", n)`);
+  const worker = spawn(process.execPath, [CLI, "task", "run", ...job], { env: home.env });
+  worker.stdout.destroy();
+  expect(await once(worker, "exit")).toEqual([0, null]);
+  expect(await home.json("task", "get", id)).toMatchObject({ state: "done", result: expect.stringMatching(/49999$/) });
+});
+
+test("a thin client's worker keeps its result while the server restarts", async () => {
+  const home = testHome();
+  const { id } = await home.json("task", "add", "long");
+  const { token } = await home.json("token", "create", "--agent", "builder", "--workspace", "ops");
+  const served = await home.serve();
+  const job = script(`process.kill(${served.child.pid}, "SIGKILL"); console.log("precious")`);
+  const worker = start(["task", "run", ...job], {
+    env: { ...home.env, FLEETMEM_HOME: "", FLEETMEM_URL: served.api, FLEETMEM_TOKEN: token },
+  });
+  // Longer than it goes on asking voters for an end that is saved.
+  await setTimeout(12_000);
+  await home.serve("--api", new URL(served.api).host);
+  expect(await worker.exited).toMatchObject({ code: 0 });
+  expect(await home.json("task", "get", id)).toMatchObject({ state: "done", result: "precious" });
 });

@@ -99,16 +99,26 @@ function someVoters({ chance, members, upstream }: World) {
   return some.length > 0 ? some : [chance.pick(members.length > 0 ? members : [...upstream.values()])];
 }
 
+/** For long enough that what it writes now comes after another holder's finish. */
+function cutOff({ machines, network, timeline }: World, machine: Machine) {
+  const cuts = machines.flatMap(({ name }) => [`${machine.name}>${name}`, `${name}>${machine.name}`]);
+  for (const cut of cuts) network.cuts.add(cut);
+  timeline.after(LIMITS.taskLeaseMostMs, () => cuts.map((cut) => network.cuts.delete(cut)));
+}
+
 /** A holder whose lease has just run out goes on, while another claims the task. */
 async function race(world: World, holder: Claimant, rival: () => Claimant) {
   const { chance, claims, timeline } = world;
   const { task } = holder;
   holder.isBusy = true;
-  await timeline.sleep(
-    Math.max(claims.leases.findLast((lease) => lease.task === task).untilMs - world.trueMs(), 0) + 30,
-  );
+  // A clock that jumped during the claim makes its end look far off.
+  const leftMs = claims.leases.findLast((lease) => lease.task === task).untilMs - world.trueMs();
+  await timeline.sleep(Math.min(Math.max(leftMs, 0), LIMITS.taskLeaseMostMs) + 30);
+  if (chance.happens(0.3)) cutOff(world, holder.machine);
   const late = timeline.sleep(chance.below(30)).then(() => holder.act(chance.pick(["renew", "finish"])));
-  await Promise.all([late, rival().act("claim", task)]);
+  const other = rival();
+  await Promise.all([late, other.act("claim", task)]);
+  if (other.task === task && !other.isBusy && chance.happens(0.5)) await other.act("finish");
 }
 
 /** The voters all lose power, or one is restored, and then another claims the task that was leased last. */

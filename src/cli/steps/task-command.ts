@@ -25,7 +25,9 @@ function tailOf(stream: Readable, echo: NodeJS.WriteStream): () => string {
   let tail = "";
   // More is kept than is stored, so that a credential is still whole when it is masked.
   stream.setEncoding("utf8").on("data", (chunk) => (tail = (tail + chunk).slice(-2 * LIMITS.commandOutputChars)));
-  stream.pipe(echo, { end: false });
+  // A reader that has left, as `head` does, must not stop the work.
+  const drain = (): void => void stream.unpipe(echo).resume();
+  stream.on("close", () => echo.off("error", drain)).pipe(echo.on("error", drain), { end: false });
   return () => masked(tail).slice(-LIMITS.commandOutputChars).toWellFormed().trim();
 }
 

@@ -109,7 +109,7 @@ export class TaskWorker {
         throw error;
       });
       // A command that was stopped may well exit with 0.
-      if (!loss && !this.stop.aborted) return { id, fence, ...(await this.finish(id, exit)) };
+      if (!loss && !this.stop.aborted) return { id, fence, ...(await this.finish(id, exit, leaseMs)) };
       await release();
       cli.out.warn(`Stopped the command for ${shortId(id)}.${loss ? ` ${loss.message}` : ""}`);
       return { id, fence, state: loss ? "lost" : "released", confirmed: false };
@@ -119,11 +119,16 @@ export class TaskWorker {
     }
   }
 
-  private async finish(id: string, { failure, stdout, stderr }: Exit): Promise<Pick<Worked, "state" | "confirmed">> {
+  private async finish(
+    id: string,
+    { failure, stdout, stderr }: Exit,
+    leaseMs: number,
+  ): Promise<Pick<Worked, "state" | "confirmed">> {
     const { out } = this.cli;
     let state: "done" | "failed" = failure ? "failed" : "done";
     let text = failure ? [failure, stderr || stdout].filter(Boolean).join("\n") : stdout;
     let isOwnChecked = false;
+    const leaseEndsAt = performance.now() + leaseMs;
     for (let tries = 1; ; tries++) {
       try {
         const given = { id, allowSecret: true };
@@ -137,8 +142,10 @@ export class TaskWorker {
         const isPassing = PASSING.includes(error.code);
         if (!isPassing && !["lease_lost", "task_closed", "not_found"].includes(error.code)) throw error;
         const own: TaskReport | undefined = isPassing || isOwnChecked ? undefined : await this.ownEnd(id);
+        // Until the end is saved, as while a thin client's server is down, giving up would waste the work.
+        const mayRetry = tries < FINISH_TRIES || (error.code !== "quorum_not_met" && performance.now() < leaseEndsAt);
         if (own) [state, text, isOwnChecked] = [own.state === "done" ? "done" : "failed", own.result ?? "", true];
-        else if (isPassing && tries < FINISH_TRIES && !this.stop.aborted) await this.pause();
+        else if (isPassing && mayRetry && !this.stop.aborted) await this.pause();
         else {
           out.warn(error.message);
           return { state: error.code === "quorum_not_met" ? state : "lost", confirmed: false };

@@ -1,9 +1,12 @@
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { shortId } from "../../names.js";
+import { definitionOf } from "../../records/kinds.js";
 import { findRecord, type Lookup, noSuchRecord } from "../../records/lookup.js";
 import type { RecordState } from "../../records/model.js";
 import type { Records } from "../../records/records.js";
+import { MESSAGE } from "../messages/kinds.js";
+import { TASK } from "../tasks/kinds.js";
 import { MEMORY, type MemoryContent } from "./kinds.js";
 
 export type MemoryRecord = RecordState<typeof MEMORY>;
@@ -17,6 +20,13 @@ export function requireMemory(records: Records, lookup: Lookup): MemoryRecord {
   const record = findRecord(records, lookup);
   if (!record) throw noSuchRecord(lookup);
   if (record.kind === MEMORY) return record as MemoryRecord;
+  if (record.kind === TASK || record.kind === MESSAGE) {
+    const message = `${shortId(record.id)} is ${definitionOf(record.kind).noun}, not a memory.`;
+    throw new FleetmemError("invalid_input", message, {
+      text: "Close a task with `fleetmem task cancel`, and a message with `fleetmem inbox ack`. `forget --purge` erases either.",
+      tool: "Close a task by calling task with cancel, and a message by calling message with ack.",
+    });
+  }
   throw new FleetmemError("invalid_input", `${shortId(record.id)} is shared state or a decision, not a memory.`, {
     text: "Change a document with `fleetmem state`, and replace a decision with `fleetmem decide --supersedes`.",
     tool: "Change a document with state_write, and replace a decision by calling decide with supersedes.",

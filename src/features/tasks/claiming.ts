@@ -10,7 +10,7 @@ import { highestIn, nextFence, nodesOf, type Obstacle, obstacleIn, saying } from
 import { noMajority, type Voting } from "../../sync/voting/voting.js";
 import { Dependencies } from "./dependencies.js";
 import { type Holding, holderText } from "./holding.js";
-import { heardOf, noteLeases, refreshLeases } from "./leases.js";
+import { heardOf, isOverdue, leaseOf, noteLeases, refreshLeases } from "./leases.js";
 import { type Queued, readyTasks, type Wanted } from "./queue.js";
 import { putStep, stepsUpTo, type Task, taskClosed } from "./task.js";
 
@@ -62,6 +62,8 @@ export class Claimant {
       const again = task.claim && holding.isOwn(task.claim.version) && (await this.again(task));
       if (again) return again;
       this.requireReady(task);
+      obstacle = this.unvotedLease(task) ?? obstacle;
+      if (obstacle?.isCertain) break;
       this.highest = Math.max(this.highest, task.highestFence);
       const attempt = await this.attempt([id], true);
       if ("fence" in attempt) return attempt;
@@ -119,6 +121,21 @@ export class Claimant {
       if (error instanceof FleetmemError && error.code === "lease_lost") return undefined;
       throw error;
     }
+  }
+
+  /** A running lease that only the log tells of: this node's voters are not those that granted it. */
+  private unvotedLease(task: Task): Obstacle | undefined {
+    const { store, clock, key } = this.holding.call.parts;
+    const [{ claim }, lease, nowMs] = [task, leaseOf(store, task), clock.now()];
+    if (!claim || !lease || lease.lapsed || isOverdue(lease, nowMs)) return undefined;
+    const { signer: node, agent, session } = claim.version;
+    if (node === key.fingerprint || !(claim.alone || this.isAlone())) return undefined;
+    const held = { holder: { node, agent, session }, fence: claim.fence, leftMs: lease.expiresAt - nowMs };
+    return { task: task.id, lease: held, isCertain: true };
+  }
+
+  private isAlone(): boolean {
+    return this.voting.parts.isOwnVoter(this.holding.author.workspace);
   }
 
   private requireReady(found: Task): void {
@@ -208,7 +225,8 @@ export class Claimant {
       const task = holding.read(id);
       this.highest = Math.max(this.highest, task.highestFence);
       if (task.closes.length > 0 || task.highestFence >= fence) throw OVERTAKEN;
-      return [putStep(id, { claim: { fence, leaseMs, expiresAt } }, stepsUpTo(task, fence))];
+      const claim = { fence, leaseMs, expiresAt, ...(this.isAlone() && { alone: true }) };
+      return [putStep(id, { claim }, stepsUpTo(task, fence))];
     };
     try {
       await holding.call.parts.writer.commit({ author: holding.author, idempotency: this.terms.idempotency, plan });

@@ -48,7 +48,7 @@ export class Dependencies {
       const named = `the task ${shortId(id)}`;
       if (!task) {
         const isGone = reader.records.find(reader.workspace, id as RecordId, TASK)?.forgotten;
-        dooms.set(id, isGone ? `${named}, which was purged` : null);
+        dooms.set(id, isGone ? `${named}, which was purged or moved` : null);
       } else if (state) {
         dooms.set(id, state === "done" ? null : `${named}, which ${state === "failed" ? "failed" : "was cancelled"}`);
       } else {

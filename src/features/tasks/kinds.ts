@@ -24,7 +24,15 @@ const schema = z.object({
       tags: z.array(z.string()).optional(),
     })
     .optional(),
-  claim: z.object({ fence: z.int(), leaseMs: z.int(), expiresAt: epochMs }).optional(),
+  claim: z
+    .object({
+      fence: z.int(),
+      leaseMs: z.int(),
+      expiresAt: epochMs,
+      /** Its node was its own voter, so no other voter knows of it. */
+      alone: z.boolean().optional(),
+    })
+    .optional(),
   release: z.object({ fence: z.int() }).optional(),
   close: z
     .object({

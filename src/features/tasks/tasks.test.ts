@@ -223,3 +223,43 @@ test("the stored form of tasks, messages and voters is pinned", async () => {
   store.write(() => frames.append(stamp.workspace, [entry], null));
   expect(membership.roster().voters()).toMatchObject(vector.voters.content);
 });
+
+test("a lease holds where other voters granted it: after a join, and in a workspace that was made local", async () => {
+  const { hub, a, b, id } = await hubAndEdges();
+  const late = testNode();
+  const own = await as(late).taskAdd({ title: "Claimed before joining" });
+  await as(late).taskClaim({ id: own.id });
+  await as(late).join({ token: (await as(hub).invite({})).token, name: "late" });
+  const refusal = (node: string) => ({ code: "already_claimed", holder: { node } });
+  expect(await failure(as(a, OTHER).taskClaim({ id: own.id }))).toMatchObject(refusal("late"));
+  expect(await as(late).taskDone({ id: own.id })).toMatchObject({ copies: 2 });
+
+  await as(a).taskClaim({ id });
+  await as(b).sync();
+  await as(b).workspaceSet({ name: "ops", local: true });
+  expect(await failure(as(b, OTHER).taskClaim({ id }))).toMatchObject(refusal("a"));
+});
+
+test("a merge leaves a held task with what it waited for, and moves it once its lease has run out", async () => {
+  const clock = movableClock(systemEnvironment().clock);
+  const node = testNode({ clock });
+  const me = as(node);
+  const first = await me.taskAdd({ title: "first" });
+  const { id } = await me.taskAdd({ title: "second", after: [first.id] });
+  await me.taskDone({ id: (await me.taskClaim({})).task.id });
+  await me.taskClaim({ id });
+  expect((await me.workspaceMerge({ from: "ops", into: "lab" })).left).toHaveLength(1);
+  clock.move(6 * MINUTE_MS);
+  expect(await me.taskGet({ id })).toMatchObject({ ready: true });
+  expect((await me.workspaceMerge({ from: "ops", into: "lab" })).left).toEqual([]);
+  expect(titles(await as(node, { workspace: "lab" }).taskList({ ready: true }))).toEqual(["second"]);
+  expect(titles(await me.taskList({}))).toEqual([]);
+});
+
+test("adding a task that can never be ready says so, and forget points to cancel", async () => {
+  const me = as(testNode());
+  const { id } = await me.taskAdd({ title: "dropped" });
+  expect((await failure(me.forget({ id }))).hint).toContain("task cancel");
+  await me.taskCancel({ id });
+  expect((await me.taskAdd({ title: "next", after: [id] })).notice).toContain("will never be ready");
+});

@@ -23,27 +23,39 @@ function eventLine(event: WaitEvent): string {
   );
 }
 
+function answerWith(all: readonly WaitEvent[], cursor: string): Answer {
+  const share = LIMITS.mcpResultBytes / 4 / Math.max(all.length, 1);
+  const events = all.map((one) => ({
+    ...one,
+    text: one.text && excerpt(one.text, share),
+    title: one.title && excerpt(one.title, share),
+  }));
+  const how = events.some(({ type }) => type === "message") && HOW;
+  return {
+    text: lines(events.map(eventLine).join("\n") || "Nothing new came. You can wait again.", how),
+    data: { events, cursor },
+  };
+}
+
 /** In short turns, so that it ends soon after its client has gone or its token is revoked. */
 async function wait(connection: Connection, { timeout, ...args }: Arguments): Promise<Answer> {
   const asked = typeof timeout === "number" ? timeout * 1000 : parseDuration(String(timeout));
   const endsAt = performance.now() + Math.min(asked ?? LIMITS.waitMs, LIMITS.remoteWaitMs);
-  const { waiting } = connection;
+  const { waiting, signal } = connection;
+  // An agent that has been taking tasks wants the next, though it was told of that one before.
+  if (waiting.hasClaimed && args.after === undefined) {
+    waiting.hasClaimed = false;
+    const { results } = await connection.call("taskList", { ready: true, tag: args.tag, limit: LIMITS.waitEvents });
+    const events = results.map(({ id, agent, title }) => ({ type: "task" as const, id, agent, title }));
+    if (events.length > 0 && waiting.cursor) return answerWith(events, waiting.cursor);
+  }
   for (let after = args.after ?? waiting.cursor; ; ) {
     const turnMs = Math.ceil(Math.min(Math.max(endsAt - performance.now(), 1), LIMITS.waitPollMs));
-    const { events: all, cursor } = await connection.call("wait", { ...args, after, timeout: `${turnMs}ms` });
+    const { events, cursor } = await connection.call("wait", { ...args, after, timeout: `${turnMs}ms` });
+    // Nobody reads the answer to a cancelled call, so what it found is left for the next.
+    if (signal?.aborted) return answerWith([], cursor);
     after = waiting.cursor = cursor;
-    if (all.length === 0 && performance.now() < endsAt && !waiting.isEnded) continue;
-    const share = LIMITS.mcpResultBytes / 4 / Math.max(all.length, 1);
-    const events = all.map((one) => ({
-      ...one,
-      text: one.text && excerpt(one.text, share),
-      title: one.title && excerpt(one.title, share),
-    }));
-    const how = events.some(({ type }) => type === "message") && HOW;
-    return {
-      text: lines(events.map(eventLine).join("\n") || "Nothing came. You can wait again.", how),
-      data: { events, cursor },
-    };
+    if (events.length > 0 || performance.now() >= endsAt || waiting.isEnded) return answerWith(events, cursor);
   }
 }
 

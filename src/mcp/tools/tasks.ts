@@ -60,6 +60,7 @@ async function claim(given: Connection, args: Arguments) {
   const lease = args.lease ?? `${held ? LIMITS.taskLeaseMs : LIMITS.taskLeaseMostMs}ms`;
   const claimed = await connection.call("taskClaim", { ...args, lease });
   const { task, fence, more } = claimed;
+  given.waiting.hasClaimed = task !== null;
   if (!task)
     return { text: `No task is ready.${more ? " Some may be later: call message with wait." : ""}`, data: claimed };
   const leaseMs = parseDuration(String(lease)) ?? LIMITS.taskLeaseMs;
@@ -75,7 +76,7 @@ function ending(name: "taskDone" | "taskFail" | "taskRelease", said: string, tak
   return {
     takes: ["id", "key", ...takes],
     async run(connection, { result, ...args }) {
-      const input = name === "taskFail" ? { reason: result, ...args } : { result, ...args };
+      const input = name === "taskFail" ? { reason: result ?? "No reason was given.", ...args } : { result, ...args };
       const data = await (await holderOf(connection, args)).call(name, input);
       connection.held?.drop(data.id);
       return { text: `${said} ${shortId(data.id)}.`, data };

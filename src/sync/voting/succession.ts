@@ -117,7 +117,9 @@ class Change {
 
   private async requireMajority(answers: readonly Answer[]): Promise<void> {
     if (saying(answers, "yes").length >= majorityOf(answers.length)) return;
-    throw noMajority(await this.voting.parts.roster(), answers, "The new set");
+    const { code, message } = noMajority(await this.voting.parts.roster(), answers, "The new set");
+    const hint = "A voter must be serving, and be dialled by this node or its peers. `fleetmem link add` makes a link.";
+    throw new FleetmemError(code, message, hint);
   }
 }
 

@@ -10,7 +10,9 @@ import { documentId } from "../../features/documents/document.js";
 import { DOCUMENT } from "../../features/documents/kinds.js";
 import type { MemoryRecord } from "../../features/memory/memory.js";
 import { putMemory } from "../../features/memory/remember.js";
-import { isClosed, stepsOf, TASK } from "../../features/tasks/kinds.js";
+import { TASK } from "../../features/tasks/kinds.js";
+import { leaseOf } from "../../features/tasks/leases.js";
+import { taskOf } from "../../features/tasks/task.js";
 import { SETTINGS } from "../../features/workspaces/kinds.js";
 import { LIMITS } from "../../limits.js";
 import type { Draft } from "../../log/compose.js";
@@ -67,6 +69,8 @@ function prepareTarget({ frames, membership, key }: Parts, from: Workspace, into
 /** Copies one workspace's records into another, as an export and an import would, and forgets the originals. */
 class Merge {
   readonly left: { name: string; reason: string }[] = [];
+  /** What the tasks that stay have waited for. Those are copied, and stay too. */
+  private readonly awaited = new Set<string>();
 
   constructor(
     private readonly call: Call<Parts>,
@@ -108,7 +112,7 @@ class Merge {
   /** One that has changed since it was copied stays, for the next merge to look at. */
   async forget(author: Author, copied: readonly Copied[]): Promise<void> {
     await this.write(author, copied, (record, { heads }) => {
-      if (headsOf(record) !== heads) return undefined;
+      if (headsOf(record) !== heads || this.awaited.has(record.id)) return undefined;
       const parents = record.heads.map(({ id }) => id);
       return { record: record.id, kind: record.kind, action: ACTION.forget, parents, owner: record.shown?.owner ?? "" };
     });
@@ -152,9 +156,11 @@ class Merge {
 
   /** A claim cannot move with its task, which would then have two holders. */
   private isHeld(record: RecordState): boolean {
-    const isHeld = isRecordOf(record, TASK) && !isClosed(record) && stepsOf(record).claim !== undefined;
-    if (isHeld) this.left.push({ name: shortId(record.id), reason: "It is claimed. Merge again once it has ended." });
-    return isHeld;
+    const task = isRecordOf(record, TASK) ? taskOf(record) : undefined;
+    if (!task?.claim || task.closes.length > 0 || leaseOf(this.call.parts.store, task)?.lapsed) return false;
+    this.left.push({ name: shortId(record.id), reason: "It is claimed. Merge again once it has ended." });
+    for (const id of task.task.after ?? []) this.awaited.add(id);
+    return true;
   }
 
   private moved({ kind }: RecordState, exported: Fields): Fields {

@@ -11,7 +11,6 @@ import { historyEntrySchema, memoryShape, updatedSchema, writeNotice } from "../
 import type { CommitParts } from "../../../call/write.js";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
-import { KIND } from "../../../log/header.js";
 import { shortId, type Workspace } from "../../../names.js";
 import { historyOf } from "../../../records/history.js";
 import { definitionOf, listedKindOf } from "../../../records/kinds.js";
@@ -23,6 +22,7 @@ import { shellWord } from "../../../text.js";
 import { findByLabel } from "../../decisions/decisions.js";
 import { type ReadParts, reading } from "../../guard/reading.js";
 import { readShape } from "../../guard/shapes.js";
+import { MESSAGE } from "../../messages/kinds.js";
 import { type SimilarParts, similarMemories } from "../../recall/operations/similar.js";
 import { metaField } from "../fields.js";
 import { listMemories } from "../list.js";
@@ -70,7 +70,7 @@ function notListed({ id, kind }: RecordState): FleetmemError {
   };
   const mail = { text: "`fleetmem inbox --everyone` shows the messages.", tool: "Call message with read." };
   const message = `${shortId(id)} is ${what}, not a memory, a decision or a document.`;
-  return new FleetmemError("not_found", message, kind === KIND.message ? mail : state);
+  return new FleetmemError("not_found", message, kind === MESSAGE ? mail : state);
 }
 
 /** A list covers one workspace, and the hooks keep a project's episodes in another. */

@@ -2,16 +2,17 @@ import * as z from "zod";
 import { unknownAgents } from "../../../call/agents.js";
 import type { Call } from "../../../call/call.js";
 import * as fields from "../../../call/fields.js";
+import { noticeOf } from "../../../call/freshness.js";
 import { operation } from "../../../call/operation.js";
 import { confirmedShape } from "../../../call/shapes.js";
 import { type WriteParts, writeAnew, writeSteps } from "../../../call/write.js";
 import { derivedRecordId, randomRecordId } from "../../../log/ids.js";
 import { agentName } from "../../../names.js";
 import { recordsIn } from "../../../records/workspace-records.js";
-import { refuseCircle } from "../dependencies.js";
+import { Dependencies, refuseCircle } from "../dependencies.js";
 import { result, taskFields } from "../fields.js";
 import { TASK } from "../kinds.js";
-import { putStep, requireTask, taskClosed } from "../task.js";
+import { findTask, putStep, requireTask, taskClosed } from "../task.js";
 
 const savedSchema = () => z.object({ id: z.string(), ...confirmedShape() });
 
@@ -43,7 +44,10 @@ export const taskAdd = operation({
       saved: (_, { changes }) => ({ id: String(changes[0]?.record) }),
     });
     const others = asked.for && asked.for !== author.agent ? [asked.for] : [];
-    return { ...saved, ...unknownAgents(recordsIn(call.parts, author.workspace), others) };
+    const reader = recordsIn(call.parts, author.workspace);
+    const added = typed.length > 0 ? findTask(reader, saved.id) : undefined;
+    const obstacle = added && new Dependencies(reader).obstacleOf(added);
+    return { ...saved, ...noticeOf(unknownAgents(reader, others).notice, obstacle ?? undefined) };
   },
 });
 
