@@ -21,6 +21,7 @@ import { preflight } from "./rows/preflight.js";
 import { recall } from "./rows/recall.js";
 import { start } from "./rows/start.js";
 import { tasks } from "./rows/tasks.js";
+import { vaults } from "./rows/vaults.js";
 import { vectors } from "./rows/vectors.js";
 import { waits } from "./rows/waits.js";
 import { write } from "./rows/write.js";
@@ -40,6 +41,7 @@ const GROUPS: Record<string, Group> = {
   writers,
   quorum,
   tasks,
+  vaults,
   waits,
   memory,
   idle,

@@ -14,12 +14,12 @@ const sqliteAddon = {
   },
 };
 
-/** Few queries need the other languages, so they stay in files of their own. */
-const LANGUAGES = ["stemmers", "stop-words"];
-const languagesApart = {
-  name: "languages-apart",
+/** Few commands need other languages or a bucket, so those stay in files of their own. */
+const APART = ["features/recall/words/stemmers", "features/recall/words/stop-words", "sync/vaults/stores/s3-libraries"];
+const keptApart = {
+  name: "kept-apart",
   setup({ onResolve }) {
-    const filter = new RegExp(`^\\./(${LANGUAGES.join("|")})\\.js$`);
+    const filter = new RegExp(`^\\./(${APART.map((path) => basename(path)).join("|")})\\.js$`);
     onResolve({ filter }, ({ path }) => ({ path: path.replace(/js$/, "cjs"), external: true }));
   },
 };
@@ -50,7 +50,7 @@ async function buildScript(shared, name, plugins) {
     entryNames: `${name}-[hash]`,
     format: "cjs",
     external: [...shared.external, "*.node"],
-    plugins: [sqliteAddon, languagesApart, ...plugins],
+    plugins: [sqliteAddon, keptApart, ...plugins],
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "__bundleUrl" },
     banner: { js: '(function (require, __bundleUrl) {"use strict";' },
@@ -72,7 +72,8 @@ export async function buildCommand(shared) {
   const whole = await buildScript(shared, "command", []);
   await build({
     ...shared,
-    entryPoints: LANGUAGES.map((name) => `src/features/recall/words/${name}.ts`),
+    entryPoints: APART.map((path) => `src/${path}.ts`),
+    entryNames: "[name]",
     outdir: "dist",
     outExtension: { ".js": ".cjs" },
     format: "cjs",

@@ -6,6 +6,7 @@ import { LIMITS } from "./limits.js";
 import { foldName, isPlaceholder } from "./names.js";
 import type { Home } from "./store/home.js";
 import type { Transport } from "./sync/transports/transport.js";
+import { type FileStoreOpener, isBucket } from "./sync/vaults/stores/file-store.js";
 import type { Machine } from "./worker/lease.js";
 
 /** All that a node takes from the world outside. A simulation brings its own. */
@@ -13,6 +14,8 @@ export interface Environment {
   clock: Clock;
   random: Random;
   transport: Transport;
+  /** Opens the place where a vault is kept. */
+  openFiles: FileStoreOpener;
   machine: Machine;
   /** Failures of background work, which has no caller to tell. */
   onError(error: unknown): void;
@@ -61,6 +64,10 @@ export function systemEnvironment(): Environment {
     transport: {
       connect: async (...args) => (await import("./sync/transports/dial.js")).socketTransport.connect(...args),
     },
+    openFiles: async ({ location, bucket = {} }, signal) =>
+      isBucket(location)
+        ? new (await import("./sync/vaults/stores/bucket.js")).BucketStore(location, bucket, process.env, signal)
+        : new (await import("./sync/vaults/stores/folder.js")).FolderStore(location, signal),
     machine: { host: hostname(), pid: process.pid, isRunning },
     onError: () => {},
     syncInBackground: async (home) => (await import("./worker/background-process.js")).startBackgroundSync(home),

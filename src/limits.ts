@@ -389,6 +389,37 @@ export const LIMITS = {
   /** While this much waits for the log's reader, further lines are dropped. */
   logBacklogBytes: MIB,
 
+  // Vaults
+  vaults: 16,
+  vaultWorkspaces: 256,
+  vaultLocationChars: 4 * KIB,
+  /** A segment is ended once it holds this much, unpacked. One that is larger than the second is refused. */
+  segmentBytes: 2 * MIB,
+  segmentMostBytes: 64 * MIB,
+  /** This many small segments of about one size become one. */
+  segmentsMerged: 8,
+  vaultMergesASync: 32,
+  /** Files that are fetched or deleted at once. */
+  vaultTransfers: 8,
+  /** The writers that a segment tells of, and those that a report names. */
+  vaultWriters: 1000,
+  vaultWritersShown: 8,
+  vaultProblemsShown: 3,
+  /** How long the worker gathers writes for one segment. */
+  vaultGatherMs: 2 * SECOND_MS,
+  /** Beside a worker, a read looks into a folder unless that was done this recently. */
+  vaultCurrentMs: 1 * SECOND_MS,
+  folderPollMs: 10 * SECOND_MS,
+  /** Also how long a bucket is left alone after a failure. */
+  bucketPollMs: 30 * SECOND_MS,
+  /** How often an unreadable file is tried again while it does not change. */
+  vaultRetryMs: 1 * MINUTE_MS,
+  /** However short the grace period, a draft may be another process's for this long. */
+  vaultDraftMs: 1 * MINUTE_MS,
+  bucketTries: 4,
+  bucketBackoffMs: 100,
+  bucketTransferMs: 5 * MINUTE_MS,
+
   // MCP
   /** The records of one result, as JSON. With their text form it stays under the 25,000 tokens that clients allow. */
   mcpResultBytes: 36 * KIB,

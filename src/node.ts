@@ -37,11 +37,14 @@ import { isInQuorum, peerStateOf } from "./sync/peers/quorum.js";
 import { afterLoss, isListeningFor } from "./sync/protocol/refill.js";
 import { MemoryChallenges } from "./sync/server/challenges.js";
 import type { Host } from "./sync/server/host.js";
+import { resumeVaults } from "./sync/vaults/config.js";
+import { Vaults } from "./sync/vaults/vaults.js";
 import { BackupJob } from "./worker/backup-job.js";
 import { EmbeddingJob } from "./worker/embedding-job.js";
 import { Lease } from "./worker/lease.js";
 import { SyncJob } from "./worker/sync-job.js";
 import { UpkeepJob } from "./worker/upkeep-job.js";
+import { VaultJob } from "./worker/vault-job.js";
 import { VoterJob } from "./worker/voter-job.js";
 import { Worker } from "./worker/worker.js";
 import { noteMail } from "./workflows/coordination/mail-flag.js";
@@ -113,8 +116,10 @@ export class Node implements Backend {
     this.backgroundLease = new Lease(store, clock, random, machine, "backgroundLease");
     const base = { clock, random, transport, key, store, frames, log, membership, links };
     log.onLoss = (seenBy) => changeRefill(base, (state, topology) => afterLoss(state, topology, seenBy));
-    const replication = new Replication({ ...base, worker: () => this.lease.worker() });
     const hostName = hostNameOf(machine);
+    const worker = (): ReturnType<Lease["worker"]> => this.lease.worker();
+    const vaults = new Vaults({ ...base, home, hostName, worker, openFiles: environment.openFiles });
+    const replication = new Replication({ ...base, vaults, worker });
     const invites = new SqliteInviteBook(store);
     const rechecks = new Rechecks(
       store,
@@ -142,6 +147,7 @@ export class Node implements Backend {
       lateProposals,
       invites,
       replication,
+      vaults,
       absentOwnersIn: async (...args) =>
         (await import("./features/documents/absent-owners.js")).absentOwnersIn(this.parts, ...args),
       operationNamed: async (name) => (isOperationName(name) ? loadOperation(name) : undefined),
@@ -155,6 +161,7 @@ export class Node implements Backend {
       clock,
       [
         new SyncJob({ ...base, self }, replication),
+        new VaultJob(this.parts, onError),
         new EmbeddingJob(embeddings, clock, onError),
         this.upkeep,
         this.voterJob,
@@ -208,11 +215,13 @@ export class Node implements Backend {
       if ((await lease.claim()) === false) return;
       renewal.start();
       const before = lastFrame();
-      const inSync = await parts.replication.finish();
+      const [inSync, synced] = await Promise.all([parts.replication.finish(), parts.vaults.syncAll({})]);
       await renewal.stop();
       await lease.release();
       // A command that wrote meanwhile saw the lease, and so started no process of its own.
-      hasMore = lastFrame() !== before && inSync.some((link) => pendingFor(parts, link.fingerprint) > 0);
+      const isVaultBehind = synced.some(({ error }) => !error) && parts.vaults.withUnsent().length > 0;
+      hasMore =
+        lastFrame() !== before && (isVaultBehind || inSync.some((link) => pendingFor(parts, link.fingerprint) > 0));
     }
   }
 
@@ -266,7 +275,7 @@ export class Node implements Backend {
   }
 
   private async shutDown(): Promise<void> {
-    const { store, replication } = this.parts;
+    const { store, replication, vaults } = this.parts;
     this.endWaits();
     await Promise.all(this.calls);
     store.hurry();
@@ -276,10 +285,14 @@ export class Node implements Backend {
       store.requireCurrent();
       if (this.lease.worker() === "here") await replication.flush({ onlyIfPending: true });
       await this.lease.release();
-      if (!this.lease.worker() && !this.environment.skipsUpkeep) {
-        isSyncLeft =
-          replication.poller.wasCutShort && setting(store, "sync.background") && !this.backgroundLease.worker();
-        await this.upkeep.beforeClose();
+      if (!this.lease.worker()) {
+        const { skipsUpkeep } = this.environment;
+        // A hook's episode is the last write of a day, and must not wait here while its owner is at another machine.
+        const isUnfinished = skipsUpkeep
+          ? vaults.withUnsent().some(({ state }) => !state.error)
+          : replication.poller.wasCutShort || vaults.wasCutShort;
+        isSyncLeft = isUnfinished && setting(store, "sync.background") && !this.backgroundLease.worker();
+        if (!skipsUpkeep) await this.upkeep.beforeClose();
       }
     } catch (error) {
       this.environment.onError(error);
@@ -301,6 +314,7 @@ export function openNode({ home: given, worker = false, ...overrides }: NodeOpti
   createHome(home);
   const node = new Node(home, loadOrCreateKey(home.keyFile, environment.random), environment);
   resumeFromProfile(node.parts);
+  resumeVaults(node.parts);
   if (worker) node.startWorker();
   return node;
 }

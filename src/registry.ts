@@ -11,6 +11,7 @@ export { default as memory } from "./features/memory/feature.js";
 export { default as messages } from "./features/messages/feature.js";
 export { default as recall } from "./features/recall/feature.js";
 export { default as tasks } from "./features/tasks/feature.js";
+export { default as vaults } from "./features/vaults/feature.js";
 export { default as workspaces } from "./features/workspaces/feature.js";
 export { default as config } from "./workflows/config/feature.js";
 export { default as coordination } from "./workflows/coordination/feature.js";

@@ -9,7 +9,7 @@ import { BareFts } from "../recall/bare.js";
 const FRAMES = 5000;
 const against = "bare batched inserts";
 
-const courseFor = (bench: Bench, size: number): Course<undefined> =>
+export const courseFor = (bench: Bench, size: number): Course<undefined> =>
   size < 100_000 ? { rounds: bench.rounds(5), warmUp: 1 } : { rounds: bench.rounds(2), warmUp: 0 };
 
 async function bareInserts(bench: Bench, size: number): Promise<Contender<undefined>> {
@@ -25,7 +25,7 @@ async function bareInserts(bench: Bench, size: number): Promise<Contender<undefi
 }
 
 /** A new node in this process joins the hub, which is a process of its own, and syncs until their digests match. */
-async function newEdges(bench: Bench, hub: CliHome): Promise<Contender<undefined>> {
+export async function newEdges(bench: Bench, hub: CliHome): Promise<Contender<undefined>> {
   await hub.serve();
   const digest = await hub.digest(IDENTITY.workspace);
   const invite = async (): Promise<string> => (await hub.json("invite")).token;

@@ -11,6 +11,7 @@ import { stillRefilling, vouchesFor } from "../sync/protocol/refill.js";
 import type { Call } from "./call.js";
 import type { Uses } from "./parts.js";
 import type { Infer } from "./shapes.js";
+import { vaultFreshnessOf, vaultFreshnessSchema, vaultGapNotice } from "./vault-freshness.js";
 import { didYouMean, reworded } from "./wording.js";
 
 export function freshnessSchema() {
@@ -22,6 +23,8 @@ export function freshnessSchema() {
     needsReseed: z.boolean(),
     /** Frames of these workspaces that this release cannot read, and whose changes the result therefore lacks. */
     unread: z.number(),
+    /** Only where a workspace syncs through a vault. */
+    vault: vaultFreshnessSchema().optional(),
   });
 }
 
@@ -107,13 +110,19 @@ export function readLocalCopy<Result extends object>(
   const { parts } = call;
   return parts.store.read(() => {
     const freshness = freshnessOf(parts, workspaces);
+    const vault = vaultFreshnessOf(parts, workspaces);
     const gaps = [
+      vaultGapNotice(vault),
       ...localWarnings(parts.membership, workspaces),
       refillNotice(call, workspaces),
       unreadNotice(freshness),
     ];
     const result = explainingAbsence(gaps, () => read(call.origin.replay?.atMs ?? parts.clock.now()));
     const notices = [(result as { notice?: string }).notice, emptyNotice(call, workspaces[0]), ...gaps];
-    return { ...result, freshness: reportFreshness(freshness), ...noticeOf(...notices) };
+    return {
+      ...result,
+      freshness: { ...reportFreshness(freshness), ...(vault && { vault }) },
+      ...noticeOf(...notices),
+    };
   });
 }

@@ -13,6 +13,7 @@ import type { Store } from "../store/store.js";
 import type { Replication } from "../sync/client/replication.js";
 import type { Links } from "../sync/peers/links.js";
 import type { Transport } from "../sync/transports/transport.js";
+import type { Vaults } from "../sync/vaults/vaults.js";
 import type { Voting } from "../sync/voting/voting.js";
 
 /** What every node has, whatever its features. Only the wiring in node.ts holds them all. */
@@ -34,6 +35,7 @@ export interface CoreParts {
   invites: InviteBook;
   links: Links;
   replication: Replication;
+  vaults: Vaults;
   /** Loaded on first use. */
   voting(): Promise<Voting>;
   /** The calls that wait for news. They are woken, and must return, when the node closes. */

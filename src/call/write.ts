@@ -67,14 +67,14 @@ export function commitStepsNow(
 }
 
 /** A document, a proposal or a base that was read through another node may simply not have arrived yet. */
-function mayBeBehind({ parts, caller }: Call<Uses<"links">>, error: unknown): boolean {
+function mayBeBehind({ parts, caller }: Call<Uses<"replication">>, error: unknown): boolean {
   const isAboutState = error instanceof FleetmemError && ["not_found", "stale_base", "not_owner"].includes(error.code);
-  return isAboutState && !caller.local && parts.links.all().length > 0;
+  return isAboutState && !caller.local && parts.replication.hasPeers();
 }
 
 /** Runs `work`, and once more after an exchange if it may have failed for want of one. */
 export function withCatchUp<Result>(
-  call: Call<Uses<"links" | "replication">>,
+  call: Call<Uses<"replication">>,
   work: () => Promise<Result>,
   how: "beforeRead" | "exchangeNow" = "beforeRead",
 ): Promise<Result> {

@@ -100,6 +100,14 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
     "config get": async () => (await import("./commands/config.js")).get,
     "config set": async () => (await import("./commands/config.js")).set,
   },
+  Vaults: {
+    "vault create": async () => (await import("./commands/vault.js")).create,
+    "vault join": async () => (await import("./commands/vault.js")).join,
+    "vault list": async () => (await import("./commands/vault.js")).list,
+    "vault token": async () => (await import("./commands/vault.js")).token,
+    "vault remove": async () => (await import("./commands/vault.js")).remove,
+    "vault rotate": async () => (await import("./commands/vault.js")).rotate,
+  },
   "Upkeep and recovery": {
     gc: async () => (await import("./commands/gc.js")).gc,
     "snapshot create": async () => (await import("./commands/snapshot.js")).create,

@@ -40,6 +40,13 @@ export function addStatus(registry: Registry, status: Status, nowMs: number): vo
   edge("edge_silence_seconds", "Time since the edge last called.", ({ lastSeenAt }) => ageSec(lastSeenAt));
   edge("edge_behind_frames", "Frames that the edge has not read.", ({ behind }) => behind);
 
+  const vault = each(status.vaults, ["location"], (one) => [one.location]);
+  vault("vault_up", "1 if the last sync worked.", ({ error }) => error === null);
+  vault("vault_lag_seconds", "Time since the vault was last read.", ({ lastSyncAt }) => ageSec(lastSyncAt));
+  vault("vault_pending_frames", "Frames that the vault lacks.", ({ pending }) => pending);
+  vault("vault_missing_frames", "Frames that the vault tells of, and that have not arrived.", ({ missing }) => missing);
+  vault("vault_unreadable_files", "Files of the vault that cannot be read.", ({ unreadable }) => unreadable);
+
   const workspace = each(status.workspaces, ["workspace"], (one) => [one.name]);
   workspace("memories", "Live memories.", ({ memories }) => memories);
   workspace("conflicts", "Records with more than one head.", ({ conflicts }) => conflicts);

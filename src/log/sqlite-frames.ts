@@ -93,6 +93,10 @@ export class SqliteFrames {
     return row && this.withBodies(row);
   }
 
+  bySeq(seq: number): StoredFrame {
+    return this.withBodies(this.store.values<FrameValues>(`${FRAMES} WHERE seq = ?`).get(seq) as FrameValues);
+  }
+
   /** If two nodes used one key offline, every node answers with the earlier frame. */
   byKeyHash(log: number, keyHash: string): StoredFrame | undefined {
     const row = this.store.values<FrameValues>(FRAME_BY_KEY).get(keyHash, log);

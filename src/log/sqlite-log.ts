@@ -10,13 +10,13 @@ import {
   type Workspace,
 } from "../names.js";
 import { recordEvent } from "../store/events.js";
-import { costOf, paceOf } from "../store/pace.js";
 import { lostVoter, markUnsettled, saveSetting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
 import { isBodyOf } from "./body.js";
 import { type Parcel, parcelBytes } from "./frame.js";
 import { EMPTY_CHAIN, randomLogId } from "./ids.js";
 import type { Body, BodyRef, Delivery, ExpiredBody, FrameLog, LogEntry, LogHead, PeerCursor } from "./port.js";
+import { appendInSlices, costOfParcel } from "./slices.js";
 import { type LogRow, SLOTS_PER_FRAME, type SqliteFrames } from "./sqlite-frames.js";
 
 /** Makes this node read the peer's logs again from position 0. */
@@ -102,22 +102,12 @@ export class SqliteLog implements FrameLog {
 
   async append(delivery: Delivery): Promise<number> {
     const { workspace, parcels, from } = delivery;
-    const costs = parcels.map((parcel) => costOf(1, parcel.bodies.length, parcelBytes(parcel)));
     // A cursor that moves over frames already on disk can be lost safely: they are offered again.
     if (parcels.length === 0) return (await this.store.writeNote(() => this.take(delivery))) ?? 0;
-    if (costs.reduce((sum, cost) => sum + cost) <= LIMITS.lightCost)
+    if (parcels.reduce((sum, parcel) => sum + costOfParcel(parcel), 0) <= LIMITS.lightCost)
       return this.store.writeGrouped(() => this.take(delivery));
-
-    const pace = paceOf(this.store, this.clock);
-    let stored = 0;
-    for (let start = 0, end = 0; start < parcels.length; start = end) {
-      let cost = costs[end++] as number;
-      while (end < parcels.length && cost + (costs[end] as number) <= pace.cost) cost += costs[end++] as number;
-      const slice = { workspace, parcels: parcels.slice(start, end), from };
-      const isLast = end === parcels.length;
-      stored += await pace.run(cost, () => this.take(slice, isLast));
-    }
-    return stored;
+    const take = (slice: Parcel[], isLast: boolean): number => this.take({ workspace, parcels: slice, from }, isLast);
+    return appendInSlices({ store: this.store, clock: this.clock }, parcels, take);
   }
 
   async cursors(peer: Fingerprint, workspaces?: readonly Workspace[]): Promise<PeerCursor[]> {

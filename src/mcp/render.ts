@@ -1,3 +1,4 @@
+import { describeVault } from "../call/vault-freshness.js";
 import type { ReadReport } from "../features/guard/shapes.js";
 import type { Recalled } from "../features/recall/operations/recall.js";
 import { shortId } from "../names.js";
@@ -65,6 +66,8 @@ export function caveats({ freshness, notice, guard }: ReadReport): Line[] {
     notice,
     guard && guard.verdict !== "PEER_AVAILABLE" && guard.directive,
     (stalenessSec === null || stalenessSec > STALE_SEC) && `May be stale: this node ${age} with the fleet.`,
+    // Only where the agent asked for a fresh read: on every recall it would be noise.
+    guard && describeVault(freshness.vault, (time) => `${time.slice(0, 16)}Z`),
     needsReseed && "This node must reseed, and may show what was forgotten elsewhere.",
   ];
 }

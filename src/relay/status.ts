@@ -103,6 +103,7 @@ export async function reportStatus(parts: RelayParts): Promise<Status> {
       quorum: null,
       links: [],
       edges: await reportEdges(query, roster, logs, { nowMs, retentionMs }),
+      vaults: [],
       workspaces: logs.map(({ workspace, memories, conflicts, sum }, n) => ({
         name: workspace,
         memories,

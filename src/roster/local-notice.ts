@@ -18,6 +18,10 @@ function setCommand(workspace: Workspace, flag: string): string {
 export function localNoticeOf(membership: Membership, workspace: Workspace): LocalNotice | undefined {
   const reason = membership.whyLocal(workspace);
   if (!reason) return undefined;
+  if (membership.isInVault(workspace)) {
+    const message = `The workspace "${workspace}" syncs through a vault, and not through the fleet.`;
+    return { reason, message, hint: "`fleetmem vault list` shows it." };
+  }
   const start = `The workspace "${workspace}" is local, so it does not sync`;
   const share = setCommand(workspace, "--no-local");
   const keep = `To keep it here without this notice, run ${setCommand(workspace, "--local")}.`;

@@ -117,6 +117,13 @@ export class Membership {
     return this.localCause(workspace) === "personal";
   }
 
+  /** Such a workspace is local, as far as the fleet knows. */
+  isInVault(workspace: Workspace): boolean {
+    return (
+      this.store.sql("SELECT 1 FROM vault_logs JOIN logs ON id = log WHERE workspace = ?").get(workspace) !== undefined
+    );
+  }
+
   personalWorkspaces(): Workspace[] {
     return this.store.values<[Workspace]>(PERSONAL_WORKSPACES).all().flat();
   }
@@ -148,6 +155,13 @@ export class Membership {
           "forbidden",
           `The workspace "${workspace}" is personal: it holds your prompts and preferences, and is never shared.`,
           "To share something from it, remember that in another workspace.",
+        );
+      }
+      if (this.isInVault(workspace)) {
+        throw new FleetmemError(
+          "forbidden",
+          `The workspace "${workspace}" syncs through a vault, and so cannot sync through the fleet too.`,
+          "First leave the vault with `fleetmem vault remove`.",
         );
       }
       if (!this.isShareable(workspace)) {

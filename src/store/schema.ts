@@ -311,12 +311,47 @@ CREATE TABLE votes (workspace TEXT NOT NULL, task TEXT NOT NULL, vote TEXT NOT N
 CREATE TABLE leases (ref INTEGER PRIMARY KEY, fence INTEGER NOT NULL, expires_at INTEGER NOT NULL, lapsed INTEGER NOT NULL) STRICT;
 `;
 
+/** What this node knows of its vaults. Reading them again gives it all back. See sync/vaults/inventory.ts. */
+const VAULTS = `
+CREATE TABLE vaults (ref INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, location TEXT NOT NULL, state TEXT NOT NULL) STRICT;
+CREATE TABLE vault_logs (log INTEGER PRIMARY KEY, vault INTEGER NOT NULL, checked INTEGER NOT NULL, counted INTEGER NOT NULL) STRICT;
+CREATE TABLE vault_files (
+  vault INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  segment TEXT NOT NULL,
+  version TEXT NOT NULL,
+  problem TEXT,
+  since INTEGER NOT NULL,
+  tried_at INTEGER NOT NULL,
+  PRIMARY KEY (vault, segment, name)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX vault_files_unusable ON vault_files (vault) WHERE problem IS NOT NULL;
+CREATE TABLE vault_segments (
+  ref INTEGER PRIMARY KEY AUTOINCREMENT,
+  vault INTEGER NOT NULL,
+  id TEXT NOT NULL,
+  generation INTEGER NOT NULL,
+  bytes INTEGER NOT NULL,
+  seen_at INTEGER NOT NULL,
+  gone_at INTEGER,
+  replaced_at INTEGER,
+  stale INTEGER NOT NULL,
+  UNIQUE (vault, id)
+) STRICT;
+CREATE INDEX vault_segments_by_rank ON vault_segments (vault, generation, id);
+CREATE INDEX vault_segments_gone ON vault_segments (vault) WHERE gone_at IS NOT NULL;
+CREATE TABLE vault_items (segment INTEGER NOT NULL, item INTEGER NOT NULL, PRIMARY KEY (segment, item)) STRICT, WITHOUT ROWID;
+CREATE INDEX vault_items_by_item ON vault_items (item);
+CREATE TABLE vault_deleted (vault INTEGER NOT NULL, id TEXT NOT NULL, PRIMARY KEY (vault, id)) STRICT, WITHOUT ROWID;
+CREATE INDEX versions_purging ON versions (ref) WHERE action = 4;
+`;
+
 /** Migration n takes a database from version n to n + 1. A released migration is never edited. */
 export const MIGRATIONS: readonly string[] = [
   LOG + NODE + VIEWS + RECALL,
   PEERS_AND_UNREAD + ERASURE + FENCE,
   CURRENT_FACTS,
-  EPISODES + TASKS,
+  EPISODES + TASKS + VAULTS,
 ];
 
 /** "fmem" */

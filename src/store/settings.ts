@@ -36,6 +36,8 @@ export interface Settings {
   "quorum.writes": number;
   "quorum.peers": string[];
   "sync.background": boolean;
+  /** In milliseconds. */
+  "vault.grace": number;
   "preflight.folders": string[];
   "embeddings.provider": "none" | "local" | "openai";
   "embeddings.model": string | null;
@@ -106,6 +108,7 @@ export const DEFAULTS: Settings = {
   "quorum.writes": 1,
   "quorum.peers": [],
   "sync.background": true,
+  "vault.grace": 60 * MINUTE_MS,
   "preflight.folders": ["tasks", "journal", "knowledge", "email", "messages", "tweets", "state/dispatches"],
   "embeddings.provider": "none",
   "embeddings.model": null,

@@ -40,6 +40,7 @@ export async function ask(world: World, machine: Machine, name: string, input: o
     }
     if (name.startsWith("task") && TASK_REFUSALS.has(error.code)) return void world.note(`${name}: ${error.code}`);
     if (world.claims) world.log(`  ${error.message}`);
+    if (world.copier && error.message === "The disk is full.") return undefined;
     const isExpected =
       error instanceof Crashed || EXPECTED.has(error.code) || (machine.isRevoked && error.code === "forbidden");
     if (!isExpected) world.violate(`${name} on ${machine.name} failed: ${error.code} ${error.message}`);

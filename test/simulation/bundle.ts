@@ -10,8 +10,8 @@ export interface PlantedBug {
   replace: string;
   /** For a rare bug: where the search starts, so that it ends soon. Move it when the histories change. */
   fromSeed?: number;
-  /** It is looked for in histories of tasks. */
-  inTasks?: boolean;
+  /** The kind of history that it is looked for in, if not the ordinary one. */
+  kind?: "tasks" | "vaults";
 }
 
 /** Lets a simulated node of an older release take a kind out of those that the code knows. */

@@ -125,7 +125,7 @@ async function revoke(world: World, machine: Machine) {
   if (machine.isShutOut) world.note("node revoked", machine.name);
 }
 
-const FAULTS = {
+export const FAULTS = {
   crash: [6, crash],
   partition: [6, partition],
   jumpClock: [2, jumpClock],

@@ -6,6 +6,7 @@ import { drainTasks, taskActsFor } from "./claimants.js";
 import { faultsFor } from "./faults.js";
 import { populate } from "./fleets.js";
 import type { Machine } from "./machine.js";
+import { playVault } from "./vault-history.js";
 import { World } from "./world.js";
 
 /** Many short histories find more than a few long ones, for the same time. */
@@ -187,11 +188,14 @@ async function playTasks(world: World) {
 }
 
 /** One seed gives one history: a fleet, what its agents do, its faults, its healing, and the checks. */
-export async function runHistory(seed: number, hasTasks = false) {
-  const world = new World(seed, hasTasks);
+export async function runHistory(seed: number, kind?: "tasks" | "vaults") {
+  const world = new World(seed, kind === "tasks");
   try {
-    await populate(world);
-    await world.timeline.run(hasTasks ? playTasks(world) : play(world), LONGEST_HISTORY_MS);
+    if (kind === "vaults") await playVault(world, LONGEST_HISTORY_MS);
+    else {
+      await populate(world);
+      await world.timeline.run(kind ? playTasks(world) : play(world), LONGEST_HISTORY_MS);
+    }
   } catch (error) {
     world.violate(`the history ended early: ${error.stack}`);
   }

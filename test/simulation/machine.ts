@@ -60,12 +60,13 @@ export class Machine {
       clock,
       random: chance.bytes,
       transport: network.transportOf(this, isRunning),
+      openFiles: async () => this.world.copier.storeOf(this, isRunning),
       machine: { host: this.name, pid: 1, isRunning: () => false },
       onError: (error: unknown) =>
         isRunning() && this.world.violate(`background work on ${this.name} failed: ${error}`),
     };
     // better-sqlite3 opens an image in memory when it is given one in place of a file name.
-    node = new Node({ databaseFile: image }, this.key, environment);
+    node = new Node({ databaseFile: image, dir: this.world.copier?.dir }, this.key, environment);
     this.node = node;
     this.withholdBodies(node.parts.log);
     if (this.isOld) this.forgetDecisions(node);

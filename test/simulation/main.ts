@@ -3,13 +3,13 @@ import { PLANTED_BUGS } from "./planted-bugs.js";
 
 // npm run simulate [-- --seeds N] [--from SEED]   many histories
 // npm run simulate -- --seed SEED                 one history, with its trace
-// npm run simulate -- --tasks ...                 the same, for histories of tasks
+// npm run simulate -- --tasks ...                 the same, for histories of tasks; --vaults, of a vault
 // npm run simulate -- --planted [--tasks]         checks that each planted bug is caught, or each one in tasks
 
 /** A bug that needs a restore and a partition to meet shows in about one history of several thousand. */
 const HISTORIES_PER_BUG = 20_000;
-/** Those in tasks are not so rare, and their histories cost more. */
-const TASK_HISTORIES_PER_BUG = 300;
+/** Those in tasks and vaults are not so rare, and their histories cost more. */
+const OTHER_HISTORIES_PER_BUG = 300;
 const args = process.argv.slice(2);
 
 async function firstFailure(seeds: string[], bug?: PlantedBug) {
@@ -20,9 +20,10 @@ async function firstFailure(seeds: string[], bug?: PlantedBug) {
 
 if (args.includes("--planted")) {
   let missed = 0;
-  const bugs = PLANTED_BUGS.filter(({ inTasks }) => inTasks || !args.includes("--tasks"));
+  const only = ["tasks", "vaults"].find((kind) => args.includes(`--${kind}`));
+  const bugs = PLANTED_BUGS.filter(({ kind }) => !only || kind === only);
   for (const bug of bugs) {
-    const [mode, most] = bug.inTasks ? [["--tasks"], TASK_HISTORIES_PER_BUG] : [[], HISTORIES_PER_BUG];
+    const [mode, most] = bug.kind ? [[`--${bug.kind}`], OTHER_HISTORIES_PER_BUG] : [[], HISTORIES_PER_BUG];
     const caught = await firstFailure([...mode, "--from", String(bug.fromSeed ?? 1), "--seeds", String(most)], bug);
     // A seed that fails anyway says nothing about the bug.
     if (caught && (await firstFailure([...mode, "--seed", String(caught.seed)])))

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { Chance } from "./chance.js";
 import { Claims } from "./claims-model.js";
+import type { Copier } from "./copier.js";
 import type { Machine } from "./machine.js";
 import { Model } from "./model.js";
 import { Network } from "./network.js";
@@ -16,6 +17,8 @@ export class World {
   readonly model = new Model();
   /** Only in a history of tasks. */
   readonly claims: Claims | undefined;
+  /** Only in a history of a vault. */
+  copier: Copier | undefined;
   readonly machines: Machine[] = [];
   /** The nodes whose copies a quorum counts. */
   readonly members: Machine[] = [];

@@ -57,6 +57,8 @@ export const forget = command<Forgotten>({
       summaryOf(result, purge === true, dryRun === true),
       "purgePending" in result &&
         result.purgePending &&
-        style.yellow("This node's files may still hold the text. `fleetmem status` shows when it is gone."),
+        style.yellow(
+          "This node's files, or its vault's, may still hold the text. `fleetmem status` shows when it is gone.",
+        ),
     ),
 });

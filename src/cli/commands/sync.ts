@@ -2,7 +2,7 @@ import { calling } from "../command.js";
 import { plural } from "../output/layout.js";
 
 export const sync = calling("sync", {
-  summary: "Exchange with every link until caught up",
+  summary: "Exchange with every link and vault until caught up",
   kind: "node",
   examples: ["sync"],
   render({ pushed, pulled, reseeded }) {

@@ -1,6 +1,7 @@
+import { describeVault } from "../../call/vault-freshness.js";
 import type { ReadReport } from "../../features/guard/shapes.js";
 import { shortId } from "../../names.js";
-import { duration, plural } from "./layout.js";
+import { ago, duration, plural } from "./layout.js";
 
 /** A read that caught up less than this long ago is current, as far as a person can tell. */
 const CURRENT_SEC = 1;
@@ -24,5 +25,5 @@ export function noticesOf(result: unknown): string[] {
   else if (stalenessSec >= CURRENT_SEC && guard?.verdict !== "PEER_AVAILABLE")
     notices.push(`May be stale: last caught up ${duration(stalenessSec)} ago.`);
   if (pending > 0) notices.push(`${plural(pending, "write")} here ${pending === 1 ? "is" : "are"} not yet synced.`);
-  return notices;
+  return [...notices, describeVault(freshness.vault, ago) ?? []].flat();
 }

@@ -1,4 +1,5 @@
 import type { LinkReport } from "../../features/fleet/link-report.js";
+import type { VaultReport } from "../../features/vaults/report.js";
 import { shortId } from "../../names.js";
 import { CAPABILITIES, type Capability } from "../../release.js";
 import { describeWait } from "../../sync/protocol/refill.js";
@@ -6,6 +7,7 @@ import type { Status } from "../../workflows/status/operations.js";
 import { linkName, renderEdges, renderLinks, renderWorkspaces } from "./fleet.js";
 import { ago, lines, plural, table } from "./layout.js";
 import { style } from "./terminal.js";
+import { renderVaults } from "./vaults.js";
 
 const EVENTS_SHOWN = 5;
 
@@ -18,15 +20,22 @@ const LINK_LAG: Record<LinkReport["state"], string | undefined> = {
   stopped: "has stopped",
 };
 
+const VAULT_LAG: Record<VaultReport["state"], string | undefined> = {
+  ...LINK_LAG,
+  incomplete: "has files that have not arrived, or cannot be read",
+  failing: "cannot be synced",
+};
+
 /** Each way in which this node is not caught up. An edge that lags is that edge's own affair. */
-export function lagOf({ links, needsReseed, awaited = [], quorum, unavailable }: Status): string[] {
+export function lagOf({ links, vaults = [], needsReseed, awaited = [], quorum, unavailable }: Status): string[] {
   // A node that dials nobody is refilled only by those that call it.
   const isCaller = ({ fingerprint }: Status["awaited"][number]): boolean =>
     !links.some((link) => link.fingerprint === fingerprint);
-  const isWaiting = awaited.some(isCaller) || (needsReseed && links.length === 0);
+  const isWaiting = awaited.some(isCaller) || (needsReseed && links.length + vaults.length === 0);
   return [
     ...links.map((link) => LINK_LAG[link.state] && `The link to ${linkName(link)} ${LINK_LAG[link.state]}.`),
     ...links.map((link) => link.awaits && `${linkName(link)} ${describeWait(link.awaits)}.`),
+    ...vaults.map(({ location, state }) => VAULT_LAG[state] && `The vault ${location} ${VAULT_LAG[state]}.`),
     isWaiting &&
       `It ${describeWait(awaited.map(({ name }) => name))}. If they will not return, run \`fleetmem reseed --give-up\`.`,
     needsReseed && !isWaiting && "It must reseed: run `fleetmem sync`.",
@@ -38,15 +47,18 @@ export function lagOf({ links, needsReseed, awaited = [], quorum, unavailable }:
 function verdictOf(status: Status): string {
   const problems = lagOf(status);
   if (problems.length > 0) return lines(style.yellow("Not caught up."), ...problems.map((problem) => `  ${problem}`));
-  const [oldest] = status.links.map((link) => link.lastSyncAt ?? "").sort();
+  const [oldest] = [...status.links, ...(status.vaults ?? [])].map(({ lastSyncAt }) => lastSyncAt ?? "").sort();
   if (oldest) return style.green(`Caught up as of ${ago(oldest)}.`);
-  return status.mode === "standalone" ? "It has no peers. `fleetmem serve --listen 0.0.0.0:7441` makes it a hub." : "";
+  return status.mode === "standalone"
+    ? "It has no peers. `fleetmem vault create` syncs it through a folder, and `fleetmem serve --listen 0.0.0.0:7441` makes it a hub."
+    : "";
 }
 
-function upkeepOf({ unread, purges, backups, embeddings }: Status): string {
+function upkeepOf({ unread, purges, vaults = [], backups, embeddings }: Status): string {
+  const ownPurges = purges.pending - vaults.filter(({ purgePending }) => purgePending).length;
   return lines(
     unread > 0 && style.yellow(`${plural(unread, "frame")} cannot be read by this release. Upgrade fleetmem.`),
-    purges.pending > 0 && style.yellow(`${plural(purges.pending, "purge")} still to finish. Run \`fleetmem gc\`.`),
+    ownPurges > 0 && style.yellow(`${plural(ownPurges, "purge")} still to finish. Run \`fleetmem gc\`.`),
     backups && `Last backup: ${ago(backups.lastAt)}.`,
     backups?.problem && style.red(`${backups.problem} ${backups.fix}`),
     embeddings.provider !== "none" &&
@@ -95,6 +107,7 @@ export function renderStatus(status: Status): string {
     lines(`${style.bold(name)} (${shortId(fingerprint)}): ${role}`, verdictOf(status) || undefined),
     links.length > 0 && renderLinks(links),
     edges.length > 0 && renderEdges(edges),
+    status.vaults?.length > 0 && renderVaults(status.vaults),
     renderWorkspaces(workspaces),
     upkeepOf(status),
     renderReleases(status),

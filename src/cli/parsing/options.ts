@@ -65,6 +65,7 @@ export const MEMORY_FIELDS = {
 export const CLAIM_OPTIONS = {
   "--lease <duration>": "How long the claim holds without a renewal (default: 5m; at most 30m)",
   "--tag <tag>": { help: "Only tasks with this tag", repeats: "commas" },
+  "--this-node": "For a workspace in a vault, which has no voters: the claim holds on this node alone",
 } satisfies ParameterTable;
 
 export const RECORD_ID = { "<id>": "A record's id, or a unique start of it" } satisfies ParameterTable;

@@ -19,6 +19,7 @@ export interface Work {
   /** For each claim. */
   lease: string | undefined;
   tag: string[] | undefined;
+  thisNode: boolean | undefined;
   /** When to stop: after one task, when no task can become ready, or only at a signal. */
   until: "one" | "drained" | "stopped";
 }
@@ -52,12 +53,12 @@ export class TaskWorker {
   }
 
   async run(): Promise<Worked[]> {
-    const { until, lease, tag } = this.work;
+    const { until, lease, tag, thisNode } = this.work;
     const results: Worked[] = [];
     let [after, said]: (string | undefined)[] = [];
     while (!this.stop.aborted) {
       try {
-        const { task, expiresAt, more } = await this.call("taskClaim", { lease, tag });
+        const { task, expiresAt, more } = await this.call("taskClaim", { lease, tag, thisNode });
         if (task) results.push(await this.perform(task, expiresAt));
         if (until === "one" || (!task && !more && until === "drained")) break;
         // A lease that no frame shows can run out too, so it does not wait for news alone.

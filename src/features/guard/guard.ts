@@ -6,6 +6,7 @@ import { countFailure } from "../../store/counters.js";
 import type { CatchUp } from "../../sync/client/fresh-read.js";
 import { freshnessOf, type LagParts, linksFor } from "../../sync/peers/freshness.js";
 import { quorumOf } from "../../sync/peers/quorum.js";
+import { vaultsOf } from "../../sync/vaults/state.js";
 import { markLogs, seenIn } from "./difference.js";
 import { type FreshRead, openObligation } from "./obligations.js";
 import { policyFor } from "./policies.js";
@@ -38,7 +39,8 @@ async function checkpointOf(
   const link = catchUp.reached ? candidates.toSorted((a, b) => caughtUpAt(b) - caughtUpAt(a))[0] : catchUp.link;
   const fingerprint = link?.fingerprint ?? null;
   const cursors = fingerprint ? await parts.log.cursors(fingerprint, workspaces) : [];
-  const alone = catchUp.reached || !quorumOf(parts.store, []) ? parts.hostName : "the quorum";
+  const unlinked = catchUp.reached || !quorumOf(parts.store, []) ? parts.hostName : "the quorum";
+  const alone = vaultsOf(parts.store, workspaces).length > 0 ? "the vault" : unlinked;
   return {
     peer: fingerprint ? parts.membership.roster().nameOf(fingerprint) : (link?.address ?? alone),
     fingerprint,

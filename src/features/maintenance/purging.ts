@@ -1,6 +1,8 @@
 import { messageOf } from "../../errors.js";
 import { recordEvent } from "../../store/events.js";
 import { setting } from "../../store/settings.js";
+import { isPurgePending } from "../../sync/vaults/lag.js";
+import { allVaults } from "../../sync/vaults/state.js";
 import type { PurgeParts } from "./purge.js";
 
 /**
@@ -9,10 +11,11 @@ import type { PurgeParts } from "./purge.js";
  */
 export async function tryFinishPurges(parts: PurgeParts): Promise<boolean> {
   const { store, clock } = parts;
-  const reachedBackups = (): boolean => setting(store, "backups").purgesMissed === 0;
-  if (!store.sql("SELECT 1 FROM pending_purges").get()) return reachedBackups();
+  const reachedCopies = (): boolean =>
+    setting(store, "backups").purgesMissed === 0 && !allVaults(store).some((vault) => isPurgePending(store, vault));
+  if (!store.sql("SELECT 1 FROM pending_purges").get()) return reachedCopies();
   try {
-    return (await (await import("./purge.js")).finishPurges(parts)) && reachedBackups();
+    return (await (await import("./purge.js")).finishPurges(parts)) && reachedCopies();
   } catch (error) {
     const event = { type: "purge_delayed", at: clock.now(), detail: { cause: messageOf(error) } };
     // What held up the purge may hold up this note too.

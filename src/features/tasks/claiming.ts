@@ -23,6 +23,8 @@ export interface Claimed {
 export interface Terms {
   leaseMs: number | undefined;
   idempotency: Idempotency | undefined;
+  /** The workspace is in a vault, which has no voters. */
+  thisNode: boolean;
 }
 
 /** What one process's claimants know of each other, so that they do not all ask for the same task. */
@@ -221,11 +223,18 @@ export class Claimant {
   /** Writes the claim's frame. False if the log has a later word on the task by now. */
   private async record({ id, fence, expiresAt }: Claimed, leaseMs: number): Promise<boolean> {
     const { holding } = this;
+    const { thisNode } = this.terms;
     const plan = () => {
       const task = holding.read(id);
       this.highest = Math.max(this.highest, task.highestFence);
       if (task.closes.length > 0 || task.highestFence >= fence) throw OVERTAKEN;
-      const claim = { fence, leaseMs, expiresAt, ...(this.isAlone() && { alone: true }) };
+      const claim = {
+        fence,
+        leaseMs,
+        expiresAt,
+        ...(this.isAlone() && { alone: true }),
+        ...(thisNode && { thisNode }),
+      };
       return [putStep(id, { claim }, stepsUpTo(task, fence))];
     };
     try {

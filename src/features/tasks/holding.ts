@@ -10,7 +10,7 @@ import { countFailure } from "../../store/counters.js";
 import type { Holder } from "../../sync/voting/ballots.js";
 import { nodesOf, obstacleIn, saying, type Tally } from "../../sync/voting/tally.js";
 import { noMajority } from "../../sync/voting/voting.js";
-import type { TaskContent, TaskStep } from "./kinds.js";
+import { fenceOf, type TaskContent, type TaskStep } from "./kinds.js";
 import { type LeaseParts, noteLeases } from "./leases.js";
 import { type HolderReport, nodeNameOf, type ReportParts } from "./report.js";
 import { putStep, requireTask, stepsUpTo, type Task, taskClosed } from "./task.js";
@@ -81,7 +81,7 @@ export class Holding {
     this.authorise();
     const expiresAt = await this.tryRenew(task, claim, leaseMs);
     if (expiresAt instanceof FleetmemError) throw expiresAt;
-    return { fence: claim.fence, expiresAt };
+    return { fence: fenceOf(claim) ?? 0, expiresAt };
   }
 
   /** False if the voters could not be told. The task is then offered again once its lease has run out. */
@@ -127,8 +127,8 @@ export class Holding {
       const current = this.read(id);
       const repeated = earlier(current);
       if (repeated) return { fence: repeated.fence as number, frame: repeated.version.id, created: false };
-      const { fence } = this.requireClaim(current);
-      const close = { ...end, fence, writeBack: writeFirst() };
+      const { fence, thisNode } = this.requireClaim(current);
+      const close = { ...end, fence, ...(thisNode && { thisNode }), writeBack: writeFirst() };
       const { version } = parts.writer.commitNow({ author: this.author, plan: () => [putStep(id, { close })] });
       return { fence, frame: version, created: true };
     });

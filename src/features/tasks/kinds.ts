@@ -11,6 +11,20 @@ declare module "../../records/kinds.js" {
 
 export const ENDS = ["done", "failed", "cancelled"] as const;
 
+/** Of a claim in a vault, and its end. Its `fence` then only orders that node's own claims. */
+const thisNode = z.boolean().optional();
+
+/** The fence that a step has among nodes, and that its holder is shown. */
+export function fenceOf<Fence>({
+  fence,
+  thisNode,
+}: {
+  fence?: Fence;
+  thisNode?: boolean | undefined;
+}): Fence | 0 | undefined {
+  return thisNode ? 0 : fence;
+}
+
 /** A put holds one step: the task itself, a claim, a release or its end. An import's holds the first and the last. */
 const schema = z.object({
   task: z
@@ -31,6 +45,7 @@ const schema = z.object({
       expiresAt: epochMs,
       /** Its node was its own voter, so no other voter knows of it. */
       alone: z.boolean().optional(),
+      thisNode,
     })
     .optional(),
   release: z.object({ fence: z.int() }).optional(),
@@ -39,6 +54,7 @@ const schema = z.object({
       state: z.enum(ENDS),
       /** Absent for a cancel. */
       fence: z.int().optional(),
+      thisNode,
       result: z.string().optional(),
       /** The frame of its write-back. */
       writeBack: z.string().optional(),
@@ -75,7 +91,11 @@ export function stepsOf({ puts }: TaskRecord): Steps {
       .flatMap((version) => (version.content?.[name] ? { ...version.content[name], version } : []))
       .reverse() as never;
   const byFence = (a: { fence?: number | undefined }, b: typeof a): number => (b.fence ?? -1) - (a.fence ?? -1);
-  const [claims, releases, closes] = [all("claim").sort(byFence), all("release"), all("close").sort(byFence)];
+  const [claims, releases, closes] = [
+    all("claim").sort(byFence),
+    all("release"),
+    all("close").sort((a, b) => (fenceOf(b) ?? -1) - (fenceOf(a) ?? -1)),
+  ];
   const [claim] = claims;
   return {
     task: all("task")[0],
@@ -114,7 +134,7 @@ const HEADS = { done: "Done", failed: "Failed", cancelled: "Cancelled" };
 
 function stepText({ task, claim, release, close }: TaskContent): string {
   if (task) return `added: ${task.title}`;
-  const fence = (claim ?? release ?? close)?.fence;
+  const fence = fenceOf(claim ?? release ?? close ?? {});
   return `${close?.state ?? (claim ? "claimed" : "released")}${fence === undefined ? "" : `, fence ${fence}`}`;
 }
 

@@ -7,7 +7,7 @@ import type { Version } from "../../records/model.js";
 import { recordsIn, type WorkspaceRecords } from "../../records/workspace-records.js";
 import { ownName } from "../fleet/names.js";
 import { Dependencies } from "./dependencies.js";
-import { ENDS, type TaskStep } from "./kinds.js";
+import { ENDS, fenceOf, type TaskStep } from "./kinds.js";
 import { leaseOf } from "./leases.js";
 import type { Task } from "./task.js";
 
@@ -85,7 +85,7 @@ export class TaskReporter {
       detail: task.detail ?? null,
       state: close?.state ?? (claim ? "claimed" : "open"),
       holder: close?.holder ?? (claim ? this.holderOf(claim.version) : null),
-      fence: close ? close.fence : (claim?.fence ?? null),
+      fence: close ? close.fence : (fenceOf(claim ?? {}) ?? null),
       after: task.after ?? [],
       result: close?.result ?? null,
       priority: task.priority ?? 0,
@@ -100,7 +100,13 @@ export class TaskReporter {
     };
   }
 
-  private endOf({ state, fence, result, version, by }: TaskStep<"close">): TaskReport["late"][number] {
-    return { state, holder: { ...this.holderOf(version), ...by }, fence: fence ?? null, result: result ?? null };
+  private endOf(close: TaskStep<"close">): TaskReport["late"][number] {
+    const { state, result, version, by } = close;
+    return {
+      state,
+      holder: { ...this.holderOf(version), ...by },
+      fence: fenceOf(close) ?? null,
+      result: result ?? null,
+    };
   }
 }

@@ -19,6 +19,10 @@ export const status: Tool = {
       report.links.map(
         ({ address, state, lastSyncAt }) => `Link ${address}: ${state}, last sync ${lastSyncAt ?? "never"}.`,
       ),
+      (report.vaults ?? []).map(
+        ({ workspaces, state, lastSyncAt }) =>
+          `Vault for ${workspaces.join(", ")}: ${state}, last sync ${lastSyncAt ?? "never"}.`,
+      ),
       report.workspaces.map(
         ({ name, memories, conflicts, whyLocal }) =>
           `${name}: ${memories} memories, ${conflicts} conflicts.${whyLocal ? ` ${whyLocal.message} ${whyLocal.hint}` : ""}`,

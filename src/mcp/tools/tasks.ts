@@ -113,7 +113,7 @@ const ACTIONS: Record<string, Action> = {
     },
   },
   get: { takes: ["id"], run: get },
-  claim: { takes: ["id", "lease", "tag", "key"], run: claim },
+  claim: { takes: ["id", "lease", "tag", "thisNode", "key"], run: claim },
   renew: {
     takes: ["id", "lease"],
     async run(connection, args) {
@@ -148,6 +148,6 @@ export const task: Tool = {
     for: "An agent",
     result: { type: "string", description: "For done or fail" },
   }),
-  unlisted: ["state", "ready", "mine", "tag", "tags", "lease", "reason", "writeBack", "key"],
+  unlisted: ["state", "ready", "mine", "tag", "tags", "lease", "reason", "writeBack", "thisNode", "key"],
   run: async (connection, args) => runAction(ACTIONS, connection, args),
 };

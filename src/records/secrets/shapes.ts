@@ -47,7 +47,7 @@ export const ISSUED: readonly Shape[] = [
   },
   { name: "a SendGrid key", pattern: "\\bSG\\.[\\w-]{22}\\.[\\w-]{40}" },
   { name: "a signed web token", pattern: "(?<![\\w-])eyJ[\\w-]{8,2000}\\.eyJ[\\w-]{8,8000}\\.[\\w-]{20}" },
-  { name: "a fleetmem token", pattern: "\\bfm[it]1_[\\w-]{32}" },
+  { name: "a fleetmem token", pattern: "\\bfm[itv]1_[\\w-]{32}" },
   {
     name: "a chat bot's token",
     pattern:

@@ -6,12 +6,15 @@ import { type LagParts, linksFor, pendingFor } from "../peers/freshness.js";
 import type { Link } from "../peers/links.js";
 import { isInQuorum, quorumOf } from "../peers/quorum.js";
 import { Mesh } from "../protocol/mesh.js";
+import type { Vault } from "../vaults/state.js";
+import type { Vaults } from "../vaults/vaults.js";
 import { type CatchUpGoal, type CatchUpResult, catchUp } from "./catch-up.js";
 import { type CatchUp, catchUpForRead } from "./fresh-read.js";
 import { LinkSession, type SessionParts } from "./link-session.js";
 import { deadlineFor, type Poll, Poller, type PollOptions } from "./poll.js";
 
 export interface ReplicationParts extends Omit<SessionParts, "onCaughtUp" | "mesh">, LagParts {
+  vaults: Vaults;
   /** Which process holds the worker's lease, if a live one does. */
   worker(): "here" | "elsewhere" | undefined;
 }
@@ -31,7 +34,7 @@ export interface SyncReport {
   failures: FleetmemError[];
 }
 
-/** When this node talks to its links, and how long a caller waits for it. No call here blocks without a bound. */
+/** When this node talks to its links and vaults, and how long a caller waits for it. No call here blocks without a bound. */
 export class Replication {
   readonly mesh: Mesh;
   readonly poller: Poller;
@@ -42,15 +45,14 @@ export class Replication {
   constructor(private readonly parts: ReplicationParts) {
     const { clock, links, store } = parts;
     this.poller = new Poller(clock, (address) => this.session(address));
+    parts.vaults.onCaughtUp = () => this.tellListeners();
     this.mesh = new Mesh(clock, { peers: () => links.fingerprints(), isInQuorum: () => isInQuorum(store) });
   }
 
   session(address: string): LinkSession {
     let session = this.sessions.get(address);
     if (!session) {
-      const onCaughtUp = (): void => {
-        for (const listener of this.listeners) listener();
-      };
+      const onCaughtUp = (): void => this.tellListeners();
       session = new LinkSession({ ...this.parts, mesh: this.mesh, onCaughtUp }, address);
       this.sessions.set(address, session);
       if (this.isClosed) void session.close();
@@ -64,7 +66,16 @@ export class Replication {
   }
 
   /** With no worker to keep the node current, makes one bounded exchange. A failure shows in the read's freshness. */
-  async beforeRead(): Promise<void> {
+  beforeRead(): Promise<unknown> {
+    return this.withVaults(this.beforeReadByLinks(), (vaults) => this.parts.vaults.beforeRead(vaults));
+  }
+
+  /** Whether there is anyone to sync with. */
+  hasPeers(): boolean {
+    return this.parts.links.all().length > 0 || this.parts.vaults.all().length > 0;
+  }
+
+  private async beforeReadByLinks(): Promise<void> {
     const links = this.parts.links.all();
     if (links.length === 0) return;
     const worker = this.parts.worker();
@@ -77,7 +88,11 @@ export class Replication {
 
   /** One bounded exchange, also beside a worker, which may not yet have fetched what another node has just written. */
   async exchangeNow(): Promise<void> {
-    await this.oneShot(this.parts.links.all(), { thorough: true });
+    await this.withVaults(this.exchangeWithLinks(), (vaults) => this.parts.vaults.oneShot(vaults));
+  }
+
+  exchangeWithLinks(): Promise<unknown> {
+    return this.oneShot(this.parts.links.all(), { thorough: true });
   }
 
   /**
@@ -85,7 +100,10 @@ export class Replication {
    * frame to the worker, unless there is none or the caller wants it pushed before it returns.
    */
   async afterWrite(workspace: Workspace, position: Position, mode: "push" | "background" | "local"): Promise<Copies> {
-    const { store, frames } = this.parts;
+    const { store, frames, vaults } = this.parts;
+    const inVault = mode === "local" ? [] : vaults.of(workspace);
+    // Even a pushed write is left to the worker, which gathers it with others.
+    if (inVault.length > 0 && !this.parts.worker()) await vaults.oneShot(inVault);
     const all = this.parts.links.all();
     const quorum = quorumOf(store, all);
     if ((all.length === 0 && !quorum) || frames.logOf(workspace)?.local) return { copies: 1, required: 1 };
@@ -116,15 +134,21 @@ export class Replication {
 
   /** Gives unsent frames one bounded chance to leave, unless a worker will send them. */
   async pushUnlessWorker(): Promise<void> {
-    if (this.parts.links.all().length > 0 && !this.parts.worker()) await this.flush({ onlyIfPending: true });
+    if (this.hasPeers() && !this.parts.worker()) await this.flush({ onlyIfPending: true });
   }
 
   /** Catches up as far as a fresh read needs. */
   catchUp(workspaces: readonly Workspace[]): Promise<CatchUp> {
-    return catchUpForRead({ ...this.parts, poller: this.poller }, workspaces);
+    const { vaults } = this.parts;
+    const byLinks = catchUpForRead({ ...this.parts, poller: this.poller }, workspaces);
+    const inVault = vaults.of(...workspaces);
+    if (inVault.length === 0) return byLinks;
+    return Promise.all([byLinks, vaults.catchUp(inVault)]).then(([result, error]) =>
+      error && result.reached ? { reached: false, link: undefined, error } : result,
+    );
   }
 
-  /** Exchanges with every link until each is caught up or has failed. */
+  /** Exchanges with every link and vault until each is caught up or has failed. */
   async syncAll({ reseed = false } = {}): Promise<SyncReport> {
     const { links, clock } = this.parts;
     const report: SyncReport = { pushed: 0, pulled: 0, reseeded: false, failures: [] };
@@ -150,6 +174,12 @@ export class Replication {
         report.failures.push(asFleetmemError(error));
       }
     }
+    for (const { pushed, pulled, error } of await this.parts.vaults.syncAll({ retries: true, anew: reseed })) {
+      report.pushed += pushed;
+      report.pulled += pulled;
+      report.reseeded ||= reseed && !error;
+      if (error) report.failures.push(error);
+    }
     return report;
   }
 
@@ -158,7 +188,9 @@ export class Replication {
     const links = this.parts.links
       .all()
       .filter((link) => !onlyIfPending || pendingFor(this.parts, link.fingerprint) > 0);
-    await this.oneShot(links, { isMet: (outcome) => outcome.isPushed });
+    const { vaults } = this.parts;
+    const byLinks = this.oneShot(links, { isMet: (outcome) => outcome.isPushed });
+    await this.withVaults(byLinks, () => vaults.oneShot(vaults.withUnsent()));
   }
 
   /**
@@ -181,7 +213,17 @@ export class Replication {
   async close(): Promise<void> {
     this.isClosed = true;
     this.mesh.close();
-    await Promise.all([...this.sessions.values()].map((session) => session.close()));
+    await Promise.all([this.parts.vaults.close(), ...[...this.sessions.values()].map((session) => session.close())]);
+  }
+
+  private tellListeners(): void {
+    for (const listener of this.listeners) listener();
+  }
+
+  /** Waits for `byVaults` too, on a node that is in any. */
+  private withVaults(byLinks: Promise<unknown>, byVaults: (vaults: Vault[]) => Promise<void>): Promise<unknown> {
+    const vaults = this.parts.vaults.all();
+    return vaults.length > 0 ? Promise.all([byLinks, byVaults(vaults)]) : byLinks;
   }
 
   private oneShot(

@@ -3,6 +3,8 @@ import { type Fingerprint, isSystemLog, type Workspace } from "../../names.js";
 import { setting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 import { type PendingRefill, vouchesFor } from "../protocol/refill.js";
+import { unsentTo } from "../vaults/lag.js";
+import { allVaults, type Vault } from "../vaults/state.js";
 import type { Link } from "./links.js";
 import { ownPendingRefill, type RefillParts } from "./local-refill.js";
 import { quorumOf } from "./quorum.js";
@@ -58,11 +60,25 @@ function freshnessOfOne(
   parts: LagParts,
   workspace: Workspace,
   all: readonly Link[],
+  vaults: readonly Vault[],
   refilling: PendingRefill | undefined,
 ): Freshness {
   const { store, clock, frames } = parts;
   const isRefilling = refilling !== undefined && !vouchesFor(refilling, parts.membership.roster(), workspace);
   const unread = unreadIn(store, workspace);
+  const since = (lastSyncAt: number, pending: number): Freshness => {
+    const ageMs = clock.now() - lastSyncAt;
+    const hasSynced = Number.isFinite(lastSyncAt);
+    return {
+      lastSyncAt: hasSynced ? lastSyncAt : null,
+      stalenessSec: ageMs < 0 ? Infinity : ageMs / 1000,
+      pending,
+      needsReseed: isRefilling || (hasSynced && ageMs > setting(store, "retention")),
+      unread,
+    };
+  };
+  const vault = vaults.find(({ workspaces }) => workspaces.includes(workspace));
+  if (vault) return since(vault.state.lastSyncAt ?? -Infinity, unsentTo(parts, vault, workspace));
   const quorum = all.length > 0 ? quorumOf(store, all) : undefined;
   const links = linksFor(parts, workspace, quorum?.peers ?? all);
   if (links.length === 0)
@@ -80,23 +96,16 @@ function freshnessOfOne(
   const pendings = links
     .map((link) => (head ? parts.links.unconfirmed(link.fingerprint, head) : 0))
     .sort((a, b) => a - b);
-  const ageMs = clock.now() - lastSyncAt;
-  const hasSynced = Number.isFinite(lastSyncAt);
-  return {
-    lastSyncAt: hasSynced ? lastSyncAt : null,
-    stalenessSec: ageMs < 0 ? Infinity : ageMs / 1000,
-    pending: pendings[Math.max((quorum?.writes ?? 0) - 2, 0)] ?? pendings.at(-1) ?? 0,
-    needsReseed: isRefilling || (hasSynced && ageMs > setting(store, "retention")),
-    unread,
-  };
+  return since(lastSyncAt, pendings[Math.max((quorum?.writes ?? 0) - 2, 0)] ?? pendings.at(-1) ?? 0);
 }
 
 /** How stale a read of these workspaces may be: as stale as the stalest. */
 export function freshnessOf(parts: LagParts, workspaces: readonly Workspace[]): Freshness {
   const links = parts.links.all();
+  const vaults = allVaults(parts.store);
   const refilling = ownPendingRefill(parts);
   return workspaces
-    .map((workspace) => freshnessOfOne(parts, workspace, links, refilling))
+    .map((workspace) => freshnessOfOne(parts, workspace, links, vaults, refilling))
     .reduce((a, b) => ({
       ...(b.stalenessSec > a.stalenessSec ? b : a),
       pending: a.pending + b.pending,

@@ -45,6 +45,11 @@ const OPTIONS: Options<ConfigParts> = {
     summary: "Whether a command that runs out of time leaves the rest of its sync to a short-lived background process",
     schema: fields.flag,
   },
+  "vault.grace": {
+    summary: "How long a vault's replaced files stay, and lost ones are waited for. Longer than its copier ever lags",
+    schema: fields.duration,
+    show: formatDuration,
+  },
   "preflight.folders": {
     summary: "The folders of a repository in which the preflight looks for commits and markers",
     schema: fields

@@ -7,6 +7,7 @@ const CHECK_NAMES = [
   "database",
   "clock",
   "link",
+  "vault",
   "identity",
   "quorum",
   "workspace",

@@ -4,9 +4,10 @@ import { checkEmbedder, type EmbedderParts } from "./embedder.js";
 import { checkHome } from "./home.js";
 import { checkClock, checkLinks, checkQuorum, type PeerParts, tryLinks } from "./peers.js";
 import { checkBackups, checkDatabase, checkKeyExport, checkSnapshot, type StorageParts } from "./storage.js";
+import { checkVaults, type VaultCheckParts } from "./vaults.js";
 import { checkLocalWorkspaces } from "./workspaces.js";
 
-export type DoctorParts = StorageParts & PeerParts & EmbedderParts;
+export type DoctorParts = StorageParts & PeerParts & EmbedderParts & VaultCheckParts;
 
 /** Runs every check of an open node. One that throws has failed, and the others still run. */
 export async function examine(parts: DoctorParts, isOffline: boolean): Promise<Check[]> {
@@ -22,11 +23,12 @@ export async function examine(parts: DoctorParts, isOffline: boolean): Promise<C
   };
   const home = checkHome(parts.home);
   const database = await attempt("database", () => checkDatabase(parts));
-  const [links, embedder] = await Promise.all([
+  const [links, vaults, embedder] = await Promise.all([
     attempt("link", async () => {
       if (!isOffline) await tryLinks(parts);
       return checkLinks(parts);
     }),
+    attempt("vault", () => checkVaults(parts, isOffline)),
     attempt("embedder", () => checkEmbedder(parts, isOffline)),
   ]);
   return [
@@ -34,6 +36,7 @@ export async function examine(parts: DoctorParts, isOffline: boolean): Promise<C
     database,
     await attempt("clock", () => checkClock(parts)),
     links,
+    vaults,
     await attempt("quorum", () => checkQuorum(parts)),
     await attempt("workspace", () => checkLocalWorkspaces(parts)),
     embedder,

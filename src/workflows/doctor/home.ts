@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs
 import { LIMITS } from "../../limits.js";
 import { asStorageError } from "../../store/failures.js";
 import type { Home } from "../../store/home.js";
+import { vaultsFile } from "../../sync/vaults/config.js";
 import { shellWord } from "../../text.js";
 import { type Check, failed, failedWith, passed } from "./check.js";
 
@@ -17,7 +18,8 @@ function isUsable(path: string): boolean {
   }
 }
 
-function checkPermissions({ dir, databaseFile, keyFile }: Home): Check {
+function checkPermissions(home: Home): Check {
+  const { dir, databaseFile, keyFile } = home;
   const database = ["", "-wal", "-shm"].map((suffix) => databaseFile + suffix).filter(existsSync);
   const locked = [dir, ...database].filter((path) => !isUsable(path));
   if (locked.length > 0) {
@@ -28,7 +30,7 @@ function checkPermissions({ dir, databaseFile, keyFile }: Home): Check {
 
   const folder = statSync(dir).mode;
   // A private folder hides the database. The key must be private by itself too, since it gets copied about.
-  const reachable = [keyFile, ...(folder & 0o011 ? database : [])].filter(existsSync);
+  const reachable = [keyFile, vaultsFile(home), ...(folder & 0o011 ? database : [])].filter(existsSync);
   const exposed = [...(folder & 0o002 ? [dir] : []), ...reachable.filter((file) => statSync(file).mode & 0o077)];
   if (exposed.length === 0) return passed("permissions", "Only this user can read the key and the database.");
   const fix = `Run \`chmod go-rwx ${exposed.map(shellWord).join(" ")}\`.`;

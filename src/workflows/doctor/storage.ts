@@ -55,11 +55,11 @@ export function checkSnapshot({ home, store, clock, key, membership, links }: St
   const times = managedSnapshots(home).map(({ file }) => takenBy(file));
   const lastAt = Math.max(setting(store, "snapshotAt") ?? 0, ...times);
   const last = lastAt === 0 ? "There is no snapshot" : `The last snapshot is ${days(lastAt)} old`;
-  // An edge gets its shared workspaces back from the node that it dials.
+  // An edge gets its shared workspaces back from the node that it dials, and any node those in a vault.
   const isEdge = links.all().length > 0 && !membership.roster().isAdmin(key.fingerprint);
   const oldest = store
     .sql<{ at: number | null }>(
-      "SELECT min(stored_at) AS at FROM frames WHERE stored_at > ? AND log IN (SELECT id FROM logs WHERE local >= ?)",
+      "SELECT min(stored_at) AS at FROM frames WHERE stored_at > ? AND log IN (SELECT id FROM logs WHERE local >= ? EXCEPT SELECT log FROM vault_logs)",
     )
     .get(lastAt, Number(isEdge))?.at;
   if (!oldest) return passed("snapshot", `${last}, and no write here needs a new one.`);

@@ -8,6 +8,7 @@ import { ownName } from "../../features/fleet/names.js";
 import { reportBackups } from "../../features/maintenance/backups/schedule.js";
 import { embeddingsShape } from "../../features/recall/embeddings/embeddings.js";
 import type { RecallParts } from "../../features/recall/parts.js";
+import { reportVault, vaultReportSchema } from "../../features/vaults/report.js";
 import { reportWorkspaces, workspaceReportSchema } from "../../features/workspaces/operations.js";
 import { isSystemLog } from "../../names.js";
 import { OWN_SOFTWARE } from "../../release.js";
@@ -19,7 +20,7 @@ import { ownPendingRefill } from "../../sync/peers/local-refill.js";
 import { isSettled, quorumOf } from "../../sync/peers/quorum.js";
 import type { PendingRefill } from "../../sync/protocol/refill.js";
 
-type Parts = LagParts & RecallParts & Uses<"hostName">;
+type Parts = LagParts & RecallParts & Uses<"hostName" | "vaults">;
 
 export const EVENTS_SHOWN = 20;
 
@@ -39,6 +40,7 @@ function statusSchema() {
     quorum: z.object({ writes: z.number(), size: z.number(), settled: z.boolean() }).nullable(),
     links: z.array(linkReportSchema()),
     edges: z.array(edgeReportSchema()),
+    vaults: z.array(vaultReportSchema()),
     workspaces: z.array(workspaceReportSchema()),
     unread: z.number().describe("Frames that this release cannot read. They are stored and forwarded"),
     unavailable: z.number().describe("Live versions whose text has not reached this node"),
@@ -110,6 +112,10 @@ function reportStatus(call: Call<Parts>): Status {
     .map((row) => row.workspace)
     .filter((name) => !isSystemLog(name) && call.maySee(name));
   const backups = reportBackups(parts);
+  const vaults = parts.vaults.all().flatMap((vault) => {
+    const workspaces = vault.workspaces.filter((name) => call.maySee(name));
+    return workspaces.length > 0 ? { ...reportVault(parts, vault), workspaces } : [];
+  });
   const { pending, needsReseed } = freshnessOf(parts, [roster.log, ...names]);
   return statusOf(parts, {
     roster,
@@ -121,10 +127,11 @@ function reportStatus(call: Call<Parts>): Status {
     quorum: quorum ? { writes: quorum.writes, size: quorum.size, settled: isSettled(store, quorum) } : null,
     links: reportLinks(call),
     edges: reportEdges(call),
+    vaults,
     workspaces: reportWorkspaces(call),
     unread: count("unread_frames"),
     unavailable: count("missing_bodies"),
-    purges: { pending: count("pending_purges") },
+    purges: { pending: count("pending_purges") + vaults.filter(({ purgePending }) => purgePending).length },
     ...(backups && { backups }),
     embeddings: parts.embeddings.report(),
     events: recentEvents(store, EVENTS_SHOWN).filter(

@@ -23,6 +23,7 @@ import type { RecordState } from "../../records/model.js";
 import { isRecordOf, listingOf } from "../../records/record.js";
 import { recordsIn } from "../../records/workspace-records.js";
 import { writeInSlices } from "../../store/pace.js";
+import { vaultsOf } from "../../sync/vaults/state.js";
 import { shellWord } from "../../text.js";
 import { exportedRecord } from "./exported-record.js";
 import type { Fields } from "./formats/entry.js";
@@ -217,6 +218,10 @@ export const workspaceMerge = operation({
     if (!caller.local) await parts.replication.beforeRead();
     const hasRecords = Boolean(parts.frames.logOf(from)?.position);
     if (hasRecords) parts.membership.authorise(author);
+    if (vaultsOf(parts.store, [from]).some(({ workspaces }) => !workspaces.includes(into))) {
+      const message = `"${from}" syncs through a vault that "${into}" is not in, so its other machines would lose the records.`;
+      refuse(message, "First leave the vault with `fleetmem vault remove`.");
+    }
     prepareTarget(parts, from, into, isDry);
     const merge = new Merge(call, from, into, isDry);
     const copied = await merge.copy();

@@ -6,7 +6,7 @@ import { isoTime } from "../../clock.js";
 import { messageFields } from "../../features/messages/fields.js";
 import { MESSAGE, type MessageContent, type MessageRecord, messageOf } from "../../features/messages/kinds.js";
 import { result, taskFields } from "../../features/tasks/fields.js";
-import { ENDS, stepsOf, TASK, type TaskContent, type TaskRecord } from "../../features/tasks/kinds.js";
+import { ENDS, fenceOf, stepsOf, TASK, type TaskContent, type TaskRecord } from "../../features/tasks/kinds.js";
 import { LIMITS } from "../../limits.js";
 import { agentName, sessionName } from "../../names.js";
 import { type Fields, present } from "./formats/entry.js";
@@ -41,7 +41,7 @@ export function taskFieldsOf(record: TaskRecord): Fields {
     at: isoTime(at),
     state: close?.state ?? "open",
     result: close?.result,
-    fence: close?.fence,
+    fence: close && fenceOf(close),
     closedBy,
   });
 }

@@ -10,6 +10,14 @@ const CHECKS = [
   "response_schema_conformance",
 ];
 
+/** Left to itself, a wait outlasts the tool's patience. */
+const SHORT_WAITS = `
+[[operations]]
+include-operation-id = "wait"
+parameters = { "query.timeout" = "10ms" }
+phases = { coverage = { enabled = false } }
+`;
+
 const [schemathesis] = process.argv.slice(2);
 
 await withServer(async ({ api, token, dir, memory, proposal }) => {
@@ -27,7 +35,7 @@ include-path-regex = "proposals"
 parameters = { "path.id" = "${proposal}" }
 `;
   const run = (config: string, phases: string) => {
-    writeFileSync(join(dir, "schemathesis.toml"), config);
+    writeFileSync(join(dir, "schemathesis.toml"), config + SHORT_WAITS);
     const fixed = ["--checks", CHECKS.join(), "--phases", phases, "--seed", "1", "--max-examples", "15"];
     // The event stream never ends. /changes answers from the same operation.
     const target = [

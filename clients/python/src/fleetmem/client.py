@@ -225,10 +225,11 @@ class Fleetmem:
         *,
         lease: str | None = None,
         tag: str | Sequence[str] | None = None,
+        this_node: bool | None = None,
         key: str | None = None,
     ) -> shapes.Claim:
         """With no id, the most urgent ready task, if any. This session holds it, and must renew it by `expiresAt`."""
-        return cast(shapes.Claim, self.call("taskClaim", id=id, lease=lease, tag=tag, key=key))
+        return cast(shapes.Claim, self.call("taskClaim", id=id, lease=lease, tag=tag, thisNode=this_node, key=key))
 
     def task_renew(self, id: str, *, lease: str | None = None) -> shapes.Renewed:
         """Stop working on the task if this raises `lease_lost` or `task_closed`."""

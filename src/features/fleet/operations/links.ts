@@ -114,7 +114,7 @@ export async function exchangeAll(
 }
 
 export const sync = operation({
-  summary: "Exchange with every link until caught up",
+  summary: "Exchange with every link and vault until caught up",
   access: "admin",
   input: z.strictObject({}),
   output: () => z.object({ pushed: z.number(), pulled: z.number(), reseeded: z.boolean(), notice: writeNotice() }),

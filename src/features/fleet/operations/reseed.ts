@@ -6,12 +6,12 @@ import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
 import { forgetCursors } from "../../../log/sqlite-log.js";
 import { managedSnapshots } from "../../../store/snapshots.js";
-import { changeRefill, endRefillIfAlone, ownPendingRefill } from "../../../sync/peers/local-refill.js";
+import { changeRefill, endRefillIfAlone, isNodeAlone, ownPendingRefill } from "../../../sync/peers/local-refill.js";
 import { afterGivingUp, pendingRefillOf, type RefillChange } from "../../../sync/protocol/refill.js";
 import type { PurgeParts } from "../../maintenance/purge.js";
 import { exchangeAll } from "./links.js";
 
-type Parts = PurgeParts & Uses<"links" | "membership" | "replication">;
+type Parts = PurgeParts & Uses<"links" | "membership" | "replication" | "vaults">;
 
 const reseededSchema = () =>
   z.object({ pushed: z.number(), pulled: z.number(), reseeded: z.boolean(), warnings: z.array(z.string()) });
@@ -48,7 +48,7 @@ export async function stopWaiting(apply: (change: RefillChange) => void | Promis
 }
 
 export const reseed = operation({
-  summary: "Read every peer's log again from its start, keeping unsent writes",
+  summary: "Read every peer's log and every vault again from its start, keeping unsent writes",
   access: "admin",
   input: z.strictObject({
     giveUp: fields.flag.optional().describe("Instead, stop waiting for members that will not return after a loss"),
@@ -59,6 +59,8 @@ export const reseed = operation({
     if (giveUp) return stopWaiting((change) => changeRefill(parts, change));
     requireNetwork(call, "Reseeding");
     if (parts.links.all().length > 0) return { ...(await exchangeAll(call, { reseed: true })), warnings: [] };
-    return { ...NOTHING_MOVED, warnings: [reseedUnlinked(parts)] };
+    if (parts.vaults.all().length === 0) return { ...NOTHING_MOVED, warnings: [reseedUnlinked(parts)] };
+    const moved = await exchangeAll(call, { reseed: true });
+    return { ...moved, warnings: isNodeAlone(parts) && endRefillIfAlone(parts) ? [] : [reseedUnlinked(parts)] };
   },
 });

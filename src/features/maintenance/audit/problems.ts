@@ -1,6 +1,6 @@
 import { LIMITS } from "../../../limits.js";
 
-export const CHECKS = ["storage", "log", "view", "receipt", "bundle", "removed"] as const;
+export const CHECKS = ["storage", "log", "view", "receipt", "bundle", "removed", "vault"] as const;
 
 export interface Problem {
   check: (typeof CHECKS)[number];
@@ -26,6 +26,7 @@ const HINTS: Record<Problem["check"], string> = {
   log: REFILL,
   removed: REFILL,
   view: "Run `fleetmem rebuild`.",
+  vault: "Run `fleetmem reseed`, which reads the vault again and writes what it has lost.",
   receipt: "Receipts exist only on this node. Treat the reads that they stand for as unproven.",
 };
 

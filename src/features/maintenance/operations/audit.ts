@@ -10,6 +10,7 @@ import { agentName, subjectName, type Workspace, workspaceName } from "../../../
 import { requireNewFile, writeOutput } from "../../../store/whole-file.js";
 import { checkStoredReceipts } from "../../guard/obligations.js";
 import { checkLogs, checkStorage } from "../audit/check-log.js";
+import { checkVaults } from "../audit/check-vaults.js";
 import { checkViews } from "../audit/check-views.js";
 import { type AuditEntry, auditEntries } from "../audit/entries.js";
 import { CHECKS, Problems } from "../audit/problems.js";
@@ -122,7 +123,7 @@ async function checkNode(
 }
 
 export const verify = operation({
-  summary: "Check signatures, chains, grants, bodies, views and receipts, offline",
+  summary: "Check signatures, chains, grants, bodies, views and receipts, and the files of vaults",
   access: "admin",
   input: z.strictObject({
     bundle: z.string().optional().describe("Check this audit bundle instead"),
@@ -138,7 +139,7 @@ export const verify = operation({
       frames: z.number(),
       bundle: z.object({ fleet: z.string(), node: z.string(), createdAt: z.string(), frames: z.number() }).nullable(),
     }),
-  async run({ parts }: Call<Parts>, { bundle, against, fleet }): Promise<BundleVerdict> {
+  async run({ parts, caller }: Call<Parts & Uses<"vaults">>, { bundle, against, fleet }): Promise<BundleVerdict> {
     if (bundle !== undefined) return verifyBundle({ bundle, against, fleet }, parts.home);
     const problems = new Problems();
     await checkStorage(parts.store, problems);
@@ -146,6 +147,7 @@ export const verify = operation({
       problems.count === 0
         ? await withReadSnapshot(parts, (snapshot) => checkNode(parts, snapshot, problems, against))
         : 0;
+    if (frames > 0 && !caller.local) await checkVaults(parts, problems);
     if (fleet !== undefined && fleet.trim().toLowerCase() !== parts.membership.fleet()) {
       problems.add("log", null, `This node is in the fleet ${parts.membership.fleet()}, not the one that was named.`);
     }

@@ -4,6 +4,7 @@ import * as fields from "../../../call/fields.js";
 import { operation } from "../../../call/operation.js";
 import { confirmedShape, type Infer, writeNotice } from "../../../call/shapes.js";
 import { isoTime } from "../../../clock.js";
+import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
 import type { Idempotency } from "../../../records/writer.js";
 import { Claimant, type Claimed } from "../claiming.js";
@@ -25,6 +26,29 @@ async function claimedWith(
   return id && { id, ...(await holding.renew(holding.read(id), leaseMs)) };
 }
 
+const THIS_NODE = "This claim holds on this node alone. Another machine of the vault may take the task too.";
+
+/** A vault has no voters, so a claim there promises less, and its caller must know that. */
+function requireFitting({ call, author: { workspace } }: Holding, thisNode: boolean): void {
+  if (call.parts.membership.isInVault(workspace) === thisNode) return;
+  if (thisNode) {
+    const hint = { text: "Drop --this-node.", tool: "Claim it without thisNode." };
+    throw new FleetmemError(
+      "invalid_input",
+      `Only a claim in a vault can hold on one node, and "${workspace}" is in none.`,
+      hint,
+    );
+  }
+  throw new FleetmemError(
+    "invalid_input",
+    `"${workspace}" syncs through a vault, which has no voters to agree on a claim.`,
+    {
+      text: "Add --this-node for a claim that holds on this machine alone.",
+      tool: "Pass thisNode: true for a claim that holds on this machine alone.",
+    },
+  );
+}
+
 function claimSchema() {
   return z.object({
     task: taskSchema().nullable().describe("Null if none is ready"),
@@ -42,6 +66,7 @@ export const taskClaim = operation({
     id: fields.id.optional().describe("Default: the most urgent task that is ready"),
     lease,
     tag: fields.filterFields.tag,
+    thisNode: fields.flag.optional().describe("For a workspace in a vault: the claim holds on this node alone"),
     ...fields.writeFields,
   }),
   output: claimSchema,
@@ -52,7 +77,9 @@ export const taskClaim = operation({
     const { key, id: typed, tag: tags = [] } = input;
     const recognises: Idempotency["recognises"] = ([change]) => change?.kind === TASK;
     const idempotency = key === undefined ? undefined : { key, request: ["taskClaim", typed, tags], recognises };
-    const terms = { leaseMs: input.lease, idempotency };
+    const { thisNode = false } = input;
+    const terms = { leaseMs: input.lease, idempotency, thisNode };
+    requireFitting(holding, thisNode);
     holding.authorise();
     if (!caller.local) await parts.replication.beforeRead();
     const claimant = new Claimant(holding, await parts.voting(), terms);
@@ -65,7 +92,12 @@ export const taskClaim = operation({
       if (!claimed)
         return { task: null, fence: null, expiresAt: null, more: mayBeOffered(holding.reader, { agent, tags }) };
       const task = new TaskReporter(parts, workspace).report(holding.read(claimed.id));
-      return { task, fence: claimed.fence, expiresAt: isoTime(claimed.expiresAt) };
+      return {
+        task,
+        fence: thisNode ? 0 : claimed.fence,
+        expiresAt: isoTime(claimed.expiresAt),
+        ...(thisNode && { notice: THIS_NODE }),
+      };
     });
   },
 });
