@@ -148,9 +148,10 @@ function faultsFor(world: World, earlier: readonly Folder[]) {
 const reportOf = async (machine: Machine) => (await machine.call("vaultList")).results[0];
 
 /** The words of purged memories that a holder of the key can read in the folder. */
-function purgedWordsIn({ model, copier }: World, folder: Folder) {
+function purgedWordsIn({ model, copier }: World, folder: Folder, knownTo: Machine) {
   const words = model
     .surviving("purge")
+    .filter(({ version }) => knownTo.holds(version))
     .flatMap(({ id }) => [...model.wordsOf(id), ...model.promised.flatMap((one) => (one.id === id && one.word) || [])]);
   // What a broken file holds is at worst what its whole does.
   const bodies = [...folder.keys()].flatMap((name) =>
@@ -180,7 +181,8 @@ async function checkVault(world: World, folder: Folder) {
     if (state !== "synced" && !(missing > 0 && model.losses > 0))
       world.violate(`the vault is ${state} on ${machine.name}`);
   }
-  for (const word of purgedWordsIn(world, folder)) world.violate(`the purged word ${word} is still in the vault`);
+  for (const word of purgedWordsIn(world, folder, machines[0]))
+    world.violate(`the purged word ${word} is still in the vault`);
   if (model.surviving("purge").length > 0) world.note("purge ended");
   for (const { frames } of copier.hasDestroyed ? [] : copier.written.values())
     for (const frame of frames) if (!machines[0].holds(frame)) world.violate(`the vault has lost the frame ${frame}`);
@@ -231,7 +233,7 @@ async function play(world: World) {
   for (const machine of [...machines, ...machines]) await ask(world, machine, "sync", {});
   for (const machine of machines) {
     await ask(world, machine, "sync", {});
-    if (!(await reportOf(machine)).purgePending && purgedWordsIn(world, folder).length > 0)
+    if (!(await reportOf(machine)).purgePending && purgedWordsIn(world, folder, machine).length > 0)
       world.violate(`${machine.name} says that a purge has ended, and the vault has its text`);
   }
   await settle(world);

@@ -46,9 +46,11 @@ export interface Cover {
 
 const isFrame = (item: string): string => `${item} % ${SLOTS_PER_FRAME} = ${FRAME_INDEX}`;
 const JSON_OF_BODY = `CAST(substr(b.bytes, ${SALT_BYTES + 1}) AS TEXT)`;
-/** Of `bodies b`. Another node may rightly have collected a retired or an expired one, so neither is ever put back. */
-const IS_LIVE = `NOT EXISTS (SELECT 1 FROM retired_bodies r WHERE r.slot = b.slot)
-  AND coalesce(iif(json_valid(${JSON_OF_BODY}), ${JSON_OF_BODY} ->> 'expiresAt', NULL) > @nowMs, 1)`;
+/** Of `bodies b`, as are the next two. */
+const EXPIRY = `iif(json_valid(${JSON_OF_BODY}), ${JSON_OF_BODY} ->> 'expiresAt', NULL)`;
+const IS_RETIRED = "EXISTS (SELECT 1 FROM retired_bodies r WHERE r.slot = b.slot)";
+/** Another node may rightly have collected a retired or an expired one, so neither is ever put back. */
+const IS_LIVE = `(NOT ${IS_RETIRED} AND coalesce(${EXPIRY} > @nowMs, 1))`;
 /** Of `vault_items i`: some segment must hold it. */
 const IS_OWED = `(${isFrame("i.item")} OR EXISTS (SELECT 1 FROM bodies b WHERE b.slot = i.item AND ${IS_LIVE}))`;
 const IS_STALE = `EXISTS (SELECT 1 FROM vault_items i WHERE i.segment = vault_segments.ref AND NOT ${isFrame("i.item")}
@@ -152,6 +154,20 @@ export class Inventory {
       .values<[number]>(query)
       .all(JSON.stringify(segments.map(({ ref }) => ref)))
       .flat();
+  }
+
+  /** The bodies of a frame that are not live, and that none of these segments has: by change, with when each expired. */
+  droppedFrom(
+    segments: readonly KnownSegment[],
+    seq: number,
+    nowMs: number,
+  ): [index: number, expiresAt: number | null][] {
+    const query = `SELECT slot % ${SLOTS_PER_FRAME}, iif(${IS_RETIRED}, NULL, ${EXPIRY}) FROM bodies b
+      WHERE slot BETWEEN @first AND @first + ${FRAME_INDEX}
+        AND NOT EXISTS (SELECT 1 FROM vault_items INDEXED BY vault_items_by_item
+          WHERE item = b.slot AND +segment IN (SELECT value FROM json_each(@refs))) AND NOT ${IS_LIVE}`;
+    const terms = { first: seq * SLOTS_PER_FRAME, refs: JSON.stringify(segments.map(({ ref }) => ref)), nowMs };
+    return this.store.values<[number, number | null]>(query).all(terms);
   }
 
   /** The frames of a stretch of a log that, or a live body of which, no segment is known to have had. */

@@ -4,6 +4,7 @@ import { parcelBytes } from "../../log/frame.js";
 import { SLOTS_PER_FRAME, type StoredFrame, slotOf } from "../../log/sqlite-frames.js";
 import type { Fingerprint } from "../../names.js";
 import { pacer } from "../../store/pace.js";
+import type { KnownSegment } from "./inventory.js";
 import { SEGMENT_SUFFIX } from "./key.js";
 import { itemsOf, writtenVersion } from "./pull.js";
 import { type Entry, encodeSegment, seal, type WriterNote } from "./segment.js";
@@ -13,10 +14,21 @@ import { changeState, countHeld, logsOf, markChecked, stateOf, writerIn } from "
 const POSITIONS_A_TURN = 2000;
 const MOST_ENTRIES = 0xffff;
 
-function entryAt({ parts }: VaultSession, seq: number): StoredFrame & Entry {
+function entryAt(
+  { parts, inventory }: VaultSession,
+  seq: number,
+  sources: readonly KnownSegment[] | undefined,
+): StoredFrame & Entry {
   const query = `SELECT slot % ${SLOTS_PER_FRAME}, expires_at FROM expired_bodies WHERE slot >= ? AND slot < ?`;
   const expired = new Map(parts.store.values<[number, number]>(query).all(slotOf(seq, 0), slotOf(seq + 1, 0)));
-  return { ...parts.frames.bySeq(seq), expired };
+  const stored = parts.frames.bySeq(seq);
+  const bodies = [...stored.bodies];
+  // Two nodes that have collected different bodies would otherwise put each other's back for ever.
+  for (const [index, expiresAt] of sources ? inventory.droppedFrom(sources, seq, parts.clock.now()) : []) {
+    bodies[index] = null;
+    if (typeof expiresAt === "number") expired.set(index, expiresAt);
+  }
+  return { ...stored, bodies, expired };
 }
 
 function writerNotes({ parts, vault }: VaultSession): WriterNote[] {
@@ -58,8 +70,12 @@ async function writeSegment(session: VaultSession, entries: (StoredFrame & Entry
   });
 }
 
-/** Writes these frames, with every body that the node holds of them, into one segment or more. */
-export async function writeFrames(session: VaultSession, seqs: readonly number[]): Promise<void> {
+/** Writes these frames and their bodies into one segment or more. `sources` are the segments that those will replace. */
+export async function writeFrames(
+  session: VaultSession,
+  seqs: readonly number[],
+  sources?: readonly KnownSegment[],
+): Promise<void> {
   const { parts, vault } = session;
   const { store, clock } = parts;
   await store.writeNote(() => changeState(store, vault, (state) => countHeld(store, vault, state)));
@@ -70,7 +86,7 @@ export async function writeFrames(session: VaultSession, seqs: readonly number[]
       await writeSegment(session, entries);
       [entries, bytes] = [[], 0];
     }
-    const entry = entryAt(session, seq);
+    const entry = entryAt(session, seq, sources);
     entries.push(entry);
     bytes += parcelBytes(entry);
     await pace();

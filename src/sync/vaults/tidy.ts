@@ -142,6 +142,6 @@ export async function merge(session: VaultSession): Promise<void> {
     await judge(session);
     const merged = nextMerge(session);
     if (!merged) return;
-    await writeFrames(session, inventory.framesIn(merged));
+    await writeFrames(session, inventory.framesIn(merged), merged);
   }
 }

@@ -52,7 +52,7 @@ export class BucketStore implements FileStore {
     private readonly location: string,
     private readonly settings: BucketSettings,
     private readonly env: NodeJS.ProcessEnv,
-    private readonly signal = new AbortController().signal,
+    private readonly signal?: AbortSignal,
   ) {
     const [bucket = "", ...folders] = location.slice("s3://".length).split("/");
     this.bucket = bucket;
@@ -138,8 +138,8 @@ export class BucketStore implements FileStore {
     const attempt = new AbortController();
     const abort = (): void => attempt.abort();
     const timer = setTimeout(abort, isTransfer ? LIMITS.bucketTransferMs : LIMITS.peerRequestMs);
-    this.signal.throwIfAborted();
-    this.signal.addEventListener("abort", abort);
+    this.signal?.throwIfAborted();
+    this.signal?.addEventListener("abort", abort);
     try {
       const response = await fetch(url, {
         method,
@@ -157,13 +157,13 @@ export class BucketStore implements FileStore {
         code: String(parsed(answer.body).Error?.Code ?? `HTTP ${answer.status}`).slice(0, 64),
       };
     } catch (error) {
-      this.signal.throwIfAborted();
+      this.signal?.throwIfAborted();
       const cause = (error as Error).cause ?? error;
       const code = attempt.signal.aborted ? "no answer in time" : systemCodeOf(cause) || messageOf(cause);
       return { status: 0, code, body: Buffer.alloc(0) };
     } finally {
       clearTimeout(timer);
-      this.signal.removeEventListener("abort", abort);
+      this.signal?.removeEventListener("abort", abort);
     }
   }
 
