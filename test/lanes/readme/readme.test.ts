@@ -56,6 +56,12 @@ test("every command and snippet in the README does what it says", { timeout: 600
   await client.close();
   expect(recalled.structuredContent.results).toMatchObject([{ text: "Staging deploys need the VPN." }]);
 
+  // Here the two machines share one folder, with nothing to copy it.
+  const [create, entering] = blocks.shift().trim().split("\n");
+  mkdirSync(join(first.HOME, "Dropbox"));
+  symlinkSync(join(first.HOME, "Dropbox"), join(second.HOME, "Dropbox"));
+  expect(sh(entering.replace("TOKEN", /fmv1_\S+/.exec(sh(create))[0]), second)).toContain("for personal");
+
   // The one change to the text: tests stay on loopback.
   const [serve, invite, joining, recall] = blocks.shift().replace("0.0.0.0:7441", "127.0.0.1:0").trim().split("\n");
   const stopHub = await serving(serve, project, "is ready");

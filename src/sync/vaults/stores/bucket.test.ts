@@ -38,8 +38,8 @@ async function answering(...answers) {
 const namesIn = async (store) => (await store.list(() => true)).files.map(({ name }) => name);
 
 test("a listing follows its tokens, past an empty page", async () => {
-  const { store, requests } = await answering(page(["a"], "1/x+y=="), page([], "007"), page(["b &amp; c"]));
-  expect(await namesIn(store)).toEqual(["a", "b & c"]);
+  const { store, requests } = await answering(page(["a"], "1/x+y=="), page([], "007"), page(["b &amp; c&#39;s"]));
+  expect(await namesIn(store)).toEqual(["a", "b & c's"]);
   const tokens = requests.map(({ url }) => new URL(url, "http://s3").searchParams.get("continuation-token"));
   expect(tokens).toEqual([null, "1/x+y==", "007"]);
 });

@@ -29,7 +29,8 @@ interface Page {
   Contents?: { Key?: string; Size?: string; ETag?: string }[];
 }
 
-const xml = new XMLParser({ parseTagValue: false, trimValues: false, isArray: (name) => name === "Contents" });
+// Without `htmlEntities`, it leaves numeric references as they are.
+const xml = new XMLParser({ htmlEntities: true, parseTagValue: false, trimValues: false, isArray: (name) => name === "Contents" });
 
 function parsed(body: Buffer): { ListBucketResult?: Page; Error?: { Code?: string } } {
   try {
