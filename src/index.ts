@@ -6,7 +6,7 @@ import type { Backend } from "./catalog.js";
 import { type InputOf, OPERATION_NAMES, type OperationName, type OutputOf } from "./catalog.js";
 import type { ReadOptions } from "./workflows/transfer/formats/read.js";
 import type { Source } from "./workflows/transfer/formats/source.js";
-import type { ImportResult } from "./workflows/transfer/import.js";
+import type { ImportOptions, ImportResult } from "./workflows/transfer/import.js";
 
 export { type ErrorCode, FleetmemError } from "./errors.js";
 export type { Conflict, Memory } from "./records/report.js";
@@ -31,7 +31,9 @@ export interface AsOptions extends Identity {
   local?: boolean | undefined;
 }
 
-export type ImportFileOptions = ReadOptions & Pick<InputOf<"import">, "dryRun" | "allowSecret">;
+export type ImportFileOptions = ReadOptions &
+  Pick<InputOf<"import">, "dryRun" | "allowSecret"> &
+  Pick<ImportOptions, "sync" | "force">;
 
 export interface Handle extends Operations {
   /** The subject that `as({ about })` confined this handle to. */
@@ -51,7 +53,17 @@ export interface Fleetmem extends Handle {
 
 const OPEN_OPTIONS = ["home", "url", "token", "worker"];
 const AS_OPTIONS = ["agent", "workspace", "session", "subject", "about", "user", "local"];
-const IMPORT_OPTIONS = ["format", "encoding", "dateOrder", "timezone", "dryRun", "allowSecret"];
+const IMPORT_OPTIONS = [
+  "format",
+  "encoding",
+  "dateOrder",
+  "timezone",
+  "textColumns",
+  "dryRun",
+  "allowSecret",
+  "sync",
+  "force",
+];
 
 /** Names are replaced, and a scope is only ever narrowed. The framework adapters pass a scope of their own. */
 function mergedCaller(held: Caller, options: AsOptions & Pick<Caller, "scope">): Caller {
@@ -71,11 +83,10 @@ function handleOf(backend: Backend, home: string | undefined, caller: Caller): H
     home,
     async importFile(source, given = {}) {
       warnOfUnknownOptions("importFile()", given, IMPORT_OPTIONS, ["onProgress"]);
-      const { dryRun, allowSecret, ...options } = given;
-      const { importFrom } = await import("./workflows/transfer/import.js");
-      return importFrom(source, { ...options, identity: caller }, (records, local) =>
-        backend.call("import", { records, dryRun, allowSecret }, local ? { ...caller, local } : caller),
-      );
+      const { importThrough } = await import("./workflows/transfer/import-calls.js");
+      const call = (name: OperationName, input: object, own: Caller) =>
+        backend.call(name, input, { ...caller, ...own });
+      return importThrough(call, source, { ...given, identity: caller, home });
     },
     as: (identity) => handleOf(backend, home, mergedCaller(caller, identity ?? {})),
   };

@@ -152,6 +152,21 @@ export const LIMITS = {
   importPageLines: 100_000,
   /** How often the lines of one page may be looked at, in all. An ordinary page takes two or three looks a line. */
   importPageLooks: 3_000_000,
+  /** What each piece of a page repeats: of a heading, of the words before its list, and of the page's properties. */
+  importHeadingChars: 160,
+  importLeadInChars: 300,
+  importSharedChars: 2 * KIB,
+  /** A page's memories may come to this many times its size, and so much more. */
+  importPageGrowth: 50,
+  importPageRoomChars: 1 * MIB,
+  /** A sync does not parse a file up to this size again while its bytes are the same. */
+  importWholeBytes: 1 * MIB,
+  /** The files of one source that a sync follows. */
+  importPathChars: 4 * KIB,
+  importFiles: 100_000,
+  importWatchMs: 1 * SECOND_MS,
+  /** How long after a turn's last line its hook may have stored it. */
+  importHookLagMs: 10 * SECOND_MS,
   importYamlAliases: 1000,
   /** How many records may wait for a date that shows whether the day or the month comes first. */
   importLookaheadRecords: 10_000,

@@ -62,6 +62,18 @@ const WITH_TEXT = {
   forget: async ({ call, focus }, timed) => (await timed(() => call.forget({ id: focus.memory, purge: true }))).created,
   import: async ({ call, focus: { text, tags, meta } }, timed) =>
     (await timed(() => call.import({ records: [{ text: `Imported ${text}`, tags, meta }] }))).imported === 1,
+  importSource: async ({ call }, timed) =>
+    (await timed(() => call.importSource({ source: "/notes" }))).files.length === 0,
+  async importSettle({ call, focus: { text } }, timed) {
+    const [ref = 0] = (await call.import({ records: [{ text }], origins: [{}] })).refs ?? [];
+    const saying = (said: number[][]) =>
+      call.importSettle({ source: "/a.md", files: [{ path: "/a.md", records: 1, said }], sync: true });
+    await saying([[ref, ref]]);
+    return (await timed(() => saying([]))).retired === 1;
+  },
+  importTurns: async ({ call, focus }, timed) =>
+    (await timed(() => call.importTurns({ turns: [{ asked: focus.text, agent: "coder", session: "past" }] })))
+      .imported === 1,
   export: async ({ call }, timed) => (await timed(() => call.export())).records.length >= 3,
   recall: async ({ call, focus }, timed) => (await timed(() => call.recall({ query: focus.query }))).results.length > 0,
   episodeAdd: async ({ call, focus }, timed) => (await timed(() => call.episodeAdd({ asked: focus.text }))).created,

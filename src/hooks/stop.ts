@@ -1,10 +1,9 @@
 import { closeSync, openSync, readSync } from "node:fs";
-import { isAbsolute, relative, resolve, sep } from "node:path";
 import { isoTime } from "../clock.js";
 import { asFleetmemError } from "../errors.js";
 import { reminder, withoutInjected } from "../features/episodes/frame.js";
 import { lastTurnIn, type RecordedTurn } from "../features/episodes/transcripts/last-turn.js";
-import { episodeText, storable, type Turn, trimmed } from "../features/episodes/turn.js";
+import { episodeText, filesWithin, storable, type Turn, trimmed } from "../features/episodes/turn.js";
 import { branchOf, checkoutAround } from "../git.js";
 import { LIMITS } from "../limits.js";
 import { changedFiles } from "./changed-files.js";
@@ -36,10 +35,7 @@ async function endedTurn(hook: Hook, window: Window): Promise<{ turn: Turn; tool
   const changed = checkout ? changedFiles(checkout, window.sinceMs ?? recorded?.atMs) : [];
   // Git runs meanwhile. A failure to open shows when the episode is stored.
   if (hook.options.capture) await hook.open().catch(() => {});
-  const written = (recorded?.files ?? [])
-    .map((file) => relative(checkout?.top ?? ".", resolve(file)))
-    .filter((file) => !file.startsWith("..") && !isAbsolute(file))
-    .map((file) => file.replaceAll(sep, "/"));
+  const written = filesWithin(checkout?.top ?? ".", recorded?.files ?? []);
   const turn = storable({
     asked: asked || (recorded?.asked ?? ""),
     answered: withoutInjected(input.answer ?? window.answered ?? recorded?.answered ?? ""),

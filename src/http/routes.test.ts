@@ -83,6 +83,9 @@ test("every route succeeds, with the status and the shape that the document give
   for (const name of ["taskList", "inbox", "wait", "who"]) await call(name);
   await call("inboxAck", { ids: [sent.id] });
 
+  await call("importSource", { source: "/notes" });
+  await call("importSettle", { source: "/notes", files: [{ path: "/notes/a.md", records: 1, said: [[1, 1]] }] });
+
   await port.stop();
   await as(hub).stateAppend({ path: "now.md", text: "Meanwhile." });
   expect((await call("stateRead")).guard.verdict).toBe("USE_STALE_FALLBACK");

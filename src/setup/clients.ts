@@ -44,7 +44,8 @@ export interface Client {
 const HOOK_TIMEOUT_SEC = 10;
 const KEY = "FLEETMEM_EMBEDDINGS_KEY";
 
-const folder = (variable: string, fallback: string): string => process.env[variable] || join(homedir(), fallback);
+export const folder = (variable: string, fallback: string): string =>
+  process.env[variable] || join(homedir(), fallback);
 
 function appSettings(): string {
   if (process.platform === "darwin") return join(homedir(), "Library/Application Support");

@@ -346,12 +346,26 @@ CREATE TABLE vault_deleted (vault INTEGER NOT NULL, id TEXT NOT NULL, PRIMARY KE
 CREATE INDEX versions_purging ON versions (ref) WHERE action = 4;
 `;
 
+/** Which memories each imported file brought, as ranges of refs. See workflows/transfer/sources. */
+const SOURCES = `
+CREATE TABLE import_files (
+  importer TEXT NOT NULL,
+  path TEXT NOT NULL,
+  source TEXT NOT NULL,    -- the outermost file or folder that was named to import it
+  digest TEXT,             -- set while a sync of the same bytes would change nothing
+  records INTEGER NOT NULL,
+  said TEXT NOT NULL,
+  stale TEXT NOT NULL,     -- those that it no longer says
+  PRIMARY KEY (importer, path)
+) STRICT, WITHOUT ROWID;
+`;
+
 /** Migration n takes a database from version n to n + 1. A released migration is never edited. */
 export const MIGRATIONS: readonly string[] = [
   LOG + NODE + VIEWS + RECALL,
   PEERS_AND_UNREAD + ERASURE + FENCE,
   CURRENT_FACTS,
-  EPISODES + TASKS + VAULTS,
+  EPISODES + TASKS + VAULTS + SOURCES,
 ];
 
 /** "fmem" */

@@ -1,10 +1,7 @@
+import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
-import {
-  type ImportOptions,
-  type ImportProgress,
-  type ImportResult,
-  importFrom,
-} from "../../workflows/transfer/import.js";
+import type { ImportProgress, ImportResult } from "../../workflows/transfer/import.js";
+import { type CallOptions, importThrough } from "../../workflows/transfer/import-calls.js";
 import { command } from "../command.js";
 import { lines, plural } from "../output/layout.js";
 import { ALLOW_SECRET } from "../parsing/options.js";
@@ -16,13 +13,13 @@ interface ProgressBar {
   stop(): void;
 }
 
-/** It appears with the second batch, so a small import never shows one. */
+/** It appears with the second batch, or after much reading, so a small import never shows one. */
 async function progressBar(): Promise<ProgressBar> {
   const { SingleBar } = (await import("cli-progress")).default;
   let bar: InstanceType<typeof SingleBar> | undefined;
   return {
     update({ records, bytes, totalBytes }) {
-      if (!bar && records >= LIMITS.importBatchRecords) {
+      if (!bar && (records >= LIMITS.importBatchRecords || bytes > LIMITS.importRecordChars)) {
         const format = totalBytes
           ? "{bar} {percentage}%  {records} records  {eta_formatted} left"
           : "{records} records";
@@ -36,13 +33,17 @@ async function progressBar(): Promise<ProgressBar> {
   };
 }
 
-function summary({ imported, unchanged, skippedTotal, workspaces }: ImportResult, isDry: boolean): string {
+function summary(result: ImportResult, isDry: boolean): string {
+  const { imported, unchanged, updated = 0, retired, stale, skippedTotal, workspaces } = result;
   const where = workspaces.length > 5 ? plural(workspaces.length, "workspace") : workspaces.join(", ");
-  const rest = [unchanged > 0 && `${unchanged} unchanged`, skippedTotal > 0 && `${skippedTotal} skipped`].filter(
-    Boolean,
+  const rest = Object.entries({ unchanged, updated, retired, skipped: skippedTotal }).flatMap(([what, count]) =>
+    count > 0 ? `${count} ${what}` : [],
   );
   const verb = isDry ? "Would import" : "Imported";
-  return `${verb} ${plural(imported, "record")} into ${where}${rest.length > 0 ? ` (${rest.join(", ")})` : ""}.`;
+  return lines(
+    `${verb} ${plural(imported, "record")}${where && ` into ${where}`}${rest.length > 0 ? ` (${rest.join(", ")})` : ""}.`,
+    stale > 0 && `${stale} of its earlier memories no longer match it. --sync retires or mends them.`,
+  );
 }
 
 function problems({ skipped, skippedTotal, warnings }: ImportResult): string {
@@ -59,7 +60,16 @@ export const importCommand = command<ImportResult>({
   kind: "write",
   args: { "<source>": "A file, a folder of Markdown, or - for standard input" },
   options: {
-    "--format <format>": "jsonl, csv, server-memory, mem0, ai-memory or markdown (default: told from the content)",
+    "--format <format>":
+      "jsonl, csv, markdown, server-memory, mem0, ai-memory or engram; or transcripts of claude-code, codex or gemini (default: told from the content)",
+    "--sync": "Also forget what this file or folder brought before and no longer says",
+    "--watch": "With --sync: go on following it, until stopped",
+    "--force": "With --sync: retire even if the source is missing, empty or partly unreadable",
+    "--text-column <name>": {
+      help: 'A column that holds the text, in a table with none named "text"',
+      field: "textColumns",
+      repeats: true,
+    },
     "--dry-run": "Report what would happen, and write nothing",
     "--date-order <order>": "dmy or mdy, for dates such as 01/02/2024",
     "--timezone <zone>": "For times without an offset, such as Europe/Berlin (default: UTC)",
@@ -70,25 +80,37 @@ export const importCommand = command<ImportResult>({
   examples: [
     "import memory.jsonl --agent builder --workspace ops --session first-import",
     "import notes/ --agent builder --workspace ops --dry-run",
+    "import CLAUDE.md --agent me --workspace auto --sync",
+    "import ~/.claude/projects --format claude-code",
     "import facts.csv --date-order dmy --timezone Europe/Berlin",
   ],
-  async run(cli, input) {
-    const { source, format, dateOrder, timezone, encoding } = input as Record<string, string | undefined>;
-    const { dryRun, allowSecret } = input;
-    const bar = process.stderr.isTTY ? await progressBar() : undefined;
-    const options = {
-      format,
-      dateOrder,
-      timezone,
-      encoding,
-      identity: cli.caller,
-      onProgress: bar?.update,
-    } as ImportOptions;
-    const result = await importFrom(source === "-" ? process.stdin : String(source), options, (records, local) =>
-      cli.call("import", { records, dryRun, allowSecret }, local ? { local } : {}),
-    ).finally(() => bar?.stop());
-    cli.out.warn(problems(cli.out.isJson ? { ...result, skipped: [], skippedTotal: 0 } : result));
-    return result;
+  async run(cli, { source, watch, key, ...given }) {
+    if ((watch || given.force) && !given.sync)
+      throw new FleetmemError("invalid_input", `${watch ? "--watch" : "--force"} needs --sync.`, "Add it.");
+    const setUpFor = async (dir: string) => (await import("../../setup/transcripts.js")).setUpFor(cli.home, dir);
+    const once = async (): Promise<ImportResult> => {
+      const bar = process.stderr.isTTY ? await progressBar() : undefined;
+      const options = {
+        ...given,
+        identity: cli.caller,
+        home: cli.home,
+        setUpFor,
+        onProgress: bar?.update,
+      } as CallOptions;
+      const result = await importThrough(
+        (...call) => cli.call(...call),
+        source === "-" ? process.stdin : String(source),
+        options,
+      ).finally(() => bar?.stop());
+      cli.out.warn(problems(cli.out.isJson ? { ...result, skipped: [], skippedTotal: 0 } : result));
+      return result;
+    };
+    if (!watch) return once();
+    const show = (result: ImportResult): void => cli.out.result(result, summary(result, given.dryRun === true));
+    await (await import("../steps/import-watch.js")).watchSource(cli, String(source), given.format as never, () =>
+      once().then(show),
+    );
+    return undefined;
   },
   render: (result, input) => summary(result, input.dryRun === true),
 });

@@ -104,6 +104,7 @@ export const setup = command({
     const { register, unregister } = await import("../../setup/setup.js");
     const options = { ...cli.caller, ...typed, client: String(client), home: cli.home, script: process.argv[1] ?? "" };
     if (remove) return unregister(options);
+    const { transcriptNotes } = await import("../../setup/transcripts.js");
     const converted: string[] = [];
     const result = await register(options, async () => {
       const { name, hadRecords } = await personalOf(cli, personal as string | undefined, typed.dryRun === true);
@@ -112,7 +113,10 @@ export const setup = command({
       return name;
     });
     if (!result.dryRun && embeddings !== false && !cli.caller.local) result.notes.unshift(await turnOnEmbeddings(cli));
-    return { ...result, notes: [...whatIsStored(result, options), ...converted, ...result.notes] };
+    return {
+      ...result,
+      notes: [...whatIsStored(result, options), ...converted, ...result.notes, ...transcriptNotes(result.client)],
+    };
   },
   render: (result) =>
     lines(

@@ -25,6 +25,10 @@ export function reminder(isUnattended: boolean): string {
   return `${REMINDER} If this session taught you something that will still matter later (a decision and its reason, a rule of the project, a preference of the user, a trap), store each with fleetmem's remember tool. Progress is recorded already, so if there is nothing, store nothing. ${ending}`;
 }
 
+export function holdsReminder(text: string): boolean {
+  return text.includes(REMINDER);
+}
+
 /** What clients wrap around text that no person typed. */
 const WRAPPERS =
   "hook_context|hook_prompt|system-reminder|session_context|environment_context|user_instructions|task-notification|local-command-\\w+|bash-std\\w+|ide_\\w+|turn_aborted";

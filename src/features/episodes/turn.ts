@@ -1,3 +1,4 @@
+import { isAbsolute, relative, resolve, sep } from "node:path";
 import { LIMITS } from "../../limits.js";
 import { masked } from "../../records/secrets/mask.js";
 
@@ -41,6 +42,14 @@ export function storable({ asked, answered, branch, files = [] }: Turn): Turn {
     branch: branch && trimmed(branch, LIMITS.subjectChars),
     files: [...new Set(files)].slice(0, LIMITS.episodeFiles).map((file) => trimmed(file, LIMITS.subjectChars)),
   };
+}
+
+/** Those of the files that are in the folder, by their paths from it. */
+export function filesWithin(top: string, files: readonly string[], from = "."): string[] {
+  return files
+    .map((file) => relative(top, resolve(from, file)))
+    .filter((file) => !file.startsWith("..") && !isAbsolute(file))
+    .map((file) => file.replaceAll(sep, "/"));
 }
 
 // Permanent: docs/formats.md specifies an episode's text.

@@ -24,10 +24,11 @@ export interface ImportPlan {
   frames: { author: Author; drafts: Draft[] }[];
 }
 
+const words = (text: string): string => text.replace(/\s+/g, " ");
+
 function isKnown(records: Records, record: MemoryRecord, { memory, isKeyed }: ImportedMemory): boolean {
   if (record.forgotten) return true;
   if (isKeyed) return firstVersionLike(records, record, memory) !== undefined;
-  const words = (text: string): string => text.replace(/\s+/g, " ");
   return records.history(record).some(({ content }) => !content || words(content.text) === words(memory.text));
 }
 
@@ -45,7 +46,10 @@ export function planImport({ records }: CommitParts, memories: readonly Imported
     const { author, id, memory } = imported;
     const content = contentOf(memory, nowMs);
     const twin = added.get(id + author.workspace);
-    if (twin) return isSameContent(twin, content) ? "unchanged" : "differs";
+    if (twin)
+      return (imported.isKeyed ? isSameContent(twin, content) : words(twin.text) === words(content.text))
+        ? "unchanged"
+        : "differs";
     if (!logs.has(author.workspace)) logs.set(author.workspace, records.logOf(author.workspace));
     const row = records.row(logs.get(author.workspace), id, MEMORY);
     if (row) return isKnown(records, records.state(row), imported) ? "unchanged" : "differs";

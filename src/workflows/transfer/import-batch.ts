@@ -14,13 +14,14 @@ import { costOf, type Pace, paceOf } from "../../store/pace.js";
 import { isExported } from "./formats/own-record.js";
 import { type Incoming, Intake } from "./incoming.js";
 import { type RecreateOptions, Recreator } from "./recreate.js";
+import { Follower, type Following, type Origin } from "./sources/following.js";
 
 export type ImportParts = CommitParts & ConfirmationParts & Uses<"clock" | "frames" | "membership">;
 
 /** A version that is made again is planned, signed and folded alone, which takes as long as this many frames. */
 const RECREATION_FRAMES = 4;
 
-type Numbered = Incoming & { line: number };
+type Numbered = Incoming & Following & { line: number };
 
 function authorsOf(incoming: Incoming): [Author, ...Author[]] {
   if ("memory" in incoming) return [incoming.author];
@@ -54,17 +55,19 @@ function writeSlice(
   { parts, caller }: Call<CommitParts>,
   slice: Numbered[],
   options: Omit<RecreateOptions, "ownsHome">,
-): (ImportOutcome | FleetmemError)[] {
+  follower: Follower | undefined,
+): (ImportOutcome | FleetmemError | undefined)[] {
   const { store, writer } = parts;
   const { nowMs, isDry } = options;
-  const work = (): (ImportOutcome | FleetmemError)[] => {
+  const work = (): (ImportOutcome | FleetmemError | undefined)[] => {
     const recreations = slice.flatMap((incoming) => ("recreation" in incoming ? [incoming.recreation] : []));
     const recreator = new Recreator(parts, { ...options, ownsHome: !caller.scope });
     if (recreations.length > 0) return recreations.map((recreation) => recreator.take(recreation));
 
     const memories = slice.flatMap((incoming) => ("memory" in incoming ? [incoming] : []));
-    const { outcomes, frames } = planImport(parts, memories, nowMs);
+    const { outcomes, frames } = follower ? follower.plan(memories) : planImport(parts, memories, nowMs);
     if (!isDry) writer.commitAll(frames);
+    follower?.noteRefs(memories);
     return outcomes;
   };
   return isDry ? store.read(work) : store.write(work);
@@ -132,6 +135,12 @@ export function batchResultSchema() {
       }),
     ),
     workspaces: z.array(z.string()),
+    refs: z
+      .array(z.number())
+      .optional()
+      .describe("With `origins`, by record: this node's number for the memory that its file brought, or 0"),
+    updated: z.number().optional().describe("With `sync`: memories that were brought in line"),
+    outdated: z.number().optional().describe("Without: those that would be"),
     notice: writeNotice(),
   });
 }
@@ -145,6 +154,9 @@ interface Batch {
   allowSecret?: boolean | undefined;
   session?: string | undefined;
   subject?: string | undefined;
+  origins?: Origin[] | undefined;
+  sync?: boolean | undefined;
+  machine?: string | undefined;
 }
 
 export async function importBatch(
@@ -182,29 +194,33 @@ export async function importBatch(
         if (!input.dryRun || parts.frames.logOf(author.workspace)) parts.membership.authorise(author);
         authorised.add(author);
       }
-      return [Object.assign(incoming, { line: index + 1 })];
+      const origin = input.origins?.[index];
+      const formerId = origin?.former && "memory" in incoming ? intake.formerId(incoming, origin.former) : undefined;
+      return [Object.assign(incoming, { line: index + 1, origin, formerId })];
     } catch (error) {
       if (!(error instanceof FleetmemError) || error.code === "storage_failed") throw error;
-      skip(index + 1, error);
+      if (!input.origins?.[index]?.isLeftover) skip(index + 1, error);
       return [];
     }
   });
 
   const workspaces = new Set<Workspace>();
+  const follower = input.origins && new Follower(call, { ...input, count: input.records.length }, nowMs);
   const pace = paceOf(parts.store, parts.clock);
   for (const [slice, cost] of slicesOf(batch, pace)) {
-    const take = (): (ImportOutcome | FleetmemError)[] =>
-      writeSlice(call, slice, { nowMs, isDry: input.dryRun === true, isMerge });
+    const take = (): (ImportOutcome | FleetmemError | undefined)[] =>
+      writeSlice(call, slice, { nowMs, isDry: input.dryRun === true, isMerge }, follower);
     const outcomes = await (input.dryRun ? sleep(parts.clock, 0).then(take) : pace.run(cost, take));
     for (const [index, incoming] of slice.entries()) {
       const outcome = outcomes[index];
+      if (outcome === undefined) continue;
       if (outcome === "imported" || outcome === "unchanged") result[outcome]++;
       else skip(incoming.line, outcome instanceof FleetmemError ? outcome : differs(incoming));
       workspaces.add(authorsOf(incoming)[0].workspace);
     }
   }
   result.skipped.sort((a, b) => a.line - b.line);
-  result.workspaces = [...workspaces];
+  Object.assign(result, { workspaces: [...workspaces] }, follower?.report());
   if (!input.dryRun) await replicateAll(call, workspaces, result);
   return result;
 }

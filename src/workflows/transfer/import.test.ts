@@ -343,8 +343,10 @@ describe("Markdown", () => {
       "Releases go out on Tuesdays,\nnever on Fridays.",
     ]);
     expect(result.records[3]).toMatchObject({ subject: "Deploys", meta: { description: "Releases: how they go out" } });
-    expect(result.skipped).toEqual([]);
-    await expect(read(fixture("claude-code/memory/MEMORY.md"))).rejects.toThrow("only points to deploys.md");
+    expect(result.skipped).toEqual([{ file: "memory/MEMORY.md", line: 3, reason: "It only points to deploys.md." }]);
+    expect((await read(fixture("claude-code/memory/MEMORY.md"))).texts).toEqual([
+      expect.stringContaining("how releases"),
+    ]);
   });
 
   it("dates OpenClaw's notes by name, and knows them again alone", async () => {
@@ -436,17 +438,25 @@ describe("a page that would cost far more than its length", () => {
     ["2,000 aliases", `[${Array.from({ length: 2000 }, (_, n) => `&a${n} 1, *a${n}`)}]`],
   ])("keeps a field of front matter with %s as text", async (_, value) => {
     const { records, warnings } = await readPage(`---\nowner: ops\nodd: ${value}\n---\nA note\n`);
-    expect(records).toMatchObject([{ text: "A note", meta: { owner: "ops", odd: value } }]);
+    expect(records.at(-1)).toMatchObject({ text: "A note", meta: { owner: "ops" } });
+    expect(records[0].meta.odd ?? records[0].text).toContain(value);
     expect(warnings).toEqual([expect.stringContaining("read line by line")]);
   });
 
   it("refuses thousands of quotations that run into each other, and reads them once they stand apart", async () => {
     await expect(readPage("> ```\nb\n".repeat(3000))).rejects.toMatchObject({ code: "too_large" });
-    expect((await readPage("> ```\nb\n\n".repeat(2000))).imported).toBe(4000);
+    expect((await readPage("> ```\nb.\n\n".repeat(2000))).imported).toBe(4000);
   });
 
-  it("skips the notes under a heading that no memory could hold, without copying it into each", async () => {
-    const result = await readPage(`First\n\n# ${"a".repeat(LIMITS.metaBytes)}\n- one\n- two\n`);
-    expect([result.texts, skippedLines(result)]).toEqual([["First"], [4, 5]]);
+  it("stores a long heading once, and repeats only its start", async () => {
+    const heading = "word ".repeat(2000).trim();
+    const { texts, records } = await readPage(`# ${heading}\n${"- note\n".repeat(1000)}`);
+    expect([texts[0], texts.length]).toEqual([heading, 1001]);
+    expect(JSON.stringify(records.at(-1)).length).toBeLessThan(700);
+  });
+
+  it("refuses a page whose headings would make it many times its size", async () => {
+    const headings = [1, 2, 3, 4, 5, 6].map((depth) => `${"#".repeat(depth)} ${"a".repeat(150)}\n`).join("");
+    await expect(readPage(headings + "- a\n".repeat(5000))).rejects.toMatchObject({ code: "too_large" });
   });
 });

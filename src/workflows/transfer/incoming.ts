@@ -4,21 +4,21 @@ import * as fields from "../../call/fields.js";
 import { parseInput } from "../../call/input.js";
 import { FleetmemError, invariant } from "../../errors.js";
 import { metaField } from "../../features/memory/fields.js";
-import type { ImportedMemory } from "../../features/memory/import.js";
 import { MEMORY } from "../../features/memory/kinds.js";
 import type { NewMemory } from "../../features/memory/memory.js";
 import { contentOf, keyedMemoryId } from "../../features/memory/remember.js";
 import { isJsonObject } from "../../json.js";
 import { LIMITS } from "../../limits.js";
-import { type Author, agentName, foldName, isPlaceholder, type Workspace } from "../../names.js";
+import { type Author, agentName, foldName, isPlaceholder, type RecordId, type Workspace } from "../../names.js";
 import type { Rules } from "../../records/secrets/secrets.js";
 import { ContentKeys, essenceOf, isContentKey } from "./content-keys.js";
 import { type Fields, isSkip, nestingFault } from "./formats/entry.js";
 import { isExported, ownRecord } from "./formats/own-record.js";
 import { type Head, name, type Recreation, recordId } from "./incoming-state.js";
 import { PORTABLE_KINDS } from "./portable-kinds.js";
+import type { IncomingMemory } from "./sources/following.js";
 
-export type Incoming = ImportedMemory | { recreation: Recreation };
+export type Incoming = IncomingMemory | { recreation: Recreation };
 
 const memoryContent = {
   text: fields.prose(LIMITS.memoryTextBytes),
@@ -93,6 +93,21 @@ export class Intake {
     return { recreation };
   }
 
+  /** The id of the memory that release 1 made of the same part of a file, if it could make one. */
+  formerId(
+    { author }: IncomingMemory,
+    { key, subject }: { key: string; subject?: string | undefined },
+  ): RecordId | undefined {
+    try {
+      return isContentKey(key)
+        ? keyedMemoryId(author, this.memoryAuthor({ ...author, subject }).subject, key)
+        : undefined;
+    } catch (error) {
+      if (error instanceof FleetmemError) return undefined;
+      throw error;
+    }
+  }
+
   private memory(given: Fields): Incoming {
     const input = parseInput(memorySchema, given);
     const { author, subject } = this.memoryAuthor(input);
@@ -103,7 +118,8 @@ export class Intake {
     const key = input.key ?? input.id ?? this.keys.next(essenceOf(given));
     const id = ownId ?? keyedMemoryId(author, subject, key);
     if (!input.rivals?.length && input.updatedBy === undefined) {
-      return { author, id, isKeyed: input.id === undefined && !isContentKey(key), memory };
+      const namedBy = input.id !== undefined ? "id" : isContentKey(key) ? "content" : "key";
+      return { author, id, isKeyed: namedBy === "key", namedBy, memory };
     }
     const rivals = (input.rivals ?? []).map((rival): Head => {
       const head = this.memoryAuthor({ ...input, ...rival });

@@ -8,6 +8,8 @@ import { readShape } from "../../features/guard/shapes.js";
 import { LIMITS } from "../../limits.js";
 import { exportPage } from "./export-page.js";
 import { batchResultSchema, type ImportParts, importBatch } from "./import-batch.js";
+import { machine } from "./sources/files.js";
+import { originSchema } from "./sources/following.js";
 
 const importRecords = operation({
   summary: "Import one batch of records, each as in a line of a JSON Lines file",
@@ -19,6 +21,13 @@ const importRecords = operation({
     allowSecret: fields.allowSecret,
     session: fields.writeFields.session,
     subject: z.string().optional().describe("For memories that name none"),
+    origins: z
+      .array(originSchema)
+      .max(LIMITS.frameChanges)
+      .optional()
+      .describe("By record, for an import that follows files"),
+    sync: fields.flag.optional().describe("With `origins`: bring unrevised memories in line with their records"),
+    machine,
   }),
   output: batchResultSchema,
   run: (call: Call<ImportParts>, input) => importBatch(call, input),

@@ -1,5 +1,5 @@
 // What one line of a client's transcript says. No client promises its format, so a line of any other shape says nothing.
-import { isJsonObject, parseJsonOr } from "../../../json.js";
+import { isJsonObject } from "../../../json.js";
 
 export interface Entry {
   asked?: string;
@@ -7,6 +7,13 @@ export interface Entry {
   tools?: { name: string; files: string[] }[];
   at?: string;
   branch?: string;
+  /** The client's own id for the session, which is also its hooks'. */
+  session?: string;
+  /** The folder that the client works in, and its repository's remote. */
+  dir?: string;
+  remote?: string;
+  /** The session is an agent's helper's, in which no person speaks. */
+  isSubagent?: boolean;
 }
 
 type Json = Record<string, unknown>;
@@ -35,14 +42,26 @@ function toolOf(name: unknown, input: unknown): NonNullable<Entry["tools"]>[numb
 function claudeCode(line: Json): Entry {
   if (line.isSidechain || line.isMeta || line.isCompactSummary) return {};
   const { content } = objectOf(line.message);
-  const branch = stringOf(line.gitBranch);
-  if (line.type === "user") return { asked: textOf(content).replace(/^\[Request interrupted.*/, ""), branch };
+  const place = { branch: stringOf(line.gitBranch), session: stringOf(line.sessionId), dir: stringOf(line.cwd) };
+  if (line.type === "user") return { asked: textOf(content).replace(/^\[Request interrupted.*/, ""), ...place };
   if (line.type !== "assistant") return {};
   const uses = listOf(content).filter(({ type }) => type === "tool_use");
-  return { answered: textOf(content), tools: uses.map(({ name, input }) => toolOf(name, input)), branch };
+  return { answered: textOf(content), tools: uses.map(({ name, input }) => toolOf(name, input)), ...place };
 }
 
 function codex(line: Json): Entry {
+  if (line.type === "session_meta") {
+    const { id, cwd, git, source } = objectOf(line.payload);
+    const { branch, repository_url } = objectOf(git);
+    const isSubagent = "subagent" in objectOf(source);
+    return {
+      session: stringOf(id),
+      dir: stringOf(cwd),
+      branch: stringOf(branch),
+      remote: stringOf(repository_url),
+      isSubagent,
+    };
+  }
   const {
     type,
     role,
@@ -56,7 +75,8 @@ function codex(line: Json): Entry {
   return role === "user" ? { asked: textOf(content).replace(/^# AGENTS\.md instructions.*/s, "") } : {};
 }
 
-function gemini({ type, content, toolCalls }: Json): Entry {
+function gemini({ type, content, toolCalls, sessionId, kind }: Json): Entry {
+  if (sessionId) return { session: stringOf(sessionId), isSubagent: kind === "subagent" };
   if (type === "user") return { asked: textOf(content) };
   const done = listOf(toolCalls).filter(({ status }) => status !== "scheduled");
   return type === "gemini"
@@ -75,7 +95,7 @@ const READERS = { "claude-code": claudeCode, codex, gemini, vscode };
 
 export type TranscriptFormat = keyof typeof READERS;
 
-export function entryOf(format: TranscriptFormat, text: string): Entry {
-  const line = objectOf(parseJsonOr(text));
+export function entryOf(format: TranscriptFormat, value: unknown): Entry {
+  const line = objectOf(value);
   return { ...READERS[format](line), at: stringOf(line.timestamp) };
 }

@@ -1,4 +1,5 @@
 import { closeSync, openSync, readSync, statSync } from "node:fs";
+import { parseJsonOr } from "../../../json.js";
 import { withoutInjected } from "../frame.js";
 import type { Turn } from "../turn.js";
 import { entryOf, type TranscriptFormat } from "./entries.js";
@@ -38,7 +39,7 @@ export function lastTurnIn(file: string, format: TranscriptFormat, maxBytes: num
   if (!found?.isFile()) return undefined;
   const turn: RecordedTurn = { asked: "", answered: "", files: [], tools: [], atMs: undefined };
   for (const line of linesBackwards(file, found.size, maxBytes)) {
-    const { asked = "", answered = "", tools = [], at = "", branch } = entryOf(format, line);
+    const { asked = "", answered = "", tools = [], at = "", branch } = entryOf(format, parseJsonOr(line));
     turn.answered ||= answered;
     turn.branch ||= branch;
     turn.tools.push(...tools.map(({ name }) => name));

@@ -1,6 +1,6 @@
 import { parse } from "csv-parse/sync";
 import { LIMITS } from "../../../limits.js";
-import { ownFieldName } from "./own-record.js";
+import { foldColumn, ownFieldName } from "./own-record.js";
 
 const SEPARATORS = [",", ";", "\t", "|"];
 
@@ -14,16 +14,18 @@ export interface CsvHeader {
   known: number;
 }
 
-/** The row near the top that has a column named "text" and the most of our other names, with its separator. */
-export function findCsvHeader(head: string): CsvHeader | undefined {
+/** The row near the top that has the columns of the text and the most of our other names, with its separator. */
+export function findCsvHeader(head: string, textColumns: readonly string[] = []): CsvHeader | undefined {
   const declared = /^"?sep=(.)"?\n/i.exec(head)?.[1];
+  const wanted = textColumns.length > 0 ? textColumns.map(foldColumn) : ["text"];
   let best: CsvHeader | undefined;
   let offset = 0;
   for (const [index, row] of head.split("\n", LIMITS.importTitleLines).entries()) {
     for (const separator of declared ? [declared] : SEPARATORS) {
       const cells = cellsOf(row, separator);
-      const names = cells.map(ownFieldName).filter((name) => name !== undefined);
-      if (!names.includes("text") || names.length <= (best?.known ?? 0)) continue;
+      const folded = cells.map(foldColumn);
+      const names = cells.filter((cell) => ownFieldName(cell) !== undefined || wanted.includes(foldColumn(cell)));
+      if (!wanted.every((name) => folded.includes(name)) || names.length <= (best?.known ?? 0)) continue;
       // In a table of one column, commas and semicolons are text: no row has the unit separator.
       const used = cells.length > 1 ? separator : "\x1f";
       best = { line: index + 1, offset, separator: used, cells, known: names.length };
@@ -32,6 +34,14 @@ export function findCsvHeader(head: string): CsvHeader | undefined {
     offset += row.length + 1;
   }
   return best;
+}
+
+/** For a message: the first row near the top that has the most cells. */
+export function likelyColumns(head: string): string[] {
+  const rows = head
+    .split("\n", LIMITS.importTitleLines)
+    .flatMap((row) => SEPARATORS.map((separator) => cellsOf(row, separator).filter(Boolean)));
+  return rows.reduce((best, cells) => (cells.length > best.length ? cells : best), []);
 }
 
 function cellsOf(row: string, separator: string): string[] {

@@ -2,19 +2,22 @@ import { type Options, parse } from "csv-parse";
 import { parse as parseAll } from "csv-parse/sync";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
-import { type CsvHeader, findCsvHeader } from "./csv-header.js";
-import { type Entry, isBlank, type Reading } from "./entry.js";
-import { ownFieldName, ownRecord } from "./own-record.js";
+import { type CsvHeader, findCsvHeader, likelyColumns } from "./csv-header.js";
+import { type Entry, isBlank, quoted, type Reading } from "./entry.js";
+import { ownFieldName, ownRecord, withText } from "./own-record.js";
 import { countLineEnds, type Text } from "./text.js";
 
 /** Reads a table whose header row has our field names. Rows above the header are titles and notes. */
 export async function* readCsv(text: Text, reading: Reading): AsyncGenerator<Entry> {
-  const header = findCsvHeader(text.head);
+  const { textColumns } = reading;
+  const header = findCsvHeader(text.head, textColumns);
   if (!header) {
+    const wanted = textColumns.length > 0 ? textColumns.map(quoted).join(" and ") : '"text"';
+    const columns = likelyColumns(text.head).slice(0, LIMITS.importTitleLines).map(quoted).join(", ");
     throw new FleetmemError(
       "invalid_input",
-      'The table has no header row with a column named "text".',
-      'Name the column that holds the memories "text". Others may be subject, agent, session, workspace, tags, at and key.',
+      `The table has no header row with a column named ${wanted}. Its columns seem to be ${columns}.`,
+      "Name the one that holds the memories with --text-column NAME. Give it again to add others to the text.",
     );
   }
   const names = columnNames(header);
@@ -53,7 +56,7 @@ export async function* readCsv(text: Text, reading: Reading): AsyncGenerator<Ent
           (lines > 1 ? strayQuote(raw, dialect, lines) : undefined) ??
           misfit(cells, header, needed);
         const named = cells.map((cell, index) => [names[index], cell]).filter(([, cell]) => cell !== "");
-        entries.push(reason ? { line, reason } : ownRecord(Object.fromEntries(named), line));
+        entries.push(reason ? { line, reason } : ownRecord(withText(Object.fromEntries(named), textColumns), line));
       }
       line += lines;
       return null;

@@ -2,7 +2,18 @@ import type { Identity } from "../../../call/call.js";
 import { isShallow } from "../../../json.js";
 import { LIMITS } from "../../../limits.js";
 
-export const IMPORT_FORMATS = ["jsonl", "csv", "server-memory", "mem0", "ai-memory", "markdown"] as const;
+export const IMPORT_FORMATS = [
+  "jsonl",
+  "csv",
+  "server-memory",
+  "mem0",
+  "ai-memory",
+  "engram",
+  "markdown",
+  "claude-code",
+  "codex",
+  "gemini",
+] as const;
 export type ImportFormat = (typeof IMPORT_FORMATS)[number];
 
 export const IDENTITY_FIELDS = ["agent", "subject", "workspace", "session"] as const;
@@ -19,6 +30,18 @@ export interface Draft {
   essence?: string;
   /** Set where `at` only dates the page, as in front matter. One that is no date then costs a warning, not the record. */
   datedBy?: string;
+  /** Equal records are told apart within their file alone, so that other files change no key. */
+  isCountedByFile?: boolean;
+  former?: Former | undefined;
+  /** It is no record, and only stands for its `former`. */
+  isLeftover?: boolean;
+}
+
+/** What release 1 made of the same part of a file. */
+export interface Former {
+  essence: string;
+  /** The subject that the file suggested. */
+  subject: string | undefined;
 }
 
 export interface Skip {
@@ -29,7 +52,11 @@ export interface Skip {
 }
 
 /** A skip as a reader gives it. The code is `invalid_input` unless it says otherwise. */
-export type Refused = Skip & { code?: "too_large" };
+export type Refused = Skip & {
+  code?: "too_large";
+  /** It was understood, and holds nothing to remember. Any other skip may hide a record. */
+  isHarmless?: boolean;
+};
 
 export type Entry = Draft | Refused;
 
@@ -38,6 +65,9 @@ export interface Reading {
   /** Why this stretch of the file cannot be trusted as text, if it cannot. */
   damage(text: string): string | undefined;
   warn(message: string): void;
+  nowMs: number;
+  /** The columns that hold the text, where none is named "text". */
+  textColumns: readonly string[];
 }
 
 export function isSkip<T extends object>(entry: T | Skip): entry is Skip {

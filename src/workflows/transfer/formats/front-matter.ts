@@ -7,6 +7,9 @@ import { countLineEnds } from "./text.js";
 const FRONT_MATTER = /^\n*---[ \t]*\n((?:[^\n]*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 const PAIR = /^([\p{L}_][\p{L}\d_ -]*):(?:[ \t]|$)/u;
 
+/** Cursor writes its globs without quotes, which YAML takes for an alias. */
+const BARE_GLOBS = /^((?:globs|paths|applyTo):[ \t]+)([*{!].*)$/gm;
+
 /** The check for repeated keys takes quadratic time, and so does quoting the line of each error. */
 const YAML_OPTIONS = { logLevel: "error", uniqueKeys: false, prettyErrors: false } as const;
 
@@ -29,7 +32,7 @@ export function splitFrontMatter(text: string): Page {
   if (block === undefined || (rows[0] !== undefined && !PAIR.test(rows[0]))) {
     return { fields: {}, valid: true, body: text, linesAbove: 0 };
   }
-  const fields = parsedYaml(yaml);
+  const fields = parsedYaml(yaml.replace(BARE_GLOBS, (_, name, globs) => name + JSON.stringify(globs.trimEnd())));
   return {
     fields: fields ?? lineByLine(rows),
     valid: fields !== undefined,

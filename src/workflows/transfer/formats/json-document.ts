@@ -6,7 +6,6 @@ import { TOO_LONG } from "./text.js";
 
 /** The lists in which an envelope keeps its records. */
 export const RECORD_LIST = /"(?:results|memories|records|entities|relations)"\s*:\s*\[/;
-const AT_RECORD_LIST = new RegExp(`${RECORD_LIST.source}$`);
 
 /**
  * Cuts the records out of a JSON text of any size: the items of an array, the items of an envelope's list, or objects
@@ -18,6 +17,7 @@ export class JsonDocument {
 
   readonly #reading: Reading;
   readonly #enveloped: boolean;
+  readonly #atList: RegExp;
   #line: number;
   #state: "between" | "string" | "escape" | "comment" = "between";
   #previous = "";
@@ -30,7 +30,8 @@ export class JsonDocument {
   /** The envelope's text since its last field or list began, which tells whether a list holds records. */
   #field = "";
 
-  constructor(reading: Reading, options: { enveloped: boolean; line: number }) {
+  constructor(reading: Reading, options: { enveloped: boolean; line: number; list?: RegExp | undefined }) {
+    this.#atList = new RegExp(`${(options.list ?? RECORD_LIST).source}$`);
     this.#reading = reading;
     this.#enveloped = options.enveloped;
     this.#line = options.line;
@@ -114,7 +115,7 @@ export class JsonDocument {
   #inEnvelope(char: string, closes: boolean, found: (JsonValue | Skip)[]): void {
     if (char === "{" || char === "[") this.#depth++;
     if (char === "[") {
-      if (this.#depth === 2 && AT_RECORD_LIST.test(this.#field)) this.#recordDepth = 2;
+      if (this.#depth === 2 && this.#atList.test(this.#field)) this.#recordDepth = 2;
       this.#field = "";
     }
     if (!closes || --this.#depth > 0) return;

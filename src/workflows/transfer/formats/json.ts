@@ -1,26 +1,31 @@
 import { isJsonObject } from "../../../json.js";
 import { aiMemoryRecord, isAiMemory, linksBySource } from "./ai-memory.js";
+import { ENGRAM_LIST, engramRecord, isEngram } from "./engram.js";
 import { type Entry, type Fields, type ImportFormat, isSkip, type Reading, type Skip } from "./entry.js";
 import { JsonDocument, RECORD_LIST } from "./json-document.js";
 import { jsonLines } from "./json-lines.js";
 import { type JsonValue, parseJson } from "./json-value.js";
 import { isMem0, mem0Record, mem0Warning } from "./mem0.js";
-import { isExported, ownFieldName, ownRecord } from "./own-record.js";
+import { isExported, ownFieldName, ownRecord, withText } from "./own-record.js";
 import { isServerMemory, serverMemoryRecord } from "./server-memory.js";
 import type { Text } from "./text.js";
+import type { TranscriptFormat } from "./transcript-formats.js";
 
-export type JsonFormat = Exclude<ImportFormat, "csv" | "markdown">;
+export type JsonFormat = Exclude<ImportFormat, "csv" | "markdown" | TranscriptFormat>;
 
 const LEADING_COMMENTS = /^(?:\s*(?:\/\/|#|```).*\n)*\s*/;
 
-/** Reads the four formats that are JSON. Unless one is named, the first record with a known shape tells which. */
+/** Reads the formats that are JSON records. Unless one is named, the first record with a known shape tells which. */
 export async function* readJson(text: Text, named: JsonFormat | undefined, reading: Reading): AsyncGenerator<Entry> {
-  const layout = layoutOf(text.head);
-  const document = new JsonDocument(reading, { enveloped: layout === "envelope", line: 1 });
+  const { textColumns } = reading;
+  let format = named ?? (textColumns.length > 0 ? "jsonl" : isEngram(text.head) ? "engram" : undefined);
+  const list =
+    format === "engram" && ENGRAM_LIST.test(text.head) && !/^\s*\[/.test(text.head) ? ENGRAM_LIST : undefined;
+  const layout = list ? "envelope" : layoutOf(text.head);
+  const document = new JsonDocument(reading, { enveloped: layout === "envelope", line: 1, list });
   const isGraph = named ? named === "server-memory" : /"(entityType|relationType)"\s*:/.test(text.head);
   const values = layout === "lines" ? jsonLines(text.chunks, reading, isGraph) : valuesOf(text.chunks, document);
 
-  let format = named;
   let count = 0;
   // ai-memory may list its links after its memories.
   const awaitingLinks: { record: Fields; line: number }[] = [];
@@ -39,7 +44,8 @@ export async function* readJson(text: Text, named: JsonFormat | undefined, readi
       format ??= formatOf(record);
       if (format === "server-memory") yield* serverMemoryRecord(record, line);
       else if (format === "mem0") yield mem0Record(record, line);
-      else if (format !== "ai-memory") yield ownRecord(record, line);
+      else if (format === "engram") yield* engramRecord(record, line);
+      else if (format !== "ai-memory") yield ownRecord(withText(record, textColumns), line);
       else if (layout === "envelope") awaitingLinks.push({ record, line });
       else yield aiMemoryRecord(record, line, new Map());
     }

@@ -3,12 +3,14 @@ import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
 
 export interface Block {
+  type: "heading" | "bullet" | "paragraph" | "code" | "html" | "rule" | "other";
   /** Counted from 0. */
   line: number;
+  /** Without a bullet's or a heading's mark, and without comments. */
   text: string;
-  isBullet: boolean;
-  /** The headings above it, outermost first. */
-  headings: string[];
+  /** Of a heading. */
+  depth: number;
+  hasComment: boolean;
 }
 
 // Only the block structure is needed. Text is cut from the source, so that it stays as it was written.
@@ -27,43 +29,31 @@ function countLook({ env }: StateBlock): boolean {
 
 const BULLET = /^\s*(?:[-*+]|\d+[.)])(?:\s+|$)/;
 
-/** The bullets and paragraphs of a page. A bullet keeps what is nested in it; code blocks and tables stay whole. */
+const TYPES: Record<string, Block["type"]> = {
+  heading_open: "heading",
+  list_item_open: "bullet",
+  paragraph_open: "paragraph",
+  fence: "code",
+  code_block: "code",
+  html_block: "html",
+  hr: "rule",
+};
+
+/** The outermost blocks of a page. A bullet keeps what is nested in it; code blocks and tables stay whole. */
 export function blocksOf(body: string): Block[] {
   const lines = body.split("\n");
   // Text copied from a web page has no-break spaces, also after the marks of bullets and headings.
   const tokens = markdown.parse(body.replaceAll("\u00a0", " "), { looks: 0 });
-  const blocks: Block[] = [];
-  const headings: string[] = [];
-  let introduction: Block | undefined;
-
-  for (const [index, { type, level, map, tag }] of tokens.entries()) {
-    const isBullet = type === "list_item_open" && level === 1;
-    if (!map || (level > 0 && !isBullet) || type.endsWith("list_open")) continue;
-    const before = introduction;
-    introduction = undefined;
-    if (type === "hr") continue;
-    if (type === "heading_open") {
-      const depth = Number(tag.slice(1));
-      headings.length = depth;
-      headings[depth - 1] = tokens[index + 1]?.content ?? "";
-      continue;
-    }
-
+  return tokens.flatMap(({ type: token, level, map, tag }, index) => {
+    const type = TYPES[token] ?? "other";
+    if (!map || level !== Number(type === "bullet") || token.endsWith("list_open")) return [];
     const source = lines.slice(map[0], map[1]);
-    const whole = isBullet ? withoutMarker(source) : source.join("\n");
-    const isCode = type === "fence" || type === "code_block";
-    const text = isCode ? whole.trimEnd() : (type === "html_block" ? withoutComments(whole) : whole).trim();
-    if (text === "") continue;
-    if (before && isCode) {
-      before.text += `\n\n${text}`;
-      continue;
-    }
-    const block = { line: map[0], text, isBullet, headings: headings.filter((heading) => heading !== "") };
-    blocks.push(block);
-    // "To deploy, run:" means nothing without the code below it.
-    if (type === "paragraph_open" && text.endsWith(":")) introduction = block;
-  }
-  return blocks;
+    const whole = type === "bullet" ? withoutMarker(source) : source.join("\n");
+    const shown = type === "html" ? withoutComments(whole) : whole;
+    const text =
+      type === "heading" ? (tokens[index + 1]?.content ?? "") : type === "code" ? whole.trimEnd() : shown.trim();
+    return { type, line: map[0], text, depth: Number(tag.slice(1)), hasComment: shown !== whole };
+  });
 }
 
 function withoutMarker([first = "", ...rest]: string[]): string {

@@ -1,94 +1,197 @@
 import { posix } from "node:path";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
-import { type Entry, type Fields, present, type Reading } from "./entry.js";
-import { splitFrontMatter } from "./front-matter.js";
+import { foldName } from "../../../names.js";
+import { type Draft, type Entry, type Fields, type Former, isSkip, present, type Reading } from "./entry.js";
+import { type Page, splitFrontMatter } from "./front-matter.js";
 import { type Block, blocksOf } from "./markdown-blocks.js";
+import { clipped, type Piece, piecesOf } from "./markdown-pieces.js";
 import { isExportedMarkdown, readExportedMarkdown } from "./markdown-record.js";
+import { formerPiecesOf, STOCK_HEADING } from "./markdown-release-1.js";
+import { dateOf, type Setting, wordingOf } from "./markdown-wording.js";
 import { mergedMeta, realNames, tagList } from "./own-record.js";
 import { countLineEnds, type Text } from "./text.js";
 
 export interface NoteFile {
   /** Its path within the folder that is imported, else its name. Standard input has none. */
   name: string | undefined;
-  /** Whether this import also reads the file at that path. */
-  hasFile(name: string): boolean;
+  /** The start of the file at that path, if this import also reads it. */
+  sibling(name: string): Promise<string | undefined>;
+  /** The subject that the user gave for all of it. */
+  subject: string | undefined;
 }
 
-/** basic-memory's `[category] text`, but not a ticked box or a link. */
-const OBSERVATION = /^\[(?![xX]\])(\p{L}[^[\]\n]*)\]\s+(\S.*)$/su;
-const HASHTAG = /(?<=^|\s)#(\p{L}[\p{L}\d_/-]*)/gu;
-/** Headings that basic-memory puts in every note. */
-const STOCK_HEADING = /^(observations|relations)$/i;
 /** A line of Claude Code's MEMORY.md: `[Title](topic.md) — what is in it`. */
-const INDEX_LINE = /^\**\[[^\]\n]*\]\(([^():\n]+\.md)\)[^\n]*$/i;
+const INDEX_LINE = /^\**\[[^\]\n]*\]\(([^():\n]+\.md)\)([^\n]*)$/i;
+/** Notion puts a page's id at the end of its file's name. */
+const NAME_ENDING = /( [0-9a-f]{32})?\.\w+$/;
 
-/** Reads a page of notes: one memory per bullet or paragraph, led by its heading. */
-export async function* readMarkdown(text: Text, file: NoteFile, reading: Reading): AsyncGenerator<Entry> {
-  if (isExportedMarkdown(text.head)) return yield* readExportedMarkdown(text, reading);
+const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+const oneLine = (text: string): string => text.replace(/\s+/g, " ");
+const listOf = (value: unknown): unknown[] => (typeof value === "string" ? tagList(value) : [value ?? []].flat());
 
-  const page = splitFrontMatter(await wholeText(text));
-  if (!page.valid)
-    reading.warn(`The front matter of ${file.name ?? "the page"} is not YAML. It was read line by line.`);
-  const { subject, agent, session, workspace, at, created, date, tags, ...others } = present(page.fields);
-  const baseName = posix.basename(file.name ?? "");
-  const pageTime = at ?? created ?? date ?? /^\d{4}-\d\d-\d\d(?!\d)/.exec(baseName)?.[0];
-  const pageTags = (typeof tags === "string" ? tagList(tags) : [tags ?? []].flat()).map((tag) =>
-    String(tag).replace(/^#/, ""),
-  );
-  const { subject: title } = realNames({ subject: others.title ?? others.name });
-  const pageDamage = reading.damage(JSON.stringify(page.fields));
-  const sharedChars = JSON.stringify(others).length;
+function isIndex(name: string | undefined): boolean {
+  return posix.basename(name ?? "").toUpperCase() === "MEMORY.MD";
+}
 
-  for (const block of blocksOf(page.body)) {
-    const line = page.linesAbove + block.line + 1;
-    const topic = baseName.toUpperCase() === "MEMORY.MD" ? INDEX_LINE.exec(block.text)?.[1] : undefined;
-    if (topic !== undefined) {
-      if (file.hasFile(posix.join(posix.dirname(file.name ?? ""), topic.replaceAll("%20", " ")))) continue;
-      yield { line, reason: `It only points to ${topic}, which is not in this import. Import the folder that has it.` };
-      continue;
-    }
+/** Why a line of an index is no memory, if it says nothing that its topic's file does not. */
+async function pointerReason(file: NoteFile, { text }: Piece): Promise<string | undefined> {
+  const [, topic, rest = ""] = (isIndex(file.name) && INDEX_LINE.exec(text)) || [];
+  if (topic === undefined) return undefined;
+  const there = await file.sibling(posix.join(posix.dirname(file.name ?? ""), topic.replaceAll("%20", " ")));
+  const known = new Set(wordsOf(there ?? ""));
+  if (wordsOf(rest).some((word) => !known.has(word))) return undefined;
+  return `It only points to ${topic}${there === undefined ? ", which is not in this import. Import the folder that has it" : ""}.`;
+}
 
-    // Each note repeats these in its meta, so a page of many notes would be refused at great length.
-    if (block.headings.reduce((chars, name) => chars + name.length, sharedChars) > LIMITS.metaBytes) {
-      const reason = `Its headings and the page's front matter are over ${LIMITS.metaBytes} bytes, the limit of "meta".`;
-      yield { line, reason, code: "too_large" };
-      continue;
-    }
+function propertiesText(fields: Fields): string {
+  const shown = (value: unknown): string => (typeof value === "object" ? JSON.stringify(value) : String(value));
+  return Object.entries(fields)
+    .map(([name, value]) => `${name}: ${[value].flat().map(shown).join(", ")}`)
+    .join("\n");
+}
 
-    const note = observationOf(block);
-    const heading = block.headings.findLast((name) => !STOCK_HEADING.test(name));
-    const memory = heading ? `${heading}:${note.text.includes("\n") ? "\n" : " "}${note.text}` : note.text;
-    const reason = pageDamage ?? reading.damage(memory);
-    if (reason) {
-      yield { line, reason };
-      continue;
-    }
-    const place: Fields = { file: file.name, heading: block.headings.join(" > "), category: note.category };
-    yield {
-      line,
-      fields: present({
-        text: memory,
-        ...realNames({ subject, agent, session, workspace }),
-        at: pageTime,
-        tags: [...new Set([...pageTags, ...note.tags])],
-        meta: mergedMeta(present(place), others),
-      }),
-      datedBy: file.name ?? "the front matter",
-      suggested: realNames({ subject: title ?? block.headings[0], session: file.name }),
-      // Front matter and spacing change when a note is saved, and its path with the folder that is named.
-      essence: JSON.stringify([baseName, memory.replace(/\s+/g, " ")]),
+/** What the pieces of one page share. */
+class PageReader {
+  readonly pieces: ReturnType<typeof piecesOf>;
+  private readonly blocks: Block[];
+  private readonly baseName: string;
+  private readonly names: Fields;
+  private readonly title: string | undefined;
+  private readonly time: unknown;
+  private readonly dayOfName: string | undefined;
+  private readonly tags: string[];
+  private readonly meta: Fields;
+  private readonly setting: Setting;
+
+  constructor(
+    private readonly page: Page,
+    private readonly file: NoteFile,
+  ) {
+    const { subject, agent, session, workspace, at, created, date, tags, ...others } = present(page.fields);
+    this.baseName = posix.basename(file.name ?? "");
+    this.names = { ...realNames({ subject, agent, session, workspace }) };
+    this.title = realNames({ subject: others.title ?? others.name }).subject;
+    this.dayOfName = /^\d{4}-\d\d-\d\d(?!\d)/.exec(this.baseName)?.[0];
+    this.time = at ?? created ?? date ?? this.dayOfName;
+    this.tags = listOf(tags).map((tag) => String(tag).replace(/^#/, ""));
+    this.blocks = blocksOf(page.body);
+    this.pieces = piecesOf(this.blocks);
+
+    // Properties are a piece themselves where no other would carry them, or they are too long to repeat.
+    const isLong = JSON.stringify(others).length > LIMITS.importSharedChars;
+    const isAlone = this.pieces.every(isSkip);
+    const text = propertiesText(isAlone ? present(page.fields) : others);
+    const headings = [clipped(this.title ?? this.stem(), LIMITS.importHeadingChars)].filter(Boolean);
+    if ((isLong || isAlone) && text)
+      this.pieces.unshift({ line: -page.linesAbove, text, isBullet: false, headings, leadIn: "" });
+    const short = Object.entries(others).filter(
+      (field) => JSON.stringify(field).length <= LIMITS.importSharedChars / 16,
+    );
+    this.meta = isLong ? Object.fromEntries(short.slice(0, 16)) : others;
+
+    const globs = others.alwaysApply === true ? [] : listOf(others.globs ?? others.applyTo ?? others.paths).map(String);
+    const isNarrow = globs.length > 0 && !globs.some((glob) => /^[*/]+$/.test(glob));
+    this.setting = {
+      hasObservations:
+        "permalink" in others || this.blocks.some(({ type, text }) => type === "heading" && STOCK_HEADING.test(text)),
+      isTitle: (heading) =>
+        [this.subjectUnder(heading), this.baseName].some((name) => foldName(name ?? "") === foldName(heading)),
+      condition: isNarrow ? `For ${clipped(globs.join(", "), LIMITS.importHeadingChars)}` : "",
     };
+  }
+
+  /** By the line of the file on which each starts. `strayMarks` are byte-order marks that release 1 took for text. */
+  formers(whole: string, strayMarks: string): Map<number, Former> {
+    const page = strayMarks ? splitFrontMatter(strayMarks + whole) : this.page;
+    const title = page.linesAbove === this.page.linesAbove ? this.title : undefined;
+    const pieces = formerPiecesOf(strayMarks ? blocksOf(page.body) : this.blocks);
+    return new Map(
+      pieces.map(({ line, text, topHeading }) => [
+        page.linesAbove + line + 1,
+        {
+          essence: JSON.stringify([this.baseName, oneLine(text)]),
+          subject: realNames({ subject: title ?? topHeading }).subject,
+        },
+      ]),
+    );
+  }
+
+  draftOf(piece: Piece, nowMs: number): Draft & { fields: { text: string } } {
+    const { file } = this;
+    const { text, category, tags } = wordingOf(piece, this.setting);
+    const date = dateOf(piece);
+    // A day that is still to come is what the piece is about, and not when it was written.
+    const isPast = date !== undefined && !(Date.parse(date.replace(/(\d+)\.(\d+)\.(\d+)/, "$3-$2-$1")) > nowMs);
+    const place: Fields = { file: file.name, heading: piece.headings.join(" > "), category };
+    const fields = { ...this.names, at: isPast ? date : this.time, tags: [...new Set([...this.tags, ...tags])] };
+    return {
+      line: this.page.linesAbove + piece.line + 1,
+      fields: { text, ...present({ ...fields, meta: mergedMeta(present(place), this.meta) }) },
+      datedBy: file.name ?? "the page",
+      suggested: realNames({
+        subject: this.suggestedSubject(piece.headings[0]),
+        session: file.name?.slice(-LIMITS.nameChars),
+      }),
+      // Front matter and spacing change when a note is saved, and its file may be moved or renamed.
+      essence: JSON.stringify(["note", this.dayOfName ?? "", oneLine(text)]),
+      isCountedByFile: true,
+    };
+  }
+
+  /** For a piece that only release 1 made. */
+  leftover(line: number, former: Former): Draft {
+    return { line, fields: { text: "-", ...this.names }, suggested: { session: "import" }, former, isLeftover: true };
+  }
+
+  private stem(): string {
+    return this.baseName.replace(NAME_ENDING, "");
+  }
+
+  private suggestedSubject(heading: string | undefined): string | undefined {
+    const names = [this.title, heading, this.stem(), this.baseName].map((subject) => realNames({ subject }).subject);
+    return names.find((name) => name !== undefined && name.length <= LIMITS.subjectChars);
+  }
+
+  private subjectUnder(heading: string): string | undefined {
+    return (this.names.subject as string | undefined) || this.file.subject || this.suggestedSubject(heading);
   }
 }
 
-function observationOf({ text, isBullet }: Block): { text: string; category?: string | undefined; tags: string[] } {
-  const [, category, rest] = (isBullet && OBSERVATION.exec(text)) || [];
-  if (rest === undefined) return { text, tags: [] };
-  const words = rest.split(/(?<=\S)(?=\s)/);
-  const lastWord = words.findLastIndex((word) => word.replace(HASHTAG, "").trim() !== "");
-  const tags = [...rest.matchAll(HASHTAG)].map(([, tag = ""]) => tag);
-  return { text: words.slice(0, lastWord + 1).join("") || rest, category, tags };
+/** Reads a page of notes: one memory per bullet or paragraph, with what it needs to be true by itself. */
+export async function* readMarkdown(text: Text, file: NoteFile, reading: Reading): AsyncGenerator<Entry> {
+  if (isExportedMarkdown(text.head)) return yield* readExportedMarkdown(text, reading);
+
+  const whole = await wholeText(text);
+  const page = splitFrontMatter(whole);
+  if (!page.valid)
+    reading.warn(`The front matter of ${file.name ?? "the page"} is not YAML. It was read line by line.`);
+  const reader = new PageReader(page, file);
+  const formers = reader.formers(whole, text.strayMarks);
+  const pageDamage = reading.damage(JSON.stringify(page.fields));
+  const entries: Entry[] = [];
+  let roomChars = LIMITS.importPageRoomChars + LIMITS.importPageGrowth * whole.length;
+  for (const piece of reader.pieces) {
+    const line = page.linesAbove + piece.line + 1;
+    const omission = "reason" in piece ? piece.reason : await pointerReason(file, piece);
+    if ("reason" in piece || omission) {
+      entries.push({ line, reason: omission as string, isHarmless: true });
+      continue;
+    }
+    const draft = reader.draftOf(piece, reading.nowMs);
+    const reason = pageDamage ?? reading.damage(draft.fields.text);
+    const former = formers.get(line);
+    formers.delete(line);
+    entries.push(reason ? { line, reason } : { ...draft, former });
+    roomChars -= JSON.stringify(draft.fields).length;
+    if (roomChars >= 0) continue;
+    const message = `With its headings and properties in each memory, the page would grow to over ${LIMITS.importPageGrowth} times its size.`;
+    throw new FleetmemError("too_large", message, "Shorten them, or join its many short lines.");
+  }
+  // In the order of the page, which is how release 1 counted equal pieces.
+  yield* [...entries, ...[...formers].map(([line, former]) => reader.leftover(line, former))].sort(
+    (a, b) => a.line - b.line,
+  );
 }
 
 async function wholeText(text: Text): Promise<string> {

@@ -1,3 +1,5 @@
+import { isoTime } from "../../../clock.js";
+import { DAY_MS } from "../../../limits.js";
 import { type Entry, type Fields, isBlank, present } from "./entry.js";
 import { mergedMeta, realNames } from "./own-record.js";
 
@@ -6,6 +8,12 @@ const DEFAULT_PAGE = 20;
 
 export function isMem0(record: Fields): boolean {
   return "memory" in record;
+}
+
+/** mem0 names the last day on which a memory holds. */
+function endOfDay(date: unknown): unknown {
+  const nextMs = /^\d{4}-\d\d-\d\d$/.test(String(date)) && Date.parse(String(date)) + DAY_MS;
+  return nextMs ? isoTime(nextMs).slice(0, 10) : date;
 }
 
 export function mem0Record(record: Fields, line: number): Entry {
@@ -33,7 +41,7 @@ export function mem0Record(record: Fields, line: number): Entry {
       agent,
       session: session ?? subject,
       at: created_at,
-      expiresAt: others.expiration_date,
+      expiresAt: endOfDay(others.expiration_date),
       tags: Array.isArray(others.categories) ? others.categories : undefined,
       meta: mergedMeta(metadata, others),
     }),

@@ -25,16 +25,40 @@ const DERIVED_FIELDS = new Set([
   "copies",
 ]);
 
+export function foldColumn(name: string): string {
+  return normalized(name, "NFKC")
+    .toLowerCase()
+    .replace(/[\s_-]/g, "");
+}
+
 /** Our name for a field or column, whatever its letter case and spacing. */
 export function ownFieldName(name: string): string | undefined {
-  return (
-    OWN_FIELDS.get(name) ??
-    OWN_FIELDS.get(
-      normalized(name, "NFKC")
-        .toLowerCase()
-        .replace(/[\s_-]/g, ""),
-    )
-  );
+  return OWN_FIELDS.get(name) ?? OWN_FIELDS.get(foldColumn(name));
+}
+
+const TIME_COLUMN = /^(created(at|on|time|date)?|date|timestamp)$/;
+
+/**
+ * Another program's record, with its text made of the named columns: the first as it is, and each other under its name.
+ * Its usual column for the time is taken for ours.
+ */
+export function withText(record: Fields, textColumns: readonly string[]): Fields {
+  if (textColumns.length === 0) return record;
+  const fields = Object.entries(present(record));
+  const used = textColumns.map((column) => fields.find(([name]) => foldColumn(name) === foldColumn(column)));
+  const parts = used.flatMap((field, index) => {
+    const value = typeof field?.[1] === "object" ? JSON.stringify(field[1]) : String(field?.[1]);
+    return field ? (index === 0 ? value : `${field[0]}: ${value}`) : [];
+  });
+  const dated = fields.some(([name]) => ownFieldName(name) === "at")
+    ? undefined
+    : fields.find(([name]) => TIME_COLUMN.test(foldColumn(name)));
+  const rest = fields.flatMap((field) => {
+    const own = ownFieldName(field[0]);
+    if (used.includes(field) && (own ?? "text") === "text") return [];
+    return [[field === dated ? "at" : own === "text" ? "other text" : field[0], field[1]]];
+  });
+  return { ...Object.fromEntries(rest), text: parts.join("\n") };
 }
 
 /** True for a record as `export` writes it. Other programs' files have fields named `kind` and `id` too. */

@@ -1,3 +1,4 @@
+import { isJsonObject } from "../../../json.js";
 import { type Draft, type Entry, type Fields, isBlank, present } from "./entry.js";
 import { realNames } from "./own-record.js";
 
@@ -16,11 +17,16 @@ function entity({ name, observations, ...others }: Fields, line: number): Entry[
   const texts = [observations ?? []].flat();
   // An entity with nothing observed still says that it exists, and what it is.
   if (texts.length === 0) texts.push(isWord(others.entityType) ? `${name} (${others.entityType})` : name);
-  return texts.map((text, index) =>
-    isWord(text)
-      ? about(name, text, others, line)
-      : { line, reason: `Observation ${index + 1} is empty or is not text.` },
-  );
+  return texts.map((observation, index) => {
+    // Forks of the server keep an observation as an object, with its time.
+    const { text, content, timestamp, createdAt, created_at, ...more } = isJsonObject(observation)
+      ? observation
+      : ({ text: observation } as Fields);
+    const [said, at] = [text ?? content, timestamp ?? createdAt ?? created_at];
+    if (!isWord(said)) return { line, reason: `Observation ${index + 1} is empty or is not text.` };
+    const draft = about(name, said, { ...others, ...more }, line);
+    return isBlank(at) ? draft : { ...draft, fields: { ...draft.fields, at }, datedBy: "an observation" };
+  });
 }
 
 function relation(record: Fields, line: number): Entry {

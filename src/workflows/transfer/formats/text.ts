@@ -7,6 +7,8 @@ export interface Text {
   /** The start of the text, from which its format is told. `chunks` includes it. */
   head: string;
   chunks: AsyncIterable<string>;
+  /** Further byte-order marks at the start, as a program adds that has not seen the first. They are no part of the text. */
+  strayMarks: string;
   damage(text: string): string | undefined;
 }
 
@@ -29,14 +31,14 @@ export async function openText(source: AsyncIterable<Uint8Array>, encoding = "ut
   }
   const first = Buffer.concat(start);
   const decoder = new Decoder(getBOMEncoding(first) ?? encoding);
-  const head = decoder.decode(first);
+  const [, strayMarks = "", head = ""] = /^(\uFEFF*)(.*)$/s.exec(decoder.decode(first)) ?? [];
 
   async function* chunks(): AsyncGenerator<string> {
     yield head;
     for await (const chunk of { [Symbol.asyncIterator]: () => bytes }) yield decoder.decode(chunk);
     yield decoder.decode(undefined);
   }
-  return { head, chunks: chunks(), damage: (text) => decoder.damage(text) };
+  return { head, strayMarks, chunks: chunks(), damage: (text) => decoder.damage(text) };
 }
 
 class Decoder {

@@ -1,0 +1,178 @@
+// Finds the memory that stands for each record of a file, and in a sync brings it in line.
+import { posix } from "node:path";
+import * as z from "zod";
+import type { Call } from "../../../call/call.js";
+import type { CommitParts } from "../../../call/write.js";
+import {
+  type ImportedMemory,
+  type ImportOutcome,
+  type ImportPlan,
+  planImport,
+} from "../../../features/memory/import.js";
+import { MEMORY, type MemoryContent } from "../../../features/memory/kinds.js";
+import type { MemoryRecord } from "../../../features/memory/memory.js";
+import { contentOf, putMemory } from "../../../features/memory/remember.js";
+import { canonicalJson } from "../../../json.js";
+import { LIMITS } from "../../../limits.js";
+import { ACTION } from "../../../log/header.js";
+import { derivedRecordId } from "../../../log/ids.js";
+import { SLOTS_PER_FRAME } from "../../../log/sqlite-frames.js";
+import type { RecordId } from "../../../names.js";
+import type { RecordState } from "../../../records/model.js";
+import type { Records } from "../../../records/records.js";
+import { fileAt, importerOf } from "./files.js";
+import { includes, type Ranges, union } from "./ranges.js";
+
+/** Permanent: a sync writes in this session, by which every node tells its changes from someone's own. */
+export const SYNC_SESSION = "import-sync";
+
+export const originSchema = z.strictObject({
+  path: z.string().max(LIMITS.importPathChars).optional(),
+  isNewFile: z.boolean().optional(),
+  former: z
+    .strictObject({ key: z.string().max(LIMITS.keyChars), subject: z.string().optional() })
+    .optional()
+    .describe("What release 1 made of it"),
+  isLeftover: z.boolean().optional().describe("It is only looked up"),
+});
+
+export type Origin = z.infer<typeof originSchema>;
+
+export interface IncomingMemory extends ImportedMemory {
+  /** Where its id comes from. Only an import makes a key from content. */
+  namedBy: "content" | "key" | "id";
+}
+
+export interface Following {
+  origin: Origin | undefined;
+  formerId: RecordId | undefined;
+}
+
+type Followed = IncomingMemory & Following & { line: number };
+
+/** Whether it is live, and only imports have written it. */
+export function isUnrevised(records: Records, record: RecordState): boolean {
+  if (record.forgotten) return false;
+  return records.history(record).every(({ parents, session }) => parents.length === 0 || session === SYNC_SESSION);
+}
+
+/** A sync forgot it, and nobody else did. */
+function isRetired(records: Records, record: MemoryRecord): boolean {
+  const isOwn = ({ action, session }: MemoryRecord["heads"][number]): boolean =>
+    action === ACTION.put || (action === ACTION.forget && session === SYNC_SESSION);
+  return record.forgotten && records.history(record).every(isOwn);
+}
+
+const oneLine = (text: string): string => text.replace(/\s+/g, " ");
+const fileOf = ({ meta }: MemoryContent): string => posix.basename(String(meta?.file ?? ""));
+
+export class Follower {
+  private readonly refs: number[];
+  private readonly counts = { updated: 0, outdated: 0 };
+  /** The records whose memories their file did not bring. */
+  private readonly foreign = new Set<Followed>();
+  private readonly brought = new Map<string | undefined, Ranges>();
+
+  constructor(
+    private readonly call: Call<CommitParts>,
+    private readonly options: { count: number; sync?: boolean | undefined; machine?: string | undefined },
+    private readonly nowMs: number,
+  ) {
+    this.refs = new Array(options.count).fill(0);
+  }
+
+  /** As `planImport`. An outcome is undefined where it is counted here, or not at all. */
+  plan(memories: readonly Followed[]): { outcomes: (ImportOutcome | undefined)[]; frames: ImportPlan["frames"] } {
+    const { parts } = this.call;
+    const mends = new Map<string, ImportPlan["frames"][number]>();
+    const mended = new Set<RecordId>();
+    const settled = new Map<Followed, ImportOutcome | undefined>();
+    for (const one of memories) {
+      const record = this.resolve(one);
+      if (one.origin?.isLeftover) settled.set(one, undefined);
+      else if (record && !this.wasBrought(one, record)) this.foreign.add(one);
+      else if (record && !mended.has(record.id) && isUnrevised(parts.records, record)) {
+        const content = this.mendedContent(one, record);
+        if (!content) settled.set(one, "unchanged");
+        else if (this.options.sync) {
+          const author = { ...one.author, session: SYNC_SESSION };
+          const frame = mends.get(JSON.stringify(author)) ?? { author, drafts: [] };
+          frame.drafts.push(
+            putMemory(
+              record.id,
+              content,
+              record.heads.map(({ id }) => id),
+            ),
+          );
+          mends.set(JSON.stringify(author), frame);
+          mended.add(record.id);
+          settled.set(one, undefined);
+          this.counts.updated++;
+        } else {
+          this.counts.outdated += Number(oneLine(content.text) !== oneLine(record.shown?.content?.text ?? ""));
+          if (one.namedBy === "content") settled.set(one, "unchanged");
+        }
+      } else if (record && (one.namedBy === "content" || this.options.sync)) settled.set(one, "unchanged");
+    }
+    const rest = memories.filter((one) => !settled.has(one));
+    const { outcomes, frames } = planImport(parts, rest, this.nowMs);
+    for (const [index, one] of rest.entries()) settled.set(one, outcomes[index]);
+    return { outcomes: memories.map((one) => settled.get(one)), frames: [...frames, ...mends.values()] };
+  }
+
+  /** Once the plan is committed. */
+  noteRefs(memories: readonly Followed[]): void {
+    const query = this.call.parts.store.values<[number]>(
+      `SELECT ref FROM records WHERE log = (SELECT id FROM logs WHERE workspace = ?) AND id = unhex(?) AND kind = ${MEMORY}`,
+    );
+    for (const one of memories)
+      if (!this.foreign.has(one)) this.refs[one.line - 1] = query.get(one.author.workspace, one.id)?.[0] ?? 0;
+  }
+
+  report(): { refs: number[]; updated: number; outdated: number } {
+    return { refs: this.refs, ...this.counts };
+  }
+
+  /** Gives it the id of release 1's memory, or its own. A forget is final for an id, so a retired line returns under the next. */
+  private resolve(one: Followed): MemoryRecord | undefined {
+    const { records } = this.call.parts;
+    const { workspace } = one.author;
+    const former = one.formerId && records.find(workspace, one.formerId, MEMORY);
+    if (former && !isRetired(records, former)) {
+      one.id = former.id;
+      return former;
+    }
+    for (; ; one.id = derivedRecordId(MEMORY, workspace, "", "returned", one.id)) {
+      const record = records.find(workspace, one.id, MEMORY);
+      if (!record || !isRetired(records, record)) return record;
+    }
+  }
+
+  /** A key or an id in a file may name a memory that an agent wrote. */
+  private wasBrought({ namedBy, origin }: Followed, record: MemoryRecord): boolean {
+    const { store, records } = this.call.parts;
+    if (namedBy === "content") return true;
+    if (namedBy === "key") {
+      const seq = Math.floor((records.history(record).at(-1)?.slot ?? 0) / SLOTS_PER_FRAME);
+      return store.sql("SELECT 1 FROM frames WHERE seq = ? AND key_hash IS NULL").get(seq) !== undefined;
+    }
+    const path = origin?.path;
+    if (!this.brought.has(path)) {
+      const file = path === undefined ? undefined : fileAt(store, importerOf(this.call, this.options.machine), path);
+      this.brought.set(path, union(file?.said ?? [], file?.stale ?? []));
+    }
+    return includes(this.brought.get(path) ?? [], record.ref);
+  }
+
+  /** Undefined if the memory says what the record does. */
+  private mendedContent({ memory, origin }: Followed, record: MemoryRecord): MemoryContent | undefined {
+    const current = record.shown?.content;
+    if (!current) return undefined;
+    const wanted = contentOf({ ...memory, at: memory.at ?? current.at }, this.nowMs);
+    // Another file may say the same, and the two must not take turns.
+    if (fileOf(wanted) !== fileOf(current) && !origin?.isNewFile) return undefined;
+    const essence = ({ text, meta, changedAt, ...rest }: MemoryContent): string =>
+      canonicalJson({ ...rest, text: oneLine(text), meta: origin?.isNewFile ? meta : { ...meta, file: null } });
+    return essence(wanted) === essence(current) ? undefined : wanted;
+  }
+}
