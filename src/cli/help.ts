@@ -1,5 +1,6 @@
 import { closest, distance } from "fastest-levenshtein";
 import { FleetmemError } from "../errors.js";
+import { masked } from "../records/secrets/mask.js";
 import { commandsUnder } from "./command-line.js";
 import { indent, lines, table } from "./output/layout.js";
 import { style } from "./output/terminal.js";
@@ -55,7 +56,7 @@ export function noSuchCommand(words: string, next: string | undefined): Fleetmem
   if (next === undefined) {
     return new FleetmemError("invalid_input", `${`fleetmem ${words}`.trim()} needs a command.`, see);
   }
-  const typed = `${words} ${next.slice(0, 40)}`.trim();
+  const typed = `${words} ${masked(next).slice(0, 40)}`.trim();
   const near = closest(typed, [...under, ...(words === "" ? under.map((name) => name.split(" ")[0] ?? name) : [])]);
   const suggestion = distance(typed, near) <= 2 ? `Did you mean \`fleetmem ${near}\`? ` : "";
   return new FleetmemError("invalid_input", `There is no command "${typed}".`, suggestion + see);

@@ -18,3 +18,23 @@ test("a turn on one machine is in the next session on the other, with no command
   expect(stderr).toContain("cannot know what another machine has yet to upload");
   expect(await desktop.run(["status", "--check"])).toMatchObject({ code: 0 });
 });
+
+test("every vault command runs, and a mistyped one does not quote the token", async () => {
+  const [home, other, location, newLocation] = [testHome(), testHome(), tempDir(), tempDir()];
+  const first = await home.json("vault", "create", location);
+  const { token } = await home.json("vault", "rotate", location, newLocation);
+  expect([token === first.token, await home.json("vault", "token", newLocation)]).toEqual([false, { token }]);
+  for (const args of [
+    ["vault", token],
+    [token],
+    ["vault", "list", token],
+    ["vault", "join", newLocation, "extra", token],
+  ]) {
+    const { code, stdout, stderr } = await other.run(args);
+    expect([code, stdout + stderr]).toEqual([2, expect.not.stringContaining(token.slice(5, 15))]);
+  }
+  await other.json("vault", "join", newLocation, token);
+  expect((await other.run(["vault", "list"])).stdout).toContain("synced");
+  await other.json("vault", "remove", newLocation);
+  expect(await other.json("vault", "list")).toEqual({ results: [] });
+});

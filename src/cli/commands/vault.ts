@@ -69,7 +69,7 @@ export const remove = calling("vaultRemove", {
 export const rotate = calling("vaultRotate", {
   summary: "Move to a new vault with a new key, to shut a machine out",
   kind: "node",
-  args: { ...LOCATION, "<new-location>": "Where the new vault goes" },
+  args: { ...LOCATION, "<new-location>": { help: "Where the new vault goes", field: "newLocation" } },
   examples: ["vault rotate ~/Dropbox/memory ~/Dropbox/memory-2"],
   render: (result, { location }) =>
     lines(

@@ -38,7 +38,7 @@ export function lagOf({ links, vaults = [], needsReseed, awaited = [], quorum, u
     ...vaults.map(({ location, state }) => VAULT_LAG[state] && `The vault ${location} ${VAULT_LAG[state]}.`),
     isWaiting &&
       `It ${describeWait(awaited.map(({ name }) => name))}. If they will not return, run \`fleetmem reseed --give-up\`.`,
-    needsReseed && !isWaiting && "It must reseed: run `fleetmem sync`.",
+    needsReseed && !isWaiting && `It must reseed: run \`fleetmem ${links.length > 0 ? "sync" : "reseed"}\`.`,
     quorum?.settled === false && "It counts toward no fresh read until it has caught up with its quorum.",
     unavailable > 0 && `The text of ${plural(unavailable, "version")} has not arrived.`,
   ].filter((problem) => typeof problem === "string");

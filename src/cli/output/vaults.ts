@@ -4,7 +4,7 @@ import { style } from "./terminal.js";
 
 function notesOn({ location, error, problems, purgePending, writers }: VaultReport): string[] {
   return [
-    error && style.red(`${error.message} ${error.hint}`),
+    error && style.red(`${error.message} ${error.hint} Writes stay on this node until then.`),
     ...problems.map(({ message, hint }) => style.yellow(`${location}: ${message} ${hint}`)),
     purgePending &&
       style.yellow(

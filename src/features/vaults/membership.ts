@@ -13,7 +13,6 @@ import type { Vault } from "../../sync/vaults/state.js";
 import type { FileStore, Place } from "../../sync/vaults/stores/file-store.js";
 import type { Synced } from "../../sync/vaults/sync.js";
 import { shellWord } from "../../text.js";
-import { ensureNodePolicy } from "../guard/policies.js";
 import { FILE_PROBLEMS } from "./report.js";
 
 export type VaultParts = Uses<"clock" | "home" | "key" | "membership" | "random" | "replication" | "store" | "vaults">;
@@ -58,15 +57,14 @@ function requireFree(
     );
 }
 
-async function enter(parts: VaultParts, config: VaultConfig, leaving: string[], anew: boolean): Promise<Entered> {
+async function enter(parts: VaultParts, config: VaultConfig, leaving: string[], isNew: boolean): Promise<Entered> {
   const { store, vaults, clock } = parts;
   store.write(() => {
     requireFree(parts, config, leaving);
     changeConfigs(parts, leaving, config);
-    ensureNodePolicy(store);
   });
   const current = (): Vault => vaults.all().find(({ id }) => id === config.id) as Vault;
-  const synced = await keepAlive(clock, vaults.sync(current(), { anew, retries: true }));
+  const synced = await keepAlive(clock, vaults.sync(current(), { isNew, retries: true }));
   return { vault: current(), synced };
 }
 

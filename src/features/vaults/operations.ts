@@ -9,6 +9,7 @@ import { changeConfigs } from "../../sync/vaults/config.js";
 import { VaultKey } from "../../sync/vaults/key.js";
 import { configOf } from "../../sync/vaults/session.js";
 import type { Vault } from "../../sync/vaults/state.js";
+import { ensureNodePolicy } from "../guard/policies.js";
 import type { PurgeParts } from "../maintenance/purge.js";
 import { tryFinishPurges } from "../maintenance/purging.js";
 import { placeAt, requireVault } from "./location.js";
@@ -27,7 +28,9 @@ const enteredShape = () => ({
 const createdSchema = () =>
   z.object({ token: z.string().describe("The vault's key. Keep it secret"), ...enteredShape() });
 
-function reportEntry(parts: VaultParts, { vault, synced: { pushed, pulled, error } }: Entered) {
+/** As a node that joins a fleet does, it gets a policy with which it works offline. */
+function finishEntry(parts: VaultParts, { vault, synced: { pushed, pulled, error } }: Entered) {
+  ensureNodePolicy(parts.store);
   const problems = [...(error ? [error] : []), ...reportVault(parts, vault).problems];
   const warnings = problems.map(({ message, hint }) => `${message} ${hint}`);
   return { location: vault.location, workspaces: vault.workspaces.map(String), pushed, pulled, warnings };
@@ -65,7 +68,7 @@ export const vaultCreate = operation({
     const place = await placeAt(parts.home, input.location);
     await beforeEntering(call);
     const created = await createVault(parts, place, workspaces);
-    return { token: created.token, ...reportEntry(parts, created) };
+    return { token: created.token, ...finishEntry(parts, created) };
   },
 });
 
@@ -80,7 +83,7 @@ export const vaultJoin = operation({
     await beforeEntering(call);
     const joined = await joinVault(parts, place, key);
     await tryFinishPurges(parts);
-    return reportEntry(parts, joined);
+    return finishEntry(parts, joined);
   },
 });
 
@@ -133,7 +136,7 @@ export const vaultRotate = operation({
     requireNetwork(call, "Rotating a vault");
     const warnings = await beforeLeaving(call, old);
     const created = await createVault(parts, place, old.workspaces, old);
-    const report = reportEntry(parts, created);
+    const report = finishEntry(parts, created);
     return { token: created.token, ...report, warnings: [...warnings, ...report.warnings] };
   },
 });

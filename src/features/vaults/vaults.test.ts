@@ -120,13 +120,17 @@ describe("syncing", () => {
     expect(files()).toEqual(settled);
   });
 
-  test("a lost database comes back from the vault", async () => {
-    const { a, b } = await inVault();
+  test("a lost database comes back from the vault, and not from an empty mount point", async () => {
+    const { a, b, location } = await inVault();
     await as(b).remember({ text: "kept" });
     await b.close();
     rmSync(b.parts.home.databaseFile);
     const again = testNode({ home: b.parts.home.dir });
-    expect(await texts(again)).toEqual(["kept"]);
+    renameSync(location, `${location}-away`);
+    mkdirSync(location);
+    expect((await failure(as(again).reseed({}))).message).toContain("may not be mounted");
+    renameSync(`${location}-away`, location);
+    expect(await as(again).list({})).toMatchObject({ results: [{ text: "kept" }], freshness: { needsReseed: false } });
     expect(await as(again).reseed({})).toMatchObject({ warnings: [] });
     expect(await as(again).status()).toMatchObject({ needsReseed: false, pending: 0 });
     expect(await texts(a)).toEqual(["kept"]);
@@ -291,6 +295,7 @@ describe("entering and leaving", () => {
     await me.remember({ text: "kept" });
     expect(await failure(me.vaultCreate({ location: tempDir() }))).toMatchObject({ code: "storage_failed" });
     expect(await me.status()).toMatchObject({ vaults: [], workspaces: [{ local: false, memories: 1 }] });
+    expect(JSON.stringify(await me.policyShow({}))).not.toContain("FALLBACK");
   });
 
   test("a workspace syncs through the fleet or one vault, and moves to a fleet that covers its signers", async () => {

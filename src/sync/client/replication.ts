@@ -103,7 +103,7 @@ export class Replication {
     const { store, frames, vaults } = this.parts;
     const inVault = mode === "local" ? [] : vaults.of(workspace);
     // Even a pushed write is left to the worker, which gathers it with others.
-    if (inVault.length > 0 && !this.parts.worker()) await vaults.oneShot(inVault);
+    if (inVault.length > 0 && !this.parts.worker()) await vaults.afterWrite(inVault);
     const all = this.parts.links.all();
     const quorum = quorumOf(store, all);
     if ((all.length === 0 && !quorum) || frames.logOf(workspace)?.local) return { copies: 1, required: 1 };

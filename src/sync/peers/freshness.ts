@@ -66,19 +66,21 @@ function freshnessOfOne(
   const { store, clock, frames } = parts;
   const isRefilling = refilling !== undefined && !vouchesFor(refilling, parts.membership.roster(), workspace);
   const unread = unreadIn(store, workspace);
-  const since = (lastSyncAt: number, pending: number): Freshness => {
+  const since = (lastSyncAt: number, pending: number, isLacking = isRefilling): Freshness => {
     const ageMs = clock.now() - lastSyncAt;
     const hasSynced = Number.isFinite(lastSyncAt);
     return {
       lastSyncAt: hasSynced ? lastSyncAt : null,
       stalenessSec: ageMs < 0 ? Infinity : ageMs / 1000,
       pending,
-      needsReseed: isRefilling || (hasSynced && ageMs > setting(store, "retention")),
+      needsReseed: isLacking || (hasSynced && ageMs > setting(store, "retention")),
       unread,
     };
   };
   const vault = vaults.find(({ workspaces }) => workspaces.includes(workspace));
-  if (vault) return since(vault.state.lastSyncAt ?? -Infinity, unsentTo(parts, vault, workspace));
+  // A lost database took that time with it, so one reading since has brought back all that the vault has.
+  const readAt = vault?.state.lastSyncAt;
+  if (vault) return since(readAt ?? -Infinity, unsentTo(parts, vault, workspace), isRefilling && readAt === undefined);
   const quorum = all.length > 0 ? quorumOf(store, all) : undefined;
   const links = linksFor(parts, workspace, quorum?.peers ?? all);
   if (links.length === 0)

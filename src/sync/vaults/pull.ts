@@ -21,8 +21,10 @@ export const writtenVersion = (size: number): string => `written/${size}`;
 export interface PullOptions {
   /** Tries the unreadable files again, however lately they were tried. */
   retries?: boolean | undefined;
-  /** Reads every file again, and takes an empty folder for an emptied vault whatever disk it is on. */
+  /** Reads every file again. If the node knows what the vault had, an empty folder is refilled whatever disk it is on. */
   anew?: boolean | undefined;
+  /** The vault is being made. */
+  isNew?: boolean | undefined;
 }
 
 function seqOf(store: Store, id: FrameId): number | undefined {
@@ -135,11 +137,11 @@ function notMounted(location: string): FleetmemError {
   return new FleetmemError(
     "peer_unreachable",
     `The vault's folder ${location} is empty, and not on the disk where its files were last seen. It may not be mounted.`,
-    "Mount it. If it is the right folder, `fleetmem reseed` fills it again. Writes stay on this node until then.",
+    "Mount it. If it is the right folder, `fleetmem reseed` on a machine that has the data fills it again.",
   );
 }
 
-export async function pull(session: VaultSession, { retries, anew }: PullOptions): Promise<void> {
+export async function pull(session: VaultSession, { retries, anew, isNew }: PullOptions): Promise<void> {
   const { parts, vault, inventory } = session;
   const { store, clock } = parts;
   const startedAt = clock.now();
@@ -147,8 +149,9 @@ export async function pull(session: VaultSession, { retries, anew }: PullOptions
   const known = new Map(inventory.files().map((file) => [file.name, file]));
   const { files, device } = await listSegments(session.files, session.key, known);
   session.requireCurrent();
+  const mayBeEmpty = isNew || (anew && inventory.nextGeneration() > 1);
   if (
-    !anew &&
+    !mayBeEmpty &&
     device !== stateOf(store, vault)?.device &&
     device !== undefined &&
     files.every(({ role }) => role === "draft")

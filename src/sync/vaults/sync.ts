@@ -58,7 +58,8 @@ export async function syncVault(
     const before = stateOf(store, vault)?.error;
     // A reading says nothing of a failure to write.
     if (!error && (!before || (options.readsOnly && before.code !== "peer_unreachable"))) return undefined;
-    const failure = { error: error?.toJSON(), failedAt: error && clock.now() };
+    // Another process may have other credentials, so only an outage makes them all back off.
+    const failure = { error: error?.toJSON(), failedAt: error?.code === "peer_unreachable" ? clock.now() : undefined };
     return store.writeNote(() => changeState(store, vault, (state) => Object.assign(state, failure)));
   };
   if (!signal.aborted) await note().catch(() => {});

@@ -92,6 +92,12 @@ export class Vaults {
     return this.oneShot(vaults.filter(isDue), { readsOnly: true });
   }
 
+  /** A bucket that is passed over for now is left to the background process. */
+  afterWrite(vaults: readonly Vault[]): Promise<void> {
+    this.wasCutShort ||= vaults.some((vault) => this.isBackingOff(vault));
+    return this.oneShot(vaults);
+  }
+
   withUnsent(): Vault[] {
     return this.all().filter((vault) => unsentTo(this.parts, vault) > 0);
   }

@@ -121,6 +121,22 @@ test("each client gets the brief, a prompt's memory and a tool's text, and its t
       name,
     ).toEqual([`Likes option ${index}00, says ${name}.`]);
   }
+
+  // Their real transcripts hold the same turns: none is new here, and all are to a home that had no hooks.
+  const elsewhere = ["--home", tempDir()];
+  for (const [format, folder, turns] of [
+    ["claude-code", ".claude/projects", 2],
+    ["codex", ".codex/sessions", 1],
+    ["gemini", ".gemini/tmp", 1],
+  ]) {
+    const bring = (...more) => cli("import", join(project, "../user", folder), "--format", format, ...more);
+    expect(await bring(), format).toMatchObject({ imported: 0, unchanged: turns, skipped: [] });
+    expect(await bring(...elsewhere), format).toMatchObject({ imported: turns });
+  }
+  const { results } = await cli("sessions", "--workspace", "shop", ...elsewhere);
+  expect(results.map(({ summary }) => summary)).toEqual(
+    Array(4).fill(expect.stringMatching(/^Asked: Step \d.*\nAnswered: Finished step.*Changed: step-\d.txt$/s)),
+  );
 }, 400_000);
 
 test.each(["codex", "gemini"])(

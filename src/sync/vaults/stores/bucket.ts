@@ -30,7 +30,12 @@ interface Page {
 }
 
 // Without `htmlEntities`, it leaves numeric references as they are.
-const xml = new XMLParser({ htmlEntities: true, parseTagValue: false, trimValues: false, isArray: (name) => name === "Contents" });
+const xml = new XMLParser({
+  htmlEntities: true,
+  parseTagValue: false,
+  trimValues: false,
+  isArray: (name) => name === "Contents",
+});
 
 function parsed(body: Buffer): { ListBucketResult?: Page; Error?: { Code?: string } } {
   try {
@@ -172,9 +177,8 @@ export class BucketStore implements FileStore {
   private failure(answer: Answer): FleetmemError {
     const { status } = answer;
     const code = answer.code || "a broken listing";
-    const kept = "Writes stay on this node until then.";
     const error = (kind: FleetmemError["code"], cause: string, hint: string, details = {}): FleetmemError =>
-      new FleetmemError(kind, `The vault ${this.location} ${cause} (${code}).`, `${hint} ${kept}`, details);
+      new FleetmemError(kind, `The vault ${this.location} ${cause} (${code}).`, hint, details);
     if (code === "InvalidObjectState")
       return error("storage_failed", "has an archived file", "Restore it.", { reason: "file" });
     if (code === "NoSuchBucket") return error("not_found", "has no bucket", "Check its name, or create the bucket.");

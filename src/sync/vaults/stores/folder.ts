@@ -6,7 +6,6 @@ import type { FileStore, Listing, StoredFile } from "./file-store.js";
 
 /** Several copiers pass over names that start like this. */
 const draftOf = (name: string): string => `.~${name}.draft`;
-const KEPT = "Writes stay on this node until then.";
 
 function roleOf(name: string): StoredFile["role"] {
   return name.endsWith(".draft") ? "draft" : /\.(icloud|cloudf?)$/.test(name) ? "placeholder" : undefined;
@@ -82,16 +81,16 @@ export class FolderStore implements FileStore {
     const code = systemCodeOf(error);
     const start = `Cannot ${verb} the vault's folder ${this.dir}`;
     if (/^(ENOSPC|EDQUOT|EFBIG)$/.test(code))
-      return new FleetmemError("storage_failed", `${start}: its disk is full.`, `Free some space there. ${KEPT}`, {
+      return new FleetmemError("storage_failed", `${start}: its disk is full.`, `Free some space there.`, {
         reason: "full",
       });
     if (/^(EROFS|EACCES|EPERM)$/.test(code)) {
       const cause = code === "EROFS" ? "it is read-only" : "permission is denied";
-      const hint = `Let this user read and write there. ${KEPT}`;
+      const hint = `Let this user read and write there.`;
       return new FleetmemError("storage_failed", `${start}: ${cause}.`, hint, { reason: "permission" });
     }
     const cause = /^(ENOENT|ENOTDIR)$/.test(code) ? "it is missing, or not mounted" : `it does not answer (${code})`;
-    const hint = `Mount it, or if it has moved, run \`fleetmem vault join\` with its new location. ${KEPT}`;
+    const hint = `Mount it, or if it has moved, run \`fleetmem vault join\` with its new location.`;
     return new FleetmemError("peer_unreachable", `${start}: ${cause}.`, hint);
   }
 }
