@@ -3,11 +3,12 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from langgraph.store.base import PutOp, SearchItem, get_text_at_path
 
+from fleetmem._values import to_json
 from fleetmem.shapes import Memory, MemoryOptions
 
 _SUBJECT_CHARS = 128
@@ -32,19 +33,21 @@ def subject_of(namespace: tuple[str, ...]) -> str:
 def _words(value: object) -> list[str]:
     if isinstance(value, dict):
         return _words(list(value.values()))
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
         return [word for inner in value for word in _words(inner)]
     return [] if value is None or isinstance(value, bool) else [str(value)]
 
 
 def memory_of(op: PutOp) -> tuple[str, MemoryOptions]:
     """The address is in the text, or two items with one value would count as a repeat."""
+    # In UTC, so that times also order as text, which is how the JavaScript store compares them.
+    encoded = to_json(op.value, UTC, ensure_ascii=False)
+    value = json.loads(encoded)
     paths = ["$"] if op.index is None else op.index or []
-    words = [word for path in paths for word in (_words(op.value) if path == "$" else get_text_at_path(op.value, path))]
+    words = [word for path in paths for word in (_words(value) if path == "$" else get_text_at_path(value, path))]
     text = "\n".join([*words, f"({'.'.join(op.namespace)} {json.dumps(op.key, ensure_ascii=False)})"])
     prefixes = [prefix_tag(op.namespace[:end]) for end in range(len(op.namespace) + 1)]
-    value = json.dumps(op.value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    stored = {"v": 1, "namespace": op.namespace, "key": op.key, "json": value}
+    stored = {"v": 1, "namespace": op.namespace, "key": op.key, "json": encoded}
     return text, {"tags": [*prefixes, key_tag(op.namespace, op.key)], "meta": {"langgraph": stored}}
 
 

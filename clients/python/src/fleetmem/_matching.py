@@ -1,18 +1,48 @@
 import operator
 from collections.abc import Callable, Iterable
+from datetime import UTC, date, datetime
 from typing import Any
 
 from langgraph.store.base import ListNamespacesOp, MatchCondition
 
+from fleetmem._values import plain
 from fleetmem.errors import FleetmemError
 
 Operator = Callable[[Any, Any], bool]
+
+
+def _in_utc(time: datetime) -> datetime:
+    try:
+        return time.astimezone(UTC)
+    except (ValueError, OverflowError):
+        # `datetime.min` and `datetime.max`, which stand for open ends, cannot move to another zone.
+        return time.replace(tzinfo=UTC)
+
+
+def _compare_times(compare: Operator, value: Any, operand: date) -> bool:
+    """As instants, whatever offset the stored text has, or as days in UTC if the operand is only a date."""
+    try:
+        parsed = datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        return False
+    # A date alone is the start of that day in UTC, as it is for the server.
+    stored = parsed.replace(tzinfo=UTC) if len(value) <= len("YYYY-MM-DD") else _in_utc(parsed)
+    return compare(stored, _in_utc(operand)) if isinstance(operand, datetime) else compare(stored.date(), operand)
+
+
+def _equal(value: Any, operand: Any) -> bool:
+    if isinstance(operand, date):
+        return _compare_times(operator.eq, value, operand)
+    return bool(value == plain(operand, UTC))
 
 
 def _ordered(compare: Operator) -> Operator:
     """As numbers, or else as text if both are, which orders ISO dates."""
 
     def apply(value: Any, operand: Any) -> bool:
+        if isinstance(operand, date):
+            return _compare_times(compare, value, operand)
+        operand = plain(operand, UTC)
         try:
             return compare(float(value), float(operand))
         except (TypeError, ValueError):
@@ -22,12 +52,12 @@ def _ordered(compare: Operator) -> Operator:
 
 
 def _is_in(value: Any, options: Any) -> bool:
-    return isinstance(options, list | tuple) and value in options
+    return isinstance(options, list | tuple) and any(_equal(value, option) for option in options)
 
 
 _OPERATORS: dict[str, Operator] = {
-    "$eq": operator.eq,
-    "$ne": operator.ne,
+    "$eq": _equal,
+    "$ne": lambda value, operand: not _equal(value, operand),
     "$gt": _ordered(operator.gt),
     "$gte": _ordered(operator.ge),
     "$lt": _ordered(operator.lt),
@@ -48,8 +78,8 @@ def _meets(value: Any, name: str, operand: Any) -> bool:
 
 def matches(value: Any, wanted: Any) -> bool:
     if isinstance(wanted, dict):
-        return all(_meets(value, name, operand) for name, operand in wanted.items())
-    return bool(value == (list(wanted) if isinstance(wanted, tuple) else wanted))
+        return all(_meets(value, plain(name, UTC), operand) for name, operand in wanted.items())
+    return _equal(value, wanted)
 
 
 def _fits(namespace: tuple[str, ...], condition: MatchCondition) -> bool:

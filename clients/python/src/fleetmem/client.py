@@ -1,24 +1,18 @@
 import copy
-import json
 import os
 import unicodedata
 from collections.abc import Sequence
-from datetime import datetime
 from ssl import SSLContext
 from types import EllipsisType
 from typing import Any, Literal, Self, Unpack, cast
+from uuid import UUID
 
 import httpx
 
 from fleetmem import shapes
+from fleetmem._values import plain, to_json
 from fleetmem.errors import FleetmemError
-from fleetmem.shapes import Filters, MemoryOptions, ReadOptions, WriteOptions
-
-
-def _iso(value: object) -> str:
-    if isinstance(value, datetime):
-        return value.astimezone().isoformat()
-    raise TypeError(f"{type(value).__name__} is not JSON")
+from fleetmem.shapes import Filters, MemoryOptions, Name, ReadOptions, Time, WriteOptions
 
 
 def _given(fields: dict[str, Any]) -> dict[str, Any]:
@@ -29,9 +23,10 @@ def _confined(held: str | None, asked: object) -> str | None:
     """`...` stands for no argument, since None is most often a user id that is missing."""
     if asked is ...:
         return held
-    if asked is not None and not isinstance(asked, str):
-        raise FleetmemError("invalid_input", '"about" must be a string.', "Give the subject's name or id as text.")
-    about = unicodedata.normalize("NFC", (asked or "").strip())
+    if asked is not None and not isinstance(asked, str | UUID):
+        hint = "Give the subject's name or id as text."
+        raise FleetmemError("invalid_input", '"about" must be a string or a UUID.', hint)
+    about = unicodedata.normalize("NFC", plain(asked or "").strip())
     if not about:
         hint = "Give the subject to confine the client to. To reach every subject, leave it out altogether."
         raise FleetmemError("identity_required", f'"about" is {asked!r}, which names no subject.', hint)
@@ -49,8 +44,8 @@ class Fleetmem:
         token: str | None = None,
         *,
         workspace: str | None = None,
-        session: str | None = None,
-        about: str | EllipsisType = ...,
+        session: Name | None = None,
+        about: Name | EllipsisType = ...,
         timeout: float = 120,
         verify: SSLContext | bool = True,
     ) -> None:
@@ -61,7 +56,7 @@ class Fleetmem:
             hint = "Pass one that `fleetmem token create` made, or set FLEETMEM_TOKEN."
             raise FleetmemError("unauthenticated", "The API needs a token.", hint)
         self.workspace = os.environ.get("FLEETMEM_WORKSPACE") if workspace is None else workspace
-        self.session = os.environ.get("FLEETMEM_SESSION") if session is None else session
+        self.session: str | None = os.environ.get("FLEETMEM_SESSION") if session is None else plain(session)
         self._about = _confined(None, about)
         headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
         self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, verify=verify)
@@ -81,13 +76,13 @@ class Fleetmem:
         self._http.close()
 
     def using(
-        self, *, workspace: str | None = None, session: str | None = None, about: str | EllipsisType = ...
+        self, *, workspace: str | None = None, session: Name | None = None, about: Name | EllipsisType = ...
     ) -> Self:
         """The same connection, in another workspace or session, or confined to the memories about one subject."""
         other = copy.copy(self)
         other._about = _confined(self._about, about)
         other.workspace = self.workspace if workspace is None else workspace
-        other.session = self.session if session is None else session
+        other.session = self.session if session is None else plain(session)
         return other
 
     def call(self, operation: str, /, **fields: Any) -> Any:
@@ -95,10 +90,7 @@ class Fleetmem:
         # Every release's server honours a scope in the body. That of 0.1 ignores the Fleetmem-About header.
         scope = None if self._about is None else {"workspaces": None, "about": self._about}
         caller = _given({"workspace": self.workspace, "session": self.session, "scope": scope})
-        try:
-            body = json.dumps({"input": _given(fields), "caller": caller}, default=_iso, allow_nan=False)
-        except (TypeError, ValueError) as error:
-            raise FleetmemError("invalid_input", f"The input is not JSON: {error}.", "Pass plain data.") from error
+        body = to_json({"input": _given(fields), "caller": caller})
         try:
             response = self._http.post(f"v1/calls/{operation}", content=body)
             answer = response.json()
@@ -112,7 +104,7 @@ class Fleetmem:
         raise refusal
 
     def remember(
-        self, text: str, *, subject: str | None = None, similar: bool | None = None, **options: Unpack[MemoryOptions]
+        self, text: str, *, subject: Name | None = None, similar: bool | None = None, **options: Unpack[MemoryOptions]
     ) -> shapes.Remembered:
         return cast(shapes.Remembered, self.call("remember", text=text, subject=subject, similar=similar, **options))
 
@@ -130,7 +122,7 @@ class Fleetmem:
         found = self.call("recall", query=query, limit=limit, budget=budget, mode=mode, also=also, past=past, **filters)
         return cast(shapes.Recall, found)
 
-    def review(self, *, limit: int | None = None, about: str | None = None, until: str | None = None) -> shapes.Review:
+    def review(self, *, limit: int | None = None, about: Name | None = None, until: Time | None = None) -> shapes.Review:
         """Memories that seem to be duplicates or out of date. In each group, the one to keep comes first."""
         return cast(shapes.Review, self.call("review", limit=limit, about=about, until=until))
 
@@ -151,7 +143,7 @@ class Fleetmem:
         text: str | None = None,
         *,
         base: str | None = None,
-        new_subject: str | None = None,
+        new_subject: Name | None = None,
         **options: Unpack[MemoryOptions],
     ) -> shapes.Written:
         return cast(shapes.Written, self.call("revise", id=id, text=text, base=base, newSubject=new_subject, **options))

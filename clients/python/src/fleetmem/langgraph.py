@@ -11,7 +11,7 @@ from fleetmem._items import is_item, items_of, key_tag, memory_of, prefix_tag, s
 from fleetmem._matching import matches, page_of_namespaces
 from fleetmem.client import Fleetmem
 from fleetmem.errors import FleetmemError
-from fleetmem.shapes import Memory, Recalled
+from fleetmem.shapes import Memory, Name, Recalled
 
 # The server cuts a limit down to its own.
 _ALL = 1_000_000
@@ -19,7 +19,7 @@ _QUERY_CHARS = 2048
 
 
 class FleetmemStore(BaseStore):
-    def __init__(self, client: Fleetmem, *, subject: Callable[[tuple[str, ...]], str] | None = None) -> None:
+    def __init__(self, client: Fleetmem, *, subject: Callable[[tuple[str, ...]], Name] | None = None) -> None:
         """`client` needs a workspace and a session. `subject` says who or what a namespace's items are about.
 
         By default, a client that is confined to a subject stores its items under that one.

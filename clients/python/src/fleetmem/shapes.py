@@ -1,9 +1,13 @@
 """Inputs and results, with the field names of the API. A newer server may add fields."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date
 from typing import Any, Literal, NotRequired, TypedDict
+from uuid import UUID
 
+Name = str | UUID
+#: ISO 8601 text, a date or a datetime. A naive datetime is local time.
+Time = str | date
 Kind = Literal["memory", "decision", "document", "task"]
 TaskState = Literal["open", "claimed", "done", "failed", "cancelled"]
 
@@ -17,7 +21,7 @@ class MemoryOptions(WriteOptions, total=False):
     tags: Sequence[str]
     meta: dict[str, Any]
     pin: bool
-    at: str | datetime
+    at: Time
     expires: str
     replaces: Sequence[str]
 
@@ -28,13 +32,13 @@ class ReadOptions(TypedDict, total=False):
 
 
 class Filters(ReadOptions, total=False):
-    about: str
+    about: Name
     by: str
     tag: str | Sequence[str]
     kind: Kind | Literal["episode"]
-    inSession: str
-    since: str | datetime
-    until: str | datetime
+    inSession: Name
+    since: Time
+    until: Time
     pinned: bool
 
 
