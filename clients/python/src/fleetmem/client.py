@@ -1,70 +1,17 @@
-import copy
-import os
-import unicodedata
 from collections.abc import Sequence
-from ssl import SSLContext
-from types import EllipsisType
 from typing import Any, Literal, Self, Unpack, cast
-from uuid import UUID
 
 import httpx
 
 from fleetmem import shapes
-from fleetmem._values import plain, to_json
-from fleetmem.errors import FleetmemError
+from fleetmem._connection import Connection
 from fleetmem.shapes import Filters, MemoryOptions, Name, ReadOptions, Time, WriteOptions
 
 
-def _given(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
-
-
-def _confined(held: str | None, asked: object) -> str | None:
-    """`...` stands for no argument, since None is most often a user id that is missing."""
-    if asked is ...:
-        return held
-    if asked is not None and not isinstance(asked, str | UUID):
-        hint = "Give the subject's name or id as text."
-        raise FleetmemError("invalid_input", '"about" must be a string or a UUID.', hint)
-    about = unicodedata.normalize("NFC", plain(asked or "").strip())
-    if not about:
-        hint = "Give the subject to confine the client to. To reach every subject, leave it out altogether."
-        raise FleetmemError("identity_required", f'"about" is {asked!r}, which names no subject.', hint)
-    if held is not None and about != held:
-        raise FleetmemError("forbidden", f'This client is confined to the subject "{held}".', "Use that subject.")
-    return about
-
-
-class Fleetmem:
+class Fleetmem(Connection[httpx.Client]):
     """A connection to one node. The token names the agent. Threads may share it."""
 
-    def __init__(
-        self,
-        url: str | None = None,
-        token: str | None = None,
-        *,
-        workspace: str | None = None,
-        session: Name | None = None,
-        about: Name | EllipsisType = ...,
-        timeout: float = 120,
-        verify: SSLContext | bool = True,
-    ) -> None:
-        """What is left out comes from FLEETMEM_URL, FLEETMEM_TOKEN, FLEETMEM_WORKSPACE and FLEETMEM_SESSION."""
-        url = url or os.environ.get("FLEETMEM_URL") or "http://127.0.0.1:7440"
-        token = (token or os.environ.get("FLEETMEM_TOKEN", "")).strip()
-        if not token or not token.isascii() or not token.isprintable():
-            hint = "Pass one that `fleetmem token create` made, or set FLEETMEM_TOKEN."
-            raise FleetmemError("unauthenticated", "The API needs a token.", hint)
-        self.workspace = os.environ.get("FLEETMEM_WORKSPACE") if workspace is None else workspace
-        self.session: str | None = os.environ.get("FLEETMEM_SESSION") if session is None else plain(session)
-        self._about = _confined(None, about)
-        headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, verify=verify)
-
-    @property
-    def about(self) -> str | None:
-        """The subject that this client is confined to."""
-        return self._about
+    _http_class = httpx.Client
 
     def __enter__(self) -> Self:
         return self
@@ -75,33 +22,15 @@ class Fleetmem:
     def close(self) -> None:
         self._http.close()
 
-    def using(
-        self, *, workspace: str | None = None, session: Name | None = None, about: Name | EllipsisType = ...
-    ) -> Self:
-        """The same connection, in another workspace or session, or confined to the memories about one subject."""
-        other = copy.copy(self)
-        other._about = _confined(self._about, about)
-        other.workspace = self.workspace if workspace is None else workspace
-        other.session = self.session if session is None else plain(session)
-        return other
-
     def call(self, operation: str, /, **fields: Any) -> Any:
         """Any operation by its library name, such as `writeBack`. It is not retried: give a write a `key` for that."""
-        # Every release's server honours a scope in the body. That of 0.1 ignores the Fleetmem-About header.
-        scope = None if self._about is None else {"workspaces": None, "about": self._about}
-        caller = _given({"workspace": self.workspace, "session": self.session, "scope": scope})
-        body = to_json({"input": _given(fields), "caller": caller})
         try:
-            response = self._http.post(f"v1/calls/{operation}", content=body)
-            answer = response.json()
-            if response.is_success:
-                return answer
-            details = dict(answer["error"])
-            refusal = FleetmemError(details.pop("code"), details.pop("message"), details.pop("hint"), details)
-        except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
-            message = f"No fleetmem API answered at {self._http.base_url}: {error}."
-            raise FleetmemError("peer_unreachable", message, "Check that `fleetmem serve` runs there.") from error
-        raise refusal
+            response = self._http.send(self._request(operation, fields))
+        except (httpx.HTTPError, ValueError) as error:
+            raise self._unreachable(error) from error
+        return self._answer(response)
+
+    # AsyncFleetmem runs the methods below too, so each must return what `call` gives it, untouched.
 
     def remember(
         self, text: str, *, subject: Name | None = None, similar: bool | None = None, **options: Unpack[MemoryOptions]
@@ -122,7 +51,9 @@ class Fleetmem:
         found = self.call("recall", query=query, limit=limit, budget=budget, mode=mode, also=also, past=past, **filters)
         return cast(shapes.Recall, found)
 
-    def review(self, *, limit: int | None = None, about: Name | None = None, until: Time | None = None) -> shapes.Review:
+    def review(
+        self, *, limit: int | None = None, about: Name | None = None, until: Time | None = None
+    ) -> shapes.Review:
         """Memories that seem to be duplicates or out of date. In each group, the one to keep comes first."""
         return cast(shapes.Review, self.call("review", limit=limit, about=about, until=until))
 

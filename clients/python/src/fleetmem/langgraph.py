@@ -9,6 +9,7 @@ from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, P
 
 from fleetmem._items import is_item, items_of, key_tag, memory_of, prefix_tag, subject_of
 from fleetmem._matching import matches, page_of_namespaces
+from fleetmem.async_client import AsyncFleetmem
 from fleetmem.client import Fleetmem
 from fleetmem.errors import FleetmemError
 from fleetmem.shapes import Memory, Name, Recalled
@@ -24,6 +25,9 @@ class FleetmemStore(BaseStore):
 
         By default, a client that is confined to a subject stores its items under that one.
         """
+        if isinstance(client, AsyncFleetmem):
+            hint = "Pass a Fleetmem. The store's async methods run it in a thread, off the event loop."
+            raise FleetmemError("invalid_input", "A store also has blocking methods, so its client must block.", hint)
         self._client = client
         self._subject = subject or (lambda namespace: client.about or subject_of(namespace))
 
