@@ -46,6 +46,7 @@ class AsyncFleetmem(Connection[httpx.AsyncClient]):
         return self._answer(response)
 
     remember = _awaited(Fleetmem.remember)
+    capture = _awaited(Fleetmem.capture)
     recall = _awaited(Fleetmem.recall)
     review = _awaited(Fleetmem.review)
     sessions = _awaited(Fleetmem.sessions)

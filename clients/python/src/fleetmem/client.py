@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self, Unpack, cast
 
 import httpx
@@ -36,6 +36,23 @@ class Fleetmem(Connection[httpx.Client]):
         self, text: str, *, subject: Name | None = None, similar: bool | None = None, **options: Unpack[MemoryOptions]
     ) -> shapes.Remembered:
         return cast(shapes.Remembered, self.call("remember", text=text, subject=subject, similar=similar, **options))
+
+    def capture(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        subject: Name | None = None,
+        session: Name | None = None,
+        at: Time | None = None,
+        key: str | None = None,
+        wait: bool | None = None,
+    ) -> shapes.Captured:
+        """Stores each turn of `{role, content}` messages as an episode.
+
+        A node with an extractor also draws facts out of them, in the background unless `wait=True`.
+        """
+        saved = self.call("capture", messages=messages, subject=subject, session=session, at=at, key=key, wait=wait)
+        return cast(shapes.Captured, saved)
 
     def recall(
         self,

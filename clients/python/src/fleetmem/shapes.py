@@ -103,6 +103,12 @@ class Remembered(Written):
     similar: NotRequired[list[Memory]]
 
 
+class Captured(TypedDict):
+    episodes: list[str]
+    memories: list[str]
+    copies: int
+
+
 class Freshness(TypedDict):
     lastSyncAt: str | None
     stalenessSec: float | None
