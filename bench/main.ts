@@ -19,6 +19,7 @@ import { quorum, relay, writers } from "./rows/http.js";
 import { mcp } from "./rows/mcp.js";
 import { preflight } from "./rows/preflight.js";
 import { recall } from "./rows/recall.js";
+import { syncing, transcripts } from "./rows/sources.js";
 import { start } from "./rows/start.js";
 import { tasks } from "./rows/tasks.js";
 import { vaults } from "./rows/vaults.js";
@@ -34,6 +35,8 @@ const GROUPS: Record<string, Group> = {
   hooks,
   preflight,
   import: importing,
+  transcripts,
+  "import-sync": syncing,
   "catch-up": catchUp,
   frames,
   relay,

@@ -45,6 +45,8 @@ async function joined(world: World) {
   return { edge, url, ...(await edge.join({ token, name: "edge" })) };
 }
 
+const vaulted = ({ call, dir }: World) => call.vaultCreate({ location: join(dir, "vault") });
+
 async function digestsOf(call: Operations): Promise<string> {
   return (await call.status()).workspaces.map(({ digest }) => digest).join();
 }
@@ -294,6 +296,27 @@ const OTHERS: Record<Exclude<OperationName, keyof typeof WITH_TEXT>, Probe> = {
     await world.call.stateAppend({ path, text: "One more line" });
     await timed(() => edge.sync());
     return agree(edge, world.call);
+  },
+  vaultCreate: async (world, timed) => (await timed(() => vaulted(world))).pushed > 0,
+  async vaultJoin(world, timed) {
+    const [{ location, token }, other] = [await vaulted(world), world.another()];
+    return (await timed(() => other.vaultJoin({ location, token }))).pulled > 0;
+  },
+  async vaultList(world, timed) {
+    await vaulted(world);
+    return (await timed(() => world.call.vaultList())).results[0]?.pending === 0;
+  },
+  async vaultToken(world, timed) {
+    const { location, token } = await vaulted(world);
+    return (await timed(() => world.call.vaultToken({ location }))).token === token;
+  },
+  async vaultRemove(world, timed) {
+    const { location } = await vaulted(world);
+    return (await timed(() => world.call.vaultRemove({ location }))).warnings.length === 0;
+  },
+  async vaultRotate(world, timed) {
+    const { location, token } = await vaulted(world);
+    return (await timed(() => world.call.vaultRotate({ location, newLocation: `${location}-2` }))).token !== token;
   },
   status: async ({ call }, timed) => (await timed(() => call.status())).workspaces.length > 0,
   doctor: async ({ call }, timed) => (await timed(() => call.doctor())).checks.length > 0,

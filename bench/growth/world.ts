@@ -68,11 +68,16 @@ export class World {
     store.write(() => writer.commitAll(frames));
   }
 
+  /** An empty node. */
+  another(): Operations {
+    return this.as({}, this.open("edge"));
+  }
+
   /** Makes the node a hub, and gives an empty node with an invitation to it. */
   async invited(): Promise<{ edge: Operations; token: string; url: string }> {
     const url = await this.listen(this.node);
     const { token } = await this.call.invite();
-    return { edge: this.as({}, this.open("edge")), token, url };
+    return { edge: this.another(), token, url };
   }
 
   /** Reads that are answered from a stale copy, each of which leaves an obligation. */

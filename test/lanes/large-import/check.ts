@@ -1,10 +1,11 @@
 // Pipes 1 GB of JSON Lines into `import` and checks its peak memory. Many short lines without keys load the count of
 // occurrences, and long ones make up the size.
 import assert from "node:assert/strict";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { peakProbe } from "../../../scripts/fleet/peak.js";
 import { startCli } from "../../../scripts/fleet/processes.js";
 
 const SHORT_LINES = 120_000;
@@ -24,17 +25,15 @@ function* file(): Generator<string> {
 
 const folder = mkdtempSync(join(tmpdir(), "fleetmem-"));
 try {
-  const [probe, peakFile] = [join(folder, "probe.cjs"), join(folder, "peak")];
-  const peak = "String(process.resourceUsage().maxRSS * 1024)";
-  writeFileSync(probe, `process.on("exit", () => require("node:fs").writeFileSync(process.env.PEAK_FILE, ${peak}));`);
+  const probe = peakProbe(folder);
   const identity = ["--agent", "loader", "--workspace", "large", "--session", "load"];
   const run = startCli(["import", "-", "--json", "--home", join(folder, "home"), ...identity], {
-    env: { HOME: folder, PEAK_FILE: peakFile, NODE_OPTIONS: `--require ${JSON.stringify(probe)}` },
+    env: { HOME: folder, ...probe.env },
   });
   await pipeline(file(), run.child.stdin);
   const ran = await run.exited;
   assert.equal(ran.json.imported, lines, ran.stdout + ran.stderr);
-  const peakBytes = Number(readFileSync(peakFile, "utf8"));
+  const peakBytes = probe.peakBytes();
   console.log(`Imported ${lines} lines, 1 GB, with a peak of ${Math.round(peakBytes / 1e6)} MB.`);
   assert.ok(peakBytes > 0 && peakBytes < PEAK_BYTES);
 } finally {
