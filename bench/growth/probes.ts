@@ -45,7 +45,13 @@ async function joined(world: World) {
   return { edge, url, ...(await edge.join({ token, name: "edge" })) };
 }
 
-const vaulted = ({ call, dir }: World) => call.vaultCreate({ location: join(dir, "vault") });
+/** A workspace that a fleet shares cannot enter a vault. */
+async function vaulted(world: World) {
+  const isShared = (await world.call.linkList()).results.length > 0;
+  const call = world.as(isShared ? { workspace: "own" } : {});
+  await call.remember({ text: "Kept in a vault" });
+  return call.vaultCreate({ location: join(world.dir, "vault") });
+}
 
 async function digestsOf(call: Operations): Promise<string> {
   return (await call.status()).workspaces.map(({ digest }) => digest).join();

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { peakProbe } from "../../scripts/fleet/peak.js";
@@ -81,7 +81,8 @@ export async function* transcripts(bench: Bench): AsyncIterable<Row> {
 }
 
 export async function* syncing(bench: Bench): AsyncIterable<Row> {
-  const [dir, size, node] = [bench.scratch(), bench.rounds(NOTES), await bench.open(bench.emptyHome())];
+  const [dir, size, home] = [bench.scratch(), bench.rounds(NOTES), bench.emptyHome()];
+  const node = await bench.open(home);
   for (let note = 0; note < size; note++) {
     const folder = join(dir, `topic-${Math.floor(note / NOTES_A_FOLDER)}`);
     const [lead, ...points] = sentences(5);
@@ -89,8 +90,8 @@ export async function* syncing(bench: Bench): AsyncIterable<Row> {
     writeFileSync(join(folder, `${note}.md`), `# Note ${note}\n\n${lead}.\n\n## Points\n\n- ${points.join("\n- ")}\n`);
   }
   const { imported } = await node.importFile(dir, { sync: true });
-  const written = async (): Promise<string> => JSON.stringify((await node.changes({ after: "now" })).next);
-  const before = await written();
+  const written = (): number => statSync(join(home.dir, "fleetmem.db-wal")).mtimeMs;
+  const before = written();
   const read = (): boolean => {
     const names = readdirSync(dir, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".md"));
     return names.filter((name) => readFileSync(join(dir, name), "utf8").length > 0).length === size;
@@ -102,6 +103,6 @@ export async function* syncing(bench: Bench): AsyncIterable<Row> {
       theirs: { run: read },
     },
   );
-  if (before !== (await written())) throw new Error("A sync of an unchanged folder wrote something.");
+  if (before !== written()) throw new Error("A sync of an unchanged folder wrote something.");
   yield cost({ work: "Sync of an unchanged folder of notes", size, against: "reading its files", ...timings }, 3);
 }

@@ -37,9 +37,9 @@ describe.each(RELEASES)("notes that $name imported", (release) => {
     expect(await home.json("import", notes)).toMatchObject({ imported: 0, retired: 0 });
     expect(await home.json("import", notes, "--sync")).toMatchObject({ imported: 0, stale: 0 });
     expect((await home.json("list")).results.map(({ text }) => text).sort()).toEqual([
-      "Billing > Network: Port 8081",
       "Billing's health is at /healthz.",
-      "Git: Never do these: Force-push to main",
+      "Services > Billing > Network: Port 8081",
+      "Services > Git: Never do these: Force-push to main",
     ]);
   });
 });
