@@ -38,3 +38,12 @@ export function clearable(schema: z.ZodType<string, string>): z.ZodType<string |
 }
 
 export const absolutePath = z.string().transform(expandPath);
+
+/** The address of a model's server. It is shown and stored, so its key belongs in the file that `keySetting` names. */
+export function serverAddress(keySetting: keyof Settings): z.ZodType<string, string> {
+  return z
+    .url({ protocol: /^https?$/, error: "must be an http or https address", abort: true })
+    .refine((url) => !new URL(url).username && !new URL(url).password, {
+      error: `must hold no key: set ${keySetting}`,
+    });
+}

@@ -41,9 +41,13 @@ export function allowanceOf(provider: Provider): number {
   return provider.provider === "local" && needsDownload(provider) ? LIMITS.modelDownloadMs : LIMITS.embedderRequestMs;
 }
 
+/** Whether a server's address is not this machine's. */
+export function isElsewhere(url: string): boolean {
+  return !/^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+}
+
 export function leavesMachine(provider: Provider): boolean {
-  if (provider.provider === "local" || !provider.url) return false;
-  return !/^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(new URL(provider.url).hostname);
+  return provider.provider !== "local" && provider.url !== null && isElsewhere(provider.url);
 }
 
 export async function openEmbedder(provider: Provider): Promise<Embedder> {

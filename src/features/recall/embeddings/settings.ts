@@ -1,6 +1,6 @@
 import * as z from "zod";
 import * as fields from "../../../call/fields.js";
-import { absolutePath, clearable, type Options } from "../../../call/setting.js";
+import { absolutePath, clearable, type Options, serverAddress } from "../../../call/setting.js";
 import { formatDuration } from "../../../call/times.js";
 import { expandPath } from "../../../store/home.js";
 
@@ -15,13 +15,7 @@ export const EMBEDDING_OPTIONS = {
   },
   "embeddings.url": {
     summary: "The address of the server, such as http://localhost:11434/v1",
-    schema: clearable(
-      z
-        .url({ protocol: /^https?$/, error: "must be an http or https address", abort: true })
-        .refine((url) => !new URL(url).username && !new URL(url).password, {
-          error: "must hold no key: set embeddings.keyFile",
-        }),
-    ),
+    schema: clearable(serverAddress("embeddings.keyFile")),
   },
   "embeddings.keyFile": { summary: "A file that holds the server's API key", schema: clearable(absolutePath) },
   "embeddings.dir": {
