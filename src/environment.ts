@@ -19,7 +19,7 @@ export interface Environment {
   machine: Machine;
   /** Failures of background work, which has no caller to tell. */
   onError(error: unknown): void;
-  /** Starts a process that outlives this one, and runs `finishSync` on the home. */
+  /** Starts a process that outlives this one, and runs `finishSync` and `finishExtraction` on the home. */
   syncInBackground?: ((home: Home) => Promise<void>) | undefined;
 }
 

@@ -318,6 +318,31 @@ export const LIMITS = {
   promptMatches: 3,
   promptTokens: 400,
 
+  // Capture and the extractor
+  /** Their turns fit in one frame. */
+  captureMessages: 1000,
+  /** A turn that has grown by up to this many messages is known for the one that was stored before. */
+  captureUnfinished: 8,
+  /** Within `clientCallMs`, with a quorum's deadline on each side. */
+  captureWaitMs: 30 * SECOND_MS,
+  captureWaitPollMs: 20,
+  factsPerEpisode: 8,
+  factChars: 500,
+  /** The memories that are shown beside a turn. */
+  extractorMemories: 10,
+  /** With room for a model that thinks aloud. */
+  extractorAnswerTokens: 4096,
+  extractorAnswerBytes: 256 * KIB,
+  extractorRequestMs: 2 * MINUTE_MS,
+  extractorAttempts: 3,
+  extractorBackoffFirstMs: 500,
+  extractorBackoffMaxMs: 1 * MINUTE_MS,
+  /** The longest Retry-After that is obeyed. */
+  extractorPauseMaxMs: 60 * MINUTE_MS,
+  /** The longest pause that a short-lived process sits out. */
+  extractorPatienceMs: 10 * SECOND_MS,
+  extractorPollMs: 200,
+
   // Preflight and brief
   /** Items a section, in the text and in the lists. */
   preflightShown: 5,

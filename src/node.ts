@@ -7,6 +7,9 @@ import { type Backend, isOperationName, loadOperation, type UsedParts } from "./
 import { type Environment, hostNameOf, systemEnvironment } from "./environment.js";
 import { asFleetmemError, FleetmemError } from "./errors.js";
 import { LateProposals } from "./features/documents/late-proposals.js";
+import type { Extractor } from "./features/episodes/extractor/extractor.js";
+import type { ExtractorParts } from "./features/episodes/extractor/parts.js";
+import { ExtractionQueue } from "./features/episodes/extractor/queue.js";
 import type { ReadParts } from "./features/guard/reading.js";
 import type { RecheckParts } from "./features/guard/recheck.js";
 import { Rechecks } from "./features/guard/rechecks.js";
@@ -41,6 +44,7 @@ import { resumeVaults } from "./sync/vaults/config.js";
 import { Vaults } from "./sync/vaults/vaults.js";
 import { BackupJob } from "./worker/backup-job.js";
 import { EmbeddingJob } from "./worker/embedding-job.js";
+import { ExtractorJob } from "./worker/extractor-job.js";
 import { Lease } from "./worker/lease.js";
 import { SyncJob } from "./worker/sync-job.js";
 import { UpkeepJob } from "./worker/upkeep-job.js";
@@ -64,7 +68,7 @@ export interface NodeOptions extends Partial<Environment> {
 /** Told when a call starts. What it returns is given the call's result or error. */
 export type CallWatcher = (name: OperationName) => (outcome: unknown) => void;
 
-export interface NodeParts extends CoreParts, ReadParts, RecheckParts {
+export interface NodeParts extends CoreParts, ReadParts, RecheckParts, ExtractorParts {
   embeddings: Embeddings;
   lateProposals: LateProposals;
 }
@@ -82,9 +86,11 @@ export class Node implements Backend {
   readonly parts: NodeParts;
   private readonly lease: Lease;
   private readonly backgroundLease: Lease;
+  private readonly extractorLease: Lease;
   private readonly worker: Worker;
   private readonly upkeep: UpkeepJob;
   private readonly voterJob: VoterJob;
+  private readonly extractorJob: ExtractorJob;
   private readonly calls = new Set<Promise<unknown>>();
   private watcher: CallWatcher | undefined;
   private closing: Promise<void> | undefined;
@@ -114,6 +120,7 @@ export class Node implements Backend {
     const links = new Links(store, clock, random);
     this.lease = new Lease(store, clock, random, machine);
     this.backgroundLease = new Lease(store, clock, random, machine, "backgroundLease");
+    this.extractorLease = new Lease(store, clock, random, machine, "extractorLease");
     const base = { clock, random, transport, key, store, frames, log, membership, links };
     log.onLoss = (seenBy) => changeRefill(base, (state, topology) => afterLoss(state, topology, seenBy));
     const hostName = hostNameOf(machine);
@@ -132,9 +139,17 @@ export class Node implements Backend {
       (await import("./sync/voting/home-voting.js")).homeVoting(this.parts, (workspace, task) =>
         isClosed(records.find(workspace, task, TASK)),
       );
+    const extractionQueue = new ExtractionQueue(store, clock);
+    let extractor: Promise<Extractor> | undefined;
+    const loadExtractor = async (): Promise<Extractor> => {
+      const loaded = await import("./features/episodes/extractor/extractor.js");
+      return new loaded.Extractor(this.parts, extractionQueue, this.extractorLease, onError);
+    };
     this.parts = {
       ...base,
       voting: () => (voting ??= loadVoting()),
+      extractionQueue,
+      extractor: () => (extractor ??= loadExtractor()),
       waits: { isEnded: false, wakers: new Set() },
       rechecks,
       home,
@@ -156,6 +171,7 @@ export class Node implements Backend {
     replication.onCaughtUp(() => this.upkeep.nudge());
     this.voterJob = new VoterJob(this.parts, onError);
     replication.onCaughtUp(() => this.voterJob.nudge());
+    this.extractorJob = new ExtractorJob(this.parts, async () => (await extractor)?.stop(), onError);
     this.worker = new Worker(
       this.lease,
       clock,
@@ -163,6 +179,7 @@ export class Node implements Backend {
         new SyncJob({ ...base, self }, replication),
         new VaultJob(this.parts, onError),
         new EmbeddingJob(embeddings, clock, onError),
+        this.extractorJob,
         this.upkeep,
         this.voterJob,
         new BackupJob(this.parts, onError),
@@ -225,6 +242,11 @@ export class Node implements Backend {
     }
   }
 
+  /** The rest of that process's work: the extractor's queue, and then the sync of any facts. */
+  async finishExtraction(): Promise<void> {
+    if ((await this.extractorJob.finish(() => this.lease.worker() !== undefined)) > 0) await this.finishSync();
+  }
+
   /** What a PeerServer needs to answer for this node. */
   host(): Host {
     const { key, clock, random, log, invites, membership, store, links, replication } = this.parts;
@@ -279,10 +301,12 @@ export class Node implements Backend {
     this.endWaits();
     await Promise.all(this.calls);
     store.hurry();
-    let isSyncLeft = false;
+    let isWorkLeft = false;
     try {
       await this.worker.stop();
+      await this.extractorJob.stop();
       store.requireCurrent();
+      const answersForQueue = this.parts.extractionQueue.hasAdded || this.lease.worker() === "here";
       if (this.lease.worker() === "here") await replication.flush({ onlyIfPending: true });
       await this.lease.release();
       if (!this.lease.worker()) {
@@ -291,7 +315,9 @@ export class Node implements Backend {
         const isUnfinished = skipsUpkeep
           ? vaults.withUnsent().some(({ state }) => !state.error)
           : replication.poller.wasCutShort || vaults.wasCutShort;
-        isSyncLeft = isUnfinished && setting(store, "sync.background") && !this.backgroundLease.worker();
+        const isSyncLeft = isUnfinished && !this.backgroundLease.worker();
+        const isExtractionLeft = answersForQueue && this.extractorJob.isDue() && !this.extractorLease.worker();
+        isWorkLeft = (isSyncLeft || isExtractionLeft) && setting(store, "sync.background");
         if (!skipsUpkeep) await this.upkeep.beforeClose();
       }
     } catch (error) {
@@ -303,7 +329,7 @@ export class Node implements Backend {
     await this.parts.rechecks.idle();
     this.parts.embeddings.connection.close();
     store.close();
-    if (isSyncLeft) await this.environment.syncInBackground?.(this.parts.home).catch(this.environment.onError);
+    if (isWorkLeft) await this.environment.syncInBackground?.(this.parts.home).catch(this.environment.onError);
   }
 }
 

@@ -85,6 +85,12 @@ const WITH_TEXT = {
   export: async ({ call }, timed) => (await timed(() => call.export())).records.length >= 3,
   recall: async ({ call, focus }, timed) => (await timed(() => call.recall({ query: focus.query }))).results.length > 0,
   episodeAdd: async ({ call, focus }, timed) => (await timed(() => call.episodeAdd({ asked: focus.text }))).created,
+  capture: async ({ call, focus }, timed) => (await timed(() => call.capture({ messages: focus.text }))).created,
+  async extractorRun(world, timed) {
+    await world.call.configSet({ key: "extractor.url", value: await world.extractor() });
+    await world.call.capture({ messages: world.focus.text });
+    return (await timed(() => world.call.extractorRun())).memories === 1;
+  },
   async sessions({ call, focus }, timed) {
     await call.episodeAdd({ asked: focus.text });
     return (await timed(() => call.sessions())).results.length === 1;

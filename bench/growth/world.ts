@@ -99,14 +99,15 @@ export class World {
   }
 
   /** The address of a server that gives each text a vector of its length. */
-  async embedder(): Promise<string> {
-    const server = createServer(async (request, response) => {
-      const { input } = (await json(request)) as { input: string[] };
-      response.end(JSON.stringify({ data: input.map((text, index) => ({ index, embedding: [1, text.length] })) }));
-    });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    this.endings.push(() => server.close().closeAllConnections());
-    return `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
+  embedder(): Promise<string> {
+    return this.serve(({ input = [] }) => ({
+      data: input.map((text, index) => ({ index, embedding: [1, text.length] })),
+    }));
+  }
+
+  /** The address of a server that finds the same fact in every turn. */
+  extractor(): Promise<string> {
+    return this.serve(() => ({ choices: [{ message: { content: '{"facts": ["Tea is served at four."]}' } }] }));
   }
 
   async close(): Promise<void> {
@@ -116,6 +117,15 @@ export class World {
   async discard(): Promise<void> {
     await this.close();
     rmSync(this.dir, { recursive: true });
+  }
+
+  private async serve(answer: (request: { input?: string[] }) => object): Promise<string> {
+    const server = createServer(async (request, response) => {
+      response.end(JSON.stringify(answer((await json(request)) as object)));
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    this.endings.push(() => server.close().closeAllConnections());
+    return `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
   }
 
   private async listen(node: Node): Promise<string> {

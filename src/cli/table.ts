@@ -4,6 +4,7 @@ import type { CommandTable, Loader } from "./command.js";
 export const SECTIONS: Record<string, Record<string, Loader>> = {
   Memories: {
     remember: async () => (await import("./commands/remember.js")).remember,
+    capture: async () => (await import("./commands/capture.js")).capture,
     recall: async () => (await import("./commands/recall.js")).recall,
     list: async () => (await import("./commands/list.js")).list,
     sessions: async () => (await import("./commands/sessions.js")).sessions,
@@ -95,6 +96,7 @@ export const SECTIONS: Record<string, Record<string, Loader>> = {
     "embeddings on": async () => (await import("./commands/embeddings.js")).on,
     "embeddings off": async () => (await import("./commands/embeddings.js")).off,
     "embeddings run": async () => (await import("./commands/embeddings.js")).run,
+    "extractor run": async () => (await import("./commands/extractor.js")).run,
     "store copy": async () => (await import("./commands/store.js")).copy,
     "config list": async () => (await import("./commands/config.js")).list,
     "config get": async () => (await import("./commands/config.js")).get,

@@ -56,6 +56,7 @@ test("every route succeeds, with the status and the shape that the document give
   const decision = { decision: "Use the VPN", rationale: "It is safe" };
   const { id } = await call("remember", { ...memory, similar: true });
   await call("revise", { id, text: "Deploys need the bastion." });
+  await call("capture", { messages: [{ role: "user", content: "I use the VPN." }], subject: "staging" });
   await call("import", { records: [memory, {}] });
   await call("stateInit", { governor: "builder", documents: [{ path: "now.md", text: "One." }] });
   await call("stateWrite", { text: "Two.", base: (await call("stateRead")).version });

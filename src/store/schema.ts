@@ -360,12 +360,24 @@ CREATE TABLE import_files (
 ) STRICT, WITHOUT ROWID;
 `;
 
+/** The episodes that wait for the extractor. It is no view: the log does not say which were written here, and not imported. */
+const EXTRACTIONS = `
+CREATE TABLE extractions (
+  seq INTEGER PRIMARY KEY,
+  workspace TEXT NOT NULL,
+  episode BLOB NOT NULL,
+  origin TEXT NOT NULL,
+  attempts INTEGER NOT NULL DEFAULT 0,
+  UNIQUE (workspace, episode)
+) STRICT;
+`;
+
 /** Migration n takes a database from version n to n + 1. A released migration is never edited. */
 export const MIGRATIONS: readonly string[] = [
   LOG + NODE + VIEWS + RECALL,
   PEERS_AND_UNREAD + ERASURE + FENCE,
   CURRENT_FACTS,
-  EPISODES + TASKS + VAULTS + SOURCES,
+  EPISODES + TASKS + VAULTS + SOURCES + EXTRACTIONS,
 ];
 
 /** "fmem" */

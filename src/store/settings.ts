@@ -46,6 +46,10 @@ export interface Settings {
   "embeddings.dir": string | null;
   /** In milliseconds. */
   "embeddings.idle": number;
+  "extractor.url": string | null;
+  "extractor.model": string | null;
+  "extractor.keyFile": string | null;
+  "extractor.personal": boolean;
   "backup.dir": string | null;
   /** In milliseconds. */
   "backup.every": number;
@@ -60,6 +64,10 @@ export interface Settings {
   lease: LeaseHolder | null;
   /** Held by the background process to which a command has left an unfinished sync. */
   backgroundLease: LeaseHolder | null;
+  /** Held by the process that is asking the extractor. */
+  extractorLease: LeaseHolder | null;
+  /** The extractor's last failure, until it next works. */
+  extractorFailure: { error: string; inARow: number; retryAt: number } | null;
   /** Since when this node may lack writes that it once confirmed. Until it catches up, no fresh read counts it. */
   unsettledSince: number | null;
   /** Since when this node has run without a database that it lost. Until it catches up, reads say `needsReseed`. */
@@ -116,6 +124,10 @@ export const DEFAULTS: Settings = {
   "embeddings.keyFile": null,
   "embeddings.dir": null,
   "embeddings.idle": 10 * MINUTE_MS,
+  "extractor.url": null,
+  "extractor.model": null,
+  "extractor.keyFile": null,
+  "extractor.personal": false,
   "backup.dir": null,
   "backup.every": DAY_MS,
   "backup.keep": 7,
@@ -124,6 +136,8 @@ export const DEFAULTS: Settings = {
   api: null,
   lease: null,
   backgroundLease: null,
+  extractorLease: null,
+  extractorFailure: null,
   unsettledSince: null,
   refillingSince: null,
   refill: { heard: [], givenUp: [], isRosterCurrent: false },

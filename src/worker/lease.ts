@@ -18,7 +18,7 @@ export class Lease {
     private readonly clock: Clock,
     random: Random,
     private readonly machine: Machine,
-    private readonly name: "lease" | "backgroundLease" = "lease",
+    private readonly name: "lease" | "backgroundLease" | "extractorLease" = "lease",
   ) {
     this.holder = random(8).toString("hex");
   }

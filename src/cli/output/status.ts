@@ -1,3 +1,4 @@
+import { PERSONAL_NOTICES } from "../../features/episodes/extractor/settings.js";
 import type { LinkReport } from "../../features/fleet/link-report.js";
 import type { VaultReport } from "../../features/vaults/report.js";
 import { shortId } from "../../names.js";
@@ -54,7 +55,7 @@ function verdictOf(status: Status): string {
     : "";
 }
 
-function upkeepOf({ unread, purges, vaults = [], backups, embeddings }: Status): string {
+function upkeepOf({ unread, purges, vaults = [], backups, embeddings, extractor }: Status): string {
   const ownPurges = purges.pending - vaults.filter(({ purgePending }) => purgePending).length;
   return lines(
     unread > 0 && style.yellow(`${plural(unread, "frame")} cannot be read by this release. Upgrade fleetmem.`),
@@ -64,6 +65,9 @@ function upkeepOf({ unread, purges, vaults = [], backups, embeddings }: Status):
     embeddings.provider !== "none" &&
       `Embeddings (${embeddings.provider}): ${embeddings.pending} pending, ${embeddings.failed} failed.`,
     embeddings.error && style.red(`The embedder fails: ${embeddings.error}`),
+    extractor && `Extractor: ${extractor.pending} pending, ${extractor.failed} failed.`,
+    extractor && PERSONAL_NOTICES[extractor.personal],
+    extractor?.error && style.red(`The extractor fails: ${extractor.error}`),
   );
 }
 

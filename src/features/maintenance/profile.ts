@@ -30,6 +30,8 @@ export type ProfileParts = Uses<"clock" | "frames" | "home" | "key" | "membershi
 const NOT_KEPT: readonly (keyof Settings)[] = [
   "lease",
   "backgroundLease",
+  "extractorLease",
+  "extractorFailure",
   "unsettledSince",
   "refillingSince",
   "refill",

@@ -7,6 +7,8 @@ import type { Uses } from "../../call/parts.js";
 import { absolutePath, clearable, type Option, type Options, parseSetting } from "../../call/setting.js";
 import { formatDuration } from "../../call/times.js";
 import { FleetmemError } from "../../errors.js";
+import { EXTRACTOR_OPTIONS } from "../../features/episodes/extractor/options.js";
+import type { ExtractorParts } from "../../features/episodes/extractor/parts.js";
 import { type SetupParts, setBackupDir } from "../../features/maintenance/backups/setup.js";
 import { EMBEDDING_OPTIONS } from "../../features/recall/embeddings/settings.js";
 import { LIMITS } from "../../limits.js";
@@ -14,7 +16,7 @@ import { type Settings, saveSetting, setting } from "../../store/settings.js";
 import { parseAddress } from "../../sync/transports/address.js";
 import { isRelativeFolder } from "../preflight/repository.js";
 
-type ConfigParts = SetupParts & Uses<"links">;
+type ConfigParts = SetupParts & ExtractorParts & Uses<"links">;
 
 const OPTIONS: Options<ConfigParts> = {
   retention: {
@@ -42,7 +44,8 @@ const OPTIONS: Options<ConfigParts> = {
     },
   },
   "sync.background": {
-    summary: "Whether a command that runs out of time leaves the rest of its sync to a short-lived background process",
+    summary:
+      "Whether a command leaves the rest of its sync, and the extractor's work, to a short-lived background process",
     schema: fields.flag,
   },
   "vault.grace": {
@@ -58,6 +61,7 @@ const OPTIONS: Options<ConfigParts> = {
       .transform((folders) => [...new Set(folders.map((folder) => posix.normalize(folder).replace(/\/$/, "")))]),
   },
   ...EMBEDDING_OPTIONS,
+  ...EXTRACTOR_OPTIONS,
   "backup.dir": {
     summary: "A folder for scheduled backups, which nodes may share; none turns them off",
     schema: clearable(absolutePath),

@@ -12,6 +12,7 @@ const CHECK_NAMES = [
   "quorum",
   "workspace",
   "embedder",
+  "extractor",
   "snapshot",
   "backup",
   "key",

@@ -1,13 +1,14 @@
 import { asStorageError } from "../../store/failures.js";
 import { type Check, type CheckName, failedWith } from "./check.js";
 import { checkEmbedder, type EmbedderParts } from "./embedder.js";
+import { checkExtractor, type ExtractorCheckParts } from "./extractor.js";
 import { checkHome } from "./home.js";
 import { checkClock, checkLinks, checkQuorum, type PeerParts, tryLinks } from "./peers.js";
 import { checkBackups, checkDatabase, checkKeyExport, checkSnapshot, type StorageParts } from "./storage.js";
 import { checkVaults, type VaultCheckParts } from "./vaults.js";
 import { checkLocalWorkspaces } from "./workspaces.js";
 
-export type DoctorParts = StorageParts & PeerParts & EmbedderParts & VaultCheckParts;
+export type DoctorParts = StorageParts & PeerParts & EmbedderParts & ExtractorCheckParts & VaultCheckParts;
 
 /** Runs every check of an open node. One that throws has failed, and the others still run. */
 export async function examine(parts: DoctorParts, isOffline: boolean): Promise<Check[]> {
@@ -40,6 +41,7 @@ export async function examine(parts: DoctorParts, isOffline: boolean): Promise<C
     await attempt("quorum", () => checkQuorum(parts)),
     await attempt("workspace", () => checkLocalWorkspaces(parts)),
     embedder,
+    await attempt("extractor", () => checkExtractor(parts)),
     await attempt("snapshot", () => checkSnapshot(parts)),
     await attempt("backup", () => checkBackups(parts)),
     await attempt("key", () => checkKeyExport(parts)),

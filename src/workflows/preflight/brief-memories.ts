@@ -4,10 +4,12 @@ import { refIn } from "../../features/recall/index/posting.js";
 import { type Candidate, Scope } from "../../features/recall/index/scope.js";
 import { TermLookup } from "../../features/recall/index/term-lookup.js";
 import type { RecallParts } from "../../features/recall/parts.js";
+import { isOfAnotherProject } from "../../features/recall/project-facts.js";
 import { isEveryday } from "../../features/recall/words/everyday.js";
 import { indexTermsOf, termsOf } from "../../features/recall/words/terms.js";
 import { LIMITS } from "../../limits.js";
 import { epochMsOf } from "../../log/hybrid-time.js";
+import type { Workspace } from "../../names.js";
 import { conditionOf, type Filters } from "../../records/filters.js";
 import type { RecordState } from "../../records/model.js";
 import { latestRefs } from "../../records/newest.js";
@@ -61,12 +63,14 @@ function candidatesOf({ store }: RecallParts, logs: readonly number[], nowMs: nu
 export function chooseMemories(
   parts: RecallParts,
   logs: readonly number[],
-  { atHand, count, nowMs }: { atHand: string; count: number; nowMs: number },
+  { project, atHand, count, nowMs }: { project: Workspace; atHand: string; count: number; nowMs: number },
 ): Chosen[] {
   if (logs.length === 0) return [];
   const topics = new Set(termsOf(atHand).words.filter((word) => !isEveryday(word)));
-  const scored = candidatesOf(parts, logs, nowMs).map((candidate, place) => {
-    const record = parts.records.load(candidate.ref) as RecordState;
+  const candidates = candidatesOf(parts, logs, nowMs)
+    .map((candidate) => ({ candidate, record: parts.records.load(candidate.ref) as RecordState }))
+    .filter(({ record }) => !isOfAnotherProject(record, project));
+  const scored = candidates.map(({ candidate, record }, place) => {
     const { text = "", pinned = false } = listingOf(record) ?? {};
     const start = text.slice(0, LIMITS.promptChars);
     const isAtHand = new Set(termsOf(start).words.filter((word) => topics.has(word))).size > 1;

@@ -3,6 +3,9 @@ import type { Call } from "../../call/call.js";
 import { operation } from "../../call/operation.js";
 import type { Uses } from "../../call/parts.js";
 import { isoTime } from "../../clock.js";
+import type { ExtractorParts } from "../../features/episodes/extractor/parts.js";
+import { extractorReportSchema } from "../../features/episodes/extractor/report.js";
+import { extractorOf } from "../../features/episodes/extractor/settings.js";
 import { edgeReportSchema, linkReportSchema, reportEdges, reportLinks } from "../../features/fleet/link-report.js";
 import { ownName } from "../../features/fleet/names.js";
 import { reportBackups } from "../../features/maintenance/backups/schedule.js";
@@ -20,7 +23,7 @@ import { ownPendingRefill } from "../../sync/peers/local-refill.js";
 import { isSettled, quorumOf } from "../../sync/peers/quorum.js";
 import type { PendingRefill } from "../../sync/protocol/refill.js";
 
-type Parts = LagParts & RecallParts & Uses<"hostName" | "vaults">;
+type Parts = LagParts & RecallParts & ExtractorParts & Uses<"hostName" | "vaults">;
 
 export const EVENTS_SHOWN = 20;
 
@@ -56,6 +59,7 @@ function statusSchema() {
       .optional()
       .describe("Absent while backup.dir is not set"),
     embeddings: z.object(embeddingsShape()),
+    extractor: extractorReportSchema().optional().describe("Absent while extractor.url is not set"),
     events: z.array(
       z.object({ type: z.string(), at: z.string(), detail: z.record(z.string(), z.union([z.string(), z.number()])) }),
     ),
@@ -134,6 +138,7 @@ function reportStatus(call: Call<Parts>): Status {
     purges: { pending: count("pending_purges") + vaults.filter(({ purgePending }) => purgePending).length },
     ...(backups && { backups }),
     embeddings: parts.embeddings.report(),
+    ...(extractorOf(store) && { extractor: parts.extractionQueue.report() }),
     events: recentEvents(store, EVENTS_SHOWN).filter(
       ({ detail }) => detail.workspace === undefined || call.maySee(String(detail.workspace)),
     ),

@@ -7,6 +7,7 @@ import { operation } from "../../../call/operation.js";
 import { withPersonal } from "../../../call/personal.js";
 import { type Infer, memoryShape } from "../../../call/shapes.js";
 import { LIMITS } from "../../../limits.js";
+import type { Workspace } from "../../../names.js";
 import { Replacements } from "../../../records/replacements.js";
 import { type Memory, memoryOf } from "../../../records/report.js";
 import { type ReadParts, reading } from "../../guard/reading.js";
@@ -15,11 +16,12 @@ import { withinBudget } from "../budget.js";
 import { MODES } from "../embeddings/meaning.js";
 import { episodeSources, withEpisodes } from "../episodes.js";
 import type { RecallParts } from "../parts.js";
+import { isOfAnotherProject } from "../project-facts.js";
 import type { Explanation } from "../ranking/explanation.js";
 import { MATCHES, matchOf } from "../ranking/match.js";
 import type { Evidence } from "../ranking/rank.js";
 import { holdsEveryWord, recallRecords } from "../recall.js";
-import type { Found } from "../search.js";
+import type { Answer, Found } from "../search.js";
 import { languageOf } from "../words/language.js";
 import { withoutNames } from "../words/names.js";
 
@@ -63,6 +65,11 @@ function recalledOf(found: Found, replacements: Replacements, isExplained: boole
   if (best) recalled.passage = best;
   if (isExplained) recalled.explain = explain();
   return recalled;
+}
+
+function withinProject({ found, fit }: Answer, project: Workspace): Answer {
+  const kept = found.filter(({ record }) => !isOfAnotherProject(record, project));
+  return { found: kept, fit: kept.length === 0 && found.length > 0 ? 0 : fit };
 }
 
 export const recall = operation({
@@ -120,7 +127,8 @@ export const recall = operation({
         bar: prompts && ((evidence: Evidence) => prompts.bearingOn(text, evidence)),
       };
       const searched = filters.episodes ? [] : parts.records.logsOf(workspaces);
-      const deliberate = recallRecords(parts, { ...request, logs: searched, filters });
+      const best = recallRecords(parts, { ...request, logs: searched, filters });
+      const deliberate = prompts ? withinProject(best, workspaces[0]) : best;
       const sources = prompts && !filters.episodes ? [] : episodeSources(parts, workspaces, filters);
       const episodes = sources.map((source) => recallRecords(parts, { ...request, ...source }));
       const { found, fit } = sources.length > 0 ? withEpisodes(deliberate, episodes, limit) : deliberate;

@@ -73,7 +73,7 @@ function readState(call: Call<Parts>, workspace: Workspace, nowMs: number): Stat
   };
 }
 
-function readMemories(parts: Parts, workspaces: readonly Workspace[], atHand: string, nowMs: number) {
+function readMemories(parts: Parts, workspaces: readonly [Workspace, ...Workspace[]], atHand: string, nowMs: number) {
   const { records, membership, store } = parts;
   const replacements = new Replacements(store, nowMs);
   const pins: Filters = { kind: "memory", pinned: true, current: true };
@@ -86,7 +86,7 @@ function readMemories(parts: Parts, workspaces: readonly Workspace[], atHand: st
     .map((record) => itemOf(record, replacements));
   const [memories, personal] = [false, true].map((isPersonal) => {
     const own = records.logsOf(workspaces.filter((name) => membership.isPersonal(name) === isPersonal));
-    const items = chooseMemories(parts, own, { atHand, count: MOST.memories, nowMs }).map(
+    const items = chooseMemories(parts, own, { project: workspaces[0], atHand, count: MOST.memories, nowMs }).map(
       ({ record, newer }): BriefItem => ({ ...itemOf(record, replacements), ...(newer && { newer }) }),
     );
     const all = count(own, { kind: "memory", episodes: false }) - count(own, pins);
