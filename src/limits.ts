@@ -155,6 +155,7 @@ export const LIMITS = {
   /** What each piece of a page repeats: of a heading, of the words before its list, and of the page's properties. */
   importHeadingChars: 160,
   importLeadInChars: 300,
+  importJoinedChars: 1000,
   importSharedChars: 2 * KIB,
   /** A page's memories may come to this many times its size, and so much more. */
   importPageGrowth: 50,

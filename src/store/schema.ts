@@ -358,6 +358,7 @@ CREATE TABLE import_files (
   stale TEXT NOT NULL,     -- those that it no longer says
   PRIMARY KEY (importer, path)
 ) STRICT, WITHOUT ROWID;
+CREATE TABLE import_likenesses (ref INTEGER PRIMARY KEY, likeness INTEGER NOT NULL) STRICT;
 `;
 
 /** The episodes that wait for the extractor. It is no view: the log does not say which were written here, and not imported. */

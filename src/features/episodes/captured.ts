@@ -2,7 +2,9 @@ import { LIMITS } from "../../limits.js";
 import { derivedRecordId } from "../../log/ids.js";
 import type { Author, RecordId } from "../../names.js";
 import type { Version } from "../../records/model.js";
+import { Replacements } from "../../records/replacements.js";
 import type { Step, Writing } from "../../records/step.js";
+import { forgetDraft } from "../memory/forget.js";
 import { MEMORY } from "../memory/kinds.js";
 import type { MemoryRecord, NewMemory } from "../memory/memory.js";
 import { contentOf, putMemory } from "../memory/remember.js";
@@ -48,19 +50,24 @@ export function capturedTurns(
   });
 }
 
-/** A step for each turn. A turn that has grown replaces what was stored of it, unless that was forgotten. */
-export function planCapture({ records, workspace, nowMs }: Writing, turns: readonly CapturedTurn[]): Step[] {
+/**
+ * A turn that has grown takes the place of what was stored of it, unless someone forgot that. The shorter one is
+ * forgotten, since one that was only replaced would return when the whole turn is forgotten.
+ */
+export function planCapture({ store, records, workspace, nowMs }: Writing, turns: readonly CapturedTurn[]): Step[] {
   const find = (id: RecordId): MemoryRecord | undefined => records.find(workspace, id, MEMORY);
   const repeatOf = (record: MemoryRecord): Step => record.shown ?? (records.history(record)[0] as Version);
   // Only the turn that was last in an earlier call can have grown, and that is the first new one.
   let mayHaveGrown = true;
-  return turns.map(({ id, memory, unfinishedIds }) => {
+  return turns.flatMap(({ id, memory, unfinishedIds }) => {
     const stored = find(id);
     if (stored) return repeatOf(stored);
-    const unfinished = mayHaveGrown ? unfinishedIds().flatMap((earlier) => find(earlier) ?? []) : [];
-    const forgotten = unfinished.find((record) => record.forgotten);
-    if (forgotten) return repeatOf(forgotten);
+    const shorter = mayHaveGrown ? unfinishedIds().map(find).findLast(Boolean) : undefined;
+    // One that has grown before may grow another way, as when an answer is made again.
+    if (shorter?.forgotten && new Replacements(store, nowMs).claimsOn(shorter.ref).length === 0)
+      return repeatOf(shorter);
     mayHaveGrown = false;
-    return putMemory(id, contentOf({ ...memory, replaces: unfinished.map((record) => record.id) }, nowMs));
+    const put = putMemory(id, contentOf({ ...memory, replaces: shorter ? [shorter.id] : [] }, nowMs));
+    return shorter?.forgotten === false ? [put, forgetDraft(shorter)] : put;
   });
 }

@@ -30,6 +30,11 @@ export class ContentKeys {
     return `import:${digest}:${this.#count(Number.parseInt(digest.slice(0, 12), 16))}`;
   }
 
+  /** How often it has come, this time included. */
+  count(essence: string): number {
+    return Number(this.next(essence).split(":")[2]);
+  }
+
   close(): void {
     this.#overflow?.db.close();
   }
@@ -55,4 +60,10 @@ function openOverflow(): { db: Database; next: Statement<[number], number> } {
   db.exec("CREATE TABLE counts (id INTEGER PRIMARY KEY, n INTEGER NOT NULL); BEGIN");
   const upsert = "INSERT INTO counts VALUES (?, 1) ON CONFLICT DO UPDATE SET n = n + 1 RETURNING n";
   return { db, next: db.prepare<[number], number>(upsert).pluck() };
+}
+
+/** Leaves out what a formatter changes: spacing, emphasis and the marks of lists. */
+export function likenessOf(text: string): number {
+  const plain = text.replace(/^[ \t]*(?:[-+]|\d+[.)]) /gm, "").replace(/[\s*_`]+/g, "");
+  return Number.parseInt(hash("sha256", plain).slice(0, 12), 16);
 }

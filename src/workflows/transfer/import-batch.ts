@@ -67,7 +67,7 @@ function writeSlice(
     const memories = slice.flatMap((incoming) => ("memory" in incoming ? [incoming] : []));
     const { outcomes, frames } = follower ? follower.plan(memories) : planImport(parts, memories, nowMs);
     if (!isDry) writer.commitAll(frames);
-    follower?.noteRefs(memories);
+    follower?.noteRefs(memories, isDry);
     return outcomes;
   };
   return isDry ? store.read(work) : store.write(work);

@@ -337,9 +337,9 @@ describe("Markdown", () => {
   it("reads Claude Code's files, with code whole and without the index", async () => {
     const result = await read(fixture("claude-code"), asked);
     expect(result.texts).toEqual([
-      "Commands:\nTo run the tests:\n\n```sh\n# from the root\nnpm test\n\n- not a bullet\n```",
-      "Style:\nUse tabs\n- also in YAML",
-      "Style: No default exports",
+      "Shop > Commands:\nTo run the tests:\n\n```sh\n# from the root\nnpm test\n\n- not a bullet\n```",
+      "Shop > Style:\nUse tabs\n- also in YAML",
+      "Shop > Style: No default exports",
       "Releases go out on Tuesdays,\nnever on Fridays.",
     ]);
     expect(result.records[3]).toMatchObject({ subject: "Deploys", meta: { description: "Releases: how they go out" } });

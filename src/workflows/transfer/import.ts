@@ -1,21 +1,20 @@
 import type { Identity } from "../../call/call.js";
 import { type ErrorCode, FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
-import { ContentKeys, essenceOf } from "./content-keys.js";
+import { ContentKeys } from "./content-keys.js";
 import {
-  type Draft,
   type Entry,
   type Fields,
   IDENTITY_FIELDS,
   IMPORT_FORMATS,
   isSkip,
-  nestingFault,
   type Refused,
   type Skip,
 } from "./formats/entry.js";
 import { type ReadOptions, readEntries } from "./formats/read.js";
 import { filesOf, realPathOf, type Source, type SourceFile, type SourceFiles } from "./formats/source.js";
 import type { BatchResult } from "./import-batch.js";
+import { Naming } from "./naming.js";
 import { type SourceCalls, SourceTracker, type TrackedFile } from "./source-tracker.js";
 import type { Origin } from "./sources/following.js";
 
@@ -102,7 +101,7 @@ type Held = { line: number; file?: string | undefined; tracked: TrackedFile | un
 );
 
 class ImportRun {
-  private readonly keys = new ContentKeys();
+  private readonly naming: Naming;
   private readonly warnings = new Set<string>();
   private readonly workspaces = new Set<string>();
   private readonly lacking = new Set<string>();
@@ -123,6 +122,7 @@ class ImportRun {
     private readonly send: SendBatch,
     private readonly tracker: SourceTracker | undefined,
   ) {
+    this.naming = new Naming(options.identity, tracker);
     const totalBytes = source.files.reduce((sum, file) => sum + (file.size ?? Number.NaN), 0);
     this.progress = { records: 0, bytes: 0, totalBytes: Number.isNaN(totalBytes) ? undefined : totalBytes };
   }
@@ -161,7 +161,7 @@ class ImportRun {
   }
 
   close(): void {
-    this.keys.close();
+    this.naming.close();
   }
 
   private warn(message: string): void {
@@ -171,8 +171,9 @@ class ImportRun {
   private async read(file: SourceFile, tracked: TrackedFile | undefined, whole: Buffer | undefined): Promise<void> {
     const name = this.source.isFolder ? file.name : undefined;
     const ownKeys = new ContentKeys();
+    await this.tracker?.learnOverruled();
     for await (const entry of this.entriesOf(file, tracked, whole)) {
-      const held = isSkip(entry) ? entry : this.completed(entry, entry.isCountedByFile ? ownKeys : this.keys, tracked);
+      const held = isSkip(entry) ? entry : this.naming.completed(entry, ownKeys, tracked);
       if (!held) continue;
       const bytes = "record" in held ? Buffer.byteLength(JSON.stringify(held.record)) : 0;
       const isFull =
@@ -216,37 +217,6 @@ class ImportRun {
       this.options.onProgress?.(this.progress);
       yield chunk;
     }
-  }
-
-  /** Gives a draft its key, from what the file states, and then what the file suggests of its identity. */
-  private completed(
-    draft: Draft,
-    keys: ContentKeys,
-    tracked: TrackedFile | undefined,
-  ): ({ line: number; record: Fields; origin: Origin } | Refused) | undefined {
-    const { line, fields, suggested, essence, isLeftover } = draft;
-    const { tracker, options } = this;
-    const reason = nestingFault(fields);
-    if (reason) return { line, reason };
-    const formerSubject =
-      (fields.subject as string | undefined) ?? (options.identity.subject ? undefined : draft.former?.subject);
-    const former = draft.former && { key: this.keys.next(draft.former.essence), subject: formerSubject };
-    if (isLeftover && !(tracker && tracked)) return undefined;
-    const isMemory = (fields.kind ?? "memory") === "memory";
-    // A node of release 1 cannot look for what it made before, so there a piece keeps that key.
-    if (former && (isLeftover || !tracker)) fields.key = former.key;
-    else if (isMemory && fields.id === undefined) fields.key ??= keys.next(essence ?? essenceOf(fields));
-    if (isLeftover && formerSubject) fields.subject = formerSubject;
-
-    for (const field of IDENTITY_FIELDS) {
-      if (suggested?.[field] && !options.identity[field]) fields[field] ??= suggested[field];
-    }
-    const isNewFile = tracked && tracker?.isNew(tracked.path);
-    return {
-      line,
-      record: fields,
-      origin: { path: fields.id === undefined ? undefined : tracked?.path, isNewFile, former, isLeftover },
-    };
   }
 
   private async flush(): Promise<void> {

@@ -17,6 +17,33 @@ test.each([
     ["Avoid the following: eval", "Avoid the following: with"],
   ],
   ["a bold label", "**Don't**\n\n* shout\n\nBe kind.\n\n- wave", ["**Don't**: shout", "Be kind.", "wave"]],
+  [
+    "a lead-in to sections",
+    "# T\nNever do:\n### Git\n- push\n## Do\n- pull",
+    ["T: Never do:", "T > Git: Never do: push", "T > Do: pull"],
+  ],
+  [
+    "a callout in HTML",
+    "<aside>\nDo not do this:\n\n- Share\n- Shout",
+    ["Do not do this: Share", "Do not do this: Shout"],
+  ],
+  ["a quoted callout", "> The steps below are obsolete.\n\n- Run it", ["The steps below are obsolete: Run it"]],
+  [
+    "a lead-in to several paragraphs",
+    "We stopped:\n\nFTP.\n\nRoot.\n\nNow:\n\nSSH.",
+    ["We stopped:\n\nFTP.\n\nRoot.", "Now:\n\nSSH."],
+  ],
+  ["a verdict", "❌ Wrong\n\nConcatenate.\n\nGood\n\nBind.", ["❌ Wrong\n\nConcatenate.", "Good\n\nBind."]],
+  ["a bullet that leads its neighbours", "- Never:\n- Skip\n- Always:\n- Test", ["Never: Skip", "Always: Test"]],
+  ["an empty field", "- Owner:\n- State: open", ["Owner:", "State: open"]],
+  ["a step with shallow bullets", "1. Avoid:\n  - eval\n2. Ship", ["Avoid: eval", "Ship"]],
+  [
+    "top headings that differ",
+    "# Do\n## Git\n- Rebase\n# Never\n## Git\n- Force",
+    ["Do > Git: Rebase", "Never > Git: Force"],
+  ],
+  ["a status in front matter", "---\nstatus: Deprecated\n---\nUse Mongo.", ["Status deprecated: Use Mongo."]],
+  ["a status that holds", "---\nstatus: accepted\n---\nUse Mongo.", ["Use Mongo."]],
   ["a label over a lead-in", "**Prod:**\n\nNever run:\n1. reset", ["**Prod:** Never run: reset"]],
   ["a lead-in to a paragraph", "Do not say:\n\nIt works here.", ["Do not say:\n\nIt works here."]],
   ["a lead-in to a table", "Old ports:\n\n| a |\n|---|\n| 1 |", ["Old ports:\n\n| a |\n|---|\n| 1 |"]],
@@ -24,11 +51,15 @@ test.each([
   ["a step with its code", "Never:\n- Run:\n```\nrm\n```\n- Push", ["Never:\nRun:\n\n```\nrm\n```", "Never: Push"]],
   ["a lead-in that leads nowhere", "# A\nSee:\n# B\nText", ["A: See:", "B: Text"]],
   ["a heading that ends a lead-in", "Never:\n- a\n\n## Always\n- b", ["Never: a", "Always: b"]],
-  ["parent headings", "# T\n## Billing\n#### Port\n8081\n## Search\n8082", ["Billing > Port: 8081", "Search: 8082"]],
+  [
+    "parent headings",
+    "# T\n## Billing\n#### Port\n8081\n## Search\n8082",
+    ["T > Billing > Port: 8081", "T > Search: 8082"],
+  ],
   [
     "statements as headings",
     "# T\n## Do not\n### push on Fridays\n## Use pnpm",
-    ["Do not: push on Fridays", "T: Use pnpm"],
+    ["T > Do not: push on Fridays", "T: Use pnpm"],
   ],
   ["a rule for some files", "---\nglobs: *.ts,*.tsx\n---\n- No any", ["For *.ts, *.tsx: No any"]],
   [
@@ -39,6 +70,21 @@ test.each([
   ["a doubled byte-order mark", "\uFEFF\uFEFF# Tools\r\n- pnpm", ["Tools: pnpm"]],
 ])("%s", async (_, page, texts) => {
   expect(await read(page)).toMatchObject({ texts, skipped: [] });
+});
+
+test("a summary leads what it unfolds, and nothing after", async () => {
+  const { texts } = await read("<details>\n<summary>Old setup</summary>\n\nRun make.\n\n</details>\n\nRun npm.");
+  expect(texts.slice(1)).toEqual(["Old setup: Run make.", "Run npm."]);
+});
+
+test.each([
+  ["under its title", "# Plan\n\nStatus: Rejected\nCreated: March 5, 2024 3:12 PM\n\nUse Mongo."],
+  ["in a section", "# Plan\n\nDate: 2024-03-05\n\nUse Mongo.\n\n## Status\n\nRejected in May"],
+])("a page's status and date %s reach its pieces", async (_, page) => {
+  expect((await read(page)).records[1]).toMatchObject({
+    text: "Status rejected: Plan: Use Mongo.",
+    at: expect.stringContaining("2024-03-05"),
+  });
 });
 
 test("the top heading stays in the text where another subject is given", async () => {

@@ -4,11 +4,12 @@ import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import type * as z from "zod";
 import { FleetmemError } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
 import { OWN_SOFTWARE } from "../../release.js";
 import type { SourceFile } from "./formats/source.js";
 import { isWithin } from "./sources/files.js";
 import type { importSettle, importSource } from "./sources/operations.js";
-import { addTo, type Ranges } from "./sources/ranges.js";
+import { addTo, includes, type Ranges, union } from "./sources/ranges.js";
 
 type Answer<Operation extends { output(): z.ZodType }> = Promise<z.infer<ReturnType<Operation["output"]>>>;
 
@@ -32,6 +33,7 @@ export class SourceTracker {
   readonly machine = hostname();
   private readonly files: TrackedFile[] = [];
   private readonly listed = new Set<string>();
+  private overruled: Map<number, { path: string; ref: number }[]> | undefined;
 
   private constructor(
     private readonly calls: SourceCalls,
@@ -74,6 +76,27 @@ export class SourceTracker {
     const tracked = { path, digest, records: 0, said: [], leftovers: [], isPartial: false };
     this.files.push(tracked);
     return { tracked, whole };
+  }
+
+  /** Call it before a file is read. A sync that reads none does not pay for it. */
+  async learnOverruled(): Promise<void> {
+    if (this.overruled || this.known.size === 0) return;
+    const { overruled = [] } = await this.calls.source({ source: this.root, machine: this.machine, overruled: true });
+    this.overruled = new Map();
+    for (const one of overruled) {
+      const alike = this.overruled.get(one.likeness) ?? [];
+      alike.push(one);
+      this.overruled.set(one.likeness, alike);
+    }
+  }
+
+  /** What someone has revised or forgotten of this file, or of one that has gone, and it has not said yet. */
+  alike(file: TrackedFile, likeness: number): number[] | undefined {
+    return this.overruled
+      ?.get(likeness)
+      ?.slice(0, LIMITS.importRivals)
+      .flatMap(({ path, ref }) => (path === file.path || !existsSync(path) ? ref : []))
+      .filter((ref) => !includes(union(file.said), ref));
   }
 
   static note(file: TrackedFile, ref: number | undefined, isLeftover: boolean | undefined): void {

@@ -153,13 +153,13 @@ test("what release 1 made of a file is not made again, and a sync mends it", asy
   await me.import({ records: old.map(asRelease1) });
   await me.forget({ id: await idOf("Skip hooks") });
   await me.revise({ id: await idOf("Rebase"), text: "Rebasing is fine." });
-  expect(await bring("CLAUDE.md")).toMatchObject({ imported: 0, unchanged: 4, stale: 2 });
+  expect(await bring("CLAUDE.md")).toMatchObject({ imported: 0, unchanged: 4, stale: 3 });
   expect(await sync("CLAUDE.md")).toMatchObject({ imported: 0, retired: 1, stale: 0 });
   expect(await texts()).toEqual([
-    "Git: Never do these: Force-push",
     "Rebasing is fine.",
+    "Rules > Git: Never do these: Force-push",
+    "Rules > Style: Tabs",
     "Style: Of another CLAUDE.md",
-    "Style: Tabs",
   ]);
   expect(await bring("CLAUDE.md")).toMatchObject({ imported: 0, stale: 0 });
 });
@@ -183,4 +183,80 @@ test("ranges behave as the sets that they stand for", () => {
     for (let value = 0; value <= 41; value++) expect(includes(b, value)).toBe(other.has(value));
   });
   fc.assert(property, { seed: 19 });
+});
+
+const row = (fields) => `${JSON.stringify({ subject: "s", ...fields })}\n`;
+const mem0 = (...texts) => JSON.stringify({ results: texts.map((memory, id) => ({ id, memory, user_id: "al" })) });
+
+test.each([
+  ["renamed, with no heading", "a.md", "- alpha\n- beta", "b.md", "- alpha\n- beta"],
+  ["given other headings", "a.md", "## A\n- alpha\n- beta", "a.md", "# T\n## B\n- beta\n- alpha"],
+  ["reformatted", "a.md", "- alpha\n  - one\n- _beta_", "a.md", "* alpha\n    * one\n* *beta*"],
+  [
+    "given other fields",
+    "a.csv",
+    "text,subject,edited\nalpha,s,1\nbeta,s,1",
+    "a.csv",
+    "text,subject,edited\nalpha,s,2\nbeta,s,2",
+  ],
+  ["edited under mem0's ids", "a.json", mem0("alpha", "beta"), "a.json", mem0("an alpha", "a beta")],
+])("a file that is %s undoes no forget and no revision", async (_, name, before, newName, after) => {
+  const { me, dir, write, sync, texts, idOf } = notes({ [name]: before });
+  const again = () => sync(name.endsWith(".md") ? "" : name);
+  await again();
+  await me.forget({ id: await idOf("alpha") });
+  await me.revise({ id: await idOf("beta"), text: "better" });
+  rmSync(join(dir, name));
+  for (const ending of ["", "\n"]) {
+    write(newName, after + ending);
+    expect([await again(), await texts()]).toMatchObject([{ imported: 0, unchanged: 2 }, ["better"]]);
+  }
+});
+
+test("a forgotten line does not keep the same words out of another section or file", async () => {
+  const { me, write, sync, texts, idOf } = notes({ "a.md": "## A\n- Port 1" });
+  await sync();
+  await me.forget({ id: await idOf("Port") });
+  write("a.md", "## B\n- Port 1\n## A\n- Port 1");
+  write("c.md", "## C\n- Port 1");
+  await sync();
+  expect(await texts()).toEqual(["B: Port 1", "C: Port 1"]);
+});
+
+test("a key belongs to the first file and the first row that have it, and follows a file that moves", async () => {
+  const first = row({ key: "1", text: "first" });
+  const { dir, write, sync, texts } = notes({ "a.jsonl": first });
+  const again = () => sync("", { format: "jsonl" });
+  await again();
+  write("b.jsonl", row({ key: "1", text: "other" }) + row({ text: "own" }));
+  expect(await sync("b.jsonl")).toMatchObject({ imported: 1, skippedTotal: 1 });
+  write("a.jsonl", first + row({ key: "1", text: "second" }));
+  expect(await again()).toMatchObject({ skippedTotal: 2, retired: 0 });
+  renameSync(join(dir, "a.jsonl"), join(dir, "a2.jsonl"));
+  expect([await again(), await texts()]).toMatchObject([{ retired: 0 }, ["first", "own"]]);
+});
+
+test("equal lines stay apart by their pages' dates and folders", async () => {
+  const dated = (date) => `---\ndate: ${date}\n---\n# Standup\n- Failed`;
+  const guide = "# CLAUDE.md\n## Run\n- npm start";
+  const { sync, all } = notes({
+    "jan.md": dated("2024-01-01"),
+    "jun.md": dated("2024-06-01"),
+    "auth/CLAUDE.md": guide,
+    "billing/CLAUDE.md": guide,
+  });
+  await sync();
+  expect((await all()).map(({ subject, text }) => `${subject} | ${text}`).sort()).toEqual([
+    "Standup | Standup: Failed",
+    "Standup | Standup: Failed",
+    "auth | In auth/: Run: npm start",
+    "billing | In billing/: Run: npm start",
+  ]);
+});
+
+test("engram's export is told whatever the order of its lists", async () => {
+  const observations = [{ id: 1, title: "Cache", content: "By lockfile", project: "ops" }];
+  const { bring, texts } = notes({ "e.json": JSON.stringify({ prompts: [], observations, exported_at: "now" }) });
+  await bring("e.json");
+  expect(await texts()).toEqual(["Cache: By lockfile"]);
 });

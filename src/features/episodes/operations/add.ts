@@ -10,6 +10,7 @@ import { planImport } from "../../memory/import.js";
 import { MEMORY } from "../../memory/kinds.js";
 import { personalWorkspace } from "../../workspaces/personal.js";
 import { episodeOf } from "../episode.js";
+import type { ExtractorParts } from "../extractor/parts.js";
 
 /** Whether the episode is here, and its session has had another turn since. */
 function wasFollowed({ records, store }: CommitParts, workspace: Workspace, id: RecordId): boolean {
@@ -31,7 +32,7 @@ export const episodeAdd = operation({
     at: fields.time.optional(),
   }),
   output: () => z.object({ id: z.string().nullable(), created: z.boolean() }),
-  async run(call: Call<CommitParts & Uses<"clock" | "home" | "membership">>, input) {
+  async run(call: Call<CommitParts & ExtractorParts & Uses<"clock" | "home" | "membership">>, input) {
     const { parts } = call;
     const author = call.author();
     const workspace = personalWorkspace(parts, input.personal);
@@ -45,6 +46,7 @@ export const episodeAdd = operation({
       parts.membership.keepPersonal(workspace);
       const { frames } = planImport(parts, [episode], parts.clock.now());
       parts.writer.commitAll(frames);
+      if (frames.length > 0) parts.extractionQueue.add(workspace, [episode.id], "hook");
       return { id: String(episode.id), created: frames.length > 0 };
     });
   },

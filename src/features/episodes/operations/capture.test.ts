@@ -75,6 +75,17 @@ test("an answered turn replaces its unanswered self, and does not bring back one
   expect(await app.capture({ messages: CHAT })).toMatchObject({ episodes: [episodes[0]], created: false });
 });
 
+test("a second answer is stored too, and forgetting the answers does not bring back their question", async () => {
+  const app = as(testNode());
+  const asked = { role: "user", content: "Am I allergic to peanuts?" };
+  await app.capture({ messages: [asked] });
+  for (const content of ["No.", "Yes."]) await app.capture({ messages: [asked, { role: "assistant", content }] });
+  const { results } = await app.list({ kind: "episode" });
+  expect(results).toHaveLength(2);
+  for (const { id } of results) await app.forget({ id });
+  expect((await app.recall({ query: "peanuts" })).results).toEqual([]);
+});
+
 test("a key answers a retry, also from another session, and refuses another conversation", async () => {
   const app = as(testNode());
   const { episodes } = await app.capture({ messages: CHAT, key: "k" });

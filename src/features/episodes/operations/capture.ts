@@ -9,7 +9,7 @@ import { writeNotice } from "../../../call/shapes.js";
 import { type CommittedSteps, commitStepsNow, type WriteParts } from "../../../call/write.js";
 import { sleep } from "../../../clock.js";
 import { LIMITS } from "../../../limits.js";
-import type { Change } from "../../../log/header.js";
+import { ACTION, type Change } from "../../../log/header.js";
 import type { Author, RecordId, Workspace } from "../../../names.js";
 import { MEMORY } from "../../memory/kinds.js";
 import { type CapturedTurn, capturedTurns, planCapture } from "../captured.js";
@@ -31,8 +31,12 @@ function commitTurns(
   const idempotency = key === undefined ? undefined : { key, scope: about, request, recognises };
   return parts.store.writeGrouped(() => {
     const committed = commitStepsNow(parts, author, idempotency, (writing) => planCapture(writing, turns));
-    const added = committed.created ? committed.changes.map(({ record }) => record) : [];
-    parts.extractionQueue.add(author.workspace, added, "capture");
+    const puts = committed.created ? committed.changes.filter(({ action }) => action === ACTION.put) : [];
+    parts.extractionQueue.add(
+      author.workspace,
+      puts.map(({ record }) => record),
+      "capture",
+    );
     return committed;
   });
 }

@@ -42,5 +42,6 @@ export function aiMemoryRecord(record: Fields, line: number, links: Map<unknown,
     }),
     suggested: realNames({ subject: namespace, workspace: namespace }),
     essence: JSON.stringify([String(id), text]),
+    likeness: id?.toString(),
   };
 }

@@ -5,7 +5,14 @@ import { realNames } from "./own-record.js";
 export const ENGRAM_LIST = /"(?:sessions|observations|prompts)"\s*:\s*\[/;
 
 export function isEngram(head: string): boolean {
-  return /^[^{]*\{[^{[]*"exported_at"[^{[]*"(?:sessions|observations)"\s*:/.test(head);
+  const [, first] = /^[^{]*\{\s*"(\w+)"/.exec(head) ?? [];
+  const isEnvelope = ["version", "exported_at", "sessions", "observations", "prompts"].includes(first ?? "");
+  return (
+    isEnvelope &&
+    /^[^{]*\{[^{]*(?:"exported_at"[^{]*"(?:sessions|observations)"|"(?:sessions|observations|prompts)"\s*:\s*\[\s*\{)/.test(
+      head,
+    )
+  );
 }
 
 /** engram's times are SQLite's, which are in UTC and do not say so. */
@@ -45,6 +52,7 @@ export function engramRecord(record: Fields, line: number): Entry[] {
       line,
       fields,
       essence,
+      likeness: others.id?.toString(),
       datedBy: "an observation",
       suggested: realNames({ subject: project ?? "engram", workspace: project }),
     },

@@ -28,6 +28,8 @@ export interface Draft {
   suggested?: Identity;
   /** What tells a record without a key from others, where that is less than all of its fields. */
   essence?: string;
+  /** What stays the same when it is moved, reformatted or edited at its source. Default: its subject and text. */
+  likeness?: string | undefined;
   /** Set where `at` only dates the page, as in front matter. One that is no date then costs a warning, not the record. */
   datedBy?: string;
   /** Equal records are told apart within their file alone, so that other files change no key. */

@@ -11,6 +11,8 @@ export interface Block {
   /** Of a heading. */
   depth: number;
   hasComment: boolean;
+  /** It is an item of a numbered list. */
+  isOrdered: boolean;
 }
 
 // Only the block structure is needed. Text is cut from the source, so that it stays as it was written.
@@ -44,7 +46,7 @@ export function blocksOf(body: string): Block[] {
   const lines = body.split("\n");
   // Text copied from a web page has no-break spaces, also after the marks of bullets and headings.
   const tokens = markdown.parse(body.replaceAll("\u00a0", " "), { looks: 0 });
-  return tokens.flatMap(({ type: token, level, map, tag }, index) => {
+  return tokens.flatMap(({ type: token, level, map, tag, markup }, index) => {
     const type = TYPES[token] ?? "other";
     if (!map || level !== Number(type === "bullet") || token.endsWith("list_open")) return [];
     const source = lines.slice(map[0], map[1]);
@@ -52,7 +54,14 @@ export function blocksOf(body: string): Block[] {
     const shown = type === "html" ? withoutComments(whole) : whole;
     const text =
       type === "heading" ? (tokens[index + 1]?.content ?? "") : type === "code" ? whole.trimEnd() : shown.trim();
-    return { type, line: map[0], text, depth: Number(tag.slice(1)), hasComment: shown !== whole };
+    return {
+      type,
+      line: map[0],
+      text,
+      depth: Number(tag.slice(1)),
+      hasComment: shown !== whole,
+      isOrdered: type === "bullet" && /[.)]/.test(markup),
+    };
   });
 }
 

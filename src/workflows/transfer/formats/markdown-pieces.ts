@@ -19,10 +19,17 @@ export interface Omission {
 
 const ENDS_IN_COLON = /[:：][*_`\s]{0,8}$/;
 const LABEL = /^(\*\*|__)[^\n*_]+\1[.:：]?$/;
+const VERDICT =
+  /^(?:[❌✅🚫⛔👎👍✗✘✓✔⚠][^\n.!?]{0,40}|bad|good|wrong|right|(?:in)?correct|avoid|do|don['’]t|never|deprecated|before|after)$/iu;
+/** As in "Owner: Dana". */
+const FIELD = /^[^:：\n]{1,40}[:：](?:[*_]{0,4}\s|[*_]{0,4}$)/;
 const POINTS_AHEAD = /\b(following|below|these|as follows)\b/i;
 const ENDS_A_SENTENCE = /[.!?。！？][*_`"')\s]{0,8}$/;
 const SHORT_CHARS = 80;
+const MOST_SCOPES = 6;
 const LINK_WITHIN_PAGE = /\[[^\][\n]*\]\(#[^()\n]*\)/g;
+const isLabel = (text: string): boolean => LABEL.test(text) || VERDICT.test(text);
+const withoutMarkup = (text: string): string => text.replace(/<\/?(?:aside|div|p|b|i|strong|em)>|^>/gm, " ").trim();
 const hasWords = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
 
 /** For what each of many pieces repeats. */
@@ -34,6 +41,10 @@ export function clipped(text: string, maxChars: number): string {
         .replace(/ \S{0,20}$/, "")
         .toWellFormed()}…`
     : line;
+}
+
+export function withColon(text: string): string {
+  return /[:：][*_`]{0,8}$/.test(text) ? text : `${text.replace(/\.$/, "")}:`;
 }
 
 function lastSentenceOf(text: string): string {
@@ -50,11 +61,23 @@ function lastSentenceOf(text: string): string {
 function introduces({ type, text }: Block, next: Block | undefined): boolean {
   if (!next || ["heading", "rule", "html"].includes(next.type)) return false;
   if (type === "bullet") return next.type === "code" && ENDS_IN_COLON.test(text);
+  // A callout, as a quotation or in HTML.
+  if (type === "html" || text.startsWith(">"))
+    return (
+      !text.includes("</summary>") &&
+      (ENDS_IN_COLON.test(withoutMarkup(text)) || POINTS_AHEAD.test(lastSentenceOf(text)))
+    );
   if (type !== "paragraph") return false;
-  if (ENDS_IN_COLON.test(text) || LABEL.test(text)) return true;
+  if (ENDS_IN_COLON.test(text) || isLabel(text)) return true;
   if (next.type === "paragraph") return false;
   const isCaption = text.length <= SHORT_CHARS && !ENDS_A_SENTENCE.test(text);
   return isCaption || POINTS_AHEAD.test(lastSentenceOf(text));
+}
+
+/** Whether a bullet leads the ones beside it, as "Never:" does. In a list of fields, "Owner:" is only empty. */
+function leadsSiblings({ type, text, isOrdered }: Block, next: Block | undefined): boolean {
+  if (type !== "bullet" || next?.type !== "bullet" || text.includes("\n") || !ENDS_IN_COLON.test(text)) return false;
+  return text.length <= LIMITS.importLeadInChars && (isOrdered !== next.isOrdered || !FIELD.test(next.text));
 }
 
 function omissionOf({ type, text }: Block): string | undefined {
@@ -78,16 +101,42 @@ class Cutter {
   private leadIn = "";
   /** The piece that further code blocks belong to. */
   private introduced: Piece | undefined;
+  /** The piece that further paragraphs belong to: it is not known how many of them its lead-in is about. */
+  private continued: Piece | undefined;
+  /** A bullet that leads the rest of its list. */
+  private sibling: { text: string; isOverPlain: boolean } | undefined;
+  /** A line that leads the sections below it, until one of this depth or less; or what a `<summary>` unfolds. */
+  private readonly scopes: { text: string; depth: number; isSummary: boolean }[] = [];
 
   take(block: Block, next: Block | undefined): void {
     const { type, line, text, hasComment } = block;
     const omission = text === "" ? undefined : omissionOf(block);
     if (hasComment) this.pieces.push({ line, reason: "It is a comment." });
     if (omission) this.pieces.push({ line, reason: omission });
+    if (type !== "paragraph") this.continued = undefined;
+    if (type !== "bullet" && type !== "code") this.sibling = undefined;
     if (type === "heading") this.enter(block);
     if (type === "rule" || type === "heading") [this.leadIn, this.introduced] = ["", undefined];
     else if (!omission && text !== "") this.takeText(block, next);
     else if (next?.type !== type) this.flush();
+    this.noteScope(block, next);
+  }
+
+  private noteScope({ type, text }: Block, next: Block | undefined): void {
+    const depth = this.open.length;
+    const [, summary] = (type === "html" && /<summary>(.{1,1000}?)<\/summary>/s.exec(text)) || [];
+    const isClosing = type === "html" && text.includes("</details>");
+    const lead = (words: string, isSummary: boolean): unknown =>
+      this.scopes.length < MOST_SCOPES &&
+      this.scopes.push({ text: clipped(words, LIMITS.importHeadingChars), depth, isSummary });
+    if (isClosing && !summary && this.scopes.some(({ isSummary }) => isSummary))
+      this.scopes.length = this.scopes.findLastIndex(({ isSummary }) => isSummary);
+    else if (summary && !isClosing) lead(withoutMarkup(summary), true);
+    else if (type === "paragraph" && next?.type === "heading" && next.depth > depth && ENDS_IN_COLON.test(text)) {
+      lead(lastSentenceOf(text), false);
+      // With no heading above it, it leads those of the first one's depth.
+      Object.assign(this.scopes.at(-1) ?? {}, { depth: next.depth - 1 });
+    }
   }
 
   /** Closes the headings of this depth and below. One that nothing stood under is a piece itself. */
@@ -104,6 +153,7 @@ class Cutter {
 
   private enter(block: Block): void {
     this.close(block.depth);
+    while ((this.scopes.at(-1)?.depth ?? 0) >= block.depth) this.scopes.pop();
     const shown = clipped(block.text, LIMITS.importHeadingChars);
     // Too long to repeat, so it is stored once, whole.
     const isUsed = block.text.length > LIMITS.importHeadingChars;
@@ -115,7 +165,12 @@ class Cutter {
     const { type, line, text } = block;
     if (type === "bullet" && this.waiting.length > 0) this.leadIntoList();
     else if (type !== "bullet" && type !== "code" && this.waiting.length === 0) this.leadIn = "";
-    if (introduces(block, next)) this.waiting.push(block);
+    // A numbered step leads the plain bullets under it, and not the next step.
+    if (block.isOrdered && this.sibling?.isOverPlain) this.sibling = undefined;
+    if (leadsSiblings(block, next)) this.takeSibling(block, next);
+    else if (introduces(block, next)) this.waiting.push(block);
+    else if (this.continued && this.waiting.length === 0 && this.continued.text.length < LIMITS.importJoinedChars)
+      this.continued.text += `\n\n${text}`;
     else if (type === "code" && this.introduced && this.waiting.length === 0) {
       this.introduced.text += `\n\n${text}`;
       return;
@@ -123,14 +178,25 @@ class Cutter {
       this.waiting.push(block);
       const piece = this.flush();
       this.introduced = type === "code" ? piece : undefined;
+      this.continued = type === "paragraph" ? piece : undefined;
       return;
-    } else this.add(line, text, type === "bullet").leadIn = this.leadIn;
+    } else this.add(line, text, type === "bullet", true);
     this.introduced = undefined;
+  }
+
+  private takeSibling({ line, text, isOrdered }: Block, next: Block | undefined): void {
+    this.sibling = undefined;
+    // The next would take its place before any piece had it.
+    if (next && (ENDS_IN_COLON.test(next.text) || next.text === "" || omissionOf(next)))
+      this.add(line, text, true, true);
+    this.sibling = { text, isOverPlain: isOrdered && !next?.isOrdered };
   }
 
   /** A lead-in that is too long to repeat is a piece itself, and its last sentence leads. */
   private leadIntoList(): void {
-    const whole = this.waiting.map(({ text }) => text).join(" ");
+    const whole = this.waiting
+      .map(({ type, text }) => (type === "html" || type === "other" ? withoutMarkup(text) : text))
+      .join(" ");
     const fits = whole.length <= LIMITS.importLeadInChars;
     this.leadIn = "";
     if (fits) this.waiting = [];
@@ -143,18 +209,15 @@ class Cutter {
     const [first] = this.waiting;
     const text = this.waiting.map((block) => block.text).join("\n\n");
     this.waiting = [];
-    return (
-      first &&
-      Object.assign(this.add(first.line, text, first.type === "bullet"), {
-        leadIn: first.type === "bullet" ? this.leadIn : "",
-      })
-    );
+    return first && this.add(first.line, text, first.type === "bullet", first.type === "bullet");
   }
 
-  private add(line: number, text: string, isBullet = false): Piece {
+  private add(line: number, text: string, isBullet = false, isLed = false): Piece {
+    const leads = [...this.scopes.map((scope) => scope.text), ...(isLed ? [this.leadIn, this.sibling?.text] : [])];
+    const leadIn = leads.flatMap((lead) => (lead ? withColon(lead) : [])).join(" ");
     const above = this.open.filter((heading) => heading !== undefined);
     for (const heading of above) heading.isUsed = true;
-    const piece = { line, text, isBullet, headings: above.flatMap(({ shown }) => shown || []), leadIn: "" };
+    const piece = { line, text, isBullet, headings: above.flatMap(({ shown }) => shown || []), leadIn };
     this.pieces.push(piece);
     return piece;
   }

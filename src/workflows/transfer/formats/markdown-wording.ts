@@ -1,14 +1,15 @@
 // What a piece of a page says as a memory, and when.
-import type { Piece } from "./markdown-pieces.js";
+import type { Block } from "./markdown-blocks.js";
+import { type Piece, withColon } from "./markdown-pieces.js";
 import { HASHTAG, OBSERVATION, STOCK_HEADING, withoutLastHashtags } from "./markdown-release-1.js";
 
 export interface Setting {
   /** The page is basic-memory's, where `[category]` and `#tag` are syntax. */
   hasObservations: boolean;
-  /** A heading that says no more than the subject or the file's name does. */
+  /** A heading that only repeats the stated subject or title, or the file's name. */
   isTitle(heading: string): boolean;
   /** What stands before every piece, such as the files that a rule is for. */
-  condition: string;
+  conditions: string[];
 }
 
 /** Categories that only sort a note. Any other, such as "deprecated" or "idea", may change what it means. */
@@ -36,17 +37,39 @@ export function wordingOf(
   const headings = piece.headings.filter((heading) => !STOCK_HEADING.test(heading));
   if (headings.length > 1 && setting.isTitle(headings[0] as string)) headings.shift();
   const path = headings.join(" > ");
-  const context = [setting.condition, path, piece.leadIn].flatMap((part) => (part ? withColon(part) : []));
+  const context = [...setting.conditions, path, piece.leadIn].flatMap((part) => (part ? withColon(part) : []));
   const text = context.length > 0 ? context.join(" ") + (own.includes("\n") ? "\n" : " ") + own : own;
   return { text, category, tags: [...(rest ?? "").matchAll(HASHTAG)].map(([, tag = ""]) => tag) };
-}
-
-function withColon(text: string): string {
-  return /[:：][*_`]{0,8}$/.test(text) ? text : `${text.replace(/\.$/, "")}:`;
 }
 
 /** The date that the piece starts with, else the one in the nearest line or heading above it. */
 export function dateOf({ text, leadIn, headings }: Piece): string | undefined {
   const above = headings.map((heading) => ANY_DATE.exec(heading)).findLast(Boolean);
   return (LEADING_DATE.exec(text) ?? LEADING_DATE.exec(leadIn) ?? above)?.[1];
+}
+
+const LAPSED =
+  /\b(deprecated|obsolete|outdated|super[sc]eded|replaced|rejected|declined|archived|abandoned|cancell?ed|withdrawn|retired|draft|proposed)\b/i;
+
+/** What each piece of a page must say if its status is that it does not hold. */
+export function lapseOf(status: unknown): string | undefined {
+  const [word] = LAPSED.exec(String(status)) ?? [];
+  return word && `Status ${word.toLowerCase()}`;
+}
+
+/** Notion writes a page's properties under its title, and a decision record has a section for its status. */
+export function statedIn(blocks: readonly Block[]): { status: string | undefined; date: string | undefined } {
+  const top = blocks.slice(blocks[0]?.type === "heading" ? 1 : 0);
+  const end = top.findIndex(({ type, text }) => type === "heading" || !/^[*\p{L}][^:\n]{0,30}:/u.test(text));
+  const lines = blocks[0]?.type === "heading" ? top.slice(0, end < 0 ? undefined : end).map(({ text }) => text) : [];
+  const property = (name: string): string | undefined =>
+    new RegExp(`^\\**(?:${name})\\**:(.*)`, "im").exec(lines.join("\n"))?.[1];
+  const sections = blocks.flatMap(({ type, text }, index) =>
+    type === "heading" && /^status$/i.test(text) ? index : [],
+  );
+  const section = sections.length === 1 ? blocks[(sections[0] ?? 0) + 1]?.text.split(/\s/, 1)[0] : undefined;
+  return {
+    status: property("status") ?? section,
+    date: ANY_DATE.exec(property("created|created time|date") ?? "")?.[1],
+  };
 }

@@ -8,7 +8,7 @@ import { type Block, blocksOf } from "./markdown-blocks.js";
 import { clipped, type Piece, piecesOf } from "./markdown-pieces.js";
 import { isExportedMarkdown, readExportedMarkdown } from "./markdown-record.js";
 import { formerPiecesOf, STOCK_HEADING } from "./markdown-release-1.js";
-import { dateOf, type Setting, wordingOf } from "./markdown-wording.js";
+import { dateOf, lapseOf, type Setting, statedIn, wordingOf } from "./markdown-wording.js";
 import { mergedMeta, realNames, tagList } from "./own-record.js";
 import { countLineEnds, type Text } from "./text.js";
 
@@ -25,6 +25,8 @@ export interface NoteFile {
 const INDEX_LINE = /^\**\[[^\]\n]*\]\(([^():\n]+\.md)\)([^\n]*)$/i;
 /** Notion puts a page's id at the end of its file's name. */
 const NAME_ENDING = /( [0-9a-f]{32})?\.\w+$/;
+
+const OF_ITS_FOLDER = /^(claude|agents|gemini|readme|index|skill)(\.local)?\.\w+$/i;
 
 const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 const oneLine = (text: string): string => text.replace(/\s+/g, " ");
@@ -59,7 +61,8 @@ class PageReader {
   private readonly names: Fields;
   private readonly title: string | undefined;
   private readonly time: unknown;
-  private readonly dayOfName: string | undefined;
+  /** The folder that a file such as `billing/CLAUDE.md` speaks of. */
+  private readonly folder: string | undefined;
   private readonly tags: string[];
   private readonly meta: Fields;
   private readonly setting: Setting;
@@ -72,11 +75,13 @@ class PageReader {
     this.baseName = posix.basename(file.name ?? "");
     this.names = { ...realNames({ subject, agent, session, workspace }) };
     this.title = realNames({ subject: others.title ?? others.name }).subject;
-    this.dayOfName = /^\d{4}-\d\d-\d\d(?!\d)/.exec(this.baseName)?.[0];
-    this.time = at ?? created ?? date ?? this.dayOfName;
+    const folder = posix.dirname(file.name ?? "");
+    this.folder = folder !== "." && OF_ITS_FOLDER.test(this.baseName) ? folder : undefined;
     this.tags = listOf(tags).map((tag) => String(tag).replace(/^#/, ""));
     this.blocks = blocksOf(page.body);
     this.pieces = piecesOf(this.blocks);
+    const stated = statedIn(this.blocks);
+    this.time = at ?? created ?? date ?? stated.date ?? /^\d{4}-\d\d-\d\d(?!\d)/.exec(this.baseName)?.[0];
 
     // Properties are a piece themselves where no other would carry them, or they are too long to repeat.
     const isLong = JSON.stringify(others).length > LIMITS.importSharedChars;
@@ -96,8 +101,14 @@ class PageReader {
       hasObservations:
         "permalink" in others || this.blocks.some(({ type, text }) => type === "heading" && STOCK_HEADING.test(text)),
       isTitle: (heading) =>
-        [this.subjectUnder(heading), this.baseName].some((name) => foldName(name ?? "") === foldName(heading)),
-      condition: isNarrow ? `For ${clipped(globs.join(", "), LIMITS.importHeadingChars)}` : "",
+        [this.names.subject as string | undefined, file.subject ?? this.title, this.baseName].some(
+          (name) => foldName(name ?? "") === foldName(heading),
+        ),
+      conditions: [
+        lapseOf(others.deprecated === true ? "deprecated" : (others.status ?? stated.status)),
+        this.folder && `In ${this.folder}/`,
+        isNarrow && `For ${globs.join(", ")}`,
+      ].flatMap((condition) => (condition ? clipped(condition, LIMITS.importHeadingChars) : [])),
     };
   }
 
@@ -133,8 +144,9 @@ class PageReader {
         subject: this.suggestedSubject(piece.headings[0]),
         session: file.name?.slice(-LIMITS.nameChars),
       }),
-      // Front matter and spacing change when a note is saved, and its file may be moved or renamed.
-      essence: JSON.stringify(["note", this.dayOfName ?? "", oneLine(text)]),
+      // Other front matter and spacing change when a note is saved, and its file may be moved or renamed.
+      essence: JSON.stringify(["note", String(this.time ?? "").slice(0, 10), oneLine(text)]),
+      likeness: `${piece.leadIn}\n${piece.text}`,
       isCountedByFile: true,
     };
   }
@@ -149,12 +161,11 @@ class PageReader {
   }
 
   private suggestedSubject(heading: string | undefined): string | undefined {
-    const names = [this.title, heading, this.stem(), this.baseName].map((subject) => realNames({ subject }).subject);
+    const isOwnName = this.folder && foldName(heading ?? "") === foldName(this.baseName);
+    const names = [this.title, isOwnName ? undefined : heading, this.folder, this.stem(), this.baseName].map(
+      (subject) => realNames({ subject }).subject,
+    );
     return names.find((name) => name !== undefined && name.length <= LIMITS.subjectChars);
-  }
-
-  private subjectUnder(heading: string): string | undefined {
-    return (this.names.subject as string | undefined) || this.file.subject || this.suggestedSubject(heading);
   }
 }
 

@@ -46,6 +46,7 @@ export function mem0Record(record: Fields, line: number): Entry {
       meta: mergedMeta(metadata, others),
     }),
     essence: JSON.stringify([String(others.id), memory]),
+    likeness: others.id?.toString(),
   };
 }
 

@@ -1,10 +1,10 @@
-// Which memories each imported file brought. The only writes to `import_files`. It is this node's own note: without
-// it, the next import finds the memories of what the files still say by their keys.
+// Which memories each imported file brought. The only writes to the `import_` tables. They are this node's own note:
+// without them, the next import finds the memories of what the files still say by their keys.
 import * as z from "zod";
 import type { Call } from "../../../call/call.js";
 import { LIMITS } from "../../../limits.js";
 import type { Store } from "../../../store/store.js";
-import type { Ranges } from "./ranges.js";
+import { type Ranges, union } from "./ranges.js";
 
 export const machine = z
   .string()
@@ -64,4 +64,29 @@ export function saveFile(store: Store, file: ImportedFile): void {
     const values = [importer, path, source, digest, records, JSON.stringify(said), JSON.stringify(stale)];
     store.sql("INSERT OR REPLACE INTO import_files VALUES (?, ?, ?, ?, ?, ?, ?)").run(values);
   }
+}
+
+/** All that the importer's files have brought, and not retired. */
+export function broughtBy(store: Store, importer: string): Ranges {
+  const rows = store.sql<Row>("SELECT * FROM import_files WHERE importer = ?").all(importer);
+  return union(rows.map(parsed).flatMap(({ said, stale }) => [...said, ...stale]));
+}
+
+export function noteLikeness(store: Store, ref: number, likeness: number): void {
+  store.sql("INSERT OR IGNORE INTO import_likenesses VALUES (?, ?)").run(ref, likeness);
+}
+
+/** What the files under a source say, and has had a second version since. */
+export function changedWithin(
+  store: Store,
+  importer: string,
+  source: string,
+): { path: string; ref: number; likeness: number }[] {
+  const query = `SELECT f.path, l.ref, l.likeness FROM import_files f CROSS JOIN json_each(f.said) run
+    CROSS JOIN import_likenesses l ON l.ref BETWEEN run.value ->> 0 AND run.value ->> 1
+    WHERE f.importer = ? AND f.path >= ? AND f.path < ? AND (SELECT count(*) FROM versions v WHERE v.ref = l.ref) > 1`;
+  return store
+    .sql<{ path: string; ref: number; likeness: number }>(query)
+    .all(importer, source, `${source}\u{10ffff}`)
+    .filter(({ path }) => isWithin(path, source));
 }

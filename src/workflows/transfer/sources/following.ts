@@ -20,7 +20,7 @@ import { SLOTS_PER_FRAME } from "../../../log/sqlite-frames.js";
 import type { RecordId } from "../../../names.js";
 import type { RecordState } from "../../../records/model.js";
 import type { Records } from "../../../records/records.js";
-import { fileAt, importerOf } from "./files.js";
+import { broughtBy, fileAt, importerOf, noteLikeness } from "./files.js";
 import { includes, type Ranges, union } from "./ranges.js";
 
 /** Permanent: a sync writes in this session, by which every node tells its changes from someone's own. */
@@ -29,11 +29,18 @@ export const SYNC_SESSION = "import-sync";
 export const originSchema = z.strictObject({
   path: z.string().max(LIMITS.importPathChars).optional(),
   isNewFile: z.boolean().optional(),
+  isRepeat: z.boolean().optional().describe("An earlier record of this import had its key"),
   former: z
     .strictObject({ key: z.string().max(LIMITS.keyChars), subject: z.string().optional() })
     .optional()
     .describe("What release 1 made of it"),
   isLeftover: z.boolean().optional().describe("It is only looked up"),
+  likeness: z.int().optional().describe("A hash of what stays the same when its place, form or fields change"),
+  alike: z
+    .array(z.int())
+    .max(LIMITS.importRivals)
+    .optional()
+    .describe("Memories of that likeness that someone has revised or forgotten. It may be one of them"),
 });
 
 export type Origin = z.infer<typeof originSchema>;
@@ -57,10 +64,15 @@ export function isUnrevised(records: Records, record: RecordState): boolean {
 }
 
 /** A sync forgot it, and nobody else did. */
-function isRetired(records: Records, record: MemoryRecord): boolean {
-  const isOwn = ({ action, session }: MemoryRecord["heads"][number]): boolean =>
+function isRetired(records: Records, record: RecordState): boolean {
+  const isOwn = ({ action, session }: RecordState["heads"][number]): boolean =>
     action === ACTION.put || (action === ACTION.forget && session === SYNC_SESSION);
   return record.forgotten && records.history(record).every(isOwn);
+}
+
+/** Someone has revised or forgotten it, and so has the last word. */
+export function isOverruled(records: Records, record: RecordState | undefined): boolean {
+  return record !== undefined && !isUnrevised(records, record) && !isRetired(records, record);
 }
 
 const oneLine = (text: string): string => text.replace(/\s+/g, " ");
@@ -71,7 +83,10 @@ export class Follower {
   private readonly counts = { updated: 0, outdated: 0 };
   /** The records whose memories their file did not bring. */
   private readonly foreign = new Set<Followed>();
+  /** The refs of the memories that a record of this batch has found. */
+  private readonly taken = new Set<number>();
   private readonly brought = new Map<string | undefined, Ranges>();
+  private broughtByAny: Ranges | undefined;
 
   constructor(
     private readonly call: Call<CommitParts>,
@@ -85,13 +100,17 @@ export class Follower {
   plan(memories: readonly Followed[]): { outcomes: (ImportOutcome | undefined)[]; frames: ImportPlan["frames"] } {
     const { parts } = this.call;
     const mends = new Map<string, ImportPlan["frames"][number]>();
-    const mended = new Set<RecordId>();
     const settled = new Map<Followed, ImportOutcome | undefined>();
+    const unknown: Followed[] = [];
     for (const one of memories) {
       const record = this.resolve(one);
+      // Of two records with one key, the first counts.
+      const isRepeat = record && one.namedBy !== "content" && (one.origin?.isRepeat || this.taken.has(record.ref));
+      if (record) this.taken.add(record.ref);
       if (one.origin?.isLeftover) settled.set(one, undefined);
-      else if (record && !this.wasBrought(one, record)) this.foreign.add(one);
-      else if (record && !mended.has(record.id) && isUnrevised(parts.records, record)) {
+      else if (!record) unknown.push(one);
+      else if (isRepeat || !this.wasBrought(one, record)) this.foreign.add(one);
+      else if (isUnrevised(parts.records, record)) {
         const content = this.mendedContent(one, record);
         if (!content) settled.set(one, "unchanged");
         else if (this.options.sync) {
@@ -105,15 +124,15 @@ export class Follower {
             ),
           );
           mends.set(JSON.stringify(author), frame);
-          mended.add(record.id);
           settled.set(one, undefined);
           this.counts.updated++;
         } else {
           this.counts.outdated += Number(oneLine(content.text) !== oneLine(record.shown?.content?.text ?? ""));
           if (one.namedBy === "content") settled.set(one, "unchanged");
         }
-      } else if (record && (one.namedBy === "content" || this.options.sync)) settled.set(one, "unchanged");
+      } else if (one.namedBy === "content" || this.options.sync) settled.set(one, "unchanged");
     }
+    for (const one of unknown) if (this.findAlike(one)) settled.set(one, "unchanged");
     const rest = memories.filter((one) => !settled.has(one));
     const { outcomes, frames } = planImport(parts, rest, this.nowMs);
     for (const [index, one] of rest.entries()) settled.set(one, outcomes[index]);
@@ -121,12 +140,17 @@ export class Follower {
   }
 
   /** Once the plan is committed. */
-  noteRefs(memories: readonly Followed[]): void {
-    const query = this.call.parts.store.values<[number]>(
+  noteRefs(memories: readonly Followed[], isDry: boolean): void {
+    const { store } = this.call.parts;
+    const query = store.values<[number]>(
       `SELECT ref FROM records WHERE log = (SELECT id FROM logs WHERE workspace = ?) AND id = unhex(?) AND kind = ${MEMORY}`,
     );
-    for (const one of memories)
-      if (!this.foreign.has(one)) this.refs[one.line - 1] = query.get(one.author.workspace, one.id)?.[0] ?? 0;
+    for (const one of memories) {
+      const [ref] = (!this.foreign.has(one) && query.get(one.author.workspace, one.id)) || [];
+      if (ref === undefined) continue;
+      this.refs[one.line - 1] = ref;
+      if (!isDry && one.origin?.likeness !== undefined) noteLikeness(store, ref, one.origin.likeness);
+    }
   }
 
   report(): { refs: number[]; updated: number; outdated: number } {
@@ -148,20 +172,36 @@ export class Follower {
     }
   }
 
-  /** A key or an id in a file may name a memory that an agent wrote. */
-  private wasBrought({ namedBy, origin }: Followed, record: MemoryRecord): boolean {
+  /** A line that has only been moved or reformatted must not undo a revision or a forget. */
+  private findAlike(one: Followed): boolean {
+    const { records } = this.call.parts;
+    const record = one.origin?.alike
+      ?.flatMap((ref) => (this.taken.has(ref) ? [] : (records.load(ref) ?? [])))
+      .find(({ workspace }) => workspace === one.author.workspace);
+    if (!record || !isOverruled(records, record)) return false;
+    this.taken.add(record.ref);
+    one.id = record.id;
+    return true;
+  }
+
+  /** A key or an id in a file may name a memory that an agent wrote, or that another file brought. */
+  private wasBrought(one: Followed, record: MemoryRecord): boolean {
     const { store, records } = this.call.parts;
-    if (namedBy === "content") return true;
-    if (namedBy === "key") {
-      const seq = Math.floor((records.history(record).at(-1)?.slot ?? 0) / SLOTS_PER_FRAME);
-      return store.sql("SELECT 1 FROM frames WHERE seq = ? AND key_hash IS NULL").get(seq) !== undefined;
-    }
-    const path = origin?.path;
+    if (one.namedBy === "content") return true;
+    const [path, importer] = [one.origin?.path, importerOf(this.call, this.options.machine)];
     if (!this.brought.has(path)) {
-      const file = path === undefined ? undefined : fileAt(store, importerOf(this.call, this.options.machine), path);
+      const file = path === undefined ? undefined : fileAt(store, importer, path);
       this.brought.set(path, union(file?.said ?? [], file?.stale ?? []));
     }
-    return includes(this.brought.get(path) ?? [], record.ref);
+    if (includes(this.brought.get(path) ?? [], record.ref)) return true;
+    this.broughtByAny ??= broughtBy(store, importer);
+    // A file that has been moved or copied says the same.
+    if (includes(this.broughtByAny, record.ref))
+      return (record.shown?.content?.text ?? one.memory.text) === one.memory.text;
+    // No file is noted for what release 1 or another node imported. An agent's own write has its key in the frame.
+    const seq = Math.floor((records.history(record).at(-1)?.slot ?? 0) / SLOTS_PER_FRAME);
+    const isImported = store.sql("SELECT 1 FROM frames WHERE seq = ? AND key_hash IS NULL").get(seq) !== undefined;
+    return one.namedBy === "key" && isImported;
   }
 
   /** Undefined if the memory says what the record does. */

@@ -4,7 +4,7 @@ import { type ConfirmationParts, replicate } from "../../../call/confirmation.js
 import * as fields from "../../../call/fields.js";
 import { operation } from "../../../call/operation.js";
 import type { Uses } from "../../../call/parts.js";
-import { writeNotice } from "../../../call/shapes.js";
+import { type Infer, writeNotice } from "../../../call/shapes.js";
 import type { CommitParts } from "../../../call/write.js";
 import { forgetDraft } from "../../../features/memory/forget.js";
 import type { ImportPlan } from "../../../features/memory/import.js";
@@ -16,6 +16,7 @@ import { isRecordOf } from "../../../records/record.js";
 import { pacer, writeInSlices } from "../../../store/pace.js";
 import {
   allFiles,
+  changedWithin,
   fileAt,
   type ImportedFile,
   importerOf,
@@ -24,7 +25,7 @@ import {
   saveFile,
   summariesWithin,
 } from "./files.js";
-import { isUnrevised, SYNC_SESSION } from "./following.js";
+import { isOverruled, isUnrevised, SYNC_SESSION } from "./following.js";
 import { addTo, type Ranges, union, valuesOf, without } from "./ranges.js";
 
 type Parts = CommitParts & ConfirmationParts & Uses<"clock" | "frames">;
@@ -32,19 +33,31 @@ type Parts = CommitParts & ConfirmationParts & Uses<"clock" | "frames">;
 const path = z.string().max(LIMITS.importPathChars);
 const ranges = z.array(z.array(z.int().min(1)).length(2)).transform((runs) => union(runs as Ranges));
 
+const sourceSchema = () =>
+  z.object({
+    files: z.array(
+      z.object({ path: z.string(), source: z.string(), digest: z.string().nullable(), records: z.number() }),
+    ),
+    overruled: z.array(z.object({ path: z.string(), ref: z.number(), likeness: z.number() })).optional(),
+  });
+
 export const importSource = operation({
   summary: "List the files that earlier imports of a file or folder have read. The library's import calls it",
   access: "read",
   keepsToSubject: true,
-  input: z.strictObject({ source: path.optional(), machine, sync: fields.flag.optional() }),
-  output: () =>
-    z.object({
-      files: z.array(
-        z.object({ path: z.string(), source: z.string(), digest: z.string().nullable(), records: z.number() }),
-      ),
-    }),
-  async run(call: Call<Parts>, { source, machine, sync }) {
-    const { store, replication } = call.parts;
+  input: z.strictObject({
+    source: path.optional(),
+    machine,
+    sync: fields.flag.optional(),
+    overruled: fields.flag.optional().describe("List instead the memories that someone has revised or forgotten"),
+  }),
+  output: sourceSchema,
+  async run(call: Call<Parts>, { source, machine, sync, overruled }): Promise<Infer<typeof sourceSchema>> {
+    const { store, records, replication } = call.parts;
+    if (overruled && source !== undefined) {
+      const changed = changedWithin(store, importerOf(call, machine), source);
+      return { files: [], overruled: changed.filter(({ ref }) => isOverruled(records, records.load(ref))) };
+    }
     // What was revised on another node must be known before anything is retired.
     if (sync && !call.caller.local) await replication.beforeRead();
     return { files: source === undefined ? [] : summariesWithin(store, importerOf(call, machine), source) };
