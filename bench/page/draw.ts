@@ -22,6 +22,9 @@ const SHOWN: { work: string; size: number; against?: string }[] = [
   { work: "Quorum write, 2 of 3", size: 0 },
   { work: "Import", size: 100_000 },
   { work: "A new edge catches up on imported data", size: 100_000 },
+  { work: "Import of transcripts", size: 8480, against: "parsing their JSON" },
+  { work: "Sync of an unchanged folder", size: 5000 },
+  { work: "A new node joins a vault", size: 100_000 },
   { work: "`serve`, peak resident memory", size: 1_000_000 },
   { work: "Disk", size: 1_000_000 },
 ];

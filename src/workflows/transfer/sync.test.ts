@@ -260,3 +260,10 @@ test("engram's export is told whatever the order of its lists", async () => {
   await bring("e.json");
   expect(await texts()).toEqual(["Cache: By lockfile"]);
 });
+
+test("several new files may say what one has said before", async () => {
+  const { write, sync, texts } = notes({ "a.md": "# T\n- tabs" });
+  await sync();
+  for (const name of ["b.md", "c.md"]) write(name, "---\nsession: s\n---\n# T\n- tabs");
+  expect([await sync(), await texts()]).toMatchObject([{ imported: 0, retired: 0 }, ["T: tabs"]]);
+});

@@ -105,12 +105,13 @@ export class Follower {
     for (const one of memories) {
       const record = this.resolve(one);
       // Of two records with one key, the first counts.
-      const isRepeat = record && one.namedBy !== "content" && (one.origin?.isRepeat || this.taken.has(record.ref));
+      const isTaken = record !== undefined && this.taken.has(record.ref);
+      const isRepeat = one.namedBy !== "content" && (one.origin?.isRepeat || isTaken);
       if (record) this.taken.add(record.ref);
       if (one.origin?.isLeftover) settled.set(one, undefined);
       else if (!record) unknown.push(one);
       else if (isRepeat || !this.wasBrought(one, record)) this.foreign.add(one);
-      else if (isUnrevised(parts.records, record)) {
+      else if (!isTaken && isUnrevised(parts.records, record)) {
         const content = this.mendedContent(one, record);
         if (!content) settled.set(one, "unchanged");
         else if (this.options.sync) {
