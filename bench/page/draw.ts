@@ -9,7 +9,7 @@ const PLOT = new URL("../../docs/performance.svg", import.meta.url);
 const TABLE = /(?<=<!-- table -->\n)[\s\S]*(?=<!-- \/table -->)/;
 
 /** The rows that the page shows. `work` is the start of a name, since some names end in a measured figure. */
-const SHOWN: { work: string; size: number; against?: string }[] = [
+const SHOWN: { work: string; size?: number; against?: string }[] = [
   { work: "One durable write, library", size: 100_000 },
   { work: "Text recall, library", size: 10_000, against: "mem0ai" },
   { work: "Text recall, library", size: 100_000 },
@@ -22,8 +22,9 @@ const SHOWN: { work: string; size: number; against?: string }[] = [
   { work: "Quorum write, 2 of 3", size: 0 },
   { work: "Import", size: 100_000 },
   { work: "A new edge catches up on imported data", size: 100_000 },
-  { work: "Import of transcripts", size: 8480, against: "parsing their JSON" },
+  { work: "Import of transcripts", against: "parsing their JSON" },
   { work: "Sync of an unchanged folder", size: 5000 },
+  { work: "Claim through a hub" },
   { work: "A new node joins a vault", size: 100_000 },
   { work: "`serve`, peak resident memory", size: 1_000_000 },
   { work: "Disk", size: 1_000_000 },
@@ -33,7 +34,9 @@ const SHOWN: { work: string; size: number; against?: string }[] = [
 function shownOf(rows: readonly Row[]): Row[] {
   return SHOWN.flatMap(
     ({ work, size, against }) =>
-      rows.find((row) => row.work.startsWith(work) && row.size === size && (!against || row.against === against)) ?? [],
+      rows.find(
+        (row) => row.work.startsWith(work) && row.size === (size ?? row.size) && (!against || row.against === against),
+      ) ?? [],
   );
 }
 
