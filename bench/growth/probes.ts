@@ -47,7 +47,7 @@ async function joined(world: World) {
 
 /** A workspace that a fleet shares cannot enter a vault. */
 async function vaulted(world: World) {
-  const isShared = (await world.call.linkList()).results.length > 0;
+  const isShared = (await world.call.members()).results.length > 1;
   const call = world.as(isShared ? { workspace: "own" } : {});
   await call.remember({ text: "Kept in a vault" });
   return call.vaultCreate({ location: join(world.dir, "vault") });

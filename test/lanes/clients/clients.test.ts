@@ -134,9 +134,16 @@ test("each client gets the brief, a prompt's memory and a tool's text, and its t
     expect(await bring(...elsewhere), format).toMatchObject({ imported: turns });
   }
   const { results } = await cli("sessions", "--workspace", "shop", ...elsewhere);
-  expect(results.map(({ summary }) => summary)).toEqual(
-    Array(4).fill(expect.stringMatching(/^Asked: Step \d.*\nAnswered: Finished step.*Changed: step-\d.txt$/s)),
+  const told = results.map(({ summary }) =>
+    /^Asked: Step (\d).*Finished step \1.*?(step-\d\.txt)?$/s.exec(summary)?.slice(1),
   );
+  // Codex is scripted to edit through the shell, and no transcript says which files a command changed.
+  expect(told).toEqual([
+    ["4", "step-4.txt"],
+    ["2", "step-2.txt"],
+    ["1", undefined],
+    ["0", "step-0.txt"],
+  ]);
 }, 400_000);
 
 test.each(["codex", "gemini"])(
