@@ -49,6 +49,7 @@ async function joined(world: World) {
 async function vaulted(world: World) {
   const isShared = (await world.call.members()).results.length > 1;
   const call = world.as(isShared ? { workspace: "own" } : {});
+  if (isShared) await call.workspaceSet({ name: "own", local: true });
   await call.remember({ text: "Kept in a vault" });
   return call.vaultCreate({ location: join(world.dir, "vault") });
 }
