@@ -23,6 +23,16 @@ export function memoryShape(): Shape<Omit<Memory, "episode">> & { episode: z.Zod
     agent: z.string(),
     session: z.string(),
     at: z.string(),
+    fields: z
+      .object({
+        subject: z.string(),
+        tags: z.array(z.string()),
+        pinned: z.boolean(),
+        expiresAt: z.string().nullable(),
+        meta: z.record(z.string(), z.unknown()),
+      })
+      .optional()
+      .describe("Set where any of these is not as in the version shown"),
   });
   return {
     id: z.string(),

@@ -1,7 +1,8 @@
 import { isoTime } from "../clock.js";
+import { canonicalJson } from "../json.js";
 import { epochMsOf } from "../log/hybrid-time.js";
 import { definitionOf, type ListedKind, listedKindOf } from "./kinds.js";
-import type { RecordKind, RecordState, Version } from "./model.js";
+import type { Listing, RecordState, Version } from "./model.js";
 import { listingOf, textOf } from "./record.js";
 import type { Replacements } from "./replacements.js";
 
@@ -13,7 +14,11 @@ export interface Conflict {
   agent: string;
   session: string;
   at: string;
+  /** Set where any of these is not as in the version shown. */
+  fields?: ConflictFields | undefined;
 }
+
+export type ConflictFields = Pick<Memory, "subject" | "tags" | "pinned" | "expiresAt" | "meta">;
 
 /** How lists and recall show a memory, and also a document or a decision. */
 export interface Memory {
@@ -43,9 +48,22 @@ export interface Memory {
   episode?: true | undefined;
 }
 
-function conflictOf(kind: RecordKind, version: Version): Conflict {
+function fieldsOf({ subject, tags, pinned, expiresAt, meta }: Listing): ConflictFields {
+  return {
+    subject,
+    tags: [...tags],
+    pinned,
+    expiresAt: expiresAt === null ? null : isoTime(expiresAt),
+    meta: meta ?? {},
+  };
+}
+
+function conflictOf(record: RecordState, shown: Listing, version: Version): Conflict {
   const { id, agent, session, time } = version;
-  return { version: id, text: textOf(kind, version), agent, session, at: isoTime(epochMsOf(time)) };
+  const own = version.content && listingOf({ ...record, shown: version });
+  const differs = own && canonicalJson(fieldsOf(own)) !== canonicalJson(fieldsOf(shown));
+  const conflict = { version: id, text: textOf(record.kind, version), agent, session, at: isoTime(epochMsOf(time)) };
+  return differs ? { ...conflict, fields: fieldsOf(own) } : conflict;
 }
 
 function latestOf(record: RecordState): Version | undefined {
@@ -82,7 +100,7 @@ export function memoryOf(record: RecordState, replacements: Replacements): Memor
     expiresAt: listing.expiresAt === null ? null : isoTime(listing.expiresAt),
     updatedBy: latest.agent,
     updatedAt: isoTime(epochMsOf(latest.time)),
-    conflicts: record.conflicts.map((version) => conflictOf(record.kind, version)),
+    conflicts: record.conflicts.map((version) => conflictOf(record, listing, version)),
     replaces: [...listing.replaces],
     replacedBy: replacements.replacersOf(record.ref)[0]?.id ?? null,
   };

@@ -8,6 +8,7 @@ export const revise = command({
   args: { ...RECORD_ID, "[text]": { help: "The new text; leave it out to change only the rest", stdin: "text" } },
   options: {
     "--base <version>": "Refuse unless this version is still current",
+    "--keep <version>": "In a conflict: keep this version, with all its fields, and drop the others",
     ...MEMORY_FIELDS,
     "--at <time>": "When it happened",
     "--new-subject <name>": "Who or what it is about from now on",

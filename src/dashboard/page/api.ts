@@ -64,9 +64,13 @@ export async function call<Name extends OperationName>(
 
 export async function signIn(code: string): Promise<void> {
   const response = await send("v1/session", { method: "POST" }, code);
+  const earlier = savedSession();
   localStorage.setItem(STORAGE_KEY, await response.text());
+  // Nothing could end it later. It may have run out already.
+  if (earlier) await send("v1/session", { method: "DELETE" }, earlier.token).catch(() => {});
 }
 
 export async function signOut(): Promise<void> {
+  sessionStorage.clear();
   await send("v1/session", { method: "DELETE" }).finally(dropSession);
 }

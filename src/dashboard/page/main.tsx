@@ -35,7 +35,22 @@ function App(): JSX.Element | null {
   }, []);
   if (!state) return null;
   const session = savedSession();
-  return session ? <Shell key={session.token} session={session} /> : <SignedOut error={state.error} />;
+  return session ? (
+    <Shell key={session.token} session={session} refusal={state.error} />
+  ) : (
+    <SignedOut error={state.error} />
+  );
 }
+
+// The first click of two changes the page, and the second would press whichever button has taken that place.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !(event.target as Element).closest("button")) return;
+    event.stopPropagation();
+    event.preventDefault();
+  },
+  { capture: true },
+);
 
 render(<App />, document.body.appendChild(document.createElement("div")));

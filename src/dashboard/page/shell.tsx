@@ -43,7 +43,8 @@ const TOAST_MS = 5000;
 const FIRST_WRITE =
   'fleetmem remember "Deploys need the VPN." --subject staging --agent me --workspace ops --session s1';
 
-export function Shell({ session }: { session: Session }): JSX.Element {
+/** `refusal` is why a sign-in link did not replace this session. */
+export function Shell({ session, refusal }: { session: Session; refusal: unknown }): JSX.Element {
   const { view, params } = useRoute();
   const { status, health, error, refresh } = useLive();
   const [toast, setToast] = useState({ message: "", writes: 0 });
@@ -122,6 +123,7 @@ export function Shell({ session }: { session: Session }): JSX.Element {
           )}
         </div>
         <Failure error={error} />
+        {tab.name === "fleet" && <Failure error={refusal} />}
         {!status || !health ? (
           !error && <Loading />
         ) : isUnknown ? (

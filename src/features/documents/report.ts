@@ -19,6 +19,8 @@ function conflictSchema() {
     /** Null for a delete, or where the body has not reached this node. */
     text: z.string().nullable(),
     deleted: z.boolean(),
+    owner: z.string().optional().describe("Whose it is on this side. Not for a delete"),
+    open: z.boolean().optional(),
     agent: z.string(),
     session: z.string(),
     at: z.string(),
@@ -36,6 +38,7 @@ export function documentSchema() {
     updatedBy: z.string(),
     updatedAt: z.string(),
     conflicts: z.array(conflictSchema()),
+    shownOwner: z.string().optional().describe("Set in a conflict if the side shown names another owner than `owner`"),
   });
 }
 
@@ -63,7 +66,8 @@ function conflictOf(shown: DocumentVersion | undefined, other: DocumentVersion):
         )
       : null;
   const { id, agent, session, time } = other;
-  return { version: id, text, deleted, agent, session, at: isoTime(epochMsOf(time)), diff };
+  const holding = other.content && { owner: other.owner || agent, open: other.content.open === true };
+  return { version: id, text, deleted, ...holding, agent, session, at: isoTime(epochMsOf(time)), diff };
 }
 
 /** Undefined if the document is deleted, or its text is unavailable. */
@@ -71,12 +75,14 @@ export function reportDocument(reader: WorkspaceRecords, record: DocumentRecord)
   const listing = listingOf(record);
   const latest = record.heads.find((head) => head === record.shown || head === record.appends.at(-1));
   if (!listing || !latest) return undefined;
+  const owner = ownerOf(reader, record);
   return {
     id: record.id,
     path: listing.subject,
     text: listing.text,
     version: documentVersion(record),
-    owner: ownerOf(reader, record),
+    owner,
+    ...(record.shown?.owner && record.shown.owner !== owner && { shownOwner: record.shown.owner }),
     open: isOpen(record),
     updatedBy: latest.agent,
     updatedAt: isoTime(listing.at),

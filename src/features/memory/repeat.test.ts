@@ -189,3 +189,40 @@ test("a proposal that is repeated with a reason gets it", async () => {
   await agent.statePropose(proposal);
   expect((await agent.stateList()).proposals).toMatchObject([{ id, reason: "It is hot" }]);
 });
+
+describe("a conflict in every field", () => {
+  async function conflicted() {
+    const { hub, edge, meet } = await pairOf(testNode());
+    const { id } = await as(hub).remember({ text: "status: unknown" });
+    await meet();
+    await as(hub).revise({ id, text: GREEN, ...FIELDS });
+    await as(edge, { local: true }).revise({ id, text: RED, tags: ["alarm"] });
+    await meet();
+    const { version, text, conflicts } = await as(hub).get({ id });
+    const versions = { [text]: version, [conflicts[0].text]: conflicts[0].version };
+    return { agent: as(hub), id, versions, conflicts };
+  }
+
+  test.each([
+    [GREEN, { tags: ["ci"], pinned: true, meta: { run: 7 }, expiresAt: expect.any(String) }],
+    [RED, { tags: ["alarm"], pinned: false, expiresAt: null }],
+  ])("is settled with exactly the version that is kept: %s", async (text, fields) => {
+    const { agent, id, versions, conflicts } = await conflicted();
+    expect(conflicts[0].fields.tags).toEqual(conflicts[0].text === RED ? ["alarm"] : ["ci"]);
+    const input = { id, keep: versions[text], seen: Object.values(versions) };
+    expect([await agent.revise(input), await agent.revise(input)]).toMatchObject([
+      { created: true },
+      { created: false },
+    ]);
+    expect(await agent.get({ id })).toMatchObject({ text, ...fields, conflicts: [] });
+    const other = versions[text === RED ? GREEN : RED];
+    expect((await failure(agent.revise({ id, keep: other }))).code).toBe("stale_base");
+  });
+
+  test("is not settled by someone who has not seen each side", async () => {
+    const { agent, id, versions } = await conflicted();
+    for (const choice of [{ keep: versions[RED] }, { text: "status: amber" }])
+      expect((await failure(agent.revise({ id, ...choice, seen: [versions[RED]] }))).code).toBe("stale_base");
+    expect((await agent.get({ id })).conflicts).toHaveLength(1);
+  });
+});

@@ -16,6 +16,10 @@ import { contentOf, type Keyed, type MemoryWrite, putMemory } from "./remember.j
 export interface Revision extends Partial<Omit<NewMemory, "changedAt" | "episode">> {
   id: string;
   base?: string | undefined;
+  /** The head that it starts from, where that is not the one shown. */
+  keep?: string | undefined;
+  /** The heads that the caller has read. */
+  seen?: readonly string[] | undefined;
 }
 
 type Head = MemoryRecord["heads"][number];
@@ -59,6 +63,17 @@ function timeOfReturn(
     .reduce<number | undefined>((time, { changedAt }) => Math.max(time ?? nowMs, changedAt + 1), undefined);
 }
 
+function isNamed({ id }: Head, typed: string): boolean {
+  return typed.length >= LIMITS.idPrefixChars && id.startsWith(typed.toLowerCase());
+}
+
+/** Whether the memory already says just what that earlier version did. */
+function isKept({ records }: CommitParts, record: MemoryRecord, typed: string): boolean {
+  const kept = records.history(record).find((version) => isNamed(version, typed))?.content;
+  const shown = record.shown?.content;
+  return !!kept && !!shown && record.conflicts.length === 0 && isSameContent(kept, shown);
+}
+
 function staleBase(record: MemoryRecord, shown: Head): FleetmemError {
   return new FleetmemError(
     "stale_base",
@@ -79,11 +94,9 @@ export function revise(parts: CommitParts, author: Author, revision: Revision, k
     recognises: ({ record, action, parents }, id) => record === id && action === ACTION.put && parents.length > 0,
     plan(record, nowMs) {
       const { shown, heads } = record;
-      const prefix = revision.base?.toLowerCase();
-      const base =
-        prefix === undefined
-          ? shown
-          : heads.find((head) => prefix.length >= LIMITS.idPrefixChars && head.id.startsWith(prefix));
+      const { seen } = revision;
+      const start = revision.base ?? revision.keep;
+      const base = start === undefined ? shown : heads.find((head) => isNamed(head, start));
       const current = (base ?? shown)?.content;
       if (!shown || !current) throw notReadable(record);
 
@@ -92,10 +105,13 @@ export function revise(parts: CommitParts, author: Author, revision: Revision, k
       if (returnsAt !== undefined) content.changedAt = returnsAt;
       const isRepeat = canonicalJson(content) === canonicalJson(current);
       // The same call again after a timeout finds its own result.
-      if (isRepeat && (record.conflicts.length === 0 || !base)) return shown.id;
-      if (!base) throw staleBase(record, shown);
+      const isOutdated = revision.keep !== undefined && !base && !isKept(parts, record, revision.keep);
+      if (isRepeat && !isOutdated && (record.conflicts.length === 0 || !base)) return shown.id;
+      const hasUnseen =
+        seen && [shown, ...record.conflicts].some((head) => !seen.some((typed) => isNamed(head, typed)));
+      if (!base || hasUnseen) throw staleBase(record, shown);
       const isReplaced = (head: Head): boolean =>
-        prefix === undefined || (head.content !== undefined && isSameContent(head.content, current));
+        revision.base === undefined || (head.content !== undefined && isSameContent(head.content, current));
       const parents = heads.filter(isReplaced).map((head) => head.id);
       return [putMemory(record.id, content, parents)];
     },

@@ -84,3 +84,19 @@ export function planGovernance(writing: Writing, change: GovernanceChange): Draf
   }
   return [putSettings(workspace, { governor, deciders }, record?.heads.map((head) => head.id) ?? [])];
 }
+
+/** For each side of a conflict between settings, the one shown first: who wrote it, and the command that keeps it. */
+export function settlingCommands(reader: WorkspaceRecords): { agent: string; command: string }[] {
+  const record = settingsOf(reader);
+  if (!record?.shown || record.conflicts.length === 0) return [];
+  const { governor } = governanceOf(reader);
+  return [record.shown, ...record.conflicts].flatMap(({ agent, content }) => {
+    if (!content) return [];
+    const flags = [
+      ...(content.governor ? [["--governor", content.governor]] : []),
+      ...(content.deciders ?? [""]).map((decider) => ["--decider", decider]),
+      ["--agent", governor ?? agent, "--session", "settle"],
+    ];
+    return { agent, command: `fleetmem workspace set ${[reader.workspace, ...flags.flat()].map(shellWord).join(" ")}` };
+  });
+}

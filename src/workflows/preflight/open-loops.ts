@@ -4,7 +4,7 @@ import { conflictedDocuments } from "../../features/documents/queries.js";
 import { resolverOf } from "../../features/documents/refusals.js";
 import { MEMORY } from "../../features/memory/kinds.js";
 import { messagesFor } from "../../features/messages/inbox.js";
-import { governanceOf, settingsOf } from "../../features/workspaces/governance.js";
+import { governanceOf, settingsOf, settlingCommands } from "../../features/workspaces/governance.js";
 import { LIMITS } from "../../limits.js";
 import { ACTION } from "../../log/header.js";
 import { type Agent, shortId } from "../../names.js";
@@ -46,7 +46,7 @@ function settingsConflicts(reader: WorkspaceRecords, agent: Agent): OpenLoop[] {
   if (!settingsOf(reader)?.conflicts.length || governanceOf(reader).governor !== agent) return [];
   const { workspace } = reader;
   const summary = `the governor or deciders of ${workspace} were set on two nodes at once`;
-  const next = `fleetmem workspace set ${shellWord(workspace)} --governor ${shellWord(agent)}`;
+  const next = settlingCommands(reader)[0]?.command ?? "fleetmem sync";
   return [{ kind: "conflict", ref: workspace, summary, next, nextTool: RESOLVE_BY_TOOL }];
 }
 

@@ -3,11 +3,11 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { gzipSync } from "node:zlib";
 import axe from "axe-core";
-import type { Browser, Page } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { type TestHome, testHome } from "../../support/processes.js";
-import { launchChromium } from "./chromium.js";
+import type { Page } from "playwright-core";
+import { expect, onTestFinished, test } from "vitest";
+import { testHome } from "../../support/processes.js";
 import { diverge, fill, PLAN, plan, startFleet } from "./fleet.js";
+import { click, newPage, sees, show, signIn } from "./pages.js";
 
 const VIEWS = ["fleet", "memories", "state", "decisions", "loops", "audit"];
 const LOOKS = [
@@ -15,42 +15,6 @@ const LOOKS = [
   { name: "dark", colorScheme: "dark", width: 1280 },
   { name: "phone", colorScheme: "light", width: 375 },
 ] as const;
-
-let browser: Browser;
-beforeAll(async () => {
-  browser = await launchChromium();
-});
-afterAll(() => browser.close());
-
-async function newPage() {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-  const faults: string[] = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
-  return page;
-}
-
-async function signIn(home: TestHome, ...flags: string[]) {
-  const [page, { url }] = await Promise.all([newPage(), home.json("dashboard", ...flags)]);
-  await page.goto(url);
-  await page.getByRole("heading", { name: "Nodes" }).waitFor();
-  return { page, url };
-}
-
-const sees = (page: Page, text: string | RegExp) => page.locator("main").getByText(text).first().waitFor();
-const click = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
-
-async function show(page: Page, route: string) {
-  await page.evaluate(async (hash) => {
-    location.hash = hash;
-    for (let frame = 0; frame < 4; frame++) await new Promise(requestAnimationFrame);
-  }, `#/${route}`);
-  await page.waitForFunction(() => !document.querySelector("[aria-busy]"));
-}
 
 /** Each route in each look: nothing failed, nothing spills sideways, and axe-core finds no serious fault. */
 async function inspect(page: Page, label: string, routes: string[]) {

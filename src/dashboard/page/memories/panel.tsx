@@ -3,36 +3,31 @@ import { useState } from "preact/hooks";
 import { shortId } from "../../../names.js";
 import type { Memory } from "../../../records/report.js";
 import { ApiError, call } from "../api.js";
+import { draftOf } from "../drafts.js";
 import { useAction, useLoad } from "../loading.js";
-import { Diff } from "../parts/diff.js";
-import { Editor } from "../parts/forms.js";
+import { Editor, Unsaved } from "../parts/forms.js";
 import { History } from "../parts/history.js";
 import { Ago, Await, Failure } from "../parts/notices.js";
 import { useFocusOnOpen } from "../parts/placement.js";
 import { go, hrefOf } from "../route.js";
 import type { ViewProps } from "../view.js";
 import { visible } from "../wording.js";
+import { MemoryConflict, versionsOf } from "./conflict.js";
 
-function Current({ memory, session, workspace, wrote }: ViewProps & { memory: Memory }): JSX.Element {
-  const { id, text, version, conflicts, meta } = memory;
-  const [mode, setMode] = useState<"revising" | "forgetting">();
+function Current(props: ViewProps & { memory: Memory }): JSX.Element {
+  const { memory, session, workspace, wrote } = props;
+  const { id, text, conflicts, meta } = memory;
+  const name = `${workspace}/${id}`;
+  const [mode, setMode] = useState<"revising" | "forgetting" | undefined>(draftOf(name) && "revising");
   const action = useAction(() => setMode(undefined));
-  // Without a base, a revision replaces every side of a conflict.
-  const revise = async (next: string, base?: string): Promise<void> => {
-    await call("revise", { id, text: next, base: conflicts.length > 0 ? undefined : base }, { workspace });
+  const revise = async (next: string, versions?: string): Promise<void> => {
+    await call("revise", { id, text: next, seen: versions?.split(",") }, { workspace });
     wrote(conflicts.length > 0 ? "Resolved the conflict." : "Revised the memory.");
   };
   const forget = async (): Promise<void> => {
     await call("forget", { id }, { workspace });
     wrote("Forgot the memory.");
   };
-  const keep = (kept: string | null): JSX.Element | false =>
-    !session.readOnly &&
-    kept !== null && (
-      <button type="button" disabled={action.isBusy} onClick={() => action.run(() => revise(kept))}>
-        Keep this version
-      </button>
-    );
   return (
     <>
       <p class="text lead">{visible(text)}</p>
@@ -47,23 +42,15 @@ function Current({ memory, session, workspace, wrote }: ViewProps & { memory: Me
         )}
       </p>
       {Object.keys(meta).length > 0 && <pre>{visible(JSON.stringify(meta, null, 2))}</pre>}
-      {conflicts.length > 0 && (
-        <p class="notice warn">It was edited in two places at once. Keep one version, or revise it.</p>
-      )}
-      {conflicts.map((other) => (
-        <Diff
-          key={other.version}
-          left={{ title: visible(`Shown, by ${memory.updatedBy}`), text, action: keep(text) }}
-          right={{ title: visible(`By ${other.agent}`), text: other.text ?? "", action: keep(other.text) }}
-        />
-      ))}
+      {conflicts.length > 0 && <MemoryConflict {...props} />}
       <Failure error={action.error} />
       {mode === "revising" && (
         <Editor
+          name={name}
           label="New text"
           verb="Save"
           text={text}
-          base={version}
+          base={versionsOf(memory)}
           save={revise}
           close={() => setMode(undefined)}
         />
@@ -121,6 +108,7 @@ export function MemoryPanel(props: ViewProps & { id: string }): JSX.Element {
                 {forgotten ? "This memory is forgotten." : "This memory has expired, or its text has not arrived."}
               </p>
             )}
+            {!memory && <Unsaved name={`${workspace}/${id}`} />}
             <Failure error={action.error} />
             {forgotten && !session.readOnly && versions.some(({ text }) => text !== null) && (
               <div class="actions">

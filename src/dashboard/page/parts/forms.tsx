@@ -1,8 +1,11 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { draftOf, dropDraft, saveDraft } from "../drafts.js";
 import { useAction } from "../loading.js";
 import { go, hrefOf, type Params } from "../route.js";
+import { visible } from "../wording.js";
 import { Failure } from "./notices.js";
+import { useSeen } from "./seen.js";
 
 /** Its fields become the route's parameters. */
 export function Filters(props: { view: string; params: Params; children: ComponentChildren }): JSX.Element {
@@ -65,6 +68,8 @@ export function Pager(props: {
 }
 
 interface EditorProps {
+  /** Of its draft. */
+  name: string;
   label: string;
   text: string;
   /** The version that `text` came from. A save names the one that editing began on, whatever has arrived since. */
@@ -74,21 +79,27 @@ interface EditorProps {
   close(): void;
 }
 
-/** What was typed stays if the save is refused. */
+/** What was typed stays until it is saved or cancelled. */
 export function Editor(props: EditorProps): JSX.Element {
-  const [text, setText] = useState(props.text);
-  const [base, setBase] = useState(props.base);
+  const [draft] = useState(() => draftOf(props.name));
+  const [text, setText] = useState(draft?.text ?? props.text);
+  const { version: base, isOutdated, notice } = useSeen(props.base, draft?.base);
+  const type = (typed: string): void => {
+    setText(typed);
+    saveDraft(props.name, { text: typed, base });
+  };
   const area = useRef<HTMLTextAreaElement>(null);
   const close = (): void => {
     // Otherwise the keyboard would start again from the top of the page.
     area.current?.closest<HTMLElement>("[tabindex]")?.focus({ preventScroll: true });
+    dropDraft(props.name);
     props.close();
   };
   const action = useAction(close);
   useEffect(() => area.current?.focus(), []);
   const submit = (event: Event): void => {
     event.preventDefault();
-    action.run(() => props.save(text, base));
+    action.run(() => props.save(text, base).then(() => dropDraft(props.name)));
   };
   return (
     <form class="stack" onSubmit={submit}>
@@ -99,20 +110,13 @@ export function Editor(props: EditorProps): JSX.Element {
           value={text}
           required
           rows={Math.min(Math.max(props.text.split("\n").length + 1, 4), 20)}
-          onInput={(event) => setText(event.currentTarget.value)}
+          onInput={(event) => type(event.currentTarget.value)}
         />
       </label>
-      {base !== props.base && !action.isBusy && (
-        <p class="notice warn" role="alert">
-          Someone changed this while you were editing. Read the current text first.{" "}
-          <button type="button" onClick={() => setBase(props.base)}>
-            I have read it
-          </button>
-        </p>
-      )}
+      {!action.isBusy && notice}
       <Failure error={action.error} />
       <div class="actions">
-        <button type="submit" class="primary" disabled={action.isBusy || base !== props.base}>
+        <button type="submit" class="primary" disabled={action.isBusy || isOutdated}>
           {props.verb}
         </button>
         <button type="button" onClick={close}>
@@ -120,5 +124,27 @@ export function Editor(props: EditorProps): JSX.Element {
         </button>
       </div>
     </form>
+  );
+}
+
+/** A draft whose record can no longer take it. */
+export function Unsaved({ name }: { name: string }): JSX.Element | null {
+  const [, redraw] = useState({});
+  const discard = (): void => {
+    dropDraft(name);
+    redraw({});
+  };
+  const draft = draftOf(name);
+  if (!draft) return null;
+  return (
+    <div class="stack">
+      <p class="notice warn">You typed this, and it was not saved.</p>
+      <pre>{visible(draft.text)}</pre>
+      <div class="actions">
+        <button type="button" onClick={discard}>
+          Discard
+        </button>
+      </div>
+    </div>
   );
 }

@@ -4,10 +4,12 @@ import type { Proposal } from "../../../features/documents/proposals.js";
 import type { Document } from "../../../features/documents/report.js";
 import type { HistoryEntry } from "../../../records/history.js";
 import { call } from "../api.js";
+import { draftOf } from "../drafts.js";
 import { useAction } from "../loading.js";
 import { Diff } from "../parts/diff.js";
 import { Editor } from "../parts/forms.js";
 import { Ago, Failure } from "../parts/notices.js";
+import { useSeen } from "../parts/seen.js";
 import type { ViewProps } from "../view.js";
 import { visible } from "../wording.js";
 
@@ -20,37 +22,54 @@ function OnBehalf({ agent, session }: ViewProps & { agent: string }): JSX.Elemen
   return <p class="muted">{visible(words)}</p>;
 }
 
+interface Holding {
+  owner?: string | undefined;
+  open?: boolean | undefined;
+}
+
+const wordsFor = ({ owner, open }: Holding): string =>
+  visible(`. Owner: ${owner}${open ? ", and anyone may append" : ""}`);
+
 export function ConflictCard(
   props: ViewProps & { document: Document; resolver: string; heads: HistoryEntry[] },
 ): JSX.Element {
   const { document, resolver: agent, workspace, session, wrote } = props;
   const { path, version, conflicts } = document;
+  const holding = { owner: document.shownOwner ?? document.owner, open: document.open };
   const appends = props.heads.flatMap(({ action, text }) => (action === "append" && text) || []);
   const shown = props.heads.find(
     (head) => head.action === "put" && !conflicts.some((other) => other.version === head.version),
   );
-  const [isMerging, setMerging] = useState(false);
+  const name = `${workspace}/${path}`;
+  const [isMerging, setMerging] = useState(draftOf(name) !== undefined);
+  const seen = useSeen(version);
   const action = useAction();
-  const resolve = async (text: string | undefined, base: string | undefined): Promise<void> => {
+  const resolve = async (text: string | undefined, base: string | undefined, holding: Holding = {}): Promise<void> => {
     if (text === undefined) await call("stateDelete", { path, base }, { workspace, agent });
-    else await call("stateResolve", { path, text, base }, { workspace, agent });
+    else await call("stateResolve", { path, text, base, ...holding }, { workspace, agent });
     wrote(`Resolved the conflict in ${path}.`);
   };
-  const keep = (text: string | undefined): JSX.Element | false =>
+  const keep = (text: string | undefined, holding: Holding): JSX.Element | false =>
     !session.readOnly && (
-      <button type="button" disabled={action.isBusy} onClick={() => action.run(() => resolve(text, version))}>
+      <button
+        type="button"
+        disabled={action.isBusy || seen.isOutdated}
+        onClick={() => action.run(() => resolve(text, seen.version, holding))}
+      >
         {text === undefined ? "Delete the document" : "Keep this version"}
       </button>
     );
   return (
     <section class="card flagged warn" aria-label={`Conflict in ${visible(path)}`}>
       <h2>Conflict: {conflicts.length + 1} versions were written without seeing each other</h2>
+      {seen.notice}
       {conflicts.map((other) => {
         // Appends belong to every side, and a resolution replaces them too.
         const text =
           other.text === null
             ? undefined
             : appends.reduce((all, more) => all.replace(/[^\n]$/, "$&\n") + more, other.text);
+        const differs = text !== undefined && (other.owner !== holding.owner || other.open !== holding.open);
         const fate = other.deleted ? "Deleted" : text === undefined ? "Text not here yet," : "Written";
         return (
           <Diff
@@ -60,19 +79,21 @@ export function ConflictCard(
                 <>
                   Shown now, by {visible(shown?.agent ?? document.updatedBy)}{" "}
                   <Ago at={shown?.at ?? document.updatedAt} />
+                  {differs && wordsFor(holding)}
                 </>
               ),
               text: document.text,
-              action: keep(document.text),
+              action: keep(document.text, holding),
             }}
             right={{
               title: (
                 <>
                   {fate} by {visible(other.agent)} <Ago at={other.at} />
+                  {differs && wordsFor(other)}
                 </>
               ),
               text: text ?? "",
-              action: (other.deleted || text !== undefined) && keep(text),
+              action: (other.deleted || text !== undefined) && keep(text, { owner: other.owner, open: other.open }),
             }}
           />
         );
@@ -80,6 +101,7 @@ export function ConflictCard(
       <Failure error={action.error} />
       {isMerging && (
         <Editor
+          name={name}
           label="Merged text"
           verb="Resolve with this text"
           text={document.text}
@@ -105,9 +127,10 @@ export function ProposalCard(props: ViewProps & { proposal: Proposal; document?:
   const { id, path, proposedBy } = proposal;
   const agent = proposal.owner ?? session.agent;
   const action = useAction();
+  const seen = useSeen(document?.version);
   const accept = async (): Promise<void> => {
     // The diff is against this version, so the operator has seen what accepting undoes.
-    await call("stateAccept", { id, base: document?.version }, { workspace, agent });
+    await call("stateAccept", { id, base: seen.version }, { workspace, agent });
     wrote(`Accepted the proposal for ${path}.`);
   };
   const decline = async (): Promise<void> => {
@@ -128,6 +151,7 @@ export function ProposalCard(props: ViewProps & { proposal: Proposal; document?:
           {document ? "The document has changed since. Accepting undoes that change." : "The document is gone."}
         </p>
       )}
+      {document && seen.notice}
       <Diff
         left={{ title: "Current", text: document?.text ?? "" }}
         right={{ title: "Proposed", text: proposal.text }}
@@ -135,7 +159,12 @@ export function ProposalCard(props: ViewProps & { proposal: Proposal; document?:
       <Failure error={action.error} />
       <div class="actions">
         {!session.readOnly && document && (
-          <button type="button" class="primary" disabled={action.isBusy} onClick={() => action.run(accept)}>
+          <button
+            type="button"
+            class="primary"
+            disabled={action.isBusy || seen.isOutdated}
+            onClick={() => action.run(accept)}
+          >
             Accept
           </button>
         )}

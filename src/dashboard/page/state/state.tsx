@@ -5,7 +5,7 @@ import type { HistoryEntry } from "../../../records/history.js";
 import { shellWord } from "../../../text.js";
 import { ApiError, call } from "../api.js";
 import { useLoad } from "../loading.js";
-import { Pager } from "../parts/forms.js";
+import { Pager, Unsaved } from "../parts/forms.js";
 import { History } from "../parts/history.js";
 import { Markdown } from "../parts/markdown.js";
 import { Ago, Await, Empty } from "../parts/notices.js";
@@ -46,6 +46,9 @@ function DocumentPanel(props: ViewProps & { path: string }): JSX.Element {
   const loaded = useLoad(path, revision, () => read(workspace, path));
   return (
     <section ref={panel} tabIndex={-1} class="stack panel" aria-label="Document">
+      {loaded.data !== undefined && !loaded.data?.documents[0]?.conflicts.length && (
+        <Unsaved name={`${workspace}/${path}`} />
+      )}
       <Await loaded={loaded}>
         {(found) => {
           const document = found?.documents[0];

@@ -32,11 +32,17 @@ export function Change({ entry: { workspace, action, kind, id, about } }: { entr
   );
 }
 
-function Verification(): JSX.Element {
-  const [verdict, setVerdict] = useState<OutputOf<"verify"> & { at: string }>();
+type Verdict = OutputOf<"verify"> & { at: string };
+
+function Verification({ node }: { node: string }): JSX.Element {
+  const name = `fleetmem.verified.${node}`;
+  const [verdict, setVerdict] = useState<Verdict | null>(() => JSON.parse(localStorage.getItem(name) ?? "null"));
   const action = useAction();
-  const verify = async (): Promise<void> =>
-    setVerdict({ ...(await call("verify", {})), at: new Date(now()).toISOString() });
+  const verify = async (): Promise<void> => {
+    const found = { ...(await call("verify", {})), at: new Date(now()).toISOString() };
+    localStorage.setItem(name, JSON.stringify(found));
+    setVerdict(found);
+  };
   return (
     <section class={`card flagged ${verdict ? (verdict.ok ? "good" : "bad") : "idle"}`}>
       <div class="title">
@@ -85,7 +91,7 @@ export function AuditView({ status, params, revision }: ViewProps): JSX.Element 
   );
   return (
     <>
-      <Verification />
+      <Verification node={status.fingerprint} />
       <Filters view="audit" params={params}>
         <Field name="about" label="Subject, path or label" wide />
         <Field name="by" label="Agent" />

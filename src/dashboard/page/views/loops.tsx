@@ -4,6 +4,7 @@ import type { ObligationReport } from "../../../features/guard/operations/obliga
 import { LIMITS } from "../../../limits.js";
 import { shortId } from "../../../names.js";
 import { call } from "../api.js";
+import { draftOf } from "../drafts.js";
 import { useLoad } from "../loading.js";
 import { Editor } from "../parts/forms.js";
 import { Ago, Await, Command, Empty } from "../parts/notices.js";
@@ -44,7 +45,7 @@ function StaleRead({
   wrote,
 }: ViewProps & { obligation: ObligationReport }): JSX.Element {
   const { id, purpose, agent, at, state, changes } = obligation;
-  const [isOpen, setOpen] = useState(false);
+  const [isOpen, setOpen] = useState(draftOf(id) !== undefined);
   const reconcile = async (note: string): Promise<void> => {
     await call("reconcile", { id, note }, { workspace, agent: agent ?? undefined });
     wrote("Closed the obligation.");
@@ -69,6 +70,7 @@ function StaleRead({
         <Command text="fleetmem sync" />
       ) : isOpen ? (
         <Editor
+          name={id}
           label="What was checked or redone?"
           verb="Close it"
           text=""
@@ -116,7 +118,7 @@ export function LoopsView(props: ViewProps): JSX.Element {
               about="Edited in two places at once. Every version is kept."
               total={totals.conflicts}
             >
-              {conflicts.map(({ id, kind, subject, agents, text, command }) => (
+              {conflicts.map(({ id, kind, subject, agents, text, choices = [] }) => (
                 <li key={id}>
                   <a class="text" href={recordHref(workspace, kind, id, subject)}>
                     {visible(clip(text ?? subject, 200))}
@@ -124,7 +126,12 @@ export function LoopsView(props: ViewProps): JSX.Element {
                   <p class="meta">
                     <span class="badge warn">{kind}</span> {visible(`versions by ${agents.join(" and ")}`)}
                   </p>
-                  {command && <Command text={command} />}
+                  {choices.map(({ agent, command }) => (
+                    <div key={command}>
+                      <p class="muted">{visible(`To keep what ${agent} set:`)}</p>
+                      <Command text={command} />
+                    </div>
+                  ))}
                 </li>
               ))}
             </Group>

@@ -125,6 +125,8 @@ export const remember = operation({
   },
 });
 
+const version = z.string().trim().max(LIMITS.nameChars);
+
 export const revise = operation({
   summary: "Replace a memory's text, keeping its history",
   access: "write",
@@ -134,17 +136,33 @@ export const revise = operation({
     ...memoryFields,
     text: memoryFields.text.optional(),
     newSubject: z.string().optional().describe("Who or what it is about from now on"),
-    base: z.string().trim().max(LIMITS.nameChars).optional().describe("Refuse unless this version is still current"),
+    base: version.optional().describe("Refuse unless this version is still current"),
+    keep: version
+      .optional()
+      .describe("In a conflict: start from this version, with all its fields, and drop the others"),
+    seen: z
+      .array(version)
+      .max(LIMITS.frameChanges)
+      .optional()
+      .describe("Refuse if there is a current version besides these"),
   }),
   output: () => z.object(writtenShape()),
   async run(call: Call<Parts>, input) {
     const author = call.author(input);
-    const { id, base, text, tags, meta, pin, at, expires, key } = input;
+    const { id, base, keep, seen, text, tags, meta, pin, at, expires, key } = input;
     if (
-      [text, tags, meta, pin, at, expires, input.replaces, input.newSubject].every((change) => change === undefined)
+      [text, tags, meta, pin, at, expires, input.replaces, input.newSubject, keep].every(
+        (change) => change === undefined,
+      )
     ) {
       throw new FleetmemError("invalid_input", "The revision changes nothing.", "Give the new text.");
     }
+    if (keep !== undefined && base !== undefined)
+      throw new FleetmemError(
+        "invalid_input",
+        "A base keeps the other versions, and `keep` drops them.",
+        "Give one of the two.",
+      );
     const subject =
       input.newSubject === undefined ? undefined : call.memoryAuthor({ ...input, subject: input.newSubject }).subject;
     call.refuseSecrets([text, subject, tags, meta], input.allowSecret);
@@ -152,7 +170,21 @@ export const revise = operation({
     if (replaces?.some((other) => other.startsWith(id.toLowerCase()))) {
       throw new FleetmemError("invalid_input", "A memory cannot replace itself.", "Name the outdated memory's id.");
     }
-    const revision = { id, base, text, subject, tags, meta, pin, at, expiresInMs: expires, replaces, replacesPinned };
+    const revision = {
+      id,
+      base,
+      keep,
+      seen,
+      text,
+      subject,
+      tags,
+      meta,
+      pin,
+      at,
+      expiresInMs: expires,
+      replaces,
+      replacesPinned,
+    };
     return written(call, await reviseMemory(call.parts, author, revision, { key, scope: call.about }));
   },
 });

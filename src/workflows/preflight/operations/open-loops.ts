@@ -8,14 +8,13 @@ import { findDocument, leadOf } from "../../../features/documents/document.js";
 import { openProposals, proposalSchema, reportProposal } from "../../../features/documents/proposals.js";
 import { conflictedDocuments } from "../../../features/documents/queries.js";
 import { MEMORY } from "../../../features/memory/kinds.js";
-import { governanceOf, settingsOf } from "../../../features/workspaces/governance.js";
+import { settingsOf, settlingCommands } from "../../../features/workspaces/governance.js";
 import { SETTINGS } from "../../../features/workspaces/kinds.js";
 import { LIMITS } from "../../../limits.js";
 import type { RecordState } from "../../../records/model.js";
 import { listingOf } from "../../../records/record.js";
 import type { WorkspaceRecords } from "../../../records/workspace-records.js";
 import { recordsIn } from "../../../records/workspace-records.js";
-import { shellWord } from "../../../text.js";
 import { conflictedMemories } from "../open-loops.js";
 import { findingsShape } from "../report.js";
 import { recordMarkers } from "../workspace.js";
@@ -29,7 +28,11 @@ function conflictSchema() {
     subject: z.string().describe("A memory's subject, a document's path or the workspace"),
     text: z.string().nullable().describe("Of a memory: the version shown"),
     agents: z.array(z.string()),
-    command: z.string().nullable().describe("For settings: what settles it"),
+    command: z.string().nullable().describe("For settings: what keeps the side shown"),
+    choices: z
+      .array(z.object({ agent: z.string(), command: z.string() }))
+      .optional()
+      .describe("The same for each side"),
   });
 }
 
@@ -37,9 +40,16 @@ function reportConflict(reader: WorkspaceRecords, record: RecordState): Infer<ty
   const { id, kind, shown, conflicts, workspace } = record;
   const agents = [...new Set([shown ?? [], conflicts].flat().map(({ agent }) => agent))];
   if (kind === SETTINGS) {
-    const governor = shellWord(governanceOf(reader).governor ?? "NAME");
-    const command = `fleetmem workspace set ${shellWord(workspace)} --governor ${governor} --agent ${governor} --session settle`;
-    return { id, kind: "settings", subject: workspace, text: null, agents, command };
+    const choices = settlingCommands(reader);
+    return {
+      id,
+      kind: "settings",
+      subject: workspace,
+      text: null,
+      agents,
+      command: choices[0]?.command ?? null,
+      choices,
+    };
   }
   const { subject = "", text = null } = listingOf(record) ?? {};
   const isMemory = kind === MEMORY;
