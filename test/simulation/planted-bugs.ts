@@ -37,7 +37,7 @@ export const PLANTED_BUGS: PlantedBug[] = [
     file: "src/sync/peers/quorum.ts",
     find: "if (since === null || !quorum) return true;",
     replace: "return true;",
-    fromSeed: 4551,
+    fromSeed: 8406,
   },
   {
     name: "a concurrent edit beats a forget",
@@ -80,6 +80,7 @@ export const PLANTED_BUGS: PlantedBug[] = [
     file: "src/sync/protocol/refill.ts",
     find: "awaited.length > 0 || !isRosterCurrent",
     replace: "!isRosterCurrent",
+    fromSeed: 2371,
   },
   {
     name: "a workspace passes to a node whose grant does not cover it",

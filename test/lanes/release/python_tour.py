@@ -31,8 +31,8 @@ def public_names():
                 continue
             names[name] = False
             names |= {f"{name}[{field}]": False for field in getattr(value, "__annotations__", {})}
-            for member, function in vars(value).items():
-                if inspect.isfunction(function) and (not member.startswith("_") or member.endswith("__")):
+            for member, function in inspect.getmembers(value, inspect.isfunction):
+                if not member.startswith("_") or member.endswith("__"):
                     names[f"{name}.{member}"] = False
                     names |= {f"{name}.{member}({key})": needed for key, needed in parameters_of(function).items()}
     return names
