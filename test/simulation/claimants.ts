@@ -201,6 +201,8 @@ export async function drainTasks(world: World, heal: () => Promise<Machine[]>) {
   }
   // The only copy of an end's text may be gone.
   if (model.isBodyWithheld && model.losses > 0) return;
+  // Every machine had the tasks at the start, and each may have lost its disk or left since.
+  if (model.losses >= world.machines.length && (await listOn(machines[0])).length === 0) return;
   for (const machine of machines) {
     const tasks = await listOn(machine);
     if (tasks.length !== claims.tasks.length) world.violate(`${machine.name} shows ${tasks.length} tasks`);
