@@ -176,8 +176,10 @@ async function repairVoters(world: World, machines: Machine[], mayForce: boolean
   if (mayForce && hasLostData && count("has lost data") >= needed) {
     world.note("majority of voters lost");
     await setVoters(world, admin, claims.sets.at(-1), true);
-  } else if (count("is not finished") > 0 && (await setVoters(world, admin, claims.sets.at(-1))))
-    world.note("change of voters finished later");
+  } else if (count("is not finished") > 0) {
+    if (await setVoters(world, admin, claims.sets.at(-1))) world.note("change of voters finished later");
+    else if (mayForce && hasLostData) await setVoters(world, admin, claims.sets.at(-1), true);
+  }
 }
 
 const DRAINING_ROUNDS = 6;
@@ -197,6 +199,9 @@ export async function drainTasks(world: World, heal: () => Promise<Machine[]>) {
     }
     const claimant = new Claimant(world, round % 2 === 0 ? world.chance.pick(machines) : machines.at(-1), "last");
     for (const { id } of unfinished(await listOn(machines[0]))) if (await claimant.claim(id)) await claimant.finish();
+    // The voters may know of a finish whose every copy is gone. The manual says to cancel such a task.
+    for (const { id } of round === DRAINING_ROUNDS - 1 && model.losses > 0 ? unfinished(await listOn(machines[0])) : [])
+      if (claims.finishes.some(({ task }) => task === id)) await ask(world, machines[0], "taskCancel", { id });
     machines = await heal();
   }
   // The only copy of an end's text may be gone.

@@ -36,6 +36,7 @@ export function doubtOf(state: VoterState, nowMs: number): string | undefined {
   return `is new or has lost data, and votes again ${when}`;
 }
 
+export const LOST_SINCE_ENLISTING = "has lost data since the change began";
 export const SEALED = "has approved a change of voters that is not finished";
 
 export interface Changed {

@@ -6,7 +6,7 @@ import type { Fingerprint } from "../../names.js";
 import { composeRosterEntry } from "../../roster/grant.js";
 import type { Voters } from "../../roster/roster.js";
 import type { Answer, Ballot, Place, PlacedVote, Successor } from "./ballots.js";
-import { latestApproved, majorityOf } from "./standing.js";
+import { LOST_SINCE_ENLISTING, latestApproved, majorityOf } from "./standing.js";
 import { highestIn, nextFence, nodesOf, saying } from "./tally.js";
 import { noMajority, type Voting } from "./voting.js";
 
@@ -118,7 +118,9 @@ class Change {
   private async requireMajority(answers: readonly Answer[]): Promise<void> {
     if (saying(answers, "yes").length >= majorityOf(answers.length)) return;
     const { code, message } = noMajority(await this.voting.parts.roster(), answers, "The new set");
-    const hint = "A voter must be serving, and be dialled by this node or its peers. `fleetmem link add` makes a link.";
+    const hint = answers.some(({ reason }) => reason === LOST_SINCE_ENLISTING)
+      ? "The change cannot be finished. Stop the workers, and run `fleetmem voters set` again with --force."
+      : "A voter must be serving, and be dialled by this node or its peers. `fleetmem link add` makes a link.";
     throw new FleetmemError(code, message, hint);
   }
 }

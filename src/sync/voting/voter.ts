@@ -7,7 +7,7 @@ import type { VoterSet } from "../../roster/grant.js";
 import type { VoterState } from "../../store/settings.js";
 import { abstaining, type Ballot, type Place, type PlacedVote, type TaskBallot, type Verdict } from "./ballots.js";
 import type { Book, Ledger } from "./ledger.js";
-import { afterHandover, doubtOf, entering, onSuccessor, SEALED } from "./standing.js";
+import { afterHandover, doubtOf, entering, LOST_SINCE_ENLISTING, onSuccessor, SEALED } from "./standing.js";
 import { castVote, mergeVotes, shifted, type Votes } from "./vote.js";
 
 export interface VoterParts {
@@ -103,7 +103,7 @@ export async function vote(parts: VoterParts, set: VoterSet, ballot: Ballot): Pr
     case "take":
       return ledger.change(ballot.votes, (book): Verdict => {
         const state = afterHandover(stateIn(book, set, self), ballot.successor);
-        if (!state) return abstaining("has lost data since the change began");
+        if (!state) return abstaining(LOST_SINCE_ENLISTING);
         takeVotes(book, ballot.votes);
         if (ballot.isLast) book.setState(state);
         return { says: "yes" };
