@@ -91,6 +91,11 @@ export function isSystemLog(name: string): boolean {
   return name.startsWith("~");
 }
 
+/** True if `typed` is the version, or enough of its start. */
+export function namesVersion(typed: string | undefined, version: string): boolean {
+  return typed !== undefined && typed.length >= LIMITS.idPrefixChars && version.startsWith(typed.toLowerCase());
+}
+
 /** The start of an id or fingerprint, long enough to type back as a unique prefix. */
 export function shortId(id: string): string {
   return id.slice(0, 12);

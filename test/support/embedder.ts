@@ -1,8 +1,5 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { json } from "node:stream/consumers";
 import { crc32 } from "node:zlib";
-import { onTestFinished } from "vitest";
+import { modelServer } from "./model-server.js";
 
 const SYNONYMS = { automobile: "car", vehicle: "car", physician: "doctor" };
 
@@ -29,8 +26,7 @@ function refusalOf(route, { model, input }) {
  */
 export async function testEmbedder() {
   const embedder = { url: "", dimensions: 256, requests: [], answer: (_request) => undefined };
-  const server = createServer(async (incoming, response) => {
-    const request = await json(incoming).catch(() => undefined);
+  const server = await modelServer(async (request, incoming) => {
     if (!request) return;
     embedder.requests.push({ ...request, authorization: incoming.headers.authorization });
     const refusal = refusalOf(`${incoming.method} ${incoming.url}`, request);
@@ -45,17 +41,9 @@ export async function testEmbedder() {
     const answer = refusal
       ? { status: refusal[0], body: { error: { message: refusal[1] } } }
       : await embedder.answer(request);
-    const { status = 200, headers = {}, body } = answer ?? proper();
-    response.writeHead(status, headers).end(typeof body === "string" ? body : JSON.stringify(body));
+    return answer ?? proper();
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  embedder.url = `http://127.0.0.1:${server.address().port}/v1`;
-  const stop = () => {
-    server.closeAllConnections();
-    server.close();
-  };
-  onTestFinished(stop);
-  return Object.assign(embedder, { stop });
+  return Object.assign(embedder, server);
 }
 
 export const hang = () => new Promise(() => {});

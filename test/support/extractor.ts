@@ -1,7 +1,4 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { json } from "node:stream/consumers";
-import { onTestFinished } from "vitest";
+import { modelServer } from "./model-server.js";
 
 /** A chat completion with this content. */
 export const saying = (content) => ({ body: { choices: [{ message: { role: "assistant", content } }] } });
@@ -15,20 +12,11 @@ export const finding = (...facts) => saying(JSON.stringify({ facts }));
  */
 export async function testExtractor(answer = (_request) => finding()) {
   const extractor = { url: "", requests: [], answer };
-  const server = createServer(async (incoming, response) => {
-    const given = await json(incoming).catch(() => undefined);
-    if (!given || incoming.url !== "/v1/chat/completions") return void response.writeHead(404).end();
+  const server = await modelServer((given, incoming) => {
+    if (!given || incoming.url !== "/v1/chat/completions") return { status: 404 };
     const request = { ...given, prompt: given.messages.at(-1).content, authorization: incoming.headers.authorization };
     extractor.requests.push(request);
-    const { status = 200, headers = {}, body } = await extractor.answer(request);
-    response.writeHead(status, headers).end(typeof body === "string" ? body : JSON.stringify(body));
+    return extractor.answer(request);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  extractor.url = `http://127.0.0.1:${server.address().port}/v1`;
-  const stop = () => {
-    server.closeAllConnections();
-    server.close();
-  };
-  onTestFinished(stop);
-  return Object.assign(extractor, { stop });
+  return Object.assign(extractor, server);
 }

@@ -1,7 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import { didYouMean } from "../../call/wording.js";
 import { FleetmemError } from "../../errors.js";
-import { LIMITS } from "../../limits.js";
 import type { Draft } from "../../log/compose.js";
 import { ACTION } from "../../log/header.js";
 import { derivedRecordId } from "../../log/ids.js";
@@ -49,11 +48,6 @@ export function ownerOf({ records }: WorkspaceRecords, record: DocumentRecord): 
 
 export function isOpen(record: DocumentRecord): boolean {
   return leadOf(record)?.content?.open === true;
-}
-
-/** True if `typed` is the version, or enough of its start. */
-export function namesVersion(typed: string | undefined, version: string): boolean {
-  return typed !== undefined && typed.length >= LIMITS.idPrefixChars && version.startsWith(typed.toLowerCase());
 }
 
 /** The document as this node saw it when it had stored the versions up to `slot`. */

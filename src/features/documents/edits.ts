@@ -3,6 +3,7 @@ import { LIMITS } from "../../limits.js";
 import type { Draft } from "../../log/compose.js";
 import { ACTION } from "../../log/header.js";
 import type { FrameId } from "../../names.js";
+import { namesVersion } from "../../names.js";
 import { isEqual } from "../../records/record.js";
 import type { Step, Writing } from "../../records/step.js";
 import type { WorkspaceRecords } from "../../records/workspace-records.js";
@@ -15,7 +16,6 @@ import {
   isOpen,
   leadOf,
   liveRows,
-  namesVersion,
   noSuchDocument,
   ownerOf,
   putDocument,

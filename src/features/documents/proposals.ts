@@ -6,7 +6,7 @@ import type { Draft } from "../../log/compose.js";
 import { ACTION } from "../../log/header.js";
 import { epochMsOf } from "../../log/hybrid-time.js";
 import { randomRecordId } from "../../log/ids.js";
-import { type RecordId, shortId } from "../../names.js";
+import { namesVersion, type RecordId, shortId } from "../../names.js";
 import type { Content, RecordState, Version } from "../../records/model.js";
 import type { Step, Writing } from "../../records/step.js";
 import type { WorkspaceRecords } from "../../records/workspace-records.js";
@@ -18,7 +18,6 @@ import {
   findDocument,
   leadOf,
   liveRows,
-  namesVersion,
   ownerOf,
   requireDocument,
   unavailable,

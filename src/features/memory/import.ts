@@ -3,6 +3,7 @@ import type { Draft } from "../../log/compose.js";
 import type { Author, RecordId } from "../../names.js";
 import { isSameContent } from "../../records/content.js";
 import type { Records } from "../../records/records.js";
+import { singleSpaced } from "../../text.js";
 import { MEMORY, type MemoryContent } from "./kinds.js";
 import type { MemoryRecord, NewMemory } from "./memory.js";
 import { contentOf, firstVersionLike, putMemory } from "./remember.js";
@@ -24,12 +25,12 @@ export interface ImportPlan {
   frames: { author: Author; drafts: Draft[] }[];
 }
 
-const words = (text: string): string => text.replace(/\s+/g, " ");
-
 function isKnown(records: Records, record: MemoryRecord, { memory, isKeyed }: ImportedMemory): boolean {
   if (record.forgotten) return true;
   if (isKeyed) return firstVersionLike(records, record, memory) !== undefined;
-  return records.history(record).some(({ content }) => !content || words(content.text) === words(memory.text));
+  return records
+    .history(record)
+    .some(({ content }) => !content || singleSpaced(content.text) === singleSpaced(memory.text));
 }
 
 /**
@@ -47,7 +48,7 @@ export function planImport({ records }: CommitParts, memories: readonly Imported
     const content = contentOf(memory, nowMs);
     const twin = added.get(id + author.workspace);
     if (twin)
-      return (imported.isKeyed ? isSameContent(twin, content) : words(twin.text) === words(content.text))
+      return (imported.isKeyed ? isSameContent(twin, content) : singleSpaced(twin.text) === singleSpaced(content.text))
         ? "unchanged"
         : "differs";
     if (!logs.has(author.workspace)) logs.set(author.workspace, records.logOf(author.workspace));

@@ -1,9 +1,8 @@
 import type { CommitParts } from "../../call/write.js";
 import { FleetmemError } from "../../errors.js";
 import { canonicalJson } from "../../json.js";
-import { LIMITS } from "../../limits.js";
 import { ACTION } from "../../log/header.js";
-import { type Author, type RecordId, shortId } from "../../names.js";
+import { type Author, namesVersion, type RecordId, shortId } from "../../names.js";
 import { isSameContent } from "../../records/content.js";
 import { notReadable } from "../../records/lookup.js";
 import { Replacements } from "../../records/replacements.js";
@@ -63,13 +62,9 @@ function timeOfReturn(
     .reduce<number | undefined>((time, { changedAt }) => Math.max(time ?? nowMs, changedAt + 1), undefined);
 }
 
-function isNamed({ id }: Head, typed: string): boolean {
-  return typed.length >= LIMITS.idPrefixChars && id.startsWith(typed.toLowerCase());
-}
-
 /** Whether the memory already says just what that earlier version did. */
 function isKept({ records }: CommitParts, record: MemoryRecord, typed: string): boolean {
-  const kept = records.history(record).find((version) => isNamed(version, typed))?.content;
+  const kept = records.history(record).find((version) => namesVersion(typed, version.id))?.content;
   const shown = record.shown?.content;
   return !!kept && !!shown && record.conflicts.length === 0 && isSameContent(kept, shown);
 }
@@ -96,7 +91,7 @@ export function revise(parts: CommitParts, author: Author, revision: Revision, k
       const { shown, heads } = record;
       const { seen } = revision;
       const start = revision.base ?? revision.keep;
-      const base = start === undefined ? shown : heads.find((head) => isNamed(head, start));
+      const base = start === undefined ? shown : heads.find((head) => namesVersion(start, head.id));
       const current = (base ?? shown)?.content;
       if (!shown || !current) throw notReadable(record);
 
@@ -108,7 +103,7 @@ export function revise(parts: CommitParts, author: Author, revision: Revision, k
       const isOutdated = revision.keep !== undefined && !base && !isKept(parts, record, revision.keep);
       if (isRepeat && !isOutdated && (record.conflicts.length === 0 || !base)) return shown.id;
       const hasUnseen =
-        seen && [shown, ...record.conflicts].some((head) => !seen.some((typed) => isNamed(head, typed)));
+        seen && [shown, ...record.conflicts].some((head) => !seen.some((typed) => namesVersion(typed, head.id)));
       if (!base || hasUnseen) throw staleBase(record, shown);
       const isReplaced = (head: Head): boolean =>
         revision.base === undefined || (head.content !== undefined && isSameContent(head.content, current));

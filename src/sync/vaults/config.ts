@@ -51,9 +51,14 @@ function parse(text: string): VaultConfig[] | undefined {
   }
 }
 
+/** Undefined if the file is damaged. */
+function configsIn(file: string): VaultConfig[] | undefined {
+  return existsSync(file) ? parse(readFileSync(file, "utf8")) : [];
+}
+
 export function readConfigs(home: Home): VaultConfig[] {
   const file = vaultsFile(home);
-  const configs = existsSync(file) ? parse(readFileSync(file, "utf8")) : [];
+  const configs = configsIn(file);
   if (configs) return configs;
   const hint = "Upgrade fleetmem, or move the file aside and run `fleetmem vault join` for each vault.";
   throw new FleetmemError("storage_failed", `${file} is damaged, or from a later release.`, hint, { reason: "key" });
@@ -75,8 +80,7 @@ function follow({ store, membership }: ConfigParts, configs: readonly VaultConfi
 /** The file is the truth. A database that is new, or an old copy, learns of its vaults here. */
 export function resumeVaults(parts: ConfigParts): void {
   const { home, store } = parts;
-  const read = (): VaultConfig[] =>
-    (existsSync(vaultsFile(home)) && parse(readFileSync(vaultsFile(home), "utf8"))) || [];
+  const read = (): VaultConfig[] => configsIn(vaultsFile(home)) ?? [];
   const isKnown = ({ id, location }: VaultConfig): boolean =>
     allVaults(store).some((vault) => vault.id === id && vault.location === location);
   if (!read().every(isKnown)) store.write(() => follow(parts, read()));

@@ -11,6 +11,9 @@ export function essenceOf({ text, subject, agent, session, workspace, at, tags, 
   return JSON.stringify([text, subject, agent, session, workspace, at, tags ?? []]) + (meta ? canonicalJson(meta) : "");
 }
 
+/** A digest's first 48 bits. */
+const numberOf = (digest: string): number => Number.parseInt(digest.slice(0, 12), 16);
+
 export function isContentKey(key: string): boolean {
   return /^import:[0-9a-f]{32}:\d+$/.test(key);
 }
@@ -26,13 +29,13 @@ export class ContentKeys {
   #overflow: { db: Database; next: Statement<[number], number> } | undefined;
 
   next(essence: string): string {
-    const digest = hash("sha256", essence).slice(0, 32);
-    return `import:${digest}:${this.#count(Number.parseInt(digest.slice(0, 12), 16))}`;
+    const digest = hash("sha256", essence);
+    return `import:${digest.slice(0, 32)}:${this.#count(numberOf(digest))}`;
   }
 
   /** How often it has come, this time included. */
   count(essence: string): number {
-    return Number(this.next(essence).split(":")[2]);
+    return this.#count(numberOf(hash("sha256", essence)));
   }
 
   close(): void {
@@ -65,5 +68,5 @@ function openOverflow(): { db: Database; next: Statement<[number], number> } {
 /** Leaves out what a formatter changes: spacing, emphasis and the marks of lists. */
 export function likenessOf(text: string): number {
   const plain = text.replace(/^[ \t]*(?:[-+]|\d+[.)]) /gm, "").replace(/[\s*_`]+/g, "");
-  return Number.parseInt(hash("sha256", plain).slice(0, 12), 16);
+  return numberOf(hash("sha256", plain));
 }

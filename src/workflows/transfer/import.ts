@@ -132,11 +132,10 @@ class ImportRun {
     for (const file of this.source.files) {
       const begun = this.tracker?.begin(file) ?? { tracked: undefined, whole: undefined };
       if (typeof begun === "object") await this.read(file, begun.tracked, begun.whole);
-      else
-        [this.counts.unchanged, this.progress.bytes] = [
-          this.counts.unchanged + begun,
-          this.progress.bytes + (file.size ?? 0),
-        ];
+      else {
+        this.counts.unchanged += begun;
+        this.progress.bytes += file.size ?? 0;
+      }
     }
     await this.flush();
     const { updated, outdated } = this.followed;
@@ -150,7 +149,9 @@ class ImportRun {
     if (this.source.others > 0) this.warn(`${this.source.others} file(s) of other kinds in the folder were not read.`);
     const result = {
       ...this.counts,
-      ...{ stale: stale + outdated, retired, ...(updated > 0 && { updated }) },
+      stale: stale + outdated,
+      retired,
+      ...(updated > 0 && { updated }),
       skipped: this.skipped,
       warnings: [...this.warnings],
       workspaces: [...this.workspaces],

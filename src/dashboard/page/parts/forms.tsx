@@ -99,7 +99,7 @@ export function Editor(props: EditorProps): JSX.Element {
   useEffect(() => area.current?.focus(), []);
   const submit = (event: Event): void => {
     event.preventDefault();
-    action.run(() => props.save(text, base).then(() => dropDraft(props.name)));
+    action.run(() => props.save(text, base));
   };
   return (
     <form class="stack" onSubmit={submit}>

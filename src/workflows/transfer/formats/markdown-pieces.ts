@@ -1,5 +1,7 @@
 // Cuts a page into pieces that are each true by themselves.
+
 import { LIMITS } from "../../../limits.js";
+import { singleSpaced } from "../../../text.js";
 import type { Block } from "./markdown-blocks.js";
 
 export interface Piece {
@@ -34,7 +36,7 @@ const hasWords = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
 
 /** For what each of many pieces repeats. */
 export function clipped(text: string, maxChars: number): string {
-  const line = text.replace(/\s+/g, " ");
+  const line = singleSpaced(text);
   return line.length > maxChars
     ? `${line
         .slice(0, maxChars)
@@ -201,7 +203,7 @@ class Cutter {
     this.leadIn = "";
     if (fits) this.waiting = [];
     else this.flush();
-    this.leadIn = (fits ? whole : lastSentenceOf(whole)).replace(/\s+/g, " ");
+    this.leadIn = singleSpaced(fits ? whole : lastSentenceOf(whole));
   }
 
   /** Makes one piece of the blocks that wait. */

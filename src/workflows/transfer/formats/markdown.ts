@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
 import { foldName } from "../../../names.js";
+import { singleSpaced } from "../../../text.js";
 import { type Draft, type Entry, type Fields, type Former, isSkip, present, type Reading } from "./entry.js";
 import { type Page, splitFrontMatter } from "./front-matter.js";
 import { type Block, blocksOf } from "./markdown-blocks.js";
@@ -29,7 +30,6 @@ const NAME_ENDING = /( [0-9a-f]{32})?\.\w+$/;
 const OF_ITS_FOLDER = /^(claude|agents|gemini|readme|index|skill)(\.local)?\.\w+$/i;
 
 const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
-const oneLine = (text: string): string => text.replace(/\s+/g, " ");
 const listOf = (value: unknown): unknown[] => (typeof value === "string" ? tagList(value) : [value ?? []].flat());
 
 function isIndex(name: string | undefined): boolean {
@@ -121,7 +121,7 @@ class PageReader {
       pieces.map(({ line, text, topHeading }) => [
         page.linesAbove + line + 1,
         {
-          essence: JSON.stringify([this.baseName, oneLine(text)]),
+          essence: JSON.stringify([this.baseName, singleSpaced(text)]),
           subject: realNames({ subject: title ?? topHeading }).subject,
         },
       ]),
@@ -145,7 +145,7 @@ class PageReader {
         session: file.name?.slice(-LIMITS.nameChars),
       }),
       // Other front matter and spacing change when a note is saved, and its file may be moved or renamed.
-      essence: JSON.stringify(["note", String(this.time ?? "").slice(0, 10), oneLine(text)]),
+      essence: JSON.stringify(["note", String(this.time ?? "").slice(0, 10), singleSpaced(text)]),
       likeness: `${piece.leadIn}\n${piece.text}`,
       isCountedByFile: true,
     };

@@ -1,4 +1,5 @@
 // Finds the memory that stands for each record of a file, and in a sync brings it in line.
+
 import { posix } from "node:path";
 import * as z from "zod";
 import type { Call } from "../../../call/call.js";
@@ -14,17 +15,35 @@ import type { MemoryRecord } from "../../../features/memory/memory.js";
 import { contentOf, putMemory } from "../../../features/memory/remember.js";
 import { canonicalJson } from "../../../json.js";
 import { LIMITS } from "../../../limits.js";
+import type { Draft } from "../../../log/compose.js";
 import { ACTION } from "../../../log/header.js";
 import { derivedRecordId } from "../../../log/ids.js";
 import { SLOTS_PER_FRAME } from "../../../log/sqlite-frames.js";
-import type { RecordId } from "../../../names.js";
+import type { Author, RecordId } from "../../../names.js";
 import type { RecordState } from "../../../records/model.js";
 import type { Records } from "../../../records/records.js";
+import { singleSpaced } from "../../../text.js";
 import { broughtBy, fileAt, importerOf, noteLikeness } from "./files.js";
 import { includes, type Ranges, union } from "./ranges.js";
 
 /** Permanent: a sync writes in this session, by which every node tells its changes from someone's own. */
-export const SYNC_SESSION = "import-sync";
+const SYNC_SESSION = "import-sync";
+
+/** What a sync writes, in one frame for each agent and workspace. */
+export class SyncFrames {
+  private readonly frames = new Map<string, ImportPlan["frames"][number]>();
+
+  add({ agent, workspace }: Omit<Author, "session">, draft: Draft): void {
+    const name = JSON.stringify([agent, workspace]);
+    const frame = this.frames.get(name) ?? { author: { agent, workspace, session: SYNC_SESSION }, drafts: [] };
+    frame.drafts.push(draft);
+    this.frames.set(name, frame);
+  }
+
+  all(): ImportPlan["frames"] {
+    return [...this.frames.values()];
+  }
+}
 
 export const originSchema = z.strictObject({
   path: z.string().max(LIMITS.importPathChars).optional(),
@@ -75,7 +94,6 @@ export function isOverruled(records: Records, record: RecordState | undefined): 
   return record !== undefined && !isUnrevised(records, record) && !isRetired(records, record);
 }
 
-const oneLine = (text: string): string => text.replace(/\s+/g, " ");
 const fileOf = ({ meta }: MemoryContent): string => posix.basename(String(meta?.file ?? ""));
 
 export class Follower {
@@ -99,7 +117,7 @@ export class Follower {
   /** As `planImport`. An outcome is undefined where it is counted here, or not at all. */
   plan(memories: readonly Followed[]): { outcomes: (ImportOutcome | undefined)[]; frames: ImportPlan["frames"] } {
     const { parts } = this.call;
-    const mends = new Map<string, ImportPlan["frames"][number]>();
+    const mends = new SyncFrames();
     const settled = new Map<Followed, ImportOutcome | undefined>();
     const unknown: Followed[] = [];
     for (const one of memories) {
@@ -115,20 +133,14 @@ export class Follower {
         const content = this.mendedContent(one, record);
         if (!content) settled.set(one, "unchanged");
         else if (this.options.sync) {
-          const author = { ...one.author, session: SYNC_SESSION };
-          const frame = mends.get(JSON.stringify(author)) ?? { author, drafts: [] };
-          frame.drafts.push(
-            putMemory(
-              record.id,
-              content,
-              record.heads.map(({ id }) => id),
-            ),
-          );
-          mends.set(JSON.stringify(author), frame);
+          const parents = record.heads.map(({ id }) => id);
+          mends.add(one.author, putMemory(record.id, content, parents));
           settled.set(one, undefined);
           this.counts.updated++;
         } else {
-          this.counts.outdated += Number(oneLine(content.text) !== oneLine(record.shown?.content?.text ?? ""));
+          this.counts.outdated += Number(
+            singleSpaced(content.text) !== singleSpaced(record.shown?.content?.text ?? ""),
+          );
           if (one.namedBy === "content") settled.set(one, "unchanged");
         }
       } else if (one.namedBy === "content" || this.options.sync) settled.set(one, "unchanged");
@@ -137,7 +149,7 @@ export class Follower {
     const rest = memories.filter((one) => !settled.has(one));
     const { outcomes, frames } = planImport(parts, rest, this.nowMs);
     for (const [index, one] of rest.entries()) settled.set(one, outcomes[index]);
-    return { outcomes: memories.map((one) => settled.get(one)), frames: [...frames, ...mends.values()] };
+    return { outcomes: memories.map((one) => settled.get(one)), frames: [...frames, ...mends.all()] };
   }
 
   /** Once the plan is committed. */
@@ -213,7 +225,7 @@ export class Follower {
     // Another file may say the same, and the two must not take turns.
     if (fileOf(wanted) !== fileOf(current) && !origin?.isNewFile) return undefined;
     const essence = ({ text, meta, changedAt, ...rest }: MemoryContent): string =>
-      canonicalJson({ ...rest, text: oneLine(text), meta: origin?.isNewFile ? meta : { ...meta, file: null } });
+      canonicalJson({ ...rest, text: singleSpaced(text), meta: origin?.isNewFile ? meta : { ...meta, file: null } });
     return essence(wanted) === essence(current) ? undefined : wanted;
   }
 }

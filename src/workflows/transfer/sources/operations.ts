@@ -7,7 +7,6 @@ import type { Uses } from "../../../call/parts.js";
 import { type Infer, writeNotice } from "../../../call/shapes.js";
 import type { CommitParts } from "../../../call/write.js";
 import { forgetDraft } from "../../../features/memory/forget.js";
-import type { ImportPlan } from "../../../features/memory/import.js";
 import { MEMORY } from "../../../features/memory/kinds.js";
 import type { MemoryRecord } from "../../../features/memory/memory.js";
 import { LIMITS } from "../../../limits.js";
@@ -25,7 +24,7 @@ import {
   saveFile,
   summariesWithin,
 } from "./files.js";
-import { isOverruled, isUnrevised, SYNC_SESSION } from "./following.js";
+import { isOverruled, isUnrevised, SyncFrames } from "./following.js";
 import { addTo, type Ranges, union, valuesOf, without } from "./ranges.js";
 
 type Parts = CommitParts & ConfirmationParts & Uses<"clock" | "frames">;
@@ -115,16 +114,13 @@ async function retire(call: Call<Parts>, refs: number[]): Promise<{ retired: num
   const { parts } = call;
   const result = { retired: 0, workspaces: new Set<Workspace>() };
   const step = (): boolean => {
-    const frames = new Map<string, ImportPlan["frames"][number]>();
+    const frames = new SyncFrames();
     for (const record of refs.splice(-LIMITS.forgetsPerFrame).flatMap((ref) => retirable(call, ref) ?? [])) {
-      const author = { agent: call.agentIfAny() ?? record.agent, workspace: record.workspace, session: SYNC_SESSION };
-      const frame = frames.get(JSON.stringify(author)) ?? { author, drafts: [] };
-      frame.drafts.push(forgetDraft(record));
-      frames.set(JSON.stringify(author), frame);
+      frames.add({ agent: call.agentIfAny() ?? record.agent, workspace: record.workspace }, forgetDraft(record));
       result.workspaces.add(record.workspace);
       result.retired++;
     }
-    parts.writer.commitAll([...frames.values()]);
+    parts.writer.commitAll(frames.all());
     return refs.length > 0;
   };
   if (refs.length > 0) await writeInSlices(parts, step);
