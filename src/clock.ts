@@ -38,3 +38,9 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export function keepAlive<T>(clock: Clock, work: Promise<T>): Promise<T> {
   return work.finally(clock.after(LONGEST_TIMER_MS, () => {}));
 }
+
+export interface Machine {
+  host: string;
+  pid: number;
+  isRunning(pid: number): boolean;
+}

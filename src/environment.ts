@@ -1,13 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
-import type { Clock, Random } from "./clock.js";
+import type { Clock, Machine, Random } from "./clock.js";
 import { systemCodeOf } from "./errors.js";
 import { LIMITS } from "./limits.js";
 import { foldName, isPlaceholder } from "./names.js";
 import type { Home } from "./store/home.js";
 import type { Transport } from "./sync/transports/transport.js";
 import { type FileStoreOpener, isBucket } from "./sync/vaults/stores/file-store.js";
-import type { Machine } from "./worker/lease.js";
 
 /** All that a node takes from the world outside. A simulation brings its own. */
 export interface Environment {

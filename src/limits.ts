@@ -413,6 +413,11 @@ export const LIMITS = {
   // Dashboard
   signInLifeMs: 5 * MINUTE_MS,
   dashboardSessionMs: 12 * 60 * MINUTE_MS,
+  /** Memories that "all that match" can select, and that one call changes. */
+  selected: 200_000,
+  curatedAtOnce: 500,
+  /** Of one chain of replacements. */
+  chainListed: 200,
   /** An hour of lag and writes. */
   trendSampleMs: 5 * SECOND_MS,
   trendSamples: 720,

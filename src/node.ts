@@ -40,6 +40,7 @@ import { isInQuorum, peerStateOf } from "./sync/peers/quorum.js";
 import { afterLoss, isListeningFor } from "./sync/protocol/refill.js";
 import { MemoryChallenges } from "./sync/server/challenges.js";
 import type { Host } from "./sync/server/host.js";
+import type { Transport } from "./sync/transports/transport.js";
 import { resumeVaults } from "./sync/vaults/config.js";
 import { Vaults } from "./sync/vaults/vaults.js";
 import { BackupJob } from "./worker/backup-job.js";
@@ -100,9 +101,13 @@ export class Node implements Backend {
     key: NodeKey,
     private readonly environment: Environment & Pick<NodeOptions, "patienceMs" | "skipsUpkeep">,
   ) {
-    const { clock, random, transport, machine, onError } = environment;
+    const { clock, random, machine, onError } = environment;
     const self = key.fingerprint;
     const store = new Store(home.databaseFile, clock, environment.patienceMs);
+    const transport: Transport = {
+      connect: (target, signal) =>
+        environment.transport.connect({ ...target, caFile: setting(store, "sync.ca") }, signal),
+    };
     const records = new Records(store);
     const embeddings = new Embeddings(store, records, clock);
     const views: RecordView[] = [new TextIndex(store), embeddings.queue, new MarkerView(store)];
@@ -154,6 +159,7 @@ export class Node implements Backend {
       rechecks,
       home,
       hostName,
+      machine,
       records,
       projector,
       views,

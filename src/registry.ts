@@ -15,6 +15,7 @@ export { default as vaults } from "./features/vaults/feature.js";
 export { default as workspaces } from "./features/workspaces/feature.js";
 export { default as config } from "./workflows/config/feature.js";
 export { default as coordination } from "./workflows/coordination/feature.js";
+export { default as curation } from "./workflows/curation/feature.js";
 export { default as doctor } from "./workflows/doctor/feature.js";
 export { default as preflight } from "./workflows/preflight/feature.js";
 export { default as status } from "./workflows/status/feature.js";

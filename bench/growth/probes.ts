@@ -130,6 +130,22 @@ const WITH_TEXT = {
 } satisfies Partial<Record<OperationName, Probe>>;
 
 const OTHERS: Record<Exclude<OperationName, keyof typeof WITH_TEXT>, Probe> = {
+  search: async ({ call, focus }, timed) =>
+    (await timed(() => call.search({ query: focus.query, ids: true }))).total > 0,
+  async forgotten({ call, focus }, timed) {
+    await call.forget({ id: focus.memory });
+    return (await timed(() => call.forgotten())).results[0]?.id === focus.memory;
+  },
+  replacements: async ({ call, focus }, timed) =>
+    (await timed(() => call.replacements({ id: focus.memory }))).results.length > 0,
+  curate: async ({ call, focus }, timed) =>
+    (await timed(() => call.curate({ action: "subject", to: "moved", ids: [focus.memory] }))).changed === 1,
+  async markerClear({ call }, timed) {
+    const { id: source } = await call.remember({ text: "PENDING REPLY to the vendor" });
+    return (
+      await timed(() => call.markerClear({ kind: "memory", source, line: 1, text: "PENDING REPLY to the vendor" }))
+    ).created;
+  },
   history: async ({ call, focus }, timed) => (await timed(() => call.history({ id: focus.memory }))).versions[0]?.text,
   forgetAbout: async ({ call, focus }, timed) =>
     (await timed(() => call.forgetAbout({ about: SUBJECT }))).ids.includes(focus.memory),

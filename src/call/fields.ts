@@ -68,12 +68,12 @@ export function names(most: number, maxChars: number): z.ZodType<string[], reado
 
 export const tags = names(LIMITS.tags, LIMITS.tagChars);
 
-function parsedBy(parse: (typed: string) => number | undefined, expected: string): z.ZodType<number, string> {
+function parsedBy<Value>(parse: (typed: string) => Value | undefined, expected: string): z.ZodType<Value, string> {
   return z.string().transform((typed, context) => {
     const value = parse(typed);
-    if (value === undefined)
-      context.addIssue({ code: "custom", message: `must be ${expected}, not "${typed.slice(0, 40)}"` });
-    return value ?? z.NEVER;
+    if (value !== undefined) return value;
+    context.addIssue({ code: "custom", message: `must be ${expected}, not "${typed.slice(0, 40)}"` });
+    return z.NEVER;
   });
 }
 
@@ -83,6 +83,12 @@ function isoOfDate(value: unknown): unknown {
 
 /** Becomes milliseconds. */
 export const duration = parsedBy(parseDuration, "a duration such as 90s, 5m or 30d");
+
+/** The same, or null for "never". */
+export const durationOrNever = parsedBy(
+  (typed) => (/^\s*never\s*$/i.test(typed) ? null : parseDuration(typed)),
+  "a duration such as 90s, 5m or 30d, or never",
+);
 
 /** Becomes milliseconds since the epoch. */
 export const time = loose<string | Date, z.ZodType<number, string>>(

@@ -21,6 +21,18 @@ function spellingsOf(store: Store, log: number, field: keyof typeof NEXT, typed:
   return starts.filter((name) => firstFrom(name) === name);
 }
 
+/** For a person's search: the same filters, with the subject and the tags in every letter case that is stored. */
+export function inAnyCase(store: Store, logs: readonly number[], { about, tags, ...others }: Filters): Filters {
+  const stored = (field: keyof typeof NEXT, typed: string): string[] =>
+    logs.flatMap((log) => spellingsOf(store, log, field, typed));
+  const subjects = about === undefined ? undefined : stored("subject", about);
+  const spellings = tags?.map((tag) => stored("tag", tag)) ?? [];
+  // Only an exact filter lets an index give the order.
+  if ([subjects ?? [""], ...spellings].every((names) => names.length === 1))
+    return { ...others, about: subjects?.[0], tags: tags && spellings.flat() };
+  return { ...others, oneOf: { subjects, tags: spellings } };
+}
+
 /**
  * For a read that found nothing: names what a filter missed by letter case alone. The filter itself stays exact,
  * since programs keep their users apart by subject.

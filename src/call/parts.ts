@@ -1,4 +1,4 @@
-import type { Clock, Random } from "../clock.js";
+import type { Clock, Machine, Random } from "../clock.js";
 import type { NodeKey } from "../log/keys.js";
 import type { FrameLog } from "../log/port.js";
 import type { SqliteFrames } from "../log/sqlite-frames.js";
@@ -20,6 +20,7 @@ import type { Voting } from "../sync/voting/voting.js";
 export interface CoreParts {
   home: Home;
   hostName: string;
+  machine: Machine;
   clock: Clock;
   random: Random;
   transport: Transport;

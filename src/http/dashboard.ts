@@ -9,6 +9,10 @@ import type { LagParts } from "../sync/peers/freshness.js";
 import { type Api, type Exchange, json } from "./context.js";
 import { bearerOf, type Gate } from "./gate.js";
 
+export function addPage(app: Api): void {
+  for (const path of Object.keys(ASSETS) as AssetPath[]) app.get(path, ({ req }) => answerAsset(path, req.raw.headers));
+}
+
 /** Adds the page, its sessions and its plot's samples. Returns what stops the sampling. */
 export function addDashboard(app: Api, gate: Gate, parts: LagParts & Uses<"random">): () => void {
   const { store, clock, random } = parts;
@@ -19,7 +23,7 @@ export function addDashboard(app: Api, gate: Gate, parts: LagParts & Uses<"rando
     throw new FleetmemError("forbidden", "This is for a dashboard session.", "Sign in with `fleetmem dashboard`.");
   };
 
-  for (const path of Object.keys(ASSETS) as AssetPath[]) app.get(path, ({ req }) => answerAsset(path, req.raw.headers));
+  addPage(app);
   app.post("/v1/session", async (exchange) => {
     const { secret, token } = await redeemSignIn(store, random, bearerOf(exchange), clock.now());
     return json({ token: secret, agent: token.agent, readOnly: token.readOnly }, 201);

@@ -7,14 +7,27 @@ import { callerOf } from "./gate.js";
 
 /** The reads that a dashboard session makes as the node's owner, with the fields that it may give. None names a file. */
 const OWNER_READS: Partial<Record<OperationName, readonly string[]>> = {
-  audit: ["workspace", "by", "about", "since", "until", "id", "limit", "after"],
+  audit: ["workspace", "by", "about", "since", "until", "id", "action", "kind", "search", "limit", "after"],
   verify: [],
-  openLoops: ["limit"],
+  openLoops: ["limit", "totalsOnly"],
+  search: ["query", "about", "by", "tag", "inSession", "since", "until", "pinned", "episodes", "limit", "after", "ids"],
+  forgotten: ["query", "limit", "after"],
+  replacements: ["id"],
   obligations: ["state", "limit"],
 };
 
+/** The writes that it makes as the node's owner, under its own name. */
+const OWNER_WRITES: readonly OperationName[] = ["curate", "markerClear"];
+
 /** What only one agent may decide. The operator does it in that agent's name, as --agent does on the command line. */
-const ON_BEHALF: readonly OperationName[] = ["stateResolve", "stateDelete", "stateAccept", "stateDecline", "reconcile"];
+const ON_BEHALF: readonly OperationName[] = [
+  "stateWrite",
+  "stateResolve",
+  "stateDelete",
+  "stateAccept",
+  "stateDecline",
+  "reconcile",
+];
 
 /** Who a dashboard session calls as. Its writes name the operator in their session, whoever's name they bear. */
 export function operatorCaller(token: Token, name: OperationName, input: unknown, declared: Caller): Caller {
@@ -27,7 +40,10 @@ export function operatorCaller(token: Token, name: OperationName, input: unknown
   }
   const isConfined = token.about !== null || declared.scope?.about !== undefined;
   if (fields && !isConfined) return { workspace: declared.workspace };
+  const session = `dashboard:${token.agent}`;
+  if (OWNER_WRITES.includes(name) && !isConfined && !token.readOnly)
+    return { workspace: declared.workspace, agent: token.agent, session };
   const agent = (!token.readOnly && ON_BEHALF.includes(name) && declared.agent) || token.agent;
   const caller = callerOf(token, agent === token.agent ? declared : { ...declared, agent: undefined });
-  return { ...caller, agent, session: `dashboard:${token.agent}` };
+  return { ...caller, agent, session };
 }

@@ -1,10 +1,14 @@
 import { Hono } from "hono";
+import { asFleetmemError } from "../errors.js";
 import { addTraffic, gauge, processRegistry } from "../monitoring/registry.js";
 import { useAnEdge } from "../relay/operations.js";
 import type { Relay } from "../relay/relay.js";
+import * as sessions from "../relay/sessions.js";
 import { type Backlog, backlogOf } from "../relay/status.js";
 import type { Traffic } from "../sync/server/traffic.js";
 import { type Api, failure, json } from "./context.js";
+import { addPage } from "./dashboard.js";
+import { bearerOf } from "./gate.js";
 
 const BACKLOG: Record<keyof Backlog, [name: string, help: string]> = {
   frames: ["fleetmem_frames", "Frames in all logs"],
@@ -13,8 +17,9 @@ const BACKLOG: Record<keyof Backlog, [name: string, help: string]> = {
   purges: ["fleetmem_pending_purges", "Purges that have yet to finish"],
 };
 
-/** The API port of a replica. It shows counts and no names, so it needs no token. */
-export function createRelayApp({ parts }: Relay, traffic: Traffic): Api {
+/** The API port of a replica. It shows counts and no names, so only the dashboard needs a token. */
+export function createRelayApp(relay: Relay, traffic: Traffic): Api {
+  const { parts } = relay;
   const registry = processRegistry();
   addTraffic(registry, traffic);
   let backlog: Backlog | undefined;
@@ -34,6 +39,16 @@ export function createRelayApp({ parts }: Relay, traffic: Traffic): Api {
     backlog = await orNothing(backlogOf(parts.database.query));
     return new Response(await registry.metrics(), { headers: { "content-type": registry.contentType } });
   });
-  app.notFound(() => failure(useAnEdge("serve the HTTP API, MCP or the dashboard")));
+  addPage(app);
+  app.post("/v1/session", async (exchange) =>
+    json({ ...(await sessions.redeem(parts, bearerOf(exchange))), readOnly: true, fleetOnly: true }, 201),
+  );
+  app.delete("/v1/session", (exchange) => sessions.end(parts, bearerOf(exchange)).then(() => json({})));
+  app.post("/v1/calls/status", async (exchange) => {
+    await sessions.requireSession(parts, bearerOf(exchange));
+    return json(await relay.call("status", {}));
+  });
+  app.notFound(() => failure(useAnEdge("serve the HTTP API or MCP")));
+  app.onError((error) => failure(asFleetmemError(error)));
   return app;
 }

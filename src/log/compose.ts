@@ -16,8 +16,6 @@ export interface Draft {
   /** For a put or an append. */
   content?: object;
   owner?: string;
-  /** For a put that goes on from versions of another record, which it cannot name as parents. Never stored. */
-  copyOf?: Pick<Draft, "record" | "parents">;
 }
 
 export interface Stamp extends Author {

@@ -21,8 +21,7 @@ const BODIES_OF_PUTS = `
  * wins, as it does in what reads show.
  */
 export function withUnknownFields(store: Store, log: number | undefined, draft: Draft): Draft {
-  const { kind, action, content } = draft;
-  const { record, parents } = draft.copyOf ?? draft;
+  const { record, parents, kind, action, content } = draft;
   if (action !== ACTION.put || parents.length === 0 || !isRecordKind(kind)) return draft;
   const carried = store
     .values<[Buffer]>(BODIES_OF_PUTS)

@@ -8,6 +8,8 @@ export interface Filters {
   by?: Agent | undefined;
   /** A record must have them all. */
   tags?: readonly string[] | undefined;
+  /** It must have one of these subjects, and one tag from each of these lists. */
+  oneOf?: { subjects: readonly string[] | undefined; tags: readonly (readonly string[])[] } | undefined;
   kind?: ListedKind | undefined;
   /** True for episodes alone, and false for none. */
   episodes?: boolean | undefined;
@@ -26,6 +28,8 @@ export interface Condition {
   sql: string;
   values: (string | number)[];
 }
+
+const LISTED = "(SELECT value FROM json_each(?))";
 
 /** What a read may return: live, listed, not expired, and within the filters. */
 export function conditionOf(log: number, filters: Filters, nowMs: number): Condition {
@@ -51,6 +55,14 @@ export function conditionOf(log: number, filters: Filters, nowMs: number): Condi
   add("r.at <= ?", filters.until);
   for (const tag of filters.tags ?? []) {
     add("EXISTS (SELECT 1 FROM tags t WHERE t.log = r.log AND t.tag = ? AND t.ref = r.ref)", tag);
+  }
+  const { subjects, tags = [] } = filters.oneOf ?? {};
+  add(`r.subject IN ${LISTED}`, subjects && JSON.stringify(subjects));
+  for (const any of tags) {
+    add(
+      `EXISTS (SELECT 1 FROM tags t WHERE t.log = r.log AND t.tag IN ${LISTED} AND t.ref = r.ref)`,
+      JSON.stringify(any),
+    );
   }
   return { sql: clauses.join(" AND "), values };
 }

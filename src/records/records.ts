@@ -136,6 +136,12 @@ export class Records {
     return this.rows(`${RECORDS} WHERE r.ref > ? ORDER BY r.ref LIMIT ?`, ref, limit);
   }
 
+  idsOf(refs: readonly number[]): RecordId[] {
+    const query =
+      "SELECT json_group_array(lower(hex(r.id))) FROM json_each(?) j CROSS JOIN records r ON r.ref = j.value";
+    return this.store.json(query, JSON.stringify(refs));
+  }
+
   load(ref: number): RecordState | undefined {
     const values = this.store.values<RecordValues<RecordKind>>(BY_REF).get(ref);
     return values && this.state(rowOf(values));

@@ -107,12 +107,13 @@ export class Writer {
   /** The same, inside a write transaction that the caller holds. */
   commitNow({ author, idempotency, plan }: Write): Committed {
     invariant(this.store.db.inTransaction, "a frame is stored inside a transaction");
-    const head = this.frames.logOf(author.workspace);
     const first = idempotency && this.answered(author, idempotency);
     if (first) return first;
 
     const nowMs = this.clock.now();
     const planned = plan(nowMs);
+    // A plan may have stored frames of its own.
+    const head = this.frames.logOf(author.workspace);
     if (typeof planned === "string") {
       const earlier = head && this.frames.byId(head.log, planned);
       invariant(earlier, "a plan repeats a frame that is in the log");

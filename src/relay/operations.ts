@@ -1,6 +1,8 @@
+import { Call, type Caller } from "../call/call.js";
 import { parseInput } from "../call/input.js";
 import { loadOperation, type OperationName, type OutputOf, type ParsedInputOf } from "../catalog.js";
 import { FleetmemError } from "../errors.js";
+import { signInLink } from "../features/fleet/operations/dashboard.js";
 import { issueInvite, listMembers } from "../features/fleet/operations/members.js";
 import { stopWaiting } from "../features/fleet/operations/reseed.js";
 import { revokeMember } from "../features/fleet/operations/revoke.js";
@@ -8,6 +10,7 @@ import { reportVoters, setVoters } from "../features/fleet/operations/voters.js"
 import { configEntry, settingValue } from "../workflows/config/operations.js";
 import { exportKey } from "./identity.js";
 import type { RelayParts } from "./parts.js";
+import { issue } from "./sessions.js";
 import { readSettings, saveSettings } from "./settings.js";
 import { reportStatus } from "./status.js";
 import { collect, finishPurges } from "./upkeep.js";
@@ -29,7 +32,7 @@ function configurable(key: string): Configurable {
 
 /** The operations that a relay has. Each takes and returns what it does on any node. */
 const OFFERED: {
-  [Name in OperationName]?: (parts: RelayParts, input: ParsedInputOf<Name>) => Promise<OutputOf<Name>>;
+  [Name in OperationName]?: (parts: RelayParts, input: ParsedInputOf<Name>, caller: Caller) => Promise<OutputOf<Name>>;
 } = {
   invite: issueInvite,
   revoke: revokeMember,
@@ -38,6 +41,10 @@ const OFFERED: {
   votersSet: async (parts, input) => setVoters(parts, await parts.voting(), input),
   status: reportStatus,
   workspaceList: async (parts) => ({ results: (await reportStatus(parts)).workspaces }),
+  dashboardLink: async (parts, { url }, caller) =>
+    signInLink(new Call(parts, caller), url ?? (await readSettings(parts.database.query)).api, (agent) =>
+      issue(parts, "sign-in", agent),
+    ),
   verify: verifyRelay,
   keyExport: exportKey,
   reseed({ refill }, { giveUp }) {
@@ -69,13 +76,16 @@ export async function runOnRelay<Name extends OperationName>(
   parts: RelayParts,
   name: Name,
   input: unknown,
+  caller: Caller,
 ): Promise<OutputOf<Name>> {
-  const run = OFFERED[name] as ((parts: RelayParts, input: unknown) => Promise<OutputOf<Name>>) | undefined;
+  const run = OFFERED[name] as
+    | ((parts: RelayParts, input: unknown, caller: Caller) => Promise<OutputOf<Name>>)
+    | undefined;
   if (!run && name.startsWith("snapshot")) {
     const hint = "Back it up with pg_dump and restore it with pg_restore, or take the snapshot on an edge.";
     throw new FleetmemError("invalid_input", "A hub on PostgreSQL takes no snapshots of its own.", hint);
   }
   if (!run) throw useAnEdge(`run "${name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)}"`);
   const operation = await loadOperation(name);
-  return run(parts, parseInput(operation.input, input, operation.keepsBlanks));
+  return run(parts, parseInput(operation.input, input, operation.keepsBlanks), caller);
 }

@@ -45,7 +45,7 @@ export class Relay implements Backend {
     try {
       if (this.closing) throw new FleetmemError("invalid_input", "This hub was closed.", "Open it again.");
       if (caller.scope) throw useAnEdge("serve agents");
-      return await runOnRelay(this.parts, name, input);
+      return await runOnRelay(this.parts, name, input, caller);
     } catch (error) {
       throw asFleetmemError(error);
     }

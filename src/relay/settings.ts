@@ -18,6 +18,8 @@ export const RELAY_SETTINGS = [
 export interface RelaySettings extends Pick<Settings, (typeof RELAY_SETTINGS)[number]> {
   /** The key that every replica must hold. Null in a database that no hub has claimed. */
   node: Fingerprint | null;
+  /** Of the replica that started last. */
+  api: Settings["api"];
 }
 
 /** Read from the database each time, so every replica obeys a change at once. */

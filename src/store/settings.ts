@@ -36,6 +36,7 @@ export interface Settings {
   "quorum.writes": number;
   "quorum.peers": string[];
   "sync.background": boolean;
+  "sync.ca": string | null;
   /** In milliseconds. */
   "vault.grace": number;
   "preflight.folders": string[];
@@ -61,6 +62,8 @@ export interface Settings {
   served: { address: string; pinned: boolean } | null;
   /** Where the HTTP API was last served, for sign-in links. */
   api: string | null;
+  /** The process that last opened the peer port. */
+  listener: { host: string; pid: number } | null;
   lease: LeaseHolder | null;
   /** Held by the background process to which a command has left an unfinished sync. */
   backgroundLease: LeaseHolder | null;
@@ -116,6 +119,7 @@ export const DEFAULTS: Settings = {
   "quorum.writes": 1,
   "quorum.peers": [],
   "sync.background": true,
+  "sync.ca": null,
   "vault.grace": 60 * MINUTE_MS,
   "preflight.folders": ["tasks", "journal", "knowledge", "email", "messages", "tweets", "state/dispatches"],
   "embeddings.provider": "none",
@@ -134,6 +138,7 @@ export const DEFAULTS: Settings = {
   fleet: null,
   served: null,
   api: null,
+  listener: null,
   lease: null,
   backgroundLease: null,
   extractorLease: null,

@@ -1,13 +1,7 @@
-import type { Clock, Random } from "../clock.js";
+import type { Clock, Machine, Random } from "../clock.js";
 import { LIMITS } from "../limits.js";
 import { saveSetting, setting } from "../store/settings.js";
 import type { Store } from "../store/store.js";
-
-export interface Machine {
-  host: string;
-  pid: number;
-  isRunning(pid: number): boolean;
-}
 
 /** Picks one long-lived process as the worker. It only saves effort: two workers are harmless. */
 export class Lease {

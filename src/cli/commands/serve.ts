@@ -12,6 +12,7 @@ export const serve = command({
     "--quorum-peers <urls>": { help: "The other members of the quorum, with commas (saved)", repeats: true },
     "--log-level <level>": "debug, info, warn, error or silent (FLEETMEM_LOG_LEVEL; default: info, warn at a terminal)",
     "--recover <keyfile>": "Become the node that `key export` saved, in a new home; its peers refill it",
+    "--resume": "Take the flags that are not given from the last start that had --listen",
     "--tls-cert <file>": "A certificate chain from a CA, in PEM",
     "--tls-key <file>": "Its private key, in PEM",
   },

@@ -7,12 +7,13 @@ import { logChanges } from "../../monitoring/watch.js";
 import { shortId } from "../../names.js";
 import { type Node, openNode } from "../../node.js";
 import { asStorageError } from "../../store/failures.js";
-import { saveSetting } from "../../store/settings.js";
+import { saveSetting, setting } from "../../store/settings.js";
 import { shellWord } from "../../text.js";
 import { configure } from "../../workflows/config/operations.js";
 import type { Cli } from "../cli.js";
 import { indent, lines, table } from "../output/layout.js";
 import { style } from "../output/terminal.js";
+import { saveLastServe } from "./last-serve.js";
 import type { CheckedOptions, ServeOptions } from "./options.js";
 import { openPeerPort } from "./peer-port.js";
 
@@ -81,7 +82,7 @@ export async function serveNode(cli: Cli, options: CheckedOptions): Promise<void
       },
     });
     ports.push(api);
-    const { store, key } = node.parts;
+    const { store, key, home, machine } = node.parts;
     const served = peers?.served();
 
     // Settings are saved only once the ports are open, so a start that fails changes nothing.
@@ -89,7 +90,11 @@ export async function serveNode(cli: Cli, options: CheckedOptions): Promise<void
       saveSetting(store, "api", api.url);
       if (served) saveSetting(store, "served", served);
       saveQuorum(node, options);
+      // After a crash, this process may have the number of the one that listened.
+      const own = { host: machine.host, pid: machine.pid };
+      if (peers || setting(store, "listener")?.pid === own.pid) saveSetting(store, "listener", peers ? own : null);
     });
+    if (peers) saveLastServe(home, options, { api: api.url, listen: peers.url });
     const ready = {
       api: api.url,
       listen: peers?.url ?? null,

@@ -11,6 +11,7 @@ export interface ServeOptions {
   quorumPeers?: string[];
   logLevel?: string;
   recover?: string;
+  resume?: boolean;
   tlsCert?: string;
   tlsKey?: string;
 }

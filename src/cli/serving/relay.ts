@@ -10,6 +10,7 @@ import { openRelay } from "../../relay/relay.js";
 import { saveSettings } from "../../relay/settings.js";
 import type { Cli } from "../cli.js";
 import { style } from "../output/terminal.js";
+import { saveLastServe } from "./last-serve.js";
 import type { CheckedOptions } from "./options.js";
 import { openPeerPort } from "./peer-port.js";
 
@@ -44,7 +45,8 @@ export async function serveRelay(cli: Cli, store: string, options: CheckedOption
     const api = await serveApp(clock, { address: options.api, tls }, () => ({ app, close: async () => {} }));
     ports.push(api);
     const served = peers.served();
-    await saveSettings(database.query, { served });
+    await saveSettings(database.query, { served, api: api.url });
+    saveLastServe(relay.parts.home, options, { api: api.url, listen: peers.url });
 
     const ready = { api: api.url, listen: peers.url, fingerprint, advertise: served.address, store: database.label };
     const where = `peers on ${peers.url}, metrics on ${api.url}/metrics, frames in ${database.label}`;

@@ -4,6 +4,7 @@ import { recoverIdentity } from "../../features/maintenance/key-backup.js";
 import { locateHome } from "../../store/home.js";
 import { parseAddress } from "../../sync/transports/address.js";
 import type { Cli } from "../cli.js";
+import { resumed } from "./last-serve.js";
 import { readCertificate } from "./listening.js";
 import { serveLog } from "./log.js";
 import { serveNode } from "./node.js";
@@ -19,7 +20,8 @@ function keepHeapSmall(): void {
 }
 
 /** Checks the flags, then serves the home's node or, given a database, a replica of a hub on PostgreSQL. */
-export async function serveUntilStopped(cli: Cli, options: ServeOptions): Promise<void> {
+export async function serveUntilStopped(cli: Cli, given: ServeOptions): Promise<void> {
+  const options = given.resume ? resumed(locateHome(cli.home), given) : given;
   if (cli.caller.local) throw new FleetmemError("invalid_input", "Serving needs the network.", "Drop --local.");
   if (options.advertise !== undefined && options.listen === undefined) {
     throw new FleetmemError("invalid_input", "--advertise names a peer port, and none is open.", "Add --listen.");

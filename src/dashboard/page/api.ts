@@ -5,6 +5,8 @@ export interface Session {
   token: string;
   agent: string;
   readOnly: boolean;
+  /** A hub on PostgreSQL has no records to show. */
+  fleetOnly?: boolean;
 }
 
 export class ApiError extends Error {

@@ -3,6 +3,8 @@ const PREFIX = "fleetmem.draft.";
 
 export interface Draft {
   text: string;
+  /** The other fields of its form, by name. */
+  fields?: Record<string, string | undefined>;
   /** The version on which typing began. */
   base: string | undefined;
 }

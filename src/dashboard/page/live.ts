@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Status } from "../../workflows/status/operations.js";
 import { call, now, send } from "./api.js";
-import { type Health, healthOf, type Stalls, stallsOf } from "./health.js";
+import { type Health, healthOf, type Stalls, stallsOf } from "./health/health.js";
 
 const POLL_MS = 2000;
 /** However fast the fleet writes, the page asks no more often than this. */

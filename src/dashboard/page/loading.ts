@@ -1,4 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
+import { LIMITS } from "../../limits.js";
 
 export interface Loaded<Data> {
   data: Data | undefined;
@@ -26,10 +27,16 @@ export function useLoad<Data>(key: unknown, revision: unknown, load: () => Promi
   return state.name === name ? { data: state.data, error: state.error } : { data: undefined, error: undefined };
 }
 
+/** Part of a revision, for what changes without a write. The page is drawn again at each poll. */
+export function tick(): number {
+  return Math.floor(Date.now() / LIMITS.trendSampleMs);
+}
+
 export interface Action {
   isBusy: boolean;
   error: unknown;
   run(work: () => Promise<unknown>): void;
+  reset(): void;
 }
 
 /** Something that the user started, one at a time. */
@@ -46,5 +53,5 @@ export function useAction(onDone?: () => void): Action {
       (error) => setState({ isBusy: false, error }),
     );
   };
-  return { isBusy: state.isBusy, error: state.error, run };
+  return { isBusy: state.isBusy, error: state.error, run, reset: () => setState({ isBusy: false }) };
 }

@@ -25,6 +25,7 @@ export function go(view: string, params: Params): void {
 /** Where a record of any kind is shown. `about` is its path or label. */
 export function recordHref(w: string, kind: string, id: string, about: string | null): string | undefined {
   if (kind === "memory") return hrefOf("memories", { w, id });
+  if (kind === "task" || kind === "message") return hrefOf(`${kind}s`, { w });
   if (about === null) return undefined;
   if (kind === "decision") return hrefOf("decisions", { w, q: about });
   return kind === "document" || kind === "proposal" ? hrefOf("state", { w, path: about }) : undefined;

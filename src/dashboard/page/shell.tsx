@@ -1,45 +1,16 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { type Session, signOut } from "./api.js";
-import { FleetView } from "./fleet/fleet.js";
 import { useChanges, useLive } from "./live.js";
-import { MemoriesView } from "./memories/memories.js";
+import { AddMemory } from "./memories/memories.js";
 import { Empty, Failure, Loading } from "./parts/notices.js";
+import { privacyOf, Sharing } from "./parts/sharing.js";
 import { go, hrefOf, useRoute } from "./route.js";
-import { StateView } from "./state/state.js";
-import type { ViewProps } from "./view.js";
-import { AuditView } from "./views/audit.js";
-import { DecisionsView } from "./views/decisions.js";
-import { LoopsView } from "./views/loops.js";
+import { TABS } from "./tabs.js";
+import { useToast } from "./toast.js";
+import { LoopCount } from "./views/loops.js";
 import { visible } from "./wording.js";
 
-interface Tab {
-  name: string;
-  title: string;
-  View(props: ViewProps): JSX.Element;
-  /** What to say while the node has no workspace, if the view needs one. */
-  needs?: string;
-}
-
-const TABS: [Tab, ...Tab[]] = [
-  { name: "fleet", title: "Fleet", View: FleetView },
-  {
-    name: "memories",
-    title: "Memories",
-    View: MemoriesView,
-    needs: "What agents remember can be searched and corrected here.",
-  },
-  {
-    name: "state",
-    title: "State",
-    View: StateView,
-    needs: "The documents that agents share appear here, with their owners.",
-  },
-  { name: "decisions", title: "Decisions", View: DecisionsView, needs: "Decisions appear here as a timeline." },
-  { name: "loops", title: "Open loops", View: LoopsView, needs: "Conflicts, proposals and owed replies gather here." },
-  { name: "audit", title: "Audit", View: AuditView },
-];
-const TOAST_MS = 5000;
 const FIRST_WRITE =
   'fleetmem remember "Deploys need the VPN." --subject staging --agent me --workspace ops --session s1';
 
@@ -47,9 +18,10 @@ const FIRST_WRITE =
 export function Shell({ session, refusal }: { session: Session; refusal: unknown }): JSX.Element {
   const { view, params } = useRoute();
   const { status, health, error, refresh } = useLive();
-  const [toast, setToast] = useState({ message: "", writes: 0 });
+  const { wrote, undo, writes, element: toast } = useToast(refresh);
   const main = useRef<HTMLElement>(null);
-  const tab = TABS.find(({ name }) => name === view) ?? TABS[0];
+  const tabs = session.fleetOnly ? [TABS[0]] : TABS;
+  const tab = tabs.find(({ name }) => name === view) ?? TABS[0];
   const workspaces = status?.workspaces ?? [];
   // The first choice sticks, so that a new workspace does not pull the view away.
   const chosen = useRef<string>(undefined);
@@ -58,19 +30,13 @@ export function Shell({ session, refusal }: { session: Session; refusal: unknown
   chosen.current = w;
   const isUnknown = status && tab.needs && params.w !== undefined && params.w !== w;
   const verdict = error ? { tone: "bad", brief: "Node not answering" } : health;
-  useChanges(w, refresh);
+  useChanges(session.fleetOnly ? undefined : w, refresh);
 
   useEffect(() => {
     document.title = [tab.title, verdict?.brief, "fleetmem"].filter(Boolean).join(" · ");
   }, [tab, verdict?.brief]);
-  useEffect(() => {
-    const timer = setTimeout(() => setToast((last) => ({ ...last, message: "" })), TOAST_MS);
-    return () => clearTimeout(timer);
-  }, [toast.writes]);
-  const wrote = (message: string): void => {
-    setToast((last) => ({ message, writes: last.writes + 1 }));
-    refresh();
-  };
+  const digests = tab.needs ? current?.digest : workspaces.map(({ digest }) => digest);
+  const revision = `${digests}/${current?.memories}/${writes}/${!error}`;
 
   return (
     <>
@@ -82,14 +48,10 @@ export function Shell({ session, refusal }: { session: Session; refusal: unknown
           <img src="dashboard/icon.svg" alt="" width="24" height="24" /> fleetmem
         </a>
         <nav aria-label="Views">
-          {TABS.map(({ name, title }) => (
+          {tabs.map(({ name, title }) => (
             <a key={name} href={hrefOf(name, { w })} aria-current={name === tab.name ? "page" : undefined}>
               {title}
-              {name === "loops" && !!current?.conflicts && (
-                <span class="count" title="Conflicts">
-                  {current.conflicts}
-                </span>
-              )}
+              {name === "loops" && w !== undefined && <LoopCount workspace={w} revision={revision} />}
             </a>
           ))}
         </nav>
@@ -109,17 +71,20 @@ export function Shell({ session, refusal }: { session: Session; refusal: unknown
       <main ref={main} tabIndex={-1} class={error ? "stale" : undefined}>
         <div class={tab.name === "fleet" ? "unseen" : "heading"}>
           <h1>{tab.title}</h1>
-          {tab.needs && w !== undefined && (
-            <label class="inline">
-              Workspace
-              <select value={w} onChange={(event) => go(tab.name, { w: event.currentTarget.value })}>
-                {workspaces.map(({ name }) => (
-                  <option key={name} value={name}>
-                    {visible(name)}
-                  </option>
-                ))}
-              </select>
-            </label>
+          {tab.needs && status && w !== undefined && (
+            <div class="inline">
+              <Sharing status={status} name={w} />
+              <label class="inline">
+                Workspace
+                <select value={w} onChange={(event) => go(tab.name, { w: event.currentTarget.value })}>
+                  {workspaces.map(({ name }) => (
+                    <option key={name} value={name}>
+                      {visible([name, privacyOf(status, name)].filter(Boolean).join(" · "))}
+                    </option>
+                  ))}
+                </select>
+              </label>
+            </div>
           )}
         </div>
         <Failure error={error} />
@@ -131,13 +96,16 @@ export function Shell({ session, refusal }: { session: Session; refusal: unknown
             It may not have been shared with this node.
           </Empty>
         ) : tab.needs && w === undefined ? (
-          <Empty title="No workspace yet" command={FIRST_WRITE}>
-            {tab.needs} The first write makes a workspace.
-          </Empty>
+          <>
+            {tab.name === "memories" && !session.readOnly && <AddMemory workspace="" wrote={wrote} />}
+            <Empty title="No workspace yet" command={FIRST_WRITE}>
+              {tab.needs} The first write makes a workspace.
+            </Empty>
+          </>
         ) : (
           <tab.View
             key={`${tab.name}/${tab.needs && w}`}
-            {...{ session, status, params, wrote }}
+            {...{ session, status, params, revision, wrote, undo }}
             health={
               error
                 ? {
@@ -149,10 +117,9 @@ export function Shell({ session, refusal }: { session: Session; refusal: unknown
                 : health
             }
             workspace={w ?? ""}
-            revision={`${tab.needs ? current?.digest : workspaces.map(({ digest }) => digest)}/${current?.memories}/${toast.writes}/${!error}`}
           />
         )}
-        <div role="status">{toast.message && <p class="toast">{visible(toast.message)}</p>}</div>
+        {toast}
       </main>
     </>
   );

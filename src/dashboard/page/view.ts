@@ -1,6 +1,6 @@
 import type { Status } from "../../workflows/status/operations.js";
 import type { Session } from "./api.js";
-import type { Health } from "./health.js";
+import type { Health } from "./health/health.js";
 import type { Params } from "./route.js";
 
 export interface ViewProps {
@@ -13,5 +13,7 @@ export interface ViewProps {
   /** Changes whenever the workspace's records do. */
   revision: string;
   /** To call after a write. It tells the user, and has the views read again. */
-  wrote(message: string): void;
+  wrote(message: string, undo?: () => Promise<unknown>): void;
+  /** Undoes the last write, if that can be done. */
+  undo: (() => void) | undefined;
 }

@@ -16,6 +16,13 @@ export function ago(iso: string | null, nowMs: number): string {
   return Math.abs(ms) < 5000 ? "just now" : ms < 0 ? `in ${duration(-ms)}` : `${duration(ms)} ago`;
 }
 
+/** In the reader's own time zone, with the year unless it is this one. */
+export function dateAndTime(iso: string, nowMs: number): string {
+  const time = new Date(iso);
+  const year = time.getFullYear() === new Date(nowMs).getFullYear() ? undefined : "numeric";
+  return time.toLocaleString(undefined, { year, month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+}
+
 export function plural(count: number, one: string, many = `${one}s`): string {
   return `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 }

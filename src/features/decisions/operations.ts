@@ -7,12 +7,13 @@ import { confirmedShape, type Infer } from "../../call/shapes.js";
 import { onlyRecordOf, type WriteParts, writeSteps } from "../../call/write.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
-import { agentName, type RecordId, type Workspace } from "../../names.js";
+import { type Agent, agentName, type RecordId, type Workspace } from "../../names.js";
 import { recordsIn, type WorkspaceRecords } from "../../records/workspace-records.js";
 import { type ReadParts, reading } from "../guard/reading.js";
 import { readShape } from "../guard/shapes.js";
+import { allMatches } from "../recall/matches.js";
 import type { RecallParts } from "../recall/parts.js";
-import { recallRecords } from "../recall/recall.js";
+import { type RecallRequest, recallRecords } from "../recall/recall.js";
 import {
   type DecisionRecord,
   decisionRefs,
@@ -40,17 +41,34 @@ export function savedDecisionShape() {
 
 export type SavedDecision = Infer<typeof savedDecisionShape>;
 
-function search(
-  call: Call<DecisionParts>,
-  reader: WorkspaceRecords,
+function requestFor(
+  { parts }: Call<DecisionParts>,
+  { records, workspace }: WorkspaceRecords,
   text: string,
   limit: number,
-  by?: string,
-): DecisionRecord[] {
-  const log = reader.records.logOf(reader.workspace);
-  const filters = { kind: "decision", by: by === undefined ? undefined : agentName(by) } as const;
-  const request = { text, logs: log === undefined ? [] : [log], filters, limit, nowMs: call.parts.clock.now() };
-  return recallRecords(call.parts, request).found.map(({ record }) => record as DecisionRecord);
+  by?: Agent,
+): RecallRequest {
+  return {
+    text,
+    logs: records.logsOf([workspace]),
+    filters: { kind: "decision", by },
+    limit,
+    nowMs: parts.clock.now(),
+  };
+}
+
+/** The refs of the decisions that have a label, or hold some of the words: the best first. */
+function matching(
+  call: Call<DecisionParts>,
+  reader: WorkspaceRecords,
+  query: string,
+  limit: number,
+  by?: Agent,
+): number[] {
+  if (isLabel(query)) return labelled(reader, query).map(({ ref }) => ref);
+  const request = requestFor(call, reader, query, Math.min(limit, LIMITS.recallResults), by);
+  const { best, holders } = allMatches(call.parts, request);
+  return [...new Set([...best.map(({ record }) => record.ref), ...holders])];
 }
 
 export function savedDecision(call: Call<DecisionParts>, workspace: Workspace, id: RecordId): SavedDecision {
@@ -60,7 +78,9 @@ export function savedDecision(call: Call<DecisionParts>, workspace: Workspace, i
   if (!record || !content) {
     throw new FleetmemError("key_reused", "That key belongs to a decision that was purged.", "Use a new key.");
   }
-  const related = search(call, reader, content.decision.slice(0, LIMITS.queryChars), 2 * LIMITS.relatedDecisions)
+  const request = requestFor(call, reader, content.decision.slice(0, LIMITS.queryChars), 2 * LIMITS.relatedDecisions);
+  const related = recallRecords(call.parts, request)
+    .found.map((found) => found.record as DecisionRecord)
     .filter((other) => other.born < record.born)
     .slice(0, LIMITS.relatedDecisions)
     .flatMap((other) => reportDecision(reader, other));
@@ -112,13 +132,8 @@ export const decisions = operation({
     const reader = recordsIn(call.parts, call.workspace());
     const { records, workspace } = reader;
     return reading(call, [workspace], input, (nowMs) => {
-      if (query) {
-        const most = Math.min(limit, LIMITS.recallResults);
-        const found = isLabel(query) ? labelled(reader, query) : search(call, reader, query, most, input.by);
-        const results = found.flatMap((record) => reportDecision(reader, record));
-        return { results, total: results.length, next: null };
-      }
-      const refs = decisionRefs(reader, input.by === undefined ? undefined : agentName(input.by), nowMs);
+      const by = input.by === undefined ? undefined : agentName(input.by);
+      const refs = query ? matching(call, reader, query, limit, by) : decisionRefs(reader, by, nowMs);
       const start = after === undefined ? 0 : refs.indexOf(records.findByPrefix(workspace, after)?.ref ?? 0) + 1;
       if (after !== undefined && start === 0) {
         throw new FleetmemError(

@@ -10,6 +10,7 @@ import { type LagParts, logsSharedWith, pendingFor } from "../../sync/peers/fres
 import type { Link, Visitor } from "../../sync/peers/links.js";
 import { disagreement, peerStateOf } from "../../sync/peers/quorum.js";
 import type { Fault } from "../../sync/protocol/messages.js";
+import { causeOf, LINK_CAUSES } from "./link-cause.js";
 
 function softwareSchema() {
   return z.object({
@@ -32,9 +33,11 @@ export function linkReportSchema() {
     lastSyncAt: text,
     pending: z.number(),
     error: z.object({ code: z.string(), message: z.string(), hint: z.string() }).nullable(),
+    cause: z.enum(LINK_CAUSES).optional().describe("Why it fails, where that decides the remedy"),
     quorumPeer: z.boolean(),
     /** How the peer's quorum settings differ from this node's. */
     disagreement: text,
+    peerQuorum: z.object({ writes: z.number(), size: z.number() }).optional().describe("Given with a disagreement"),
     clockLeadSec: z.number().nullable(),
     /** While the peer recovers from a loss of data: some of the members that it waits for. */
     awaits: z.array(z.string()).nullable(),
@@ -96,6 +99,9 @@ export function reportLinks(call: Call<LagParts>): LinkReport[] {
     const pending = pendingFor(parts, fingerprint, visible);
     const fault = faultOn(parts, link, (workspace) => call.maySee(workspace));
     const quorumPeer = quorumPeers.includes(address);
+    const differs = (quorumPeer && quorum && remote && disagreement(quorum, remote.quorum)) || null;
+    const theirs = differs && remote?.quorum;
+    const cause = causeOf(link.error, fingerprint !== null && roster.isRevoked(fingerprint));
     return {
       address,
       fingerprint,
@@ -105,8 +111,10 @@ export function reportLinks(call: Call<LagParts>): LinkReport[] {
       lastSyncAt: link.lastSyncAt === null ? null : isoTime(link.lastSyncAt),
       pending,
       error: link.error ?? fault ?? null,
+      ...(cause && { cause }),
       quorumPeer,
-      disagreement: (quorumPeer && quorum && remote && disagreement(quorum, remote.quorum)) || null,
+      disagreement: differs,
+      ...(theirs && { peerQuorum: { writes: theirs.writes, size: theirs.size } }),
       clockLeadSec: remote?.clockLeadSec ?? null,
       awaits: remote?.refilling?.awaited.map((node) => roster.nameOf(node)) ?? null,
       ...reportSoftware(remote ? softwareOf(remote) : undefined),

@@ -12,6 +12,11 @@ import {
   type TokenGrant,
 } from "./tokens.js";
 
+export function signInRefused(): FleetmemError {
+  const message = "That sign-in link was used already, has expired, or is for another node.";
+  return new FleetmemError("unauthenticated", message, "Get a new one with `fleetmem dashboard`.");
+}
+
 /** A code that is good for one thing, once: becoming a dashboard session. */
 export function issueSignIn(
   store: Store,
@@ -35,8 +40,7 @@ export async function redeemSignIn(
   const unspent = (): Token => {
     const token = findToken(store, code ?? "");
     if (token?.role === "sign-in" && (token.expiresAt ?? 0) > nowMs) return token;
-    const message = "That sign-in link was used already, has expired, or is for another node.";
-    throw new FleetmemError("unauthenticated", message, "Get a new one with `fleetmem dashboard`.");
+    throw signInRefused();
   };
   // First without the write lock, which a stranger must not be able to take.
   unspent();

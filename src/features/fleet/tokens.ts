@@ -36,8 +36,12 @@ interface TokenRow {
 }
 
 /** The secret is 256 random bits, so a fast, unsalted hash is enough. */
-function hashOf(secret: string): string {
+export function hashOf(secret: string): string {
   return hash("sha256", secret);
+}
+
+export function newTokenSecret(random: Random): string {
+  return TOKEN_START + random(SECRET_BYTES).toString("base64url");
 }
 
 function tokenOf(row: TokenRow): Token {
@@ -46,7 +50,7 @@ function tokenOf(row: TokenRow): Token {
 
 /** The secret is returned once, and only its hash is kept. */
 export function issueToken(store: Store, random: Random, grant: TokenGrant): Issued {
-  const secret = TOKEN_START + random(SECRET_BYTES).toString("base64url");
+  const secret = newTokenSecret(random);
   const row = { hash: hashOf(secret), access: JSON.stringify(grant) };
   store.write(() => store.sql("INSERT INTO tokens VALUES (@hash, @access)").run(row));
   return { secret, token: tokenOf(row) };

@@ -41,6 +41,7 @@ const NOT_KEPT: readonly (keyof Settings)[] = [
   "snapshotAt",
   "backups",
   "api",
+  "listener",
   "purgesRewritten",
   "profileDigest",
   "rebuilding",

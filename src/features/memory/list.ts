@@ -65,6 +65,11 @@ export function countListed({ store, records }: ListParts, log: number, filters:
   return store.sql<{ count: number }>(`SELECT count(*) AS count FROM ${from} WHERE ${sql}`).get(values)?.count ?? 0;
 }
 
+export function listedIds(store: Store, log: number, filters: Filters, nowMs: number): string[] {
+  const { from, sql, values } = sourceOf(store, log, filters, nowMs);
+  return store.json(`SELECT json_group_array(lower(hex(r.id))) FROM ${from} WHERE ${sql}`, values);
+}
+
 /** Newest first. */
 export function listMemories({ store, records }: ListParts, query: ListQuery, nowMs: number): Page {
   const after = query.after === undefined ? undefined : decodePlace(query.after);

@@ -1,5 +1,6 @@
 import { type CommitParts, type CommittedSteps, commitSteps } from "../../call/write.js";
 import { invariant } from "../../errors.js";
+import { canonicalJson } from "../../json.js";
 import type { Draft } from "../../log/compose.js";
 import { ACTION } from "../../log/header.js";
 import { derivedRecordId, randomRecordId } from "../../log/ids.js";
@@ -40,6 +41,17 @@ export function contentOf(memory: NewMemory, nowMs: number): MemoryContent {
 
 export function putMemory(record: RecordId, content: MemoryContent, parents: readonly FrameId[] = []): Draft {
   return { record, kind: MEMORY, action: ACTION.put, parents, content };
+}
+
+/** Changes some fields of the version shown, and leaves any conflict standing. No draft if it says so already. */
+export function amendShown(
+  { id, shown, heads }: MemoryRecord,
+  change: (content: MemoryContent) => Partial<MemoryContent>,
+): Draft[] {
+  if (!shown?.content) return [];
+  const content = { ...shown.content, ...change(shown.content) };
+  const parents = heads.filter((head) => isEqual(head, shown)).map((head) => head.id);
+  return canonicalJson(content) === canonicalJson(shown.content) ? [] : [putMemory(id, content, parents)];
 }
 
 export function keyedMemoryId(

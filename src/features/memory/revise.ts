@@ -12,8 +12,12 @@ import { writeRecord } from "./record-write.js";
 import { contentOf, type Keyed, type MemoryWrite, putMemory } from "./remember.js";
 
 /** What is not given stays as it is. `replaces` adds to the list, and an empty one clears it. */
-export interface Revision extends Partial<Omit<NewMemory, "changedAt" | "episode">> {
+export interface Revision extends Partial<Omit<NewMemory, "changedAt" | "episode" | "expiresInMs">> {
   id: string;
+  /** Null for never. */
+  expiresInMs?: number | null | undefined;
+  /** Whole ids to take off the list of those that it replaces. */
+  stopsReplacing?: readonly string[] | undefined;
   base?: string | undefined;
   /** The head that it starts from, where that is not the one shown. */
   keep?: string | undefined;
@@ -32,13 +36,25 @@ function revised(record: MemoryRecord, current: MemoryContent, revision: Revisio
     pin = revision.replacesPinned || current.pin,
     at = current.at,
   } = revision;
-  const expiresInMs = revision.expiresInMs ?? (current.expiresAt === undefined ? undefined : current.expiresAt - nowMs);
+  const { expiresInMs = current.expiresAt === undefined ? null : current.expiresAt - nowMs } = revision;
   const added = revision.replaces;
-  const replaces = added?.length === 0 ? [] : joinedReplaces(record.id, replacedIds(record), added ?? []);
+  const kept = replacedIds(record).filter((id) => !revision.stopsReplacing?.includes(id));
+  const replaces = added?.length === 0 ? [] : joinedReplaces(record.id, kept, added ?? []);
   // A time that the caller gives says since when the text holds.
   const changedAt = revision.at !== undefined ? undefined : text === current.text ? current.changedAt : nowMs;
   return contentOf(
-    { text, subject, tags, meta, pin, at, expiresInMs, changedAt, replaces, episode: current.episode },
+    {
+      text,
+      subject,
+      tags,
+      meta,
+      pin,
+      at,
+      expiresInMs: expiresInMs ?? undefined,
+      changedAt,
+      replaces,
+      episode: current.episode,
+    },
     nowMs,
   );
 }

@@ -26,19 +26,25 @@ export function holdsEveryWord({ store }: RecallParts, logs: readonly number[], 
   });
 }
 
-/** The best records for a query, best first. Call it inside one `store.read`. */
-export function recallRecords({ store, records, embeddings }: RecallParts, request: RecallRequest): Answer {
-  const { logs, filters, meaning: asked, limit, nowMs } = request;
-  if (logs.length === 0) return { found: [], fit: 0 };
+/** A search in the request's workspaces, and what to ask of it. */
+export function searchFor(
+  { store, records, embeddings }: RecallParts,
+  request: RecallRequest,
+): { search: Search; asked: SearchRequest } {
+  const { logs, filters, meaning: vector, limit, nowMs } = request;
   const scope = new Scope(store, logs, filters, nowMs);
-  const meaning = asked && {
-    nearest: embeddings.nearest.find(asked.space.id, asked.vector, scope, hitsFor(limit)),
-    likeness: new Likeness(embeddings.nearest, asked.space),
+  const meaning = vector && {
+    nearest: embeddings.nearest.find(vector.space.id, vector.vector, scope, hitsFor(limit)),
+    likeness: new Likeness(embeddings.nearest, vector.space),
   };
-  const search = new Search(
-    records,
-    new TermLookup(store, scope.partitions),
-    new Replacements(store, nowMs, filters.until),
-  );
-  return search.find({ ...request, scope, meaning });
+  const index = new TermLookup(store, scope.partitions);
+  const search = new Search(records, index, new Replacements(store, nowMs, filters.until));
+  return { search, asked: { ...request, scope, meaning } };
+}
+
+/** The best records for a query, best first. Call it inside one `store.read`. */
+export function recallRecords(parts: RecallParts, request: RecallRequest): Answer {
+  if (request.logs.length === 0) return { found: [], fit: 0 };
+  const { search, asked } = searchFor(parts, request);
+  return search.find(asked);
 }

@@ -103,9 +103,8 @@ export class Search {
     private readonly replacements: Replacements,
   ) {}
 
-  find(request: SearchRequest): Answer {
+  find(request: SearchRequest, evidence = this.gather(request)): Answer {
     const { scope, limit, meaning, weights = WEIGHTS } = request;
-    const evidence = this.gather(request);
     const { query, terms } = evidence;
     const scored = bestFirst(
       meaning && request.isSemantic

@@ -7,6 +7,7 @@ import { LIMITS } from "../../limits.js";
 import { fingerprintOf, rawPublicKey } from "../../log/keys.js";
 import type { Fingerprint } from "../../names.js";
 import { type Address, parseAddress, type TransportKind } from "./address.js";
+import { readAuthorities } from "./authorities.js";
 import { PEER_CONTENT_TYPE, PEER_PATH, readBounded } from "./framing.js";
 import { type Connection, impostor, type Target, type Transport, unreachable } from "./transport.js";
 
@@ -22,8 +23,14 @@ function checkTls(socket: TLSSocket, target: Target): Pick<Connection, "transpor
     certified !== undefined && (target.fingerprint ? certified === target.fingerprint : !socket.authorized);
   if (isPinned && target.transport !== "ca-tls") return { transport: "pinned-tls", certified };
   if (socket.authorized && target.transport !== "pinned-tls") return { transport: "ca-tls", certified: undefined };
-  if (target.transport === "pinned-tls") throw impostor(target, "its certificate holds another key");
-  throw impostor(target, `its certificate is not trusted (${socket.authorizationError})`);
+  if (target.transport === "pinned-tls" && socket.authorized) {
+    const hint = "If that is meant, run `fleetmem link move NODE URL` with the same address.";
+    throw impostor(target, "it now has a certificate from an authority, in place of its key's own", hint);
+  }
+  if (target.transport === "pinned-tls" && certified) throw impostor(target, "its certificate holds another key");
+  const hint =
+    "Check the address. If the certificate is from your own authority, run `fleetmem config set sync.ca FILE`.";
+  throw impostor(target, `its certificate is not trusted (${socket.authorizationError})`, hint);
 }
 
 function openSocket(address: Address, trust: () => SecureContext): Socket {
@@ -109,9 +116,13 @@ async function connect(target: Target, signal: AbortSignal, trust: () => SecureC
 /** `ca` is the PEM of the authorities to trust in place of Node's own. */
 export function transportTrusting(ca: string | undefined): Transport {
   // Made once: it takes milliseconds, and every quorum write dials a peer that is down.
-  let context: SecureContext | undefined;
-  const trust = (): SecureContext => (context ??= createSecureContext({ ca }));
-  return { connect: (target, signal) => connect(target, signal, trust) };
+  let last: { pem: string | undefined; context: SecureContext } | undefined;
+  const trust = ({ caFile }: Target): SecureContext => {
+    const pem = caFile ? readAuthorities(caFile) : ca;
+    if (!last || last.pem !== pem) last = { pem, context: createSecureContext({ ca: pem }) };
+    return last.context;
+  };
+  return { connect: (target, signal) => connect(target, signal, () => trust(target)) };
 }
 
 export const socketTransport = transportTrusting(undefined);

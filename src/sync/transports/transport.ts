@@ -7,6 +7,8 @@ export interface Target {
   /** Null only while a link is being made. */
   fingerprint: Fingerprint | null;
   transport: TransportKind | null;
+  /** The authorities to trust in place of the transport's own. */
+  caFile?: string | null;
 }
 
 /** One socket, one request at a time. It never reconnects, so a peer that proved its key on it stays proved. */
@@ -38,11 +40,13 @@ export function unreachable(address: string, cause: string): FleetmemError {
   return new FleetmemError("peer_unreachable", `Cannot reach ${address}: ${cause}.`, hint);
 }
 
-export function impostor({ address, fingerprint }: Target, cause: string): FleetmemError {
+const MOVED = "Check the address and its DNS. If the peer has moved, run `fleetmem link move NODE URL`.";
+
+export function impostor({ address, fingerprint }: Target, cause: string, hint = MOVED): FleetmemError {
   const expected = fingerprint ? `the node ${shortId(fingerprint)}` : "a fleetmem node";
   return new FleetmemError(
     "peer_identity_mismatch",
     `What answers at ${address} is not ${expected}: ${cause}. Nothing was sent to it.`,
-    "Check the address and its DNS. If the peer has moved, run `fleetmem link move NODE URL`.",
+    hint,
   );
 }

@@ -14,6 +14,7 @@ import { EMBEDDING_OPTIONS } from "../../features/recall/embeddings/settings.js"
 import { LIMITS } from "../../limits.js";
 import { type Settings, saveSetting, setting } from "../../store/settings.js";
 import { parseAddress } from "../../sync/transports/address.js";
+import { readAuthorities } from "../../sync/transports/authorities.js";
 import { isRelativeFolder } from "../preflight/repository.js";
 
 type ConfigParts = SetupParts & ExtractorParts & Uses<"links">;
@@ -47,6 +48,15 @@ const OPTIONS: Options<ConfigParts> = {
     summary:
       "Whether a command leaves the rest of its sync, and the extractor's work, to a short-lived background process",
     schema: fields.flag,
+  },
+  "sync.ca": {
+    summary: "A PEM file of the certificate authorities that links trust, in place of the public ones; or none",
+    schema: clearable(absolutePath),
+    save({ store }, file) {
+      if (file !== null) readAuthorities(file);
+      saveSetting(store, "sync.ca", file);
+      return [];
+    },
   },
   "vault.grace": {
     summary: "How long a vault's replaced files stay, and lost ones are waited for. Longer than its copier ever lags",

@@ -6,6 +6,7 @@ export default {
   operations: {
     preflight: { load: () => import("./operations/preflight.js"), route: route("GET", `${WORKSPACE}/preflight`) },
     brief: { load: () => import("./operations/brief.js"), route: route("GET", `${WORKSPACE}/brief`) },
+    markerClear: { load: () => import("./operations/clear-marker.js") },
     openLoops: { load: () => import("./operations/open-loops.js") },
   },
 } satisfies Feature;

@@ -37,10 +37,14 @@ function lastClause(text: string): string {
   return text.split(CLAUSE_END).at(-1) ?? "";
 }
 
+function meantIn(line: string): string {
+  return line.replace(NOT_MEANT, (span) => " ".repeat(span.length));
+}
+
 /** Where the first marker that is meant stands in a line, or -1. */
 function markerIn(line: string): number {
   if (!KEYWORD.test(line) || TICKED.test(line)) return -1;
-  const meant = line.replace(NOT_MEANT, (span) => " ".repeat(span.length));
+  const meant = meantIn(line);
   for (const { 0: words, index, groups } of meant.matchAll(marker())) {
     const before = lastClause(meant.slice(Math.max(index - CONTEXT_CHARS, 0), index));
     const between = groups?.toDo ?? groups?.need ?? "";
@@ -77,6 +81,26 @@ export function* markersIn(text: string): Generator<MarkedLine> {
       if (index >= 0) yield { line, text: excerpt(content, index) };
     }
   }
+}
+
+const LINE_END = /(\r\n|\r|\n)/;
+
+export function lineCount(text: string): number {
+  return (text.split(LINE_END).length + 1) / 2;
+}
+
+/** The text with the markers of one line struck out, which withdraws them. */
+export function struckOut(text: string, line: number): string {
+  const pieces = text.split(LINE_END);
+  const place = 2 * (line - 1);
+  let struck = pieces[place] ?? "";
+  if (struck === "") return text;
+  for (const { 0: words, index } of [...meantIn(struck).matchAll(marker())].reverse()) {
+    const said = struck.slice(index, index + words.length);
+    const withdrawn = said.includes("~") ? said.replace(KEYWORD, "~~$&~~") : `~~${said}~~`;
+    struck = struck.slice(0, index) + withdrawn + struck.slice(index + words.length);
+  }
+  return pieces.with(place, struck).join("");
 }
 
 /** The first `limit` markers of a text, and how many it has. */

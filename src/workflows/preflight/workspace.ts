@@ -1,6 +1,7 @@
 import { isoTime } from "../../clock.js";
 import { type DecisionRecord, decisionRefs, labelOf } from "../../features/decisions/decisions.js";
 import { documentWritesBy } from "../../features/documents/queries.js";
+import { ENDS, QUEUE } from "../../features/tasks/kinds.js";
 import { LIMITS } from "../../limits.js";
 import { ACTION } from "../../log/header.js";
 import { epochMsOf } from "../../log/hybrid-time.js";
@@ -13,6 +14,9 @@ import { excerpt, firstMarkers } from "./markers.js";
 import type { Artifact, Marker } from "./report.js";
 import { newestFirst } from "./report.js";
 
+const IS_CLOSED_TASK = `EXISTS (SELECT 1 FROM queues q WHERE q.ref = r.ref
+  AND q.name IN (${ENDS.map((state) => `'${QUEUE.state(state)}'`)}))`;
+
 /** The markers in a workspace's records, from the latest records, and how many there are. */
 export function recordMarkers(
   { store, records }: WorkspaceRecords,
@@ -24,7 +28,7 @@ export function recordMarkers(
   const rows = store
     .sql<{ ref: number; total: number }>(
       `SELECT r.ref, sum(m.count) OVER () AS total FROM markers m CROSS JOIN records r ON r.ref = m.ref
-       WHERE m.log = ? AND ${sql} ORDER BY r.at DESC, r.id LIMIT ?`,
+       WHERE m.log = ? AND ${sql} AND NOT ${IS_CLOSED_TASK} ORDER BY r.at DESC, r.id LIMIT ?`,
     )
     .all(log, values, limit);
   const markers: Marker[] = [];

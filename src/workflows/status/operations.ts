@@ -23,7 +23,7 @@ import { ownPendingRefill } from "../../sync/peers/local-refill.js";
 import { isSettled, quorumOf } from "../../sync/peers/quorum.js";
 import type { PendingRefill } from "../../sync/protocol/refill.js";
 
-type Parts = LagParts & RecallParts & ExtractorParts & Uses<"hostName" | "vaults">;
+type Parts = LagParts & RecallParts & ExtractorParts & Uses<"hostName" | "machine" | "vaults">;
 
 export const EVENTS_SHOWN = 20;
 
@@ -41,6 +41,7 @@ function statusSchema() {
       .describe("After a loss of data: the members that this node has yet to hear from"),
     retentionSec: z.number().describe("How long a node may be away before it must reseed"),
     quorum: z.object({ writes: z.number(), size: z.number(), settled: z.boolean() }).nullable(),
+    listening: z.boolean().optional().describe("Whether `serve` has a peer port open. Absent for a hub on PostgreSQL"),
     links: z.array(linkReportSchema()),
     edges: z.array(edgeReportSchema()),
     vaults: z.array(vaultReportSchema()),
@@ -104,6 +105,11 @@ export function statusOf(self: Uses<"hostName" | "key">, facts: StatusFacts): St
   };
 }
 
+function isListening({ store, machine }: Uses<"machine" | "store">): boolean {
+  const listener = setting(store, "listener");
+  return listener?.host === machine.host && machine.isRunning(listener.pid);
+}
+
 function reportStatus(call: Call<Parts>): Status {
   const { parts } = call;
   const { store } = parts;
@@ -129,6 +135,7 @@ function reportStatus(call: Call<Parts>): Status {
     pending,
     needsReseed,
     quorum: quorum ? { writes: quorum.writes, size: quorum.size, settled: isSettled(store, quorum) } : null,
+    listening: isListening(parts),
     links: reportLinks(call),
     edges: reportEdges(call),
     vaults,

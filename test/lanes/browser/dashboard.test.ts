@@ -9,14 +9,26 @@ import { testHome } from "../../support/processes.js";
 import { diverge, fill, PLAN, plan, startFleet } from "./fleet.js";
 import { click, newPage, sees, show, signIn } from "./pages.js";
 
-const VIEWS = ["fleet", "memories", "state", "decisions", "loops", "audit"];
+const VIEWS = [
+  "fleet",
+  "memories",
+  "review",
+  "forgotten",
+  "sessions",
+  "state",
+  "decisions",
+  "tasks",
+  "messages",
+  "loops",
+  "audit",
+];
 const LOOKS = [
   { name: "light", colorScheme: "light", width: 1280 },
   { name: "dark", colorScheme: "dark", width: 1280 },
   { name: "phone", colorScheme: "light", width: 375 },
 ] as const;
 
-/** Each route in each look: nothing failed, nothing spills sideways, and axe-core finds no serious fault. */
+/** Each route in each look: nothing failed, nothing spills sideways, and axe-core finds no fault. */
 async function inspect(page: Page, label: string, routes: string[]) {
   await page.evaluate(axe.source);
   for (const [index, route] of routes.entries()) {
@@ -25,11 +37,10 @@ async function inspect(page: Page, label: string, routes: string[]) {
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ width, height: 800 });
       const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"] }));
-      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
       const where = `${label} ${route} ${name}`;
       expect
         .soft(
-          serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+          violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
           where,
         )
         .toEqual([]);
@@ -68,6 +79,10 @@ test("a hub and two edges, watched and corrected from the page", { timeout: 300_
   expect(await page.getByRole("row", { name: "laptop" }).innerText()).toContain("Caught up");
   await page.getByText(/[1-9] frames? at the last sample/).waitFor();
   await inspect(page, "full", [...VIEWS, `memories?q=staging+deploy&id=${id}`, "state?path=active/risks.md"]);
+  await show(page, "memories");
+  await click(page, "Add a memory");
+  await page.getByLabel("Select this page").check();
+  await inspect(page, "forms", ["memories"]);
 
   // A conflict is resolved by clicking. The edge gets the chosen side, and the line that was appended meanwhile.
   await show(page, "loops");
@@ -97,7 +112,6 @@ test("a hub and two edges, watched and corrected from the page", { timeout: 300_
   await page.getByRole("link", { name: "Postgres 18" }).waitFor();
   expect(await hub.as("pm").get({ id })).toMatchObject({ updatedBy: "on-call", conflicts: [] });
   await click(page, "Forget");
-  await click(page, "Forget on every node");
   await sees(page, "Nothing matches");
   await click(page, "Restore");
   await page.getByRole("link", { name: "Postgres 18" }).waitFor();
@@ -117,7 +131,7 @@ test("a hub and two edges, watched and corrected from the page", { timeout: 300_
   const edge = (await signIn(laptop.home)).page;
   await sees(edge, "This node is not caught up");
   await sees(edge, "The link to hub is unreachable");
-  await sees(edge, `fleetmem serve --listen ${hub.served.listen}`);
+  await sees(edge, "fleetmem serve --resume");
   await inspect(edge, "edge", ["fleet"]);
 
   // What the edge read meanwhile changed under it, and the operator closes the obligation.
@@ -142,16 +156,18 @@ test("a link works once, empty views help, and signing out ends the session", as
   expect(page.url()).not.toContain("sign-in");
   await sees(page, "This node stands alone");
   await inspect(page, "new", ["fleet", "memories", "audit"]);
-  await home.json("forget", (await home.json("remember", "Gone at once.")).id);
+  await home.json("forget", (await home.json("remember", "Gone at once.")).id, "--purge");
   await page.getByRole("link", { name: "Memories" }).click();
   await sees(page, "No memories yet");
-  await inspect(page, "empty", ["memories", "state", "decisions", "loops"]);
+  await inspect(page, "empty", VIEWS.slice(1, -1));
 
   // The command that an empty view offers is one that works.
   for (const [view, result] of [
     ["memories", "need the VPN"],
     ["state", "Governed by"],
     ["decisions", "in force"],
+    ["tasks", "ready"],
+    ["messages", "me to all"],
   ]) {
     await show(page, view);
     const words = (await page.locator(".command code").innerText()).match(/"[^"]*"|\S+/g) ?? [];
@@ -196,6 +212,11 @@ test("hostile text stays text, and another site cannot make the page act", async
   await home.json("state", "write", `${name}.md`, text);
   await home.json("state", "propose", `${name}.md`, `${text}\n${name}`, "--agent", "other", "--reason", name);
   await home.json("decide", name, "--rationale", text);
+  await home.json("remember", text, "--session", "again");
+  await home.json("forget", (await home.json("remember", `${text} Gone.`)).id);
+  await home.json("task", "add", name, "--detail", text.slice(0, 2000), "--tag", name);
+  await home.json("send", text);
+  await home.run(["capture", "-"], { input: JSON.stringify([{ role: "user", content: text }]) });
   const { page } = await signIn(home);
   await page.setViewportSize({ width: 375, height: 800 });
   for (const route of [...VIEWS, `memories?id=${id}&q=${encodeURIComponent(name)}`]) {

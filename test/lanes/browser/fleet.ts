@@ -62,6 +62,22 @@ export async function fill({ hub, laptop }: Fleet) {
     await laptop.as(agent).remember({ subject, text, tags: [tag], pin: tag === "rule" });
   }
   await hub.as("pm", { workspace: "research" }).remember({ text: "Most trials end in the first week." });
+  const builder = hub.as("builder");
+  await builder.remember({ subject: "queue", text: "The job queue runs on Redis 6.", at: "2026-01-05" });
+  await hub.as("pm", { session: "run-2" }).remember({ subject: "queue", text: "The job queue now runs on Redis 7." });
+  await builder.forget({ id: (await builder.remember({ text: "Fridays are fine for a deploy." })).id });
+  await builder.workspacePersonal({});
+  await builder.episodeAdd({
+    asked: "Why is the deploy slow?",
+    answered: "The canary waits ten minutes before it widens.",
+  });
+  const tasks = [];
+  for (const title of ["Rehearse the rollback", "Migrate the orders table", "Write the release notes"])
+    tasks.push((await hub.as("lead").taskAdd({ title, tags: ["release"], after: tasks.slice(1) })).id);
+  await builder.taskClaim({ id: tasks[0] });
+  await builder.taskDone({ id: tasks[0], result: "It took four minutes." });
+  await builder.taskClaim({ id: tasks[1] });
+  await hub.as("lead").send({ text: "Is the migration safe to run twice?", to: ["builder"], needsReply: true });
   const architect = hub.as("architect");
   const first = await architect.decide({ decision: "Queue jobs in Redis.", rationale: "It is already deployed." });
   await architect.decide({ decision: "Deploy on weekdays only.", rationale: "Support is staffed then." });

@@ -1,22 +1,17 @@
-// Pages in one browser, which lasts as long as the test file that imports this.
-import type { Browser, Page } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+// Each page has a browser of its own, which lasts as long as its test.
+import type { Page } from "playwright-core";
+import { expect, onTestFinished } from "vitest";
 import type { TestHome } from "../../support/processes.js";
 import { launchChromium } from "./chromium.js";
 
-let browser: Browser;
-beforeAll(async () => {
-  browser = await launchChromium();
-});
-afterAll(() => browser.close());
-
 export async function newPage() {
+  const browser = await launchChromium();
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
   const faults: string[] = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
   onTestFinished(async () => {
-    await page.close();
+    await browser.close();
     expect(faults).toEqual([]);
   });
   return page;
@@ -29,7 +24,8 @@ export async function signIn(home: TestHome, ...flags: string[]) {
   return { page, url };
 }
 
-export const sees = (page: Page, text: string | RegExp) => page.locator("main").getByText(text).first().waitFor();
+export const sees = (page: Page, text: string | RegExp) =>
+  page.locator("main").getByText(text).filter({ visible: true }).first().waitFor();
 export const click = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
 
 export async function show(page: Page, route: string) {

@@ -1,12 +1,11 @@
 import type { JSX } from "preact";
-import { LIMITS } from "../../../limits.js";
 import { shortId } from "../../../names.js";
-import type { Status } from "../../../workflows/status/operations.js";
 import type { TrendPoint } from "../../trend.js";
 import { call, send } from "../api.js";
-import { type Health, NEAR_RETENTION, type Peer, type Tone, worstFirst } from "../health.js";
-import { useLoad } from "../loading.js";
+import { type Health, NEAR_RETENTION, type Peer, type Tone, worstFirst } from "../health/health.js";
+import { tick, useLoad } from "../loading.js";
 import { Ago, Await, Command, Hint } from "../parts/notices.js";
+import { Sharing } from "../parts/sharing.js";
 import { Table } from "../parts/table.js";
 import { hrefOf } from "../route.js";
 import type { ViewProps } from "../view.js";
@@ -35,8 +34,14 @@ function Verdict({ health: { tone, title, detail, problems } }: { health: Health
         </p>
       </div>
       <div>
-        <p class="muted">Run on {visible(problem.on ?? "this node")}</p>
-        <Command text={problem.command} />
+        {problem.steps.map(({ command, on }, index) => (
+          <div key={index}>
+            <p class="muted">
+              {index > 0 ? "Then" : "Run"} on {visible(on ?? "this node")}
+            </p>
+            <Command text={command} />
+          </div>
+        ))}
       </div>
     </li>
   ));
@@ -71,6 +76,7 @@ function peerRow({
   absence,
   fingerprint,
   address,
+  isVault,
 }: Peer): (JSX.Element | string)[] {
   const used = Math.min(Math.max(absence, 0), 1);
   return [
@@ -87,6 +93,8 @@ function peerRow({
       <code key="key" title={fingerprint}>
         {shortId(fingerprint)}
       </code>
+    ) : isVault ? (
+      "a vault has none"
     ) : (
       "none yet"
     ),
@@ -94,8 +102,10 @@ function peerRow({
   ];
 }
 
-function Events({ status, revision }: { status: Status; revision: string }): JSX.Element {
-  const loaded = useLoad("events", `${revision}/${status.edges.length}`, () => call("audit", { limit: EVENTS_SHOWN }));
+function Events({ status, revision, session }: ViewProps): JSX.Element {
+  const loaded = useLoad("events", `${revision}/${status.edges.length}`, async () =>
+    session.fleetOnly ? { entries: [] } : call("audit", { limit: EVENTS_SHOWN }),
+  );
   const own = status.events.map(({ type, at, detail }) => {
     const facts = Object.entries(detail).map(
       ([name, value]) => `${name} ${String(value).replace(/[0-9a-f]{64}/g, shortId)}`,
@@ -113,7 +123,7 @@ function Events({ status, revision }: { status: Status; revision: string }): JSX
     <Await loaded={loaded}>
       {({ entries }) => {
         const changes = entries.map((entry) => ({
-          at: entry.storedAt,
+          at: entry.at,
           what: (
             <>
               <strong>{visible(entry.agent || entry.node)}</strong> <Change entry={entry} />
@@ -121,10 +131,10 @@ function Events({ status, revision }: { status: Status; revision: string }): JSX
           ),
         }));
         // A busy fleet's writes must not push a reseed or a restore out of sight.
-        const all = [...own.slice(0, EVENTS_SHOWN / 2), ...changes]
+        const all = [...own.slice(0, Math.max(EVENTS_SHOWN / 2, EVENTS_SHOWN - changes.length)), ...changes]
           .slice(0, EVENTS_SHOWN)
           .sort((a, b) => b.at.localeCompare(a.at));
-        if (all.length === 0) return <p class="muted">Nothing yet. Writes, joins, reseeds and restores appear here.</p>;
+        if (all.length === 0) return <p class="muted">Nothing yet.</p>;
         return (
           <ul class="events">
             {all.map(({ at, what }, index) => (
@@ -139,12 +149,25 @@ function Events({ status, revision }: { status: Status; revision: string }): JSX
   );
 }
 
-export function FleetView({ status, health, revision }: ViewProps): JSX.Element {
+function Trend(): JSX.Element {
+  const trend = useLoad<{ points: TrendPoint[] }>("trend", tick(), async () => (await send("v1/trend")).json());
+  return (
+    <div class="pair">
+      <Await loaded={trend}>
+        {({ points }) => [
+          <Plot key="lag" points={points} of="lag" />,
+          <Plot key="writes" points={points} of="writes" />,
+        ]}
+      </Await>
+    </div>
+  );
+}
+
+export function FleetView(props: ViewProps): JSX.Element {
+  const { status, health, session } = props;
   const { peers } = health;
   const { quorum, workspaces } = status;
-  const trend = useLoad<{ points: TrendPoint[] }>("trend", Math.floor(Date.now() / LIMITS.trendSampleMs), async () =>
-    (await send("v1/trend")).json(),
-  );
+  const linkTo = (view: string, w: string): string | undefined => (session.fleetOnly ? undefined : hrefOf(view, { w }));
   return (
     <>
       <Verdict health={health} />
@@ -175,14 +198,7 @@ export function FleetView({ status, health, revision }: ViewProps): JSX.Element 
           </div>
         )}
       </section>
-      <div class="pair">
-        <Await loaded={trend}>
-          {({ points }) => [
-            <Plot key="lag" points={points} of="lag" />,
-            <Plot key="writes" points={points} of="writes" />,
-          ]}
-        </Await>
-      </div>
+      {!session.fleetOnly && <Trend />}
       <div class="pair">
         <section class="card">
           <h2>Workspaces</h2>
@@ -191,13 +207,13 @@ export function FleetView({ status, health, revision }: ViewProps): JSX.Element 
           ) : (
             <Table
               columns={["Name", "Memories", "Conflicts", "Digest"]}
-              rows={workspaces.map(({ name: w, memories, conflicts, digest, local }) => [
+              rows={workspaces.map(({ name: w, memories, conflicts, digest }) => [
                 <>
-                  <a href={hrefOf("memories", { w })}>{visible(w)}</a> {local && <span class="badge idle">local</span>}
+                  <a href={linkTo("memories", w)}>{visible(w)}</a> <Sharing status={status} name={w} />
                 </>,
                 memories.toLocaleString("en"),
                 conflicts ? (
-                  <a key="conflicts" class="badge warn" href={hrefOf("loops", { w })}>
+                  <a key="conflicts" class="badge warn" href={linkTo("loops", w)}>
                     {conflicts} to resolve
                   </a>
                 ) : (
@@ -212,7 +228,7 @@ export function FleetView({ status, health, revision }: ViewProps): JSX.Element 
         </section>
         <section class="card">
           <h2>Recent events</h2>
-          <Events status={status} revision={revision} />
+          <Events {...props} />
         </section>
       </div>
     </>

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { shortId } from "../../../names.js";
 import type { Status } from "../../../workflows/status/operations.js";
 import { now } from "../api.js";
-import { type Peer, worstFirst } from "../health.js";
+import { type Peer, worstFirst } from "../health/health.js";
 import { useWidth } from "../parts/placement.js";
 import { ago, clip, plural, visible } from "../wording.js";
 
@@ -19,9 +19,10 @@ interface BoxProps {
   name: string;
   line: string;
   fingerprint: string | null;
+  isVault?: true;
 }
 
-function Box({ x, y, width, tone, name, line, fingerprint }: BoxProps): JSX.Element {
+function Box({ x, y, width, tone, name, line, fingerprint, isVault }: BoxProps): JSX.Element {
   return (
     <g class={`node ${tone}`} transform={`translate(${x + 1} ${y + 1})`}>
       <rect width={width - 2} height={HEIGHT - 2} rx="10" />
@@ -33,7 +34,7 @@ function Box({ x, y, width, tone, name, line, fingerprint }: BoxProps): JSX.Elem
         {line}
       </text>
       <text x="12" y="57" class="key">
-        {fingerprint ? `key ${shortId(fingerprint)}` : "no key pinned yet"}
+        {fingerprint ? `key ${shortId(fingerprint)}` : isVault ? "vault" : "no key pinned yet"}
       </text>
     </g>
   );

@@ -1,39 +1,39 @@
 import type { JSX } from "preact";
-import type { Recalled } from "../../../features/recall/operations/recall.js";
+import type { InputOf, OutputOf } from "../../../catalog.js";
 import { shellWord } from "../../../text.js";
 import { call } from "../api.js";
 import { useLoad } from "../loading.js";
-import { Field, Filters, Pager, Since } from "../parts/forms.js";
-import { Ago, Await, Empty } from "../parts/notices.js";
+import { Creator, type Edited } from "../parts/editor.js";
+import { Field, Filters, Pager, Since } from "../parts/filters.js";
+import { Await, Empty } from "../parts/notices.js";
 import { hrefOf, type Params } from "../route.js";
 import type { ViewProps } from "../view.js";
 import { clip, plural, visible } from "../wording.js";
+import { Facts } from "./facts.js";
+import { memoryFields, memoryInput } from "./fields.js";
 import { MemoryPanel } from "./panel.js";
+import { SelectionBar, Tick, useSelection } from "./selection.js";
 
-const PAGE = 25;
-const CHARS_SHOWN = 400;
+export const PAGE = 25;
+export const CHARS_SHOWN = 400;
 
-type Row = Omit<Recalled, "score"> & { score?: number };
+type Row = OutputOf<"search">["results"][number];
 
-interface Found {
-  results: Row[];
-  summary: string;
-  next: string | null;
-  notice?: string | undefined;
+function searchOf({ q, about, by, tag, session, since, pinned, episodes }: Params): InputOf<"search"> {
+  return { query: q, about, by, tag, inSession: session, since, pinned: !!pinned, episodes: !!episodes };
 }
 
-async function find(workspace: string, { q, about, by, tag, since, pinned, after }: Params): Promise<Found> {
-  const filters = { about, by, tag, since, pinned: pinned ? true : undefined, kind: "memory", limit: PAGE } as const;
-  if (!q?.trim()) {
-    const page = await call("list", { ...filters, after }, { workspace });
-    return { ...page, summary: `${plural(page.total, "memory", "memories")}, newest first` };
-  }
-  const found = await call("recall", { ...filters, query: q, explain: true }, { workspace });
-  return {
-    ...found,
-    next: null,
-    summary: `${plural(found.results.length, "match", "matches")}, best first, by ${found.mode} search`,
+/** With no workspace yet, it asks for a name. */
+export function AddMemory({ workspace, wrote }: Pick<ViewProps, "workspace" | "wrote">): JSX.Element {
+  const add = async (edited: Edited): Promise<void> => {
+    const { subject, workspace: named = workspace } = edited.fields;
+    const { created, notice = "" } = await call("remember", { ...memoryInput(edited), subject }, { workspace: named });
+    wrote(`${created ? "Added the memory." : "You had added that already."} ${notice}`);
   };
+  const fields = [...(workspace ? [] : [{ name: "workspace", label: "Workspace", required: true }]), ...memoryFields()];
+  return (
+    <Creator title="Add a memory" name={`${workspace}:memory`} label="Text" verb="Add" fields={fields} save={add} />
+  );
 }
 
 function Why({ score, explain }: Row): JSX.Element | null {
@@ -68,57 +68,70 @@ function Why({ score, explain }: Row): JSX.Element | null {
 }
 
 export function MemoriesView(props: ViewProps): JSX.Element {
-  const { workspace, revision } = props;
+  const { workspace, revision, session } = props;
   const { id, w: _, ...query } = props.params;
   const params = { w: workspace, ...query };
-  const loaded = useLoad(query, revision, () => find(workspace, query));
+  const search = searchOf(query);
+  const selection = useSelection(search);
+  const loaded = useLoad(query, revision, () =>
+    call("search", { ...search, after: query.after, limit: PAGE }, { workspace }),
+  );
+  const allIds = async (): Promise<string[]> =>
+    (await call("search", { ...search, limit: 1, ids: true }, { workspace })).ids ?? [];
   const remember = `fleetmem remember "Deploys need the VPN." --subject staging --agent me --workspace ${shellWord(workspace)} --session s1`;
   const row = (memory: Row): JSX.Element => (
     <li key={memory.id} class={memory.id === id ? "chosen" : undefined}>
-      <a class="text" href={hrefOf("memories", { ...params, id: memory.id })}>
-        {visible(clip(memory.text, CHARS_SHOWN))}
-      </a>
-      <p class="meta">
-        <strong>{visible(memory.subject)}</strong>
-        <span>by {visible(memory.agent)}</span>
-        <Ago at={memory.at} />
-        {memory.tags.map((tag) => (
-          <span key={tag} class="badge idle">
-            {visible(tag)}
-          </span>
-        ))}
-        {memory.pinned && <span class="badge busy">pinned</span>}
-        {memory.replacedBy && <span class="badge busy">replaced</span>}
-        {memory.conflicts.length > 0 && <span class="badge warn">conflict</span>}
-      </p>
-      <Why {...memory} />
+      {!session.readOnly && <Tick selection={selection} id={memory.id} text={memory.text} />}
+      <div>
+        <a class="text" href={hrefOf("memories", { ...params, id: memory.id })}>
+          {visible(clip(memory.text, CHARS_SHOWN))}
+        </a>
+        <Facts memory={memory} />
+        <Why {...memory} />
+      </div>
     </li>
   );
   return (
     <>
+      {!session.readOnly && <AddMemory {...props} />}
       <Filters view="memories" params={params}>
         <Field name="q" label="Search memories" wide />
         <Field name="about" label="Subject" />
         <Field name="by" label="Agent" />
         <Field name="tag" label="Tag" />
+        <Field name="session" label="Session" />
         <Since />
         <label class="inline">
           <input type="checkbox" name="pinned" /> Pinned
+        </label>
+        <label class="inline">
+          <input type="checkbox" name="episodes" /> Turns
         </label>
       </Filters>
       <div class={id ? "split" : undefined}>
         {id && <MemoryPanel key={id} {...props} id={id} params={params} />}
         <div class="stack">
           <Await loaded={loaded}>
-            {({ results, summary, next, notice }) =>
+            {({ results, total, next, notice }) =>
               results.length > 0 ? (
                 <section class="card" aria-label="Results">
                   <p class="muted" role="status">
-                    {summary}
+                    {query.q
+                      ? `${plural(total, "match", "matches")}, best first`
+                      : `${plural(total, "memory", "memories")}, newest first`}
                   </p>
                   {notice && <p class="notice warn">{visible(notice)}</p>}
-                  <ul class="items">{results.map(row)}</ul>
-                  <Pager view="memories" params={params} next={next} />
+                  {!session.readOnly && (
+                    <SelectionBar
+                      {...props}
+                      selection={selection}
+                      actions={["tag", "untag", "subject", "move", "forget"]}
+                      onPage={results.map((memory) => memory.id)}
+                      all={total > results.length ? { total, ids: allIds } : undefined}
+                    />
+                  )}
+                  <ul class="items ticked">{results.map(row)}</ul>
+                  <Pager view="memories" params={params} next={next} words={query.q ? ["Best", "More"] : undefined} />
                 </section>
               ) : Object.keys(query).length > 0 ? (
                 <Empty title="Nothing matches">

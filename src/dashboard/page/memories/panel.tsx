@@ -1,75 +1,63 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import { shortId } from "../../../names.js";
 import type { Memory } from "../../../records/report.js";
 import { ApiError, call } from "../api.js";
-import { draftOf } from "../drafts.js";
 import { useAction, useLoad } from "../loading.js";
-import { Editor, Unsaved } from "../parts/forms.js";
+import { type Edited, Editor, Unsaved, useEditor } from "../parts/editor.js";
 import { History } from "../parts/history.js";
-import { Ago, Await, Failure } from "../parts/notices.js";
+import { Await, Failure } from "../parts/notices.js";
 import { useFocusOnOpen } from "../parts/placement.js";
 import { go, hrefOf } from "../route.js";
 import type { ViewProps } from "../view.js";
 import { visible } from "../wording.js";
+import { Chain } from "./chain.js";
 import { MemoryConflict, versionsOf } from "./conflict.js";
+import { curate } from "./curating.js";
+import { Facts } from "./facts.js";
+import { memoryFields, memoryInput } from "./fields.js";
 
 function Current(props: ViewProps & { memory: Memory }): JSX.Element {
   const { memory, session, workspace, wrote } = props;
   const { id, text, conflicts, meta } = memory;
   const name = `${workspace}/${id}`;
-  const [mode, setMode] = useState<"revising" | "forgetting" | undefined>(draftOf(name) && "revising");
-  const action = useAction(() => setMode(undefined));
-  const revise = async (next: string, versions?: string): Promise<void> => {
-    await call("revise", { id, text: next, seen: versions?.split(",") }, { workspace });
+  const [isRevising, setRevising] = useEditor(name);
+  const action = useAction();
+  const revise = async (edited: Edited): Promise<void> => {
+    const changes = { ...memoryInput(edited, "never"), newSubject: edited.fields.subject };
+    await call("revise", { id, ...changes, seen: edited.base?.split(",") }, { workspace });
     wrote(conflicts.length > 0 ? "Resolved the conflict." : "Revised the memory.");
   };
-  const forget = async (): Promise<void> => {
-    await call("forget", { id }, { workspace });
-    wrote("Forgot the memory.");
-  };
+  const forget = (): Promise<void> => curate({ workspace, action: "forget", ids: [id] }, wrote);
   return (
     <>
       <p class="text lead">{visible(text)}</p>
-      <p class="meta">
-        <strong>{visible(memory.subject)}</strong>
-        <span>by {visible(memory.agent)}</span>
-        <Ago at={memory.at} />
-        {memory.expiresAt && (
-          <span>
-            expires <Ago at={memory.expiresAt} />
-          </span>
-        )}
-      </p>
+      <Facts memory={memory} />
       {Object.keys(meta).length > 0 && <pre>{visible(JSON.stringify(meta, null, 2))}</pre>}
       {conflicts.length > 0 && <MemoryConflict {...props} />}
       <Failure error={action.error} />
-      {mode === "revising" && (
+      {isRevising && (
         <Editor
           name={name}
           label="New text"
           verb="Save"
           text={text}
+          fields={memoryFields(memory)}
           base={versionsOf(memory)}
           save={revise}
-          close={() => setMode(undefined)}
+          close={() => setRevising(false)}
         />
       )}
-      {mode === "forgetting" && (
-        <p class="notice warn" role="alert">
-          Every node will forget it. You can restore it within the retention window.
-        </p>
-      )}
-      {!session.readOnly && mode !== "revising" && (
+      {!session.readOnly && !isRevising && memory.kind === "memory" && (
         <div class="actions">
-          <button type="button" onClick={() => setMode(mode ? undefined : "revising")}>
-            {mode ? "Cancel" : "Revise"}
+          <button type="button" onClick={() => setRevising(true)}>
+            Revise
           </button>
-          <button type="button" class="danger" onClick={() => (mode ? action.run(forget) : setMode("forgetting"))}>
-            {mode ? "Forget on every node" : "Forget"}
+          <button type="button" class="danger" onClick={() => action.run(forget)}>
+            Forget
           </button>
         </div>
       )}
+      {(memory.replacedBy || memory.replaces.length > 0) && memory.kind === "memory" && <Chain {...props} id={id} />}
     </>
   );
 }
@@ -117,7 +105,6 @@ export function MemoryPanel(props: ViewProps & { id: string }): JSX.Element {
                 </button>
               </div>
             )}
-            <h3>History</h3>
             <History versions={versions} />
           </>
         )}

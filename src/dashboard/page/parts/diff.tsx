@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { plural, visible } from "../wording.js";
-import { sideBySide } from "./side-by-side.js";
+import { type DiffRow, type Run, sideBySide, wordsChanged } from "./side-by-side.js";
 
 export interface Side {
   title: ComponentChildren;
@@ -12,15 +12,31 @@ export interface Side {
 
 const ROWS_AT_ONCE = 500;
 
+function Lines({ left, right, isChanged }: Exclude<DiffRow, { skipped: number }>): JSX.Element {
+  const words = useMemo(() => (isChanged ? wordsChanged(left, right) : []), [left, right, isChanged]);
+  const cell = (line: string | undefined, Mark: "del" | "ins", runs: Run[] | undefined): JSX.Element => {
+    if (line === undefined || !runs) return line === undefined ? <td class="gap" /> : <td>{visible(line)}</td>;
+    return (
+      <td class={Mark}>
+        <Mark>
+          {runs.map((run, index) =>
+            run.isChanged ? <mark key={index}>{visible(run.value)}</mark> : visible(run.value),
+          )}
+        </Mark>
+      </td>
+    );
+  };
+  return (
+    <>
+      {cell(left, "del", words[0])}
+      {cell(right, "ins", words[1])}
+    </>
+  );
+}
+
 export function Diff({ left, right }: { left: Side; right: Side }): JSX.Element {
   const rows = useMemo(() => sideBySide(left.text, right.text), [left.text, right.text]);
   const [shown, setShown] = useState(ROWS_AT_ONCE);
-  const cell = (line: string | undefined, Mark: "del" | "ins" | false): JSX.Element =>
-    line === undefined ? (
-      <td class="gap" />
-    ) : (
-      <td class={Mark || undefined}>{Mark ? <Mark>{visible(line)}</Mark> : visible(line)}</td>
-    );
   return (
     <table class="diff">
       <thead>
@@ -37,7 +53,7 @@ export function Diff({ left, right }: { left: Side; right: Side }): JSX.Element 
                 {plural(row.skipped, "unchanged line")}
               </td>
             ) : (
-              [cell(row.left, row.isChanged && "del"), cell(row.right, row.isChanged && "ins")]
+              <Lines {...row} />
             )}
           </tr>
         ))}

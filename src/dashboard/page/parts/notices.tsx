@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { ApiError, now } from "../api.js";
 import type { Loaded } from "../loading.js";
-import { ago, visible } from "../wording.js";
+import { ago, clip, dateAndTime, visible } from "../wording.js";
 
 const COPIED_MS = 1500;
 
@@ -37,10 +37,28 @@ export function Hint({ text }: { text: string }): JSX.Element {
   );
 }
 
-export function Failure({ error }: { error: unknown }): JSX.Element | null {
+/** What to do in the page, where the node's hint speaks of flags or of an operation's fields. */
+const HINTS: Record<string, string> = {
+  identity_required: "Give a real name.",
+  secret_detected: "Say where the credential is kept, not its value.",
+  stale_base: "Read what it says now, then try again.",
+};
+const FILTER_LABELS: Record<string, string> = { query: "Search", search: "Search", tag: "Tag", after: "Page" };
+
+/** The node names a field as its API does, and `labelOf` as the form does. */
+function inPageWords({ code, message, hint }: ApiError["body"], labelOf: (field: string) => string): [string, string] {
+  const fields = /^(Invalid input|Too large): /.test(message);
+  const said = fields
+    ? message.replace(/(^[^:]+: |; )"(\w+)[.\d]*"/g, (_, lead, field) => `${lead}“${labelOf(field)}”`)
+    : message.replace("Missing identity:", "This is missing:");
+  return [said, HINTS[code] ?? (hint.startsWith("The fields are:") ? "Correct it, then try again." : hint)];
+}
+
+export function Failure(props: { error: unknown; labelOf?: (field: string) => string }): JSX.Element | null {
+  const { error, labelOf = (field) => FILTER_LABELS[field] ?? field } = props;
   if (!error) return null;
-  const { message, hint } =
-    error instanceof ApiError ? error.body : { message: String(error), hint: "Reload the page." };
+  const [message, hint] =
+    error instanceof ApiError ? inPageWords(error.body, labelOf) : [String(error), "Reload the page."];
   return (
     <p class="notice bad" role="alert">
       <strong>{visible(message)}</strong> <Hint text={hint} />
@@ -80,9 +98,25 @@ export function Empty(props: { title: string; command?: string; children: Compon
 }
 
 export function Ago({ at }: { at: string | null }): JSX.Element {
+  if (at === null) return <span>never</span>;
   return (
-    <time dateTime={at ?? undefined} title={at ? new Date(at).toLocaleString() : undefined}>
-      {ago(at, now())}
+    <time dateTime={at} title={new Date(at).toLocaleString()}>
+      <span>{dateAndTime(at, now())}</span> <span>({ago(at, now())})</span>
     </time>
+  );
+}
+
+/** The start of a text, and a button for the rest. */
+export function LongText({ text, shown = 2000 }: { text: string; shown?: number }): JSX.Element {
+  const [isWhole, setWhole] = useState(false);
+  return (
+    <p class="text">
+      {shown + Number(isWhole) > 0 && visible(isWhole ? text : clip(text, shown))}
+      {text.length > shown && (
+        <button type="button" class="quiet" onClick={() => setWhole(!isWhole)}>
+          {isWhole ? "Show less" : "Show the whole text"}
+        </button>
+      )}
+    </p>
   );
 }

@@ -1,13 +1,12 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import type { Proposal } from "../../../features/documents/proposals.js";
 import type { Document } from "../../../features/documents/report.js";
 import type { HistoryEntry } from "../../../records/history.js";
 import { call } from "../api.js";
-import { draftOf } from "../drafts.js";
 import { useAction } from "../loading.js";
 import { Diff } from "../parts/diff.js";
-import { Editor } from "../parts/forms.js";
+import { Editor, useEditor } from "../parts/editor.js";
+import { withAppends } from "../parts/history.js";
 import { Ago, Failure } from "../parts/notices.js";
 import { useSeen } from "../parts/seen.js";
 import type { ViewProps } from "../view.js";
@@ -41,12 +40,16 @@ export function ConflictCard(
     (head) => head.action === "put" && !conflicts.some((other) => other.version === head.version),
   );
   const name = `${workspace}/${path}`;
-  const [isMerging, setMerging] = useState(draftOf(name) !== undefined);
+  const [isMerging, setMerging] = useEditor(name);
   const seen = useSeen(version);
   const action = useAction();
-  const resolve = async (text: string | undefined, base: string | undefined, holding: Holding = {}): Promise<void> => {
+  const resolve = async (
+    text: string | undefined,
+    base: string | undefined,
+    more: Holding & { allowSecret?: true | undefined },
+  ): Promise<void> => {
     if (text === undefined) await call("stateDelete", { path, base }, { workspace, agent });
-    else await call("stateResolve", { path, text, base, ...holding }, { workspace, agent });
+    else await call("stateResolve", { path, text, base, ...more }, { workspace, agent });
     wrote(`Resolved the conflict in ${path}.`);
   };
   const keep = (text: string | undefined, holding: Holding): JSX.Element | false =>
@@ -65,10 +68,7 @@ export function ConflictCard(
       {seen.notice}
       {conflicts.map((other) => {
         // Appends belong to every side, and a resolution replaces them too.
-        const text =
-          other.text === null
-            ? undefined
-            : appends.reduce((all, more) => all.replace(/[^\n]$/, "$&\n") + more, other.text);
+        const text = other.text === null ? undefined : withAppends(other.text, appends);
         const differs = text !== undefined && (other.owner !== holding.owner || other.open !== holding.open);
         const fate = other.deleted ? "Deleted" : text === undefined ? "Text not here yet," : "Written";
         return (
@@ -106,7 +106,7 @@ export function ConflictCard(
           verb="Resolve with this text"
           text={document.text}
           base={version}
-          save={resolve}
+          save={({ text, base, allowSecret }) => resolve(text, base, { allowSecret })}
           close={() => setMerging(false)}
         />
       )}

@@ -1,18 +1,18 @@
 import type { JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import type { OutputOf } from "../../../catalog.js";
 import type { HistoryEntry } from "../../../records/history.js";
 import { shellWord } from "../../../text.js";
 import { ApiError, call } from "../api.js";
 import { useLoad } from "../loading.js";
-import { Pager, Unsaved } from "../parts/forms.js";
-import { History } from "../parts/history.js";
-import { Markdown } from "../parts/markdown.js";
-import { Ago, Await, Empty } from "../parts/notices.js";
+import { Unsaved } from "../parts/editor.js";
+import { Pager } from "../parts/filters.js";
+import { Await, Empty } from "../parts/notices.js";
 import { useFocusOnOpen } from "../parts/placement.js";
 import { hrefOf } from "../route.js";
 import type { ViewProps } from "../view.js";
 import { visible } from "../wording.js";
+import { DocumentCard, NewDocument } from "./document.js";
 import { ConflictCard, ProposalCard } from "./review-cards.js";
 
 const PAGE = 100;
@@ -34,21 +34,13 @@ async function read(
   }
 }
 
-function Versions({ workspace, revision, path }: ViewProps & { path: string }): JSX.Element {
-  const loaded = useLoad(path, revision, () => call("stateHistory", { path }, { workspace }));
-  return <Await loaded={loaded}>{({ versions }) => <History versions={versions} />}</Await>;
-}
-
 function DocumentPanel(props: ViewProps & { path: string }): JSX.Element {
   const { path, workspace, revision, params } = props;
-  const [showsHistory, setShowsHistory] = useState(false);
   const panel = useFocusOnOpen(params.path !== undefined);
   const loaded = useLoad(path, revision, () => read(workspace, path));
   return (
     <section ref={panel} tabIndex={-1} class="stack panel" aria-label="Document">
-      {loaded.data !== undefined && !loaded.data?.documents[0]?.conflicts.length && (
-        <Unsaved name={`${workspace}/${path}`} />
-      )}
+      {loaded.data === null && <Unsaved name={`${workspace}/${path}`} />}
       <Await loaded={loaded}>
         {(found) => {
           const document = found?.documents[0];
@@ -67,27 +59,7 @@ function DocumentPanel(props: ViewProps & { path: string }): JSX.Element {
               {found.proposals.map((proposal) => (
                 <ProposalCard key={proposal.id} {...props} proposal={proposal} document={document} />
               ))}
-              <article class="card">
-                <div class="title">
-                  <h2>{visible(document.path)}</h2>
-                  <button
-                    type="button"
-                    class="quiet"
-                    aria-pressed={showsHistory}
-                    onClick={() => setShowsHistory(!showsHistory)}
-                  >
-                    History
-                  </button>
-                </div>
-                <p class="meta">
-                  <span class="badge busy">owner {visible(document.owner)}</span>
-                  {document.open && <span class="badge idle">anyone may append</span>}
-                  <span>
-                    changed by {visible(document.updatedBy)} <Ago at={document.updatedAt} />
-                  </span>
-                </p>
-                {showsHistory ? <Versions {...props} /> : <Markdown text={document.text} />}
-              </article>
+              <DocumentCard {...props} document={document} />
             </>
           );
         }}
@@ -96,7 +68,7 @@ function DocumentPanel(props: ViewProps & { path: string }): JSX.Element {
   );
 }
 
-export function StateView(props: ViewProps): JSX.Element {
+function Documents(props: ViewProps): JSX.Element {
   const { workspace: w, revision, params } = props;
   const { after } = params;
   const loaded = useLoad([after], revision, () => call("stateList", { limit: PAGE, after }, { workspace: w }));
@@ -121,7 +93,7 @@ export function StateView(props: ViewProps): JSX.Element {
           );
         }
         return (
-          <div class="space">
+          <div class="shelf">
             <nav class="card" aria-label="Documents">
               <ul>
                 {documents.map(({ path, owner, conflicts }) => (
@@ -145,5 +117,14 @@ export function StateView(props: ViewProps): JSX.Element {
         );
       }}
     </Await>
+  );
+}
+
+export function StateView(props: ViewProps): JSX.Element {
+  return (
+    <>
+      {!props.session.readOnly && <NewDocument {...props} />}
+      <Documents {...props} />
+    </>
   );
 }

@@ -2,10 +2,11 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { OutputOf } from "../../../catalog.js";
 import type { AuditEntry } from "../../../features/maintenance/audit/entries.js";
+import { phraseOf } from "../../../features/maintenance/audit/wording.js";
 import { shortId } from "../../../names.js";
 import { call, now } from "../api.js";
 import { useAction, useLoad } from "../loading.js";
-import { Field, Filters, Pager, Since } from "../parts/forms.js";
+import { Choose, Field, Filters, Pager, Since } from "../parts/filters.js";
 import { Ago, Await, Empty, Failure, Hint } from "../parts/notices.js";
 import { Table } from "../parts/table.js";
 import { recordHref } from "../route.js";
@@ -13,21 +14,34 @@ import type { ViewProps } from "../view.js";
 import { clip, plural, visible } from "../wording.js";
 
 const PAGE = 50;
-const VERBS: Record<string, string> = {
-  put: "wrote",
-  append: "appended to",
-  forget: "forgot",
-  purge: "purged",
-  "forget proposal": "closed",
-  "forget document": "deleted",
+const ACTIONS = {
+  "": "Any action",
+  put: "Wrote",
+  append: "Appended",
+  forget: "Forgot, deleted or closed",
+  purge: "Purged",
+};
+const KINDS = {
+  "": "Any kind",
+  memory: "Memories",
+  document: "Documents",
+  proposal: "Proposals",
+  decision: "Decisions",
+  task: "Tasks",
+  message: "Messages",
+  settings: "Workspace settings",
+  grant: "Joins",
+  revocation: "Revocations",
+  voters: "Voters",
 };
 
-export function Change({ entry: { workspace, action, kind, id, about } }: { entry: AuditEntry }): JSX.Element {
-  const name = visible(clip(about ?? (kind === "settings" ? "" : shortId(id)), 80));
+export function Change({ entry: { workspace, action, kind, id, about, step } }: { entry: AuditEntry }): JSX.Element {
+  const name = visible(clip(about ?? (kind === "settings" || kind === "voters" ? "" : shortId(id)), 80));
   const href = workspace === null ? undefined : recordHref(workspace, kind, id, about);
   return (
     <>
-      {VERBS[`${action} ${kind}`] ?? VERBS[action] ?? action} {kind} {href ? <a href={href}>{name}</a> : name}
+      {phraseOf({ action, kind })} {href ? <a href={href}>{name}</a> : name}
+      {step && <span class="muted"> {visible(clip(step, 80))}</span>}
     </>
   );
 }
@@ -84,8 +98,8 @@ function Verification({ node }: { node: string }): JSX.Element {
 }
 
 export function AuditView({ status, params, revision }: ViewProps): JSX.Element {
-  const { workspace, by, about, since, after } = params;
-  const filters = { workspace, by, about, since };
+  const { workspace, by, about, search, action, kind, since, after } = params;
+  const filters = { workspace, by, about, search, action, kind, since };
   const loaded = useLoad([filters, after], revision, () =>
     call("audit", { ...filters, after: after ? Number(after) : undefined, limit: PAGE }),
   );
@@ -93,16 +107,14 @@ export function AuditView({ status, params, revision }: ViewProps): JSX.Element 
     <>
       <Verification node={status.fingerprint} />
       <Filters view="audit" params={params}>
-        <Field name="about" label="Subject, path or label" wide />
-        <Field name="by" label="Agent" />
-        <select name="workspace" aria-label="Workspace">
-          <option value="">All workspaces</option>
-          {status.workspaces.map(({ name }) => (
-            <option key={name} value={name}>
-              {visible(name)}
-            </option>
-          ))}
-        </select>
+        <Field name="search" label="Part of a name, path or action, or an id" wide />
+        <Choose name="action" label="Action" options={Object.entries(ACTIONS)} />
+        <Choose name="kind" label="Kind" options={Object.entries(KINDS)} />
+        <Choose
+          name="workspace"
+          label="Workspace"
+          options={[["", "All workspaces"], ...status.workspaces.map(({ name }): [string, string] => [name, name])]}
+        />
         <Since />
       </Filters>
       <Await loaded={loaded}>
@@ -114,11 +126,14 @@ export function AuditView({ status, params, revision }: ViewProps): JSX.Element 
           ) : (
             <section class="card" aria-label="Changes">
               <Table
-                columns={["When", "Agent", "Change", "Workspace", "Session", "Signed by"]}
+                columns={["When", "Agent", "Change", "Record", "Workspace", "Session", "Signed by"]}
                 rows={entries.map((entry) => [
                   <Ago key="at" at={entry.at} />,
                   <strong key="agent">{visible(entry.agent || "–")}</strong>,
                   <Change key="change" entry={entry} />,
+                  <code key="id" title={entry.id}>
+                    {shortId(entry.id)}
+                  </code>,
                   visible(entry.workspace ?? "the roster"),
                   visible(clip(entry.session || "–", 40)),
                   <span key="node" title={entry.fingerprint}>

@@ -4,11 +4,11 @@ import { shortId } from "../../../names.js";
 import { shellWord } from "../../../text.js";
 import { call } from "../api.js";
 import { useLoad } from "../loading.js";
-import { Field, Filters, Pager } from "../parts/forms.js";
+import { Field, Filters, Pager } from "../parts/filters.js";
 import { Await, Empty } from "../parts/notices.js";
 import { hrefOf } from "../route.js";
 import type { ViewProps } from "../view.js";
-import { visible } from "../wording.js";
+import { plural, visible } from "../wording.js";
 
 const PAGE = 30;
 
@@ -56,11 +56,12 @@ export function DecisionsView({ workspace: w, params: { q, by, after }, revision
         <Field name="by" label="Agent" />
       </Filters>
       <Await loaded={loaded}>
-        {({ results, next, labels }) =>
+        {({ results, total, next, labels }) =>
           results.length > 0 ? (
             <section class="card" aria-label="Timeline">
+              <p class="muted">{q ? plural(total, "match", "matches") : plural(total, "decision")}</p>
               <ol class="timeline roomy">{results.map((decision) => entry(decision, labels))}</ol>
-              <Pager view="decisions" params={params} next={next} />
+              <Pager view="decisions" params={params} next={next} words={q ? ["Best", "More"] : undefined} />
             </section>
           ) : q || by ? (
             <Empty title="Nothing matches">

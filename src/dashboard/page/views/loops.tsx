@@ -1,13 +1,12 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
+import type { OutputOf } from "../../../catalog.js";
 import type { ObligationReport } from "../../../features/guard/operations/obligations.js";
-import { LIMITS } from "../../../limits.js";
 import { shortId } from "../../../names.js";
+import type { Marker } from "../../../workflows/preflight/report.js";
 import { call } from "../api.js";
-import { draftOf } from "../drafts.js";
-import { useLoad } from "../loading.js";
-import { Editor } from "../parts/forms.js";
-import { Ago, Await, Command, Empty } from "../parts/notices.js";
+import { tick, useAction, useLoad } from "../loading.js";
+import { type Edited, Editor, useEditor } from "../parts/editor.js";
+import { Ago, Await, Command, Empty, Failure } from "../parts/notices.js";
 import { recordHref } from "../route.js";
 import { ProposalCard } from "../state/review-cards.js";
 import type { ViewProps } from "../view.js";
@@ -45,8 +44,8 @@ function StaleRead({
   wrote,
 }: ViewProps & { obligation: ObligationReport }): JSX.Element {
   const { id, purpose, agent, at, state, changes } = obligation;
-  const [isOpen, setOpen] = useState(draftOf(id) !== undefined);
-  const reconcile = async (note: string): Promise<void> => {
+  const [isOpen, setOpen] = useEditor(id);
+  const reconcile = async ({ text: note }: Edited): Promise<void> => {
     await call("reconcile", { id, note }, { workspace, agent: agent ?? undefined });
     wrote("Closed the obligation.");
   };
@@ -90,15 +89,61 @@ function StaleRead({
   );
 }
 
+function OwedReply({ marker, workspace, session, wrote }: ViewProps & { marker: Marker }): JSX.Element {
+  const { kind, source, line, text, at } = marker;
+  const action = useAction();
+  const clear = async (): Promise<void> => {
+    await call(
+      "markerClear",
+      { kind: kind as Exclude<typeof kind, "file" | "task">, source, line, text },
+      { workspace },
+    );
+    wrote(
+      kind === "decision" ? `Cleared it. The same decision, without the marker, supersedes ${source}.` : "Cleared it.",
+    );
+  };
+  return (
+    <li>
+      <a class="text" href={recordHref(workspace, kind, source, source)}>
+        {visible(text)}
+      </a>
+      <p class="meta">
+        <span>{visible(`${kind} ${kind === "memory" ? shortId(source) : source}`)}</span>
+        <Ago at={at} />
+        {kind === "task" && <span>It goes when the task is closed.</span>}
+        {!session.readOnly && kind !== "task" && (
+          <button type="button" disabled={action.isBusy} onClick={() => action.run(clear)}>
+            Clear
+          </button>
+        )}
+      </p>
+      <Failure error={action.error} />
+    </li>
+  );
+}
+
+/** They are this node's own, and change without a write. */
+function staleReads(workspace: string, limit: number): Promise<OutputOf<"obligations">[]> {
+  const states = ["diverged", "pending"] as const;
+  return Promise.all(states.map((state) => call("obligations", { state, limit }, { workspace })));
+}
+
+/** How many things the view lists. */
+export function LoopCount({ workspace, revision }: Pick<ViewProps, "workspace" | "revision">): JSX.Element | null {
+  const { data: count } = useLoad(workspace, `${revision}/${tick()}`, async () => {
+    const [{ totals }, stale] = await Promise.all([
+      call("openLoops", { totalsOnly: true }, { workspace }),
+      staleReads(workspace, 1),
+    ]);
+    return [...Object.values(totals), ...stale.map(({ total }) => total)].reduce((sum, total) => sum + total);
+  });
+  return count ? <span class="count">{count.toLocaleString("en")}</span> : null;
+}
+
 export function LoopsView(props: ViewProps): JSX.Element {
   const { workspace, revision } = props;
   const found = useLoad("loops", revision, () => call("openLoops", { limit: PAGE }, { workspace }));
-  // Obligations are this node's own, and change without a write.
-  const owed = useLoad("obligations", `${revision}/${Math.floor(Date.now() / LIMITS.trendSampleMs)}`, () =>
-    Promise.all(
-      (["diverged", "pending"] as const).map((state) => call("obligations", { state, limit: PAGE }, { workspace })),
-    ),
-  );
+  const owed = useLoad("obligations", `${revision}/${tick()}`, () => staleReads(workspace, PAGE));
   const data = found.data && owed.data && { ...found.data, stale: owed.data };
   return (
     <Await loaded={{ data, error: found.error ?? owed.error }}>
@@ -168,19 +213,11 @@ export function LoopsView(props: ViewProps): JSX.Element {
             </Group>
             <Group
               title="Owed replies"
-              about="Marked in a record. Edit the marker out to close one."
+              about="Marked in a record. Clearing strikes the marker out, and keeps the history."
               total={totals.markers}
             >
-              {markers.map(({ kind, source, line, text, at }) => (
-                <li key={`${source}:${line}`}>
-                  <a class="text" href={recordHref(workspace, kind, source, source)}>
-                    {visible(text)}
-                  </a>
-                  <p class="meta">
-                    <span>{visible(`${kind} ${kind === "memory" ? shortId(source) : source}`)}</span>
-                    <Ago at={at} />
-                  </p>
-                </li>
+              {markers.map((marker) => (
+                <OwedReply key={`${marker.source}:${marker.line}`} {...props} marker={marker} />
               ))}
             </Group>
           </>

@@ -6,7 +6,7 @@ import type { Uses } from "../../../call/parts.js";
 import { isoTime } from "../../../clock.js";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
-import { agentName } from "../../../names.js";
+import { type Agent, agentName } from "../../../names.js";
 import { setting } from "../../../store/settings.js";
 import { issueSignIn } from "../sign-in.js";
 
@@ -26,6 +26,20 @@ function pageAt(address: string | null): URL {
   return page;
 }
 
+/** For a node on either store. */
+export async function signInLink(
+  call: Call,
+  api: string | null,
+  issue: (agent: Agent) => Promise<{ secret: string; expiresAt: number }>,
+): Promise<{ url: string; agent: string; expiresAt: string }> {
+  const page = pageAt(api);
+  const agent = call.agentIfAny() ?? agentName(OPERATOR);
+  const { secret, expiresAt } = await issue(agent);
+  // A fragment is not sent with the request, so no proxy logs the code and no link preview spends it.
+  page.hash = `sign-in=${secret}`;
+  return { url: page.href, agent, expiresAt: isoTime(expiresAt) };
+}
+
 export const dashboardLink = operation({
   summary: "Make a link that signs in to the dashboard, once",
   access: "admin",
@@ -40,11 +54,9 @@ export const dashboardLink = operation({
   output: () => z.object({ url: z.string(), agent: z.string(), expiresAt: z.string() }),
   run(call: Call<Uses<"clock" | "random" | "store">>, { url, readOnly = false }) {
     const { store, random, clock } = call.parts;
-    const page = pageAt(url ?? setting(store, "api"));
-    const agent = call.agentIfAny() ?? agentName(OPERATOR);
-    const { secret, token } = issueSignIn(store, random, { agent, readOnly }, clock.now());
-    // A fragment is not sent with the request, so no proxy logs the code and no link preview spends it.
-    page.hash = `sign-in=${secret}`;
-    return { url: page.href, agent: String(agent), expiresAt: isoTime(token.expiresAt ?? 0) };
+    return signInLink(call, url ?? setting(store, "api"), async (agent) => {
+      const { secret, token } = issueSignIn(store, random, { agent, readOnly }, clock.now());
+      return { secret, expiresAt: token.expiresAt ?? 0 };
+    });
   },
 });

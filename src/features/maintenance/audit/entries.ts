@@ -1,10 +1,11 @@
 import { type Clock, isoTime } from "../../../clock.js";
 import { isJsonObject } from "../../../json.js";
+import { LIMITS } from "../../../limits.js";
 import { decodeBody } from "../../../log/body.js";
 import { ACTION, type Change, KIND } from "../../../log/header.js";
 import { epochMsOf } from "../../../log/hybrid-time.js";
 import { SLOTS_PER_FRAME, type SqliteFrames, slotOf } from "../../../log/sqlite-frames.js";
-import { type Agent, type Fingerprint, isSystemLog, type Workspace } from "../../../names.js";
+import { type Agent, type Fingerprint, foldName, isSystemLog, type Workspace } from "../../../names.js";
 import { readContent } from "../../../records/content.js";
 import { definitionOf, isCumulative, isRecordKind } from "../../../records/kinds.js";
 import type { RecordRow } from "../../../records/model.js";
@@ -12,6 +13,7 @@ import type { Records } from "../../../records/records.js";
 import type { Roster } from "../../../roster/roster.js";
 import { pacer } from "../../../store/pace.js";
 import type { Store } from "../../../store/store.js";
+import { phraseOf } from "./wording.js";
 
 /** One change to one record, or to the roster. All but `about` and `step` comes from the signed header. */
 export interface AuditEntry {
@@ -41,6 +43,10 @@ export interface AuditFilter {
   /** The start of a record's id. */
   id?: string | undefined;
   about?: string | undefined;
+  action?: string | undefined;
+  kind?: string | undefined;
+  /** Words that an entry must all hold, in any field and any letter case. */
+  search?: string | undefined;
   since?: number | undefined;
   until?: number | undefined;
 }
@@ -96,6 +102,31 @@ function subjectFinder(records: Records): (log: number, change: Change) => strin
   };
 }
 
+function entryTest({ action, kind, search = "" }: AuditFilter): (entry: AuditEntry) => boolean {
+  const words = foldName(search).split(/\s+/).filter(Boolean);
+  return (entry) => {
+    if ((action ?? entry.action) !== entry.action || (kind ?? entry.kind) !== entry.kind) return false;
+    if (words.length === 0) return true;
+    const { agent, node, session, workspace, about, step, id, version } = entry;
+    const fields = [
+      agent,
+      node,
+      session,
+      workspace ?? "roster",
+      about,
+      step,
+      entry.action,
+      entry.kind,
+      phraseOf(entry),
+    ];
+    const said = foldName(fields.join("\n"));
+    // Short words would be found in most ids by chance.
+    const isId = (word: string): boolean =>
+      word.length >= LIMITS.idPrefixChars && (id.startsWith(word) || version.startsWith(word));
+    return words.every((word) => said.includes(word) || isId(word));
+  };
+}
+
 /** Changes in the order this node stored them, newest first, from just before the slot `before`. */
 export async function auditEntries(
   parts: AuditParts,
@@ -110,6 +141,7 @@ export async function auditEntries(
      WHERE seq < ? ORDER BY seq DESC LIMIT 1`,
   );
   const subjectOf = subjectFinder(parts.records);
+  const isWanted = entryTest(filter);
   const entries: AuditEntry[] = [];
   for (let row = previous.get(before / SLOTS_PER_FRAME); row; row = previous.get(row.seq)) {
     await pace();
@@ -122,8 +154,7 @@ export async function auditEntries(
       if (slot >= before || !change.record.startsWith(id)) continue;
       const found = isSystemLog(row.workspace) ? memberIn(roster, stored.bodies[index]) : subjectOf(stored.log, change);
       if (about !== undefined && found !== about) continue;
-      if (entries.length === limit) return { entries, next: slot + 1 };
-      entries.push({
+      const entry = {
         at: isoTime(epochMsOf(header.time)),
         storedAt: isoTime(stored.storedAt),
         workspace: isSystemLog(row.workspace) ? null : row.workspace,
@@ -137,7 +168,10 @@ export async function auditEntries(
         version: stored.frame.id,
         about: found,
         ...stepOf(change, stored.bodies[index]),
-      });
+      };
+      if (!isWanted(entry)) continue;
+      if (entries.length === limit) return { entries, next: slot + 1 };
+      entries.push(entry);
     }
   }
   return { entries, next: null };

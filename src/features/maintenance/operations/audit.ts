@@ -6,6 +6,7 @@ import type { Uses } from "../../../call/parts.js";
 import { parseTimeOrAgo } from "../../../call/times.js";
 import { FleetmemError } from "../../../errors.js";
 import { LIMITS } from "../../../limits.js";
+import { ACTION } from "../../../log/header.js";
 import { agentName, subjectName, type Workspace, workspaceName } from "../../../names.js";
 import { requireNewFile, writeOutput } from "../../../store/whole-file.js";
 import { checkStoredReceipts } from "../../guard/obligations.js";
@@ -64,6 +65,9 @@ export const audit = operation({
     since,
     until,
     id: fields.id.optional(),
+    action: z.enum(Object.keys(ACTION)).optional(),
+    kind: z.string().trim().toLowerCase().optional().describe("Such as memory, document, grant or revocation"),
+    search: z.string().max(LIMITS.keyChars).optional().describe("Words or parts of words, in any field"),
     limit: fields.limit(1000, LIMITS.auditEntries),
     after: fields.count.optional().describe("The `next` of the page before"),
     bundle: z.string().optional().describe("Also write the whole signed history to this new file"),
@@ -89,6 +93,9 @@ export const audit = operation({
       workspace,
       by: input.by === undefined ? undefined : agentName(input.by),
       about: input.about === undefined ? undefined : subjectName(input.about),
+      action: input.action,
+      kind: input.kind,
+      search: input.search,
       id: input.id?.toLowerCase(),
       since: input.since === undefined ? undefined : parseTimeOrAgo(input.since, nowMs, "start"),
       until: input.until === undefined ? undefined : parseTimeOrAgo(input.until, nowMs, "end"),

@@ -20,12 +20,13 @@ import { lastOwnerOf, proposalsFor } from "../../documents/purge.js";
 import { ownBackups } from "../../maintenance/backups/folder.js";
 import type { PurgeParts } from "../../maintenance/purge.js";
 import { tryFinishPurges } from "../../maintenance/purging.js";
-import { forget as forgetMemory, restore as restoreMemory } from "../forget.js";
+import { forget as forgetMemory } from "../forget.js";
 import { forgetAll, liveAbout, retainedAbout, stillToForget, writtenIn } from "../forget-about.js";
 import { lastPurgeOf, type Purger, purgeDraft, requireMayPurge, requirePurgeable } from "../purge.js";
 import { mustUpgradeSchema, upgradesForPurge } from "../purge-upgrades.js";
 import { writeRecord } from "../record-write.js";
 import type { Keyed, MemoryWrite } from "../remember.js";
+import { restore as restoreMemory } from "../restore.js";
 import { requireRecord, written, writtenShape } from "./memories.js";
 
 type Parts = WriteParts & PurgeParts & Uses<"hostName" | "membership">;

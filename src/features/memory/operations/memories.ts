@@ -38,6 +38,7 @@ export interface Written {
   created: boolean;
   updated?: true | undefined;
   copies: number;
+  notice?: string | undefined;
 }
 
 export function writtenShape() {
@@ -135,6 +136,8 @@ export const revise = operation({
     id: fields.id,
     ...memoryFields,
     text: memoryFields.text.optional(),
+    expires: fields.durationOrNever.optional().describe("Hide it from reads after this long, such as 30d, or never"),
+    stopsReplacing: fields.replaces.optional().describe("The ids of memories that it replaces, to make current again"),
     newSubject: z.string().optional().describe("Who or what it is about from now on"),
     base: version.optional().describe("Refuse unless this version is still current"),
     keep: version
@@ -151,7 +154,7 @@ export const revise = operation({
     const author = call.author(input);
     const { id, base, keep, seen, text, tags, meta, pin, at, expires, key } = input;
     if (
-      [text, tags, meta, pin, at, expires, input.replaces, input.newSubject, keep].every(
+      [text, tags, meta, pin, at, expires, input.replaces, input.stopsReplacing, input.newSubject, keep].every(
         (change) => change === undefined,
       )
     ) {
@@ -184,6 +187,7 @@ export const revise = operation({
       expiresInMs: expires,
       replaces,
       replacesPinned,
+      stopsReplacing: replacing(call, author.workspace, { replaces: input.stopsReplacing }).replaces,
     };
     return written(call, await reviseMemory(call.parts, author, revision, { key, scope: call.about }));
   },

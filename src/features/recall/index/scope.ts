@@ -143,12 +143,12 @@ export class Scope {
     return refs.length < count ? new Set(refs) : undefined;
   }
 
-  /** The newest `count` records of each workspace. */
-  newest(count: number): Candidate[] {
-    const order = "ORDER BY r.at DESC, r.born DESC, r.id LIMIT ?";
+  /** The newest `count` records of each workspace, or the next after one with these times. */
+  newest(count: number, before: [at: number, born: number] | [] = []): Candidate[] {
+    const order = `${before.length > 0 ? "AND (r.at, r.born) < (?, ?)" : ""} ORDER BY r.at DESC, r.born DESC, r.id LIMIT ?`;
     return this.candidates(
       this.conditions.flatMap(({ sql, values }) =>
-        this.refs(`SELECT r.ref FROM records r WHERE ${sql} ${order}`, values, count),
+        this.refs(`SELECT r.ref FROM records r WHERE ${sql} ${order}`, values, before, count),
       ),
     );
   }

@@ -32,7 +32,7 @@ function explanationSchema(): z.ZodType<Explanation> {
   return z.object({ matched: z.array(z.string()), parts: numbers, factors: numbers, coherence: z.number() });
 }
 
-function recalledSchema() {
+export function recalledSchema() {
   return z.object({
     ...memoryShape(),
     score: z.number().describe("Higher is better. Scores compare only within one answer"),
@@ -50,7 +50,7 @@ function recalledSchema() {
 
 export type Recalled = Infer<typeof recalledSchema>;
 
-function recalledOf(found: Found, replacements: Replacements, isExplained: boolean): Recalled {
+export function recalledOf(found: Found, replacements: Replacements, isExplained: boolean): Recalled {
   const { record, score, supersededBy, newer, copies, explain, passage } = found;
   const recalled: Recalled = Object.assign(memoryOf(record, replacements) as Memory, { score });
   if (newer) recalled.newer = newer;

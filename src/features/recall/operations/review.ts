@@ -26,6 +26,12 @@ export const review = operation({
     limit: fields.limit(20, LIMITS.reviewGroups),
     about: fields.filterFields.about,
     until: fields.filterFields.until,
+    scan: fields.limit(LIMITS.reviewedMemories, LIMITS.reviewedMemories).describe("How many memories to look at"),
+    after: z
+      .string()
+      .regex(/^-?\d+\.\d+$/, "is not the `next` of an earlier call")
+      .optional()
+      .describe("The `next` of the call before"),
     ...fields.readFields,
   }),
   output: () =>
@@ -37,6 +43,7 @@ export const review = operation({
           command: z.string().describe("Makes it so. Nothing is lost"),
         }),
       ),
+      next: z.string().nullable().describe("Set if there are earlier memories than those that were looked at"),
       ...readShape(),
     }),
   async run(call: Call<ReadParts & RecallParts>, input) {
@@ -49,8 +56,8 @@ export const review = operation({
     const startMs = clock.now();
     const filters = filtersOf(call, { ...input, kind: "memory" }, startMs);
     const scope = new Scope(store, [records.logOf(workspace) ?? 0], { ...filters, current: true }, startMs);
-    const newest = store.read(() => scope.newest(LIMITS.reviewedMemories));
-    const oldest = newest[LIMITS.reviewedMemories - 1];
+    const newest = store.read(() => scope.newest(input.scan, input.after?.split(".").map(Number) as [number, number]));
+    const oldest = newest[input.scan - 1];
     const search = new Review(parts, filters, startMs);
     const pace = pacer(clock);
     for (const candidate of newest.sort(latestFirst)) {
@@ -61,8 +68,7 @@ export const review = operation({
     const rest =
       search.groups.length > input.limit
         ? "There are more groups. Settle these, or raise the limit."
-        : oldest &&
-          `The newest ${LIMITS.reviewedMemories} memories were reviewed. To go on, review until ${isoTime(oldest.at)}.`;
+        : oldest && `The newest ${input.scan} memories were reviewed. To go on, review until ${isoTime(oldest.at)}.`;
 
     return reading(call, [workspace], input, (nowMs) => {
       const replacements = new Replacements(store, nowMs);
@@ -75,7 +81,7 @@ export const review = operation({
         const command = `fleetmem revise ${ids.join(" --replaces ")} --workspace ${shellWord(workspace)}`;
         return memories.length === refs.length ? { reason, memories, command } : [];
       });
-      return { groups, ...noticeOf(rest) };
+      return { groups, next: oldest ? `${oldest.at}.${oldest.born}` : null, ...noticeOf(rest) };
     });
   },
 });

@@ -59,7 +59,10 @@ function reportConflict(reader: WorkspaceRecords, record: RecordState): Infer<ty
 export const openLoops = operation({
   summary: "List every agent's conflicts, proposals and owed replies in a workspace",
   access: "admin",
-  input: z.strictObject({ limit: fields.limit(LIMITS.preflightListed, LIMITS.listResults) }),
+  input: z.strictObject({
+    limit: fields.limit(LIMITS.preflightListed, LIMITS.listResults),
+    totalsOnly: fields.flag.optional(),
+  }),
   output: () =>
     z.object({
       conflicts: z.array(conflictSchema()),
@@ -67,18 +70,20 @@ export const openLoops = operation({
       markers: findingsShape().markers,
       totals: z.object({ conflicts: z.number(), proposals: z.number(), markers: z.number() }),
     }),
-  run(call: Call<Parts>, { limit }) {
+  run(call: Call<Parts>, { limit, totalsOnly }) {
     const { store, records, clock } = call.parts;
     const reader = recordsIn(call.parts, call.workspace());
     return store.read(() => {
       const log = records.logOf(reader.workspace) ?? 0;
+      const { conflicts: tally } = records.tally(log, clock.now());
+      const proposals = openProposals(reader);
+      const { markers, count } = recordMarkers(reader, log, totalsOnly ? 1 : limit, clock.now());
+      const totals = { conflicts: tally, proposals: proposals.length, markers: count };
+      if (totalsOnly) return { conflicts: [], proposals: [], markers: [], totals };
       const settings = settingsOf(reader);
       const others = [...(settings?.conflicts.length ? [settings] : []), ...conflictedDocuments(reader)];
       // Finding conflicts among memories reads every version, so the tally is asked first.
-      const hasMore = records.tally(log, clock.now()).conflicts > others.length;
-      const conflicts = [...others, ...(hasMore ? conflictedMemories(reader, log) : [])];
-      const proposals = openProposals(reader);
-      const { markers, count } = recordMarkers(reader, log, limit, clock.now());
+      const conflicts = [...others, ...(tally > others.length ? conflictedMemories(reader, log) : [])];
       return {
         conflicts: conflicts.slice(0, limit).map((record) => reportConflict(reader, record)),
         proposals: proposals
@@ -86,7 +91,7 @@ export const openLoops = operation({
           .flatMap((record) => reportProposal(reader, record))
           .map((proposal) => ({ ...proposal, orphaned: !leadOf(findDocument(reader, proposal.path)) })),
         markers,
-        totals: { conflicts: conflicts.length, proposals: proposals.length, markers: count },
+        totals: { ...totals, conflicts: conflicts.length },
       };
     });
   },

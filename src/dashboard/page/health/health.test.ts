@@ -1,11 +1,13 @@
 import { expect, test } from "vitest";
-import { DAY_MS } from "../../limits.js";
+import { DAY_MS } from "../../../limits.js";
 import { healthOf, stallsOf } from "./health.js";
 
 const NOW = Date.parse("2026-03-14T09:30:00Z");
 const calm = {
   links: [],
   edges: [],
+  vaults: [],
+  awaited: [],
   retentionSec: 30 * 86_400,
   unavailable: 0,
   unread: 0,
@@ -30,7 +32,9 @@ test.each([
 ])("an edge that lacks %i frames after %i ms is: %s", (behind, awayMs, state, brief) => {
   const health = healthOf(hub(behind, awayMs), new Map(), NOW);
   expect(health).toMatchObject({ brief, peers: [{ state }] });
-  expect(health.problems).toMatchObject(brief === "Not caught up" ? [{ command: "fleetmem sync", on: "laptop" }] : []);
+  expect(health.problems).toMatchObject(
+    brief === "Not caught up" ? [{ steps: [{ command: "fleetmem sync", on: "laptop" }] }] : [],
+  );
 });
 
 test("an edge that lacks frames is behind once it stops calling, and not while it calls", () => {
@@ -42,9 +46,13 @@ test("an edge that lacks frames is behind once it stops calling, and not while i
 test("a mesh peer counts once, and upkeep does not change the verdict", () => {
   const links = [{ name: "laptop", fingerprint: "ab", address: "a:1", state: "synced", lastSyncAt: null }];
   const health = healthOf({ ...hub(0, 0), links, purges: { pending: 1 } }, new Map(), NOW);
-  expect(health).toMatchObject({ brief: "Caught up", peers: [{}], problems: [{ command: "fleetmem gc" }] });
+  expect(health).toMatchObject({
+    brief: "Caught up",
+    peers: [{}],
+    problems: [{ steps: [{ command: "fleetmem gc" }] }],
+  });
 });
 
-test("an upgrade is not fetched from the npm registry, where fleetmem is not published", () => {
-  expect(healthOf({ ...calm, unread: 2 }, new Map(), NOW).problems).toMatchObject([{ command: "git pull && npm ci" }]);
+test("no command is offered for an upgrade, which depends on how fleetmem was installed", () => {
+  expect(healthOf({ ...calm, unread: 2 }, new Map(), NOW).problems).toMatchObject([{ steps: [] }]);
 });

@@ -1,23 +1,14 @@
-import type { EdgeReport, LinkReport } from "../../features/fleet/link-report.js";
-import { LIMITS } from "../../limits.js";
-import { shortId } from "../../names.js";
-import { shellWord } from "../../text.js";
-import type { Status } from "../../workflows/status/operations.js";
-import { duration, plural } from "./wording.js";
+import type { EdgeReport, LinkReport } from "../../../features/fleet/link-report.js";
+import type { VaultReport } from "../../../features/vaults/report.js";
+import { LIMITS } from "../../../limits.js";
+import { shortId } from "../../../names.js";
+import type { Status } from "../../../workflows/status/operations.js";
+import { duration, plural } from "../wording.js";
+import { linkProblems, ownLag, type Problem, run, upkeepProblems, vaultProblems } from "./problems.js";
 
 /** From worst to best. */
 const TONES = ["bad", "warn", "busy", "idle", "good"] as const;
 export type Tone = (typeof TONES)[number];
-
-export interface Problem {
-  tone: "bad" | "warn";
-  title: string;
-  /** May hold commands between backticks. */
-  detail: string;
-  command: string;
-  /** The node on which to run it, if not this one. */
-  on?: string;
-}
 
 export interface Peer {
   name: string;
@@ -31,6 +22,7 @@ export interface Peer {
   /** The part of the retention window that its absence has used. */
   absence: number;
   problems: Problem[];
+  isVault?: true;
 }
 
 export interface Health {
@@ -70,7 +62,7 @@ function edgePeer(edge: EdgeReport, windowMs: number, stalls: Stalls, nowMs: num
     ...peer,
     state,
     tone,
-    problems: [{ tone, title, detail, command: "fleetmem sync", on: name }],
+    problems: [{ tone, title, detail, steps: [run("sync", name)] }],
   });
   const away = `It last called ${duration(awayMs)} ago`;
   if (edge.needsReseed) {
@@ -91,102 +83,71 @@ function edgePeer(edge: EdgeReport, windowMs: number, stalls: Stalls, nowMs: num
   return withProblem("Behind", "warn", `${name} is behind`, detail);
 }
 
-const LINK_STATES: Record<LinkReport["state"], [state: string, tone: Tone, says: string]> = {
-  synced: ["Caught up", "good", ""],
-  pending: ["Catching up", "busy", ""],
-  new: ["Not synced yet", "warn", "has not synced yet"],
-  unreachable: ["Unreachable", "bad", "is unreachable"],
-  refused: ["Refused", "bad", "is refused"],
-  stopped: ["Stopped", "bad", "has stopped"],
+const STATES: Record<LinkReport["state"] | VaultReport["state"], [state: string, tone: Tone]> = {
+  synced: ["Caught up", "good"],
+  pending: ["Catching up", "busy"],
+  new: ["Not synced yet", "warn"],
+  incomplete: ["Incomplete", "warn"],
+  unreachable: ["Unreachable", "bad"],
+  refused: ["Refused", "bad"],
+  stopped: ["Stopped", "bad"],
+  failing: ["Failing", "bad"],
 };
 
-function linkPeer(link: LinkReport, windowMs: number, nowMs: number): Peer {
-  const { address, fingerprint, pending, error, disagreement, lastSyncAt: seenAt } = link;
-  const name = link.name ?? address;
-  const [state, tone, says] = LINK_STATES[link.state];
-  const problems: Problem[] = [];
-  if (tone === "bad" || tone === "warn") {
-    // A peer words its own refusals, so its hint is shown as text and never offered as the command to copy.
-    const detail = error ? `${error.message} ${error.hint}` : "Nothing has passed over this link.";
-    const command =
-      link.state === "unreachable"
-        ? { command: `fleetmem serve --listen ${shellWord(address)}`, on: name }
-        : { command: "fleetmem sync" };
-    problems.push({ tone, title: `The link to ${name} ${says}`, detail, ...command });
-  }
-  if (disagreement) {
-    const command = "fleetmem config set quorum.writes COUNT";
-    problems.push({
-      tone: "warn",
-      title: `${name} has another quorum`,
-      detail: `${disagreement}. Every member needs the same size and count.`,
-      command,
-      on: name,
-    });
-  }
-  const absence = seenAt === null ? 0 : (nowMs - Date.parse(seenAt)) / windowMs;
-  return { name, fingerprint, address, state, tone, pending, seenAt, absence, problems };
+function linkPeer(link: LinkReport, status: Status, nowMs: number): Peer {
+  const { address, fingerprint, pending, lastSyncAt: seenAt } = link;
+  const problems = linkProblems(link, status);
+  const [state, tone] =
+    link.cause === "peer_revoked"
+      ? (["Revoked", "bad"] as const)
+      : link.awaits && !link.error
+        ? (["Refilling", "warn"] as const)
+        : STATES[link.state];
+  const absence = seenAt === null ? 0 : (nowMs - Date.parse(seenAt)) / (status.retentionSec * 1000);
+  return { name: link.name ?? address, fingerprint, address, state, tone, pending, seenAt, absence, problems };
 }
 
-function ownProblems({ needsReseed, quorum, unavailable, unread, purges, embeddings }: Status): {
-  lag: Problem[];
-  upkeep: Problem[];
-} {
-  const when = (holds: unknown, title: string, detail: string, command: string): Problem[] =>
-    holds ? [{ tone: "warn", title, detail, command }] : [];
+function vaultPeer(vault: VaultReport): Peer {
+  const { location: address, pending, lastSyncAt: seenAt } = vault;
+  const [state, tone] = STATES[vault.state];
+  const name = address.split(/[/\\]/).findLast(Boolean) ?? address;
   return {
-    lag: [
-      ...when(
-        needsReseed,
-        "This node must reseed",
-        "It was away past the retention window, or lost its database.",
-        "fleetmem sync",
-      ),
-      ...when(
-        quorum?.settled === false,
-        "This node has not caught up with its quorum",
-        "Until it has, it counts toward no fresh read.",
-        "fleetmem sync",
-      ),
-      ...when(
-        unavailable,
-        `The text of ${plural(unavailable, "version")} has not arrived`,
-        "A peer may still hold it.",
-        "fleetmem sync",
-      ),
-      ...when(
-        unread,
-        `${plural(unread, "frame")} cannot be read by this release`,
-        "A newer node wrote them. They are stored and forwarded. Upgrade fleetmem: if it runs from a clone, do this there.",
-        "git pull && npm ci",
-      ),
-    ],
-    upkeep: [
-      ...when(
-        purges.pending,
-        `${plural(purges.pending, "purge")} still to finish`,
-        "The text may still be in this node's files.",
-        "fleetmem gc",
-      ),
-      ...when(
-        embeddings.error,
-        "The embedder fails",
-        `Recall falls back to text. ${embeddings.error}`,
-        "fleetmem embeddings run",
-      ),
-    ],
+    name,
+    fingerprint: null,
+    address,
+    state,
+    tone,
+    pending,
+    seenAt,
+    absence: 0,
+    problems: vaultProblems(vault),
+    isVault: true,
+  };
+}
+
+/** A member that a hub has not heard from since it lost its data. */
+function awaitedPeer({ name, fingerprint }: Status["awaited"][number]): Peer {
+  return {
+    name,
+    fingerprint,
+    address: null,
+    state: "Awaited",
+    tone: "warn",
+    pending: 0,
+    seenAt: null,
+    absence: 0,
+    problems: [],
   };
 }
 
 function verdictOf(
-  { edges, quorum }: Status,
+  { mode }: Status,
   peers: readonly Peer[],
   lag: readonly Problem[],
 ): Omit<Health, "peers" | "problems"> {
   // An edge sees only its hub, and cannot speak for the other edges.
-  const isEdge = edges.length === 0 && !quorum;
-  const subject = isEdge ? "This node" : "The fleet";
-  const rest = isEdge ? " The hub's dashboard shows the other edges." : "";
+  const subject = mode === "hub" || mode === "mesh" ? "The fleet" : "This node";
+  const rest = mode === "edge" ? " The hub's dashboard shows the other edges." : "";
   const count = (...tones: Tone[]): number => peers.filter(({ tone }) => tones.includes(tone)).length;
   const [first] = lag;
   if (first) {
@@ -233,11 +194,19 @@ export function healthOf(status: Status, stalls: Stalls, nowMs: number): Health 
   const windowMs = status.retentionSec * 1000;
   // In a mesh, the nodes that dial this one are its links too.
   const edges = status.edges.filter((edge) => !status.links.some((link) => link.fingerprint === edge.fingerprint));
-  const peers = [
-    ...status.links.map((link) => linkPeer(link, windowMs, nowMs)),
+  const known = [
+    ...status.links.map((link) => linkPeer(link, status, nowMs)),
+    ...status.vaults.map(vaultPeer),
     ...edges.map((edge) => edgePeer(edge, windowMs, stalls, nowMs)),
   ];
-  const own = ownProblems(status);
-  const lag = [...peers.flatMap((peer) => peer.problems), ...own.lag].sort(worstFirst);
-  return { ...verdictOf(status, peers, lag), peers, problems: [...lag, ...own.upkeep] };
+  const awaited = status.awaited.filter(
+    (member) => !known.some(({ fingerprint }) => fingerprint === member.fingerprint),
+  );
+  // With the port closed, nothing that is run on an edge would help.
+  const isCutOff = (peer: Peer): boolean => status.listening === false && peer.address === null;
+  const peers = [...known, ...awaited.map(awaitedPeer)].map(
+    (peer): Peer => (isCutOff(peer) ? { ...peer, state: "Locked out", tone: "warn", problems: [] } : peer),
+  );
+  const lag = [...ownLag(status), ...peers.flatMap((peer) => peer.problems)].sort(worstFirst);
+  return { ...verdictOf(status, peers, lag), peers, problems: [...lag, ...upkeepProblems(status)] };
 }
