@@ -8,7 +8,7 @@ import type { Browser, BrowserContextOptions } from "playwright-core";
 import { CliHome } from "../scripts/fleet/home.js";
 import { LIMITS } from "../src/limits.js";
 import { openNode } from "../src/node.js";
-import { launchChromium } from "../test/lanes/browser/chromium.js";
+import { launchChromium } from "../test/lanes/browser/browsers.js";
 import { Corpus } from "./recall/corpus.js";
 import { percentile } from "./recall/scores.js";
 
@@ -21,15 +21,20 @@ const options = new Command("bench/dashboard.ts")
   .parse()
   .opts();
 
-const TARGET = { ratio: 2, scriptBytes: 150_000 };
+const TARGET = { ratio: 1.5, scriptBytes: 150_000 };
 const IDENTITY = { agent: "builder", workspace: "ops", session: "bench", subject: "staging" };
 /** Each view, with what is there only once it has its data. */
 const VIEWS = {
   fleet: ".events li",
   memories: ".items li",
   "memories?q=staging+database": ".why",
+  review: ".diff, .empty",
+  forgotten: ".items li",
+  sessions: ".timeline li",
   state: ".markdown",
   decisions: ".timeline li",
+  tasks: ".board li",
+  messages: ".items li",
   loops: ".items li",
   audit: ".rows td",
 };
@@ -54,9 +59,18 @@ async function makeSite(browser: Browser, memories: number): Promise<Site> {
   await edge.call("revise", { id, text: "The staging database is Postgres 17." }, { ...IDENTITY, local: true });
   await edge.call("sync", {}, {});
   await edge.close();
+  await hub.call("workspacePersonal", {}, {});
   for (let number = 0; number < 30; number++) {
     await hub.call("decide", { decision: `Use queue ${number}`, rationale: "It is idle." }, IDENTITY);
     await hub.call("stateWrite", { path: `active/${number}.md`, text: "In progress." }, IDENTITY);
+    await hub.call("taskAdd", { title: `Drain queue ${number}` }, IDENTITY);
+    await hub.call("send", { text: `Queue ${number} is idle.` }, IDENTITY);
+    await hub.call(
+      "forget",
+      await hub.call("remember", { text: `Wrong ${number}` }, IDENTITY).then(({ id }) => ({ id })),
+      IDENTITY,
+    );
+    await hub.call("episodeAdd", { asked: `Is queue ${number} idle?` }, { ...IDENTITY, session: `run-${number}` });
   }
   const corpus = new Corpus();
   for (let count = 1; count < memories; count += Number(options.batch)) {
@@ -68,7 +82,7 @@ async function makeSite(browser: Browser, memories: number): Promise<Site> {
     }));
     await hub.call("import", { records }, IDENTITY);
   }
-  const [held] = (await hub.call("status", {}, {})).workspaces;
+  const held = (await hub.call("status", {}, {})).workspaces.find(({ name }) => name === IDENTITY.workspace);
   if (held?.memories !== memories || held.conflicts !== 1) throw new Error(`The hub has ${JSON.stringify(held)}.`);
   const page = await browser.newPage();
   await page.goto((await hub.call("dashboardLink", {}, {})).url);

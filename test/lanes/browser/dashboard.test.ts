@@ -2,12 +2,10 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { gzipSync } from "node:zlib";
-import axe from "axe-core";
-import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { testHome } from "../../support/processes.js";
 import { diverge, fill, PLAN, plan, startFleet } from "./fleet.js";
-import { click, newPage, sees, show, signIn } from "./pages.js";
+import { click, inspect, newPage, sees, show, signIn } from "./pages.js";
 
 const VIEWS = [
   "fleet",
@@ -22,35 +20,6 @@ const VIEWS = [
   "loops",
   "audit",
 ];
-const LOOKS = [
-  { name: "light", colorScheme: "light", width: 1280 },
-  { name: "dark", colorScheme: "dark", width: 1280 },
-  { name: "phone", colorScheme: "light", width: 375 },
-] as const;
-
-/** Each route in each look: nothing failed, nothing spills sideways, and axe-core finds no fault. */
-async function inspect(page: Page, label: string, routes: string[]) {
-  await page.evaluate(axe.source);
-  for (const [index, route] of routes.entries()) {
-    await show(page, route);
-    for (const { name, colorScheme, width } of LOOKS) {
-      await page.emulateMedia({ colorScheme });
-      await page.setViewportSize({ width, height: 800 });
-      const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"] }));
-      const where = `${label} ${route} ${name}`;
-      expect
-        .soft(
-          violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
-          where,
-        )
-        .toEqual([]);
-      expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), where).toBeLessThanOrEqual(width);
-      const folder = process.env.SCREENSHOTS;
-      if (folder) await page.screenshot({ path: `${folder}/${label}-${name}-${index}.png`, fullPage: true });
-    }
-    expect.soft(await page.locator(".notice.bad").allTextContents(), route).toEqual([]);
-  }
-}
 
 test("a hub and two edges, watched and corrected from the page", { timeout: 300_000 }, async () => {
   const fleet = await startFleet();

@@ -30,7 +30,7 @@ export type Fleet = Awaited<ReturnType<typeof startFleet>>;
 
 export const PLAN = "active/release.md";
 export const plan = (day: string) =>
-  `# Release 4.2\n\n**Ship on ${day}.**\n\n## Before\n\n- Freeze \`main\`\n- Migrate the orders table\n- Rehearse the rollback\n\n## Who\n\n| Step | Agent |\n|---|---|\n| Build | builder |\n| Approve | lead |\n\n## Log\n\n`;
+  `# Release 4.2\n\n**Ship on ${day}.**\n\n## Before\n\n- Freeze \`main\`\n- Migrate the orders table\n- Rehearse the rollback\n\n## Who\n\n| Step | Agent | Environment | Verification | Rollback |\n|---|---|---|---|---|\n| Build | builder | staging | automatic | none |\n| Approve | lead | production | checklist | rehearsed |\n\n## Log\n\n`;
 
 /** Stops the runner, and has it and the hub edit one document and one memory apart. It then syncs once. */
 export async function diverge({ hub, runner }: Fleet) {

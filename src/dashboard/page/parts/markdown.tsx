@@ -6,7 +6,7 @@ import { visible } from "../wording.js";
 const parser = new MarkdownIt({ html: false });
 type Token = ReturnType<typeof parser.parse>[number];
 
-const TAGS = new Set("p ul ol li blockquote em strong s table thead tbody tr th td".split(" "));
+const TAGS = new Set("p ul ol li blockquote em strong s thead tbody tr th td".split(" "));
 /** A longer text is shown as it is: its elements would freeze the page. */
 const RENDERED_CHARS = 200_000;
 
@@ -37,6 +37,8 @@ function branch(open: Token, children: ComponentChildren[]): ComponentChildren {
     return [children, h("span", { class: "muted" }, visible(` (${open.attrGet("href")})`))];
   // A document's headings are not the page's outline.
   if (open.type === "heading_open") return <p class={`md-${open.tag}`}>{children}</p>;
+  // A wide table scrolls, also by keyboard.
+  if (open.tag === "table") return h("div", { class: "scroll", tabIndex: 0 }, h("table", null, children));
   if (open.tag === "ol") return <ol start={Number(open.attrGet("start") ?? 1)}>{children}</ol>;
   return open.hidden || !TAGS.has(open.tag) ? children : h(open.tag, null, children);
 }
