@@ -211,6 +211,11 @@ export const LIMITS = {
   longPollMs: 25 * SECOND_MS,
   /** How long news that a peer probably has already waits, so that a mesh does not echo every write at once. */
   echoDelayMs: 1 * SECOND_MS,
+  gatherMsPerLink: 50,
+  /** A quorum write that has asked only the quickest peers asks the others after this, and twice their usual time. */
+  hedgeMs: 10,
+  /** How long the notes of who has begun a long poll gather, to share a commit. */
+  waitNotesMs: 100,
   /** In a mesh, the least time that a peer has to send lacking frames, and how long an exchange waits for its turn. */
   askingTurnMs: 2 * SECOND_MS,
   askingWaitMs: 8 * SECOND_MS,

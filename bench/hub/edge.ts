@@ -23,6 +23,7 @@ import {
 } from "../../src/sync/protocol/messages.js";
 
 const WAIT_MS = 25_000;
+const MAX_BYTES = 128 * 1024;
 const REQUEST_MS = 120_000;
 const TEXT = "Staging deploys time out unless the runner is on the VPN, so connect before the migration step. ".repeat(
   2,
@@ -85,16 +86,19 @@ export class Edge {
     return next;
   }
 
-  /** Long-polls, and pulls on each hint, until it is closed. */
+  /** Long-polls, and pulls on each hint that brings no frames, until it is closed. */
   async follow(): Promise<void> {
     try {
       for (;;) {
         const marks = [Edge.roster, this.read && { ...this.read, workspace: this.workspace }].flatMap(
           (mark) => mark ?? [],
         );
-        const seen = marks.map(({ workspace, logId, position }) => ({ workspace, logId, position, read: position }));
-        await this.call({ type: "wait", seen, links: [], timeoutMs: (WAIT_MS * (0.5 + Math.random() / 2)) | 0 });
-        await this.sync();
+        const seen = marks.map((mark) => ({ ...mark, read: mark.position }));
+        const timeoutMs = (WAIT_MS * (0.5 + Math.random() / 2)) | 0;
+        const { changed, parts } = await this.call({ type: "wait", seen, links: [], timeoutMs, maxBytes: MAX_BYTES });
+        const [news] = parts ?? [];
+        if (news) this.take(news);
+        if (!news || (this.read?.position ?? 0) < (changed[0]?.position ?? 0)) await this.sync();
       }
     } catch (error) {
       if (!this.isClosed) throw error;
@@ -123,18 +127,23 @@ export class Edge {
     if (answer.fault) throw errorOf(answer.fault);
     if (batch && answer.cursors[0]?.position !== this.written.position)
       throw new Error("The hub did not store a batch.");
-    if (answer.batch) {
-      const ids = answer.batch.entries.map((entry) => {
-        if (typeof entry === "string") return entry;
-        const id = fromWire(entry)?.frame.id as FrameId;
-        this.onFrame(id);
-        return id;
-      });
-      const moved = advance(this.read ?? startOf(answer.batch.after.logId), answer.batch.after, ids);
-      if (typeof moved === "string") throw new Error(`The hub sent a batch that is ${moved}.`);
-      this.read = moved;
-    }
+    this.take(answer);
     return (this.read?.position ?? 0) >= (answer.head?.position ?? 0);
+  }
+
+  /** A batch may overlap what has been read, since a hint and a round can cross. */
+  private take({ batch }: Part): void {
+    if (!batch) return;
+    const cursor = this.read ?? startOf(batch.after.logId);
+    const ids = batch.entries.map((entry, index) => {
+      if (typeof entry === "string") return entry;
+      const id = fromWire(entry)?.frame.id as FrameId;
+      if (batch.after.position + index >= cursor.position) this.onFrame(id);
+      return id;
+    });
+    const moved = advance(cursor, batch.after, ids);
+    if (typeof moved === "string") throw new Error(`The hub sent a batch that is ${moved}.`);
+    this.read = moved;
   }
 
   private exchange(parts: Part[]): Promise<Response<"exchange">> {

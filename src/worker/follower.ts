@@ -5,7 +5,7 @@ import type { Fingerprint, LogId, Position, Workspace } from "../names.js";
 import { catchUp } from "../sync/client/catch-up.js";
 import type { LinkSession } from "../sync/client/link-session.js";
 import { backoffMs, type Links } from "../sync/peers/links.js";
-import { echoDelayMs } from "../sync/protocol/mesh.js";
+import { echoDelayMs, gatherDelayMs } from "../sync/protocol/mesh.js";
 import { isProbablyHeld } from "../sync/protocol/sending.js";
 
 export interface FollowerParts {
@@ -60,10 +60,10 @@ export class Follower {
         const periodMs = jittered(random, LIMITS.longPollMs);
         const startedAt = clock.now();
         for (let leftMs = periodMs; leftMs > 0 && leftMs <= periodMs && this.isUp && !this.isStopped; ) {
-          const workspaces = await session.waitForHint(leftMs);
+          const workspaces = await session.waitForNews(leftMs);
           failures = 0;
-          if (workspaces.length === 0) break;
-          await catchUp(session, { workspaces, isAbandoned });
+          if (!workspaces) break;
+          if (workspaces.length > 0) await catchUp(session, { workspaces, isAbandoned });
           leftMs = startedAt + periodMs - clock.now();
         }
       } catch {
@@ -99,12 +99,20 @@ export class Follower {
           if (need === "soon") this.echo(workspace);
         }
         if (workspaces.length > 0) await catchUp(this.session, { workspaces, isAbandoned: this.isAbandoned });
+        await this.gather();
       }
     } catch {
       // Recorded by the session. The timer's exchange sends what is left.
     } finally {
       this.isPushing = false;
     }
+  }
+
+  /** In a mesh a write after a quiet time goes at once, and those that follow it go together. */
+  private async gather(): Promise<void> {
+    const { clock, random, links } = this.parts;
+    const delayMs = gatherDelayMs(random, links.fingerprints().length);
+    if (delayMs > 0) await new Promise<void>((resolve) => clock.after(delayMs, resolve, { background: true }));
   }
 
   private async needOf(workspace: Workspace): Promise<"now" | "soon" | "none"> {

@@ -102,7 +102,7 @@ function isPulled(cursor: Cursor | undefined, question: Part, { head, batch }: P
 /** The dialer's half of an exchange, a round at a time: ask how far the other side has read, and send what follows. */
 export class Exchange {
   /** The peer's heads as last reported, and how far this node had read each. */
-  readonly seen = new Map<Workspace, Mark & { read: Position }>();
+  readonly seen = new Map<Workspace, Request<"wait">["seen"][number]>();
   private readonly carried = new Map<Workspace, CarriedOver>();
 
   constructor(private readonly parts: ExchangeParts) {}
@@ -140,6 +140,31 @@ export class Exchange {
     // The roster that this round brought may have opened more workspaces.
     round.hasOthers = (await this.workspacesOf(scope)).some((workspace) => !asked.has(workspace));
     return round;
+  }
+
+  /** Stores the frames that came with a hint. Returns how many, and the workspaces that still need a round. */
+  async takeNews({ changed, parts = [] }: Response<"wait">): Promise<{ stored: number; behind: Workspace[] }> {
+    const { pair } = this.parts;
+    const news = { stored: 0, behind: [] as Workspace[] };
+    const named = parts.map(({ workspace }) => workspace);
+    const allowed = parts.length > 0 ? await this.workspacesOf({ workspaces: named }) : [];
+    for (const mark of changed) {
+      const { workspace, logId } = mark;
+      const part = parts.find((one) => one.workspace === workspace && allowed.includes(workspace));
+      if (part) refuseCutOff(this.parts.roster(), pair.peer);
+      const received = part && (await receive(pair, part, this.parts.roster()));
+      const cursor = (await pair.log.cursors(pair.peer, [workspace])).find((one) => one.logId === logId);
+      const read = cursor?.position ?? (0 as Position);
+      const isLevel =
+        received &&
+        !received.fault &&
+        read >= mark.position &&
+        (await pair.log.missingBodies(workspace, 1)).length === 0;
+      this.seen.set(workspace, { ...mark, position: isLevel ? read : mark.position, read, chain: cursor?.chain });
+      news.stored += received?.stored ?? 0;
+      if (!isLevel) news.behind.push(workspace);
+    }
+    return news;
   }
 
   private async workspacesOf(scope: RoundScope): Promise<Workspace[]> {
@@ -220,7 +245,13 @@ export class Exchange {
     const cursor = (await pair.log.cursors(pair.peer, [workspace])).find(({ logId }) => logId === answer.head?.logId);
     const read = cursor?.position ?? (0 as Position);
     if (answer.head)
-      this.seen.set(workspace, { workspace, logId: answer.head.logId, position: answer.head.position, read });
+      this.seen.set(workspace, {
+        workspace,
+        logId: answer.head.logId,
+        position: answer.head.position,
+        read,
+        chain: cursor?.chain,
+      });
 
     const wasAsked = this.carried.get(workspace)?.theyWant.length;
     const theyWant = answer.wants ?? [];

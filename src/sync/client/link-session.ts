@@ -42,6 +42,8 @@ export class LinkSession {
   private pinning: Channel | undefined;
   private running: Promise<unknown> = Promise.resolve();
   private next: { scope: RoundScope; round: Promise<Round> } | undefined;
+  private lastRoundMs = Number.POSITIVE_INFINITY;
+  private roundSince: number | undefined;
   private isClosed = false;
 
   constructor(
@@ -71,28 +73,36 @@ export class LinkSession {
     return next.round;
   }
 
-  /** Waits for the peer to say that it has news. Returns the workspaces, or none if the time ran out. */
-  async waitForHint(timeoutMs: number): Promise<Workspace[]> {
+  /** Waits for the peer's news. Returns the workspaces that need a round for it, or undefined if the time ran out. */
+  async waitForNews(timeoutMs: number): Promise<Workspace[] | undefined> {
     try {
       const { channel, exchange } = await this.connect();
+      const { parts } = this;
       const request = {
         type: "wait" as const,
         seen: [...exchange.seen.values()],
-        links: this.parts.links.fingerprints(),
+        links: parts.links.fingerprints(),
         timeoutMs,
+        // A peer that dials this node pushes its frames itself.
+        maxBytes: this.link().remote?.links.includes(parts.key.fingerprint) ? undefined : channel.size.bytes,
       };
-      const { changed } = await longPoll(request, this.parts.clock, (wait) =>
-        callPeer(channel, this.parts, wait, timeoutMs),
-      );
-      for (const mark of changed) {
-        const known = exchange.seen.get(mark.workspace);
-        const read = known?.logId === mark.logId ? known.read : (0 as Position);
-        exchange.seen.set(mark.workspace, { ...mark, read });
-      }
-      return changed.map((mark) => mark.workspace);
+      const answer = await longPoll(request, parts.clock, (wait) => callPeer(channel, parts, wait, timeoutMs));
+      if (answer.changed.length === 0) return undefined;
+      // In turn with the rounds, which read and move the same cursors.
+      const taking = this.running.then(() => this.link() && exchange.takeNews(answer));
+      this.running = taking.catch(() => {});
+      const { stored, behind } = await taking;
+      this.moved += stored;
+      if (stored > 0) parts.onCaughtUp();
+      return behind;
     } catch (error) {
       throw this.noteFailure(error);
     }
+  }
+
+  /** How long a round may be expected to take: as long as the last did, or as the one under way has already. */
+  expectedMs(): number {
+    return Math.max(this.lastRoundMs, this.roundSince === undefined ? 0 : this.parts.clock.now() - this.roundSince);
   }
 
   /** The nodes that share the workspace and call the peer. Only for a peer with the capability "visitors". */
@@ -166,6 +176,8 @@ export class LinkSession {
 
   private async run(scope: RoundScope): Promise<Round> {
     const { store, links, clock } = this.parts;
+    const since = clock.now();
+    this.roundSince = since;
     try {
       const { peer, channel, exchange } = await this.connect();
       const startedAt = clock.now();
@@ -198,11 +210,14 @@ export class LinkSession {
       });
       if (isComplete) await noteHeard(this.parts, peer, true);
       this.parts.onCaughtUp();
+      this.lastRoundMs = Math.abs(clock.now() - since);
       return round;
     } catch (error) {
+      this.lastRoundMs = Number.POSITIVE_INFINITY;
       throw this.noteFailure(error);
     } finally {
       this.rounds++;
+      this.roundSince = undefined;
     }
   }
 

@@ -20,6 +20,8 @@ export interface PollOptions {
   /** Whether a link that has ended its catch-up counts toward `isEnough`. It may throw the reason why not. */
   counts(result: CatchUpResult, link: Link): boolean;
   isEnough(peers: ReadonlySet<Fingerprint>): boolean;
+  /** Asks only so many at first, the quickest. The others are asked if one of those fails or is slow. */
+  first?: number | undefined;
 }
 
 /** A new connection takes three round trips before its first exchange, so distant peers need longer. */
@@ -39,14 +41,20 @@ export class Poller {
   ) {}
 
   /** Catches up with each link, until enough have met the goal, all have ended, or the time is up. */
-  async poll({ links, goal, timeoutMs, counts, isEnough }: PollOptions): Promise<Poll> {
+  async poll({ links, goal, timeoutMs, counts, isEnough, first }: PollOptions): Promise<Poll> {
     const poll: Poll = { peers: new Set(), failure: undefined };
     if (links.length === 0) return poll;
-    const silent = new Map(links.map(({ address }) => [this.session(address), this.session(address).rounds]));
+    const silent = new Map<LinkSession, number>();
     let isOver = false;
+    const { quickest, hedgeMs } = this.quickestOf(links, first);
+    let widen = (): void => {};
+    const widened = new Promise<void>((resolve) => (widen = resolve));
+    const cancelHedge = hedgeMs === undefined ? undefined : this.clock.after(hedgeMs, widen);
     const ended = new Promise<true>((resolve) => {
       const tries = links.map(async (link) => {
+        if (!quickest.includes(link)) await widened;
         const session = this.session(link.address);
+        silent.set(session, session.rounds);
         try {
           const result = await catchUp(session, { ...goal, isAbandoned: () => isOver });
           const [error] = result.faults.values();
@@ -55,12 +63,14 @@ export class Poller {
           if (!isOver && isEnough(poll.peers)) resolve(true);
         } catch (error) {
           poll.failure ??= { link, error: asFleetmemError(error) };
+          widen();
         }
       });
       void Promise.all(tries).then(() => resolve(true));
     });
     const isInTime = await within(this.clock, timeoutMs, ended);
     isOver = true;
+    cancelHedge?.();
     this.wasCutShort ||= !isInTime;
     for (const [session, rounds] of isInTime ? [] : silent) {
       // Recorded, so that the next command does not wait for a hanging peer again.
@@ -68,5 +78,13 @@ export class Poller {
         session.noteFailure(unreachable(session.address, "it did not answer in time"));
     }
     return poll;
+  }
+
+  /** All of them, unless enough have lately answered quickly. */
+  private quickestOf(links: readonly Link[], count = links.length): { quickest: readonly Link[]; hedgeMs?: number } {
+    const expectedMs = ({ address }: Link): number => this.session(address).expectedMs();
+    const quickest = links.toSorted((a, b) => expectedMs(a) - expectedMs(b)).slice(0, count);
+    const hedgeMs = LIMITS.hedgeMs + 2 * Math.max(...quickest.map(expectedMs));
+    return count < links.length && hedgeMs < LIMITS.quorumDeadlineMs / 10 ? { quickest, hedgeMs } : { quickest: links };
   }
 }

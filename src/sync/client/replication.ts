@@ -40,6 +40,7 @@ export class Replication {
   readonly poller: Poller;
   private readonly sessions = new Map<string, LinkSession>();
   private readonly listeners: (() => void)[] = [];
+  private lastWrite: { workspace: Workspace; position: Position } | undefined;
   private isClosed = false;
 
   constructor(private readonly parts: ReplicationParts) {
@@ -124,6 +125,9 @@ export class Replication {
         timeoutMs: deadlineFor(quorum.peers),
         counts,
         isEnough,
+        // The worker sends a run of writes to the other members in batches. With other writers about, a peer that
+        // lacked their frames would need a second round.
+        first: this.continuesRun(workspace, position) && this.parts.worker() === "here" ? required - 1 : undefined,
       });
       return { copies: peers.size + 1, required, cause: failure?.error };
     }
@@ -214,6 +218,13 @@ export class Replication {
     this.isClosed = true;
     this.mesh.close();
     await Promise.all([this.parts.vaults.close(), ...[...this.sessions.values()].map((session) => session.close())]);
+  }
+
+  /** Whether a write follows this process's last one directly in its log. */
+  private continuesRun(workspace: Workspace, position: Position): boolean {
+    const last = this.lastWrite;
+    this.lastWrite = { workspace, position };
+    return last?.workspace === workspace && last.position + 1 === position;
   }
 
   private tellListeners(): void {

@@ -112,6 +112,9 @@ export function positionsReadBy(store: Store, peer: Fingerprint): Record<LogId, 
 
 /** The links of a home, and how far each peer has read. Every process on the node sees the same. */
 export class Links {
+  private readonly unsaved = new Map<Fingerprint, readonly Mark[]>();
+  private saving: Promise<void> | undefined;
+
   constructor(
     private readonly store: Store,
     private readonly clock: Clock,
@@ -246,11 +249,17 @@ export class Links {
     return this.store.sql<{ count: number }>(query).get(head.log, position, peer ?? "")?.count ?? 0;
   }
 
+  /** A long poll, which states no software, comes with every delivery. So those are saved together, a little later. */
   visited(peer: Fingerprint, read: readonly Mark[], software?: Software): Promise<void> {
+    if (!software) {
+      this.unsaved.set(peer, read);
+      this.saving ??= this.saveVisitsSoon();
+      return this.saving;
+    }
+    const earlier = this.unsaved.get(peer) ?? [];
+    this.unsaved.delete(peer);
     return this.store.writeNote(() => {
-      this.store.sql("INSERT OR REPLACE INTO visitors VALUES (?, ?)").run(peer, this.clock.now());
-      for (const mark of read) this.saveRead(peer, mark);
-      if (!software) return;
+      this.saveVisit(peer, [...earlier, ...read]);
       this.store
         .sql(
           `INSERT INTO visitor_software VALUES (?, ?)
@@ -267,6 +276,21 @@ export class Links {
       .values<[Fingerprint, number, Json]>(query)
       .all()
       .map(([peer, lastSeenAt, software]) => ({ peer, lastSeenAt, software: parsed<Software>(software) ?? undefined }));
+  }
+
+  private async saveVisitsSoon(): Promise<void> {
+    await new Promise<void>((resolve) => this.clock.after(LIMITS.waitNotesMs, resolve, { background: true }));
+    this.saving = undefined;
+    if (!this.store.db.open) return;
+    await this.store.writeNote(() => {
+      for (const [peer, read] of this.unsaved) this.saveVisit(peer, read);
+      this.unsaved.clear();
+    });
+  }
+
+  private saveVisit(peer: Fingerprint, read: readonly Mark[]): void {
+    this.store.sql("INSERT OR REPLACE INTO visitors VALUES (?, ?)").run(peer, this.clock.now());
+    for (const mark of read) this.saveRead(peer, mark);
   }
 
   private saveRead(peer: Fingerprint, { workspace, logId, position }: Mark): void {

@@ -108,9 +108,11 @@ const schemas = z.util.cached(() => {
     }),
     z.object({
       type: z.literal("wait"),
-      seen: perWorkspace(mark.extend({ read: position })),
+      seen: perWorkspace(mark.extend({ read: position, chain: chain.optional() })),
       links,
       timeoutMs: z.int().min(0),
+      /** Asks for new frames with the answer, where `chain` is given, up to about this much. */
+      maxBytes: z.int().min(1).optional(),
       longLists,
     }),
   ]);
@@ -132,7 +134,7 @@ const schemas = z.util.cached(() => {
       fresh: z.boolean(),
       nowMs: z.number(),
     }),
-    wait: z.object({ changed: perWorkspace(mark) }),
+    wait: z.object({ changed: perWorkspace(mark), parts: perWorkspace(part).optional() }),
     vote: z.object({ answers: z.array(z.unknown()).max(LIMITS.voters) }),
   };
 

@@ -23,7 +23,7 @@ interface Waiter {
 /** Stands for every workspace, present and future. */
 const ALL = null;
 
-/** Long polling. An answer only says "pull now": losing one delays a dialer until its timer, and loses nothing. */
+/** Long polling. Losing an answer delays a dialer until its timer, and loses nothing. */
 export class LongPolls {
   /** By the workspaces that their grants cover. A wider grant is news of the roster, which wakes everyone. */
   private readonly waiters = new Map<Workspace | typeof ALL, Set<Waiter>>();

@@ -21,6 +21,7 @@ import { answerIntroduce, answerJoin } from "./answer-join.js";
 import { answerVisitors } from "./answer-visitors.js";
 import { LongPolls } from "./answer-wait.js";
 import type { Host } from "./host.js";
+import { newsFor } from "./news.js";
 import { PeerScheduler } from "./scheduler.js";
 import { Traffic, wholeFramesIn } from "./traffic.js";
 
@@ -109,7 +110,10 @@ export class PeerServer {
       if (request.type === "vote") return host.vote(peer, roster, request);
       if (request.type === "wait") {
         traffic.waiting++;
-        return this.longPolls.answer(peer, request, roster, signal).finally(() => traffic.waiting--);
+        const { changed } = await this.longPolls.answer(peer, request, roster, signal).finally(() => traffic.waiting--);
+        const parts = await newsFor(host, peer, request, changed);
+        traffic.frames.sent += wholeFramesIn(parts);
+        return { changed, parts };
       }
       traffic.frames.received += wholeFramesIn(request.parts);
       const response = await answerExchange({ host, peer, roster, turn, signal }, request);
