@@ -211,7 +211,13 @@ export const LIMITS = {
   longPollMs: 25 * SECOND_MS,
   /** How long news that a peer probably has already waits, so that a mesh does not echo every write at once. */
   echoDelayMs: 1 * SECOND_MS,
-  gatherMsPerLink: 50,
+  /** Links take turns: the longest turn, the pause after one, and the quiet after which a push needs none. */
+  rotaTurnMs: 2 * SECOND_MS,
+  rotaPauseMs: 40,
+  rotaQuietMs: 250,
+  /** From so many links on, a mesh has a lead. The other links then wait until no frame has come for this long. */
+  linksForLead: 4,
+  rotaLullMs: 5 * SECOND_MS,
   /** A quorum write that has asked only the quickest peers asks the others after this, and twice their usual time. */
   hedgeMs: 10,
   /** How long the notes of who has begun a long poll gather, to share a commit. */

@@ -11,6 +11,7 @@ export const CAPABILITIES = {
   replaces: "serves a replaced memory as current",
   episodes: "serves an episode as a plain memory",
   tasks: "cannot read tasks or messages, vote on a claim or pass one on",
+  lead: "sends each write to every node of a large mesh, which is slower",
   resume: "has no `serve --resume`, which the dashboard offers when a node is down",
 } as const;
 

@@ -2,11 +2,13 @@ import { type Cancel, type Clock, jittered, type Random } from "../clock.js";
 import { LIMITS } from "../limits.js";
 import type { FrameLog } from "../log/port.js";
 import type { Fingerprint, LogId, Position, Workspace } from "../names.js";
-import { catchUp } from "../sync/client/catch-up.js";
+import { type CatchUpGoal, catchUp } from "../sync/client/catch-up.js";
 import type { LinkSession } from "../sync/client/link-session.js";
+import { isServedBy } from "../sync/peers/lead.js";
 import { backoffMs, type Links } from "../sync/peers/links.js";
-import { echoDelayMs, gatherDelayMs } from "../sync/protocol/mesh.js";
+import { echoDelayMs } from "../sync/protocol/mesh.js";
 import { isProbablyHeld } from "../sync/protocol/sending.js";
+import type { Rotas } from "./rota.js";
 
 export interface FollowerParts {
   log: FrameLog;
@@ -26,19 +28,25 @@ export class Follower {
   /** How far each log has been looked through for the next echo. In a mesh every append would read it all again. */
   private readonly probablyHeld = new Map<LogId, number>();
   private isPushing = false;
+  private hasLead = false;
   private cancelEcho: Cancel | undefined;
 
   constructor(
     private readonly parts: FollowerParts,
     private readonly session: LinkSession,
+    private readonly rotas: Rotas,
   ) {
     void this.follow();
   }
 
   /** A local log has grown. */
-  notice(workspace: Workspace): void {
-    this.grown.add(workspace);
-    void this.push();
+  notice(workspace: Workspace, lead: Fingerprint | undefined): void {
+    this.hasLead = lead !== undefined;
+    if (lead && this.isUp && this.isServedBy(lead)) this.echo(workspace);
+    else {
+      this.grown.add(workspace);
+      void this.push();
+    }
   }
 
   stop(): void {
@@ -51,10 +59,10 @@ export class Follower {
 
   private async follow(): Promise<void> {
     const { clock, random } = this.parts;
-    const { session, isAbandoned } = this;
+    const { session } = this;
     for (let failures = 0; !this.isStopped; ) {
       try {
-        await catchUp(session, { thorough: true, isAbandoned });
+        await this.pull({ thorough: true });
         this.isUp = true;
         void this.push();
         const periodMs = jittered(random, LIMITS.longPollMs);
@@ -63,7 +71,7 @@ export class Follower {
           const workspaces = await session.waitForNews(leftMs);
           failures = 0;
           if (!workspaces) break;
-          if (workspaces.length > 0) await catchUp(session, { workspaces, isAbandoned });
+          if (workspaces.length > 0) await this.pull({ workspaces });
           leftMs = startedAt + periodMs - clock.now();
         }
       } catch {
@@ -72,6 +80,12 @@ export class Follower {
         if (!this.isStopped) await this.rest(jittered(random, backoffMs(++failures, LIMITS.workerBackoffMaxMs)));
       }
     }
+  }
+
+  private isServedBy(lead: Fingerprint): boolean {
+    const { links } = this.parts;
+    const link = links.at(this.session.address);
+    return link !== undefined && isServedBy(lead, link, links.fingerprints());
   }
 
   private rest(delayMs: number): Promise<void> {
@@ -88,31 +102,41 @@ export class Follower {
   private async push(): Promise<void> {
     if (this.isPushing) return;
     this.isPushing = true;
-    try {
-      while (this.grown.size > 0 && this.isUp && !this.isStopped) {
-        const grown = [...this.grown];
-        this.grown.clear();
-        const workspaces: Workspace[] = [];
-        for (const workspace of grown) {
-          const need = await this.needOf(workspace);
-          if (need === "now") workspaces.push(workspace);
-          if (need === "soon") this.echo(workspace);
-        }
-        if (workspaces.length > 0) await catchUp(this.session, { workspaces, isAbandoned: this.isAbandoned });
-        await this.gather();
+    while (this.grown.size > 0 && this.isUp && !this.isStopped)
+      await (this.hasLead ? this.pushGrown() : this.rotas.pushes.takeUnlessQuiet(() => this.pushGrown()));
+    this.isPushing = false;
+  }
+
+  private pushGrown(): Promise<boolean> {
+    return this.visit(async () => {
+      const grown = [...this.grown];
+      this.grown.clear();
+      const workspaces: Workspace[] = [];
+      for (const workspace of grown) {
+        const need = await this.needOf(workspace);
+        if (need === "now") workspaces.push(workspace);
+        if (need === "soon") this.echo(workspace);
       }
+      return workspaces;
+    });
+  }
+
+  /** Catches up on the workspaces that are still due when the turn comes. Says whether there were any. */
+  private async visit(due: () => Promise<Workspace[]>): Promise<boolean> {
+    try {
+      const workspaces = this.isStopped ? [] : await due();
+      if (workspaces.length > 0) await catchUp(this.session, { workspaces, isAbandoned: this.isAbandoned });
+      return workspaces.length > 0;
     } catch {
       // Recorded by the session. The timer's exchange sends what is left.
-    } finally {
-      this.isPushing = false;
+      return false;
     }
   }
 
-  /** In a mesh a write after a quiet time goes at once, and those that follow it go together. */
-  private async gather(): Promise<void> {
-    const { clock, random, links } = this.parts;
-    const delayMs = gatherDelayMs(random, links.fingerprints().length);
-    if (delayMs > 0) await new Promise<void>((resolve) => clock.after(delayMs, resolve, { background: true }));
+  private async pull(goal: CatchUpGoal): Promise<void> {
+    const { session, isAbandoned } = this;
+    const visit = (): Promise<boolean> => catchUp(session, { ...goal, isAbandoned }).then(() => true);
+    await (this.isUp && session.isSecondPath() ? this.rotas.repairs.take(visit) : visit());
   }
 
   private async needOf(workspace: Workspace): Promise<"now" | "soon" | "none"> {
@@ -127,7 +151,8 @@ export class Follower {
     const seen = this.probablyHeld.get(head.logId) ?? 0;
     const entries = await log.entries(workspace, Math.max(progress.position, seen) as Position, LIMITS.batchEntries);
     const pair = { log, self, peer };
-    if (entries.some((entry) => !isProbablyHeld(pair, link.remote?.links ?? [], entry))) return "now";
+    const peerLinks = this.session.peerLinks();
+    if (entries.some((entry) => !isProbablyHeld(pair, peerLinks, entry))) return "now";
     if (entries.every((entry) => entry.source === peer) && entries.length < LIMITS.batchEntries) return "none";
     this.probablyHeld.set(head.logId, entries.at(-1)?.position ?? 0);
     return "soon";
@@ -136,13 +161,14 @@ export class Follower {
   /** Frames that the peer probably has go later, as ids, so that a mesh does not echo every write at once. */
   private echo(workspace: Workspace): void {
     this.echoes.add(workspace);
-    const send = (): void => {
+    const due = async (): Promise<Workspace[]> => {
       const workspaces = [...this.echoes];
       this.echoes.clear();
       this.probablyHeld.clear();
       this.cancelEcho = undefined;
-      catchUp(this.session, { workspaces, isAbandoned: this.isAbandoned }).catch(() => {});
+      return workspaces;
     };
+    const send = (): void => void this.rotas.repairs.take(() => this.visit(due));
     const { clock, random, links } = this.parts;
     this.cancelEcho ??= clock.after(echoDelayMs(random, links.fingerprints().length), send, { background: true });
   }

@@ -46,7 +46,7 @@ export async function listen(node: Node, address = "127.0.0.1:0") {
     return stopped;
   };
   onTestFinished(stop);
-  return { url: listener.url, stop };
+  return { url: listener.url, stop, traffic: server.traffic };
 }
 
 export async function joined(hub: Node, name: string, invite = {}, options: NodeOptions = {}) {

@@ -3,6 +3,7 @@ import { LIMITS } from "../../limits.js";
 import type { FrameLog } from "../../log/port.js";
 import type { Fingerprint, LogId, Position, Workspace } from "../../names.js";
 import { setting } from "../../store/settings.js";
+import { leadOf } from "../peers/lead.js";
 import type { Link } from "../peers/links.js";
 import { noteHeard, type RefillParts } from "../peers/local-refill.js";
 import { clearUnsettled } from "../peers/quorum.js";
@@ -81,10 +82,9 @@ export class LinkSession {
       const request = {
         type: "wait" as const,
         seen: [...exchange.seen.values()],
-        links: parts.links.fingerprints(),
+        links: this.unlessLead(parts.links.fingerprints()),
         timeoutMs,
-        // A peer that dials this node pushes its frames itself.
-        maxBytes: this.link().remote?.links.includes(parts.key.fingerprint) ? undefined : channel.size.bytes,
+        maxBytes: this.isSecondPath() ? undefined : channel.size.bytes,
       };
       const answer = await longPoll(request, parts.clock, (wait) => callPeer(channel, parts, wait, timeoutMs));
       if (answer.changed.length === 0) return undefined;
@@ -98,6 +98,17 @@ export class LinkSession {
     } catch (error) {
       throw this.noteFailure(error);
     }
+  }
+
+  /** A peer that dials this node too pushes its own news, unless it is the lead. */
+  isSecondPath(): boolean {
+    const { fingerprint, remote } = this.link();
+    return Boolean(remote?.links.includes(this.parts.key.fingerprint)) && fingerprint !== leadOf(this.parts);
+  }
+
+  /** The nodes whose frames the peer probably has already. */
+  peerLinks(): Fingerprint[] {
+    return this.unlessLead(this.link().remote?.links ?? []);
   }
 
   /** How long a round may be expected to take: as long as the last did, or as the one under way has already. */
@@ -142,6 +153,11 @@ export class LinkSession {
     await this.running;
   }
 
+  /** The lead and this node keep their links from each other, so that each sends whole what third nodes wrote. */
+  private unlessLead(links: Fingerprint[]): Fingerprint[] {
+    return links.length >= LIMITS.linksForLead && this.peer === leadOf(this.parts) ? [] : links;
+  }
+
   private link(): Link {
     const link = this.isClosed ? undefined : this.parts.links.at(this.address);
     if (!link) throw unreachable(this.address, "the link was removed");
@@ -164,8 +180,8 @@ export class LinkSession {
     const exchange = new Exchange({
       pair: { log: parts.log, self: parts.key.fingerprint, peer, mesh: parts.mesh },
       roster: () => parts.membership.roster(),
-      ownLinks: () => parts.links.fingerprints(),
-      peerLinks: () => this.link().remote?.links ?? [],
+      ownLinks: () => this.unlessLead(parts.links.fingerprints()),
+      peerLinks: () => this.peerLinks(),
       lastConfirmed: (workspace) => parts.links.progressIn(peer, workspace),
       messageBytes: () => channel.size.bytes,
       call: (request) => exchangeInPages(request, (page) => callPeer(channel, parts, page)),

@@ -3,6 +3,7 @@ import { asFleetmemError, type FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import type { Fingerprint, Position, Workspace } from "../../names.js";
 import { type LagParts, linksFor, pendingFor } from "../peers/freshness.js";
+import { leadOf } from "../peers/lead.js";
 import type { Link } from "../peers/links.js";
 import { isInQuorum, quorumOf } from "../peers/quorum.js";
 import { Mesh } from "../protocol/mesh.js";
@@ -59,6 +60,10 @@ export class Replication {
       if (this.isClosed) void session.close();
     }
     return session;
+  }
+
+  lead(): Fingerprint | undefined {
+    return leadOf(this.parts);
   }
 
   /** Calls back, in this process, after each round that the peer answered. */

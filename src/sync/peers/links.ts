@@ -3,7 +3,7 @@ import type { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { rewindCursors } from "../../log/sqlite-log.js";
 import type { Fingerprint, LogId, Position, Workspace } from "../../names.js";
-import type { Software } from "../../release.js";
+import type { Capability, Software } from "../../release.js";
 import { recordEvent } from "../../store/events.js";
 import { saveSetting, setting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
@@ -134,6 +134,13 @@ export class Links {
     // Every write asks, and DISTINCT would build a temporary table each time.
     const query = "SELECT json_group_array(fingerprint) FROM links WHERE fingerprint IS NOT NULL";
     return [...new Set(this.store.json<Fingerprint[]>(query))];
+  }
+
+  /** The peers whose last exchange went well, and that have a capability. */
+  answeringWith(capability: Capability): Fingerprint[] {
+    const query = `SELECT json_group_array(fingerprint) FROM links
+      WHERE error IS NULL AND instr(remote -> 'capabilities', json_quote(?))`;
+    return [...new Set(this.store.json<Fingerprint[]>(query, capability))];
   }
 
   /** A wait longer than any back-off means that the clock was set back. */

@@ -1,4 +1,4 @@
-import { type Cancel, type Clock, jittered, type Random } from "../../clock.js";
+import type { Cancel, Clock, Random } from "../../clock.js";
 import { LIMITS } from "../../limits.js";
 import type { Fingerprint, LogId, Workspace } from "../../names.js";
 import type { Part } from "./messages.js";
@@ -11,11 +11,6 @@ import type { ReceiveResult } from "./receive-result.js";
 export function echoDelayMs(random: Random, links: number): number {
   const spread = links > 2 ? ((links / 2 - 1) * random(1).readUInt8()) / 255 : 0;
   return Math.round(LIMITS.echoDelayMs * (1 + spread));
-}
-
-/** The pause between pushes on one link. It grows with their number, so a node pushes as often in a mesh of any size. */
-export function gatherDelayMs(random: Random, links: number): number {
-  return links < 2 ? 0 : jittered(random, LIMITS.gatherMsPerLink * links);
 }
 
 const FADING = 0.8;

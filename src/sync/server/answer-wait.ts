@@ -12,6 +12,8 @@ import type { Host } from "./host.js";
 interface Waiter {
   peer: Fingerprint;
   links: readonly Fingerprint[];
+  /** It counts on this answer, even if this node dials it too. */
+  wantsFrames: boolean;
   seen: Map<Workspace, Mark>;
   changed: Map<Workspace, Mark>;
   /** How many more logs it can be told of, beside those that it has seen. */
@@ -60,6 +62,7 @@ export class LongPolls {
       const waiter: Waiter = {
         peer,
         links: request.links,
+        wantsFrames: request.maxBytes !== undefined,
         seen: new Map(request.seen.map((mark) => [mark.workspace, mark])),
         changed: new Map(),
         room: listLimitOf(request) - request.seen.length,
@@ -102,7 +105,8 @@ export class LongPolls {
         // A peer revoked while it waited learns only that it should call again.
         if (roster.isAdmitted(peer)) for (const head of news) changed.set(head.workspace, markOf(head));
         // This node pushes its news to a peer that it dials, so the hint is only a second path.
-        waiter.release(!peerState.links.includes(peer) && (await this.isUrgent(waiter, news, read)));
+        const isFirstPath = waiter.wantsFrames || !peerState.links.includes(peer);
+        waiter.release(isFirstPath && (await this.isUrgent(waiter, news, read)));
       };
       await Promise.all(waiters.map(tell));
     } catch {

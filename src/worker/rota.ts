@@ -1,0 +1,70 @@
+import type { Clock } from "../clock.js";
+import { LIMITS } from "../limits.js";
+
+/** Resolves to whether it made an exchange. */
+type Visit = () => Promise<boolean>;
+
+export interface Rotas {
+  pushes: Rota;
+  /** For what the peer probably has, or will send by itself. */
+  repairs: Rota;
+}
+
+/** Makes a node's links take turns, so that writes gather into batches and its requests do not grow with the mesh. */
+export class Rota {
+  private last: Promise<void> = Promise.resolve();
+  private waiting = 0;
+  private pushedAt = Number.NEGATIVE_INFINITY;
+  private heldAt = Number.NEGATIVE_INFINITY;
+  private isBurst = false;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly links: () => number,
+  ) {}
+
+  /** Runs `visit` when its turn comes. A slow or hanging peer holds up the others only for a while. */
+  take(visit: Visit): Promise<unknown> {
+    if (this.links() < 2) return visit();
+    this.waiting++;
+    const visited = this.last.then(() => this.lull()).then(() => ({ done: visit() }));
+    this.last = visited.then(async ({ done }) => {
+      const hasExchanged = await new Promise<boolean>((resolve) => {
+        const cancel = this.clock.after(LIMITS.rotaTurnMs, () => resolve(false), { background: true });
+        void done.then(resolve, () => resolve(false)).then(cancel);
+      });
+      if (hasExchanged) await this.rest(LIMITS.rotaPauseMs);
+      this.waiting--;
+    });
+    return visited.then(({ done }) => done);
+  }
+
+  /** The same, except that news after a quiet time goes over every link at once. */
+  takeUnlessQuiet(visit: Visit): Promise<unknown> {
+    const isQuiet = this.waiting === 0 && this.ageOf(this.pushedAt) >= LIMITS.rotaQuietMs;
+    if (!isQuiet && !this.isBurst) return this.take(visit);
+    // Every link hears of an append in the same tick.
+    this.isBurst = true;
+    queueMicrotask(() => (this.isBurst = false));
+    this.pushedAt = this.clock.now();
+    return visit();
+  }
+
+  /** Frames are passing through the lead, so the next turn waits for a lull, or else for as long as a long poll. */
+  hold(): void {
+    this.heldAt = this.clock.now();
+  }
+
+  private async lull(): Promise<void> {
+    for (let ms = 0; ms < LIMITS.longPollMs && this.ageOf(this.heldAt) < LIMITS.rotaLullMs; ms += LIMITS.rotaLullMs)
+      await this.rest(LIMITS.rotaLullMs);
+  }
+
+  private ageOf(time: number): number {
+    return Math.abs(this.clock.now() - time);
+  }
+
+  private rest(delayMs: number): Promise<void> {
+    return new Promise((resolve) => this.clock.after(delayMs, resolve, { background: true }));
+  }
+}
