@@ -111,6 +111,7 @@ export const LIMITS = {
   ballotTasks: 256,
   ballotHops: 8,
   votesPerPage: 1000,
+  enlistmentsKept: 64,
   votersRetryMs: 5 * SECOND_MS,
 
   // Frames

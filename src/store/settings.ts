@@ -23,6 +23,8 @@ export interface VoterState {
   /** A set that began after any such loss, and one whose handover it has taken whole. */
   enlisted?: string | undefined;
   next?: string | undefined;
+  /** Earlier values of `enlisted`. A new try at a change may end by finishing one of those. */
+  enlistedEarlier?: string[] | undefined;
   /** For the choice of a successor: the highest round that it has answered, and what it has approved. */
   promised?: number | undefined;
   approved?: { round: number; successor: { id: string; nodes: Fingerprint[]; isChosen: boolean } } | undefined;

@@ -109,6 +109,8 @@ export class Follower {
 
   private pushGrown(): Promise<boolean> {
     return this.visit(async () => {
+      // A write that waits for its copies has started a round of its own.
+      await this.session.idle();
       const grown = [...this.grown];
       this.grown.clear();
       const workspaces: Workspace[] = [];

@@ -74,6 +74,11 @@ export class LinkSession {
     return next.round;
   }
 
+  /** Resolves once the rounds that were asked for so far have ended. */
+  idle(): Promise<unknown> {
+    return this.running;
+  }
+
   /** Waits for the peer's news. Returns the workspaces that need a round for it, or undefined if the time ran out. */
   async waitForNews(timeoutMs: number): Promise<Workspace[] | undefined> {
     try {

@@ -14,13 +14,23 @@ export function overlapOf(size: number): number {
   return Math.min(size - majorityOf(size) + 1, size - 1);
 }
 
+function isEnlisted({ enlisted, enlistedEarlier = [] }: VoterState, successor: string): boolean {
+  return enlisted === successor || enlistedEarlier.includes(successor);
+}
+
+export function enlisting(state: VoterState, successor: string): VoterState {
+  const earlier = [...(state.enlistedEarlier ?? []), ...(state.enlisted ? [state.enlisted] : [])];
+  return { ...state, enlisted: successor, enlistedEarlier: earlier.slice(-LIMITS.enlistmentsKept) };
+}
+
 /** A member's state once it has seen that `set` is in force. */
 export function entering(state: VoterState, set: VoterSet, nowMs: number): VoterState {
   const isIntact = state.unsureSince === undefined;
   if (state.set === set.id && isIntact) return state;
-  if (state.next === set.id || (set.isEmpty && (isIntact || state.enlisted === set.id))) return { set: set.id };
+  if (state.next === set.id || (set.isEmpty && (isIntact || isEnlisted(state, set.id)))) return { set: set.id };
   // A clock that was set back starts the wait again, and does not stretch it.
-  return { enlisted: state.enlisted, next: state.next, unsureSince: Math.min(state.unsureSince ?? nowMs, nowMs) };
+  const { enlisted, enlistedEarlier, next } = state;
+  return { enlisted, enlistedEarlier, next, unsureSince: Math.min(state.unsureSince ?? nowMs, nowMs) };
 }
 
 /** How long a voter that is unsure must still wait before it copies the others. */
@@ -60,7 +70,7 @@ export function onSuccessor(state: VoterState, ballot: Ballot<"prepare" | "appro
 
 /** A member of the successor has the last of the handover. One that lost data since it enlisted may have voted there already. */
 export function afterHandover(state: VoterState, successor: string): VoterState | undefined {
-  return state.unsureSince === undefined || state.enlisted === successor ? { ...state, next: successor } : undefined;
+  return state.unsureSince === undefined || isEnlisted(state, successor) ? { ...state, next: successor } : undefined;
 }
 
 export function latestApproved(answers: readonly Verdict[]): VoterState["approved"] {

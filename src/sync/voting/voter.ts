@@ -7,7 +7,7 @@ import type { VoterSet } from "../../roster/grant.js";
 import type { VoterState } from "../../store/settings.js";
 import { abstaining, type Ballot, type Place, type PlacedVote, type TaskBallot, type Verdict } from "./ballots.js";
 import type { Book, Ledger } from "./ledger.js";
-import { afterHandover, doubtOf, entering, LOST_SINCE_ENLISTING, onSuccessor, SEALED } from "./standing.js";
+import { afterHandover, doubtOf, enlisting, entering, LOST_SINCE_ENLISTING, onSuccessor, SEALED } from "./standing.js";
 import { castVote, mergeVotes, shifted, type Votes } from "./vote.js";
 
 export interface VoterParts {
@@ -97,7 +97,7 @@ export async function vote(parts: VoterParts, set: VoterSet, ballot: Ballot): Pr
     }
     case "enlist":
       return ledger.change([], (book): Verdict => {
-        book.setState({ ...stateIn(book, set, self), enlisted: ballot.successor });
+        book.setState(enlisting(stateIn(book, set, self), ballot.successor));
         return { says: "yes" };
       });
     case "take":
