@@ -9,7 +9,7 @@ export function launchChromium(): Promise<Browser> {
   return chromium.launch({ executablePath: process.env.CHROMIUM || onPath("chromium"), args });
 }
 
-/** The same for FIREFOX. An unpatched build is driven over WebDriver BiDi. */
+/** The same for FIREFOX, over WebDriver BiDi. Playwright is pinned, since 1.66 sends a command that the ESR lacks. */
 export function launchFirefox(): Promise<Browser> {
   const executablePath = process.env.FIREFOX || onPath("firefox-esr");
   return firefox.launch({ channel: "moz-firefox", executablePath, firefoxUserPrefs: { "network.dns.disabled": true } });

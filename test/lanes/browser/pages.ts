@@ -5,12 +5,9 @@ import { expect, onTestFinished } from "vitest";
 import type { TestHome } from "../../support/processes.js";
 import { launchChromium, launchFirefox } from "./browsers.js";
 
-/** Firefox cannot be told to pretend otherwise. */
-const AS_THE_BROWSER_IS = { colorScheme: null, reducedMotion: null, forcedColors: null, contrast: null };
-
 export async function newPage() {
   const browser = await (process.env.TEST_BROWSER === "firefox" ? launchFirefox() : launchChromium());
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...AS_THE_BROWSER_IS });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
   const faults: string[] = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
