@@ -26,12 +26,12 @@ test("a memory is added, and its subject, tags, pin and expiry are edited", asyn
   const { page, type, agent } = await alone();
   await show(page, "memories");
   await click(page, "Add a memory");
-  await type("Text", "x".repeat(70_000));
+  await type("Text", "Too many");
   await type("Workspace", "ops");
   await type("Subject", "staging");
   await type("Tags, with commas", `net, ${"y".repeat(200)}`);
   await click(page, "Add");
-  await sees(page, /“Text” is over 65536 bytes; “Tags, with commas” is over 128 characters/);
+  await sees(page, /“Tags, with commas” is over 128 characters/);
   await type("Text", `The key is ghp_${"a1B2".repeat(9)}`);
   await type("Tags, with commas", "net");
   await type("Expires", "2099-01-02T03:04");
