@@ -1,19 +1,15 @@
 // One `fleetmem serve` on each store, with many edges on loopback. Linux only: it reads the hub's memory from /proc.
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { Command } from "commander";
-import pLimit from "p-limit";
-import { startCli, startServe } from "../scripts/fleet/processes.js";
+import type { CliHome } from "../scripts/fleet/home.js";
+import { onStage } from "../scripts/fleet/stage.js";
 import { sql, startPostgres } from "../scripts/postgres/server.js";
-import { openBackend } from "../src/backend.js";
 import { LIMITS } from "../src/limits.js";
-import type { Parcel } from "../src/log/frame.js";
-import { type Fingerprint, workspaceName } from "../src/names.js";
-import { rosterLogOf } from "../src/roster/grant.js";
+import { workspaceName } from "../src/names.js";
 import { BareInserts } from "./hub/bare-inserts.js";
-import { Edge } from "./hub/edge.js";
+import { Deliveries, framesOf, steadyDelays } from "./hub/deliveries.js";
+import type { Edge } from "./hub/edge.js";
+import { Hub } from "./hub/hub.js";
 import { percentile } from "./recall/scores.js";
 
 const options = new Command("bench/hub-scale.ts")
@@ -38,78 +34,8 @@ const INGEST = [
 
 type Figures = Record<string, number>;
 const secondsSince = (startedAt: number): number => (performance.now() - startedAt) / 1000;
-const framesOf = (edge: Edge, count: number): Parcel[] => Array.from({ length: count }, () => edge.compose());
 
 const progress = (phase: string): void => console.error(`${process.uptime().toFixed(0)} s: ${phase}`);
-
-class HubProcess {
-  constructor(private readonly pid: number) {}
-
-  megabytes(field: "VmRSS" | "VmHWM"): number {
-    return (
-      (Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${this.pid}/status`, "utf8"))?.[1]) * 1024) /
-      1e6
-    );
-  }
-
-  /** User and system time, which /proc counts in hundredths of a second. */
-  cpuMs(): number {
-    const fields = readFileSync(`/proc/${this.pid}/stat`, "utf8").split(") ")[1]?.split(" ") ?? [];
-    return (Number(fields[11]) + Number(fields[12])) * 10;
-  }
-
-  connectionsOn(port: string): number {
-    const local = `:${Number(port).toString(16).toUpperCase().padStart(4, "0")}`;
-    const rows = readFileSync(`/proc/${this.pid}/net/tcp`, "utf8")
-      .split("\n")
-      .map((line) => line.trim().split(/\s+/));
-    return rows.filter(([, address, , state]) => address?.endsWith(local) && state === "01").length;
-  }
-}
-
-/** Times each frame from when it is due to be sent until each other edge of its workspace has it. */
-class Deliveries {
-  readonly delaysMs: number[] = [];
-  private readonly sentAt = new Map<string, number>();
-  private expected = 0;
-  private onComplete: () => void = () => {};
-
-  constructor(private readonly edges: readonly Edge[]) {
-    for (const edge of edges) {
-      edge.onFrame = (id) => {
-        const sentAt = this.sentAt.get(id);
-        if (sentAt !== undefined && this.delaysMs.push(performance.now() - sentAt) === this.expected) this.onComplete();
-      };
-    }
-  }
-
-  send(edge: Edge, parcels: Parcel[], dueAt = performance.now()): Promise<void> {
-    for (const { frame } of parcels) this.sentAt.set(frame.id, dueAt);
-    this.expected += parcels.length * (this.edges.filter(({ workspace }) => workspace === edge.workspace).length - 1);
-    return edge.sync(parcels);
-  }
-
-  complete(): Promise<void> {
-    return new Promise((resolve) => {
-      this.onComplete = resolve;
-      if (this.delaysMs.length === this.expected) resolve();
-    });
-  }
-}
-
-async function steadyDelays(edges: readonly Edge[], seconds: number): Promise<number[]> {
-  const deliveries = new Deliveries(edges);
-  const sends: Promise<void>[] = [];
-  const startedAt = performance.now();
-  for (let n = 0; n < Number(options.rate) * seconds; n++) {
-    const dueAt = startedAt + (n * 1000) / Number(options.rate);
-    await pause(dueAt - performance.now());
-    const edge = edges[Math.floor(Math.random() * edges.length)] as Edge;
-    sends.push(deliveries.send(edge, framesOf(edge, 1), dueAt));
-  }
-  await Promise.all([...sends, deliveries.complete()]);
-  return deliveries.delaysMs;
-}
 
 async function burst(edges: readonly Edge[]): Promise<Figures> {
   const deliveries = new Deliveries(edges);
@@ -125,7 +51,7 @@ async function burst(edges: readonly Edge[]): Promise<Figures> {
 }
 
 /** One writer in each workspace and no readers, taking turns with bare inserts of the rows that it has just made. */
-async function ingest(writers: readonly Edge[], hub: HubProcess, bare: BareInserts | undefined): Promise<Figures> {
+async function ingest(writers: readonly Edge[], hub: Hub, bare: BareInserts | undefined): Promise<Figures> {
   const samples = new Map<string, number[]>();
   const note = (name: string, value: number): unknown => samples.set(name, [...(samples.get(name) ?? []), value]);
   for (let round = 0; round < Number(options.rounds); round++) {
@@ -151,42 +77,29 @@ async function ingest(writers: readonly Edge[], hub: HubProcess, bare: BareInser
   return Object.fromEntries([...samples].map(([name, values]) => [name, percentile(values, 0.5)]));
 }
 
-async function measure(store: string | undefined): Promise<Figures> {
-  const home = mkdtempSync(join(tmpdir(), "fleetmem-bench-"));
-  const served = await startServe([], (args) =>
-    startCli(args, { env: { HOME: home, FLEETMEM_HOME: home, FLEETMEM_STORE: store } }),
-  );
-  const hub = new HubProcess(served.child.pid as number);
+async function measure(home: CliHome): Promise<Figures> {
+  const store = home.env.FLEETMEM_STORE;
+  const hub = new Hub(home, await home.serve());
   const bare = store ? new BareInserts(store) : undefined;
-  const edges: Edge[] = [];
   try {
-    progress("inviting");
-    const admin = await openBackend({ home, store });
-    for (let n = 0; n < EDGES + WORKSPACES; n++) {
-      const workspace = workspaceName(`team-${n % WORKSPACES}`);
-      const own = n < EDGES ? workspace : workspaceName(`solo-${n}`);
-      edges.push(new Edge(own, (await admin.call("invite", { workspaces: [own] }, {})).token));
-    }
-    await admin.close();
     progress("joining");
-    await pLimit(16).map(edges, (edge, n) => edge.join(`edge-${n}`));
-    await edges[0]?.readRoster(rosterLogOf(served.fingerprint as Fingerprint));
+    const nameOf = (n: number): string => (n < EDGES ? `team-${n % WORKSPACES}` : `solo-${n}`);
+    const edges = await hub.admit(Array.from({ length: EDGES + WORKSPACES }, (_, n) => workspaceName(nameOf(n))));
     progress("connecting");
     const connected = edges.slice(0, EDGES);
-    await pLimit(16).map(connected, (edge, n) => edge.sync(n < WORKSPACES ? framesOf(edge, 1) : []));
-    const following = Promise.all(connected.map((edge) => edge.follow()));
+    await hub.connect(connected);
 
     await pause(LIMITS.idleConnectionMs + 1000);
     const others =
       "SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'fleetmem%'";
     const figures: Figures = {
-      "idle: connections from edges": hub.connectionsOn(new URL(served.listen).port),
+      "idle: connections from edges": hub.connectionsOn(new URL(hub.served.listen).port),
       ...(store && { "idle: connections to PostgreSQL": (await sql(store, others)).length }),
       "idle: memory, MB": hub.megabytes("VmRSS"),
     };
     const [startedAt, cpuMs] = [performance.now(), hub.cpuMs()];
     progress("steady writes");
-    const delaysMs = await steadyDelays(connected, Number(options.seconds));
+    const delaysMs = await steadyDelays(connected, Number(options.rate), Number(options.seconds));
     figures["steady: delivery p50, ms"] = percentile(delaysMs, 0.5);
     figures["steady: delivery p99, ms"] = percentile(delaysMs, 0.99);
     figures["steady: hub CPU, % of a core"] = (hub.cpuMs() - cpuMs) / secondsSince(startedAt) / 10;
@@ -200,13 +113,9 @@ async function measure(store: string | undefined): Promise<Figures> {
         "SELECT (pg_total_relation_size('fleetmem.frames') + pg_total_relation_size('fleetmem.changes')) / count(*) AS bytes FROM fleetmem.frames";
       figures["database bytes a frame"] = Number((await sql(store, sizes))[0].bytes);
     }
-    for (const edge of edges) edge.close();
-    await following;
     return figures;
   } finally {
-    for (const edge of edges) edge.close();
-    await Promise.all([served.stop(), bare?.close()]);
-    rmSync(home, { recursive: true, force: true });
+    await Promise.all([hub.close(), bare?.close()]);
   }
 }
 
@@ -214,7 +123,8 @@ const results: Record<string, Figures> = {};
 for (const name of String(options.stores).split(",")) {
   const postgres = name === "postgres" ? await startPostgres() : undefined;
   try {
-    for (const [figure, value] of Object.entries(await measure(await postgres?.createDatabase()))) {
+    const env = { FLEETMEM_STORE: await postgres?.createDatabase() };
+    for (const [figure, value] of Object.entries(await onStage((newHome) => measure(newHome("hub", env))))) {
       results[figure] = { ...results[figure], [name]: Number(value.toFixed(value < 10 ? 2 : 0)) };
     }
   } finally {

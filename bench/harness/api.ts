@@ -6,7 +6,17 @@ import type { Json, Served } from "../../scripts/fleet/processes.js";
 import { type Asked, holds, type Written } from "../recall/corpus.js";
 import { IDENTITY, newMemory } from "./product.js";
 
-/** A node's HTTP API, on kept connections. It uses node:http, since `fetch` costs about as much as a write. */
+/** A GET, or a POST of `body`. It uses node:http, since `fetch` costs about as much as a write. */
+export function send(url: URL, agent: Agent, own: Record<string, string>, body?: object): Promise<IncomingMessage> {
+  const headers = { ...own, "content-type": "application/json" };
+  return new Promise((resolve, reject) => {
+    request(url, { method: body ? "POST" : "GET", headers, agent }, resolve)
+      .on("error", reject)
+      .end(body && JSON.stringify(body));
+  });
+}
+
+/** A node's HTTP API, on kept connections. */
 export class Api {
   private readonly agent = new Agent({ keepAlive: true });
 
@@ -47,12 +57,7 @@ export class Api {
   }
 
   private send(path: string, body?: object): Promise<IncomingMessage> {
-    const headers = { authorization: `Bearer ${this.token}`, "content-type": "application/json" };
     const url = new URL(`/v1/workspaces/${IDENTITY.workspace}/${path}`, this.served.api);
-    return new Promise((resolve, reject) => {
-      request(url, { method: body ? "POST" : "GET", headers, agent: this.agent }, resolve)
-        .on("error", reject)
-        .end(body && JSON.stringify(body));
-    });
+    return send(url, this.agent, { authorization: `Bearer ${this.token}` }, body);
   }
 }

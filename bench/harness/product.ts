@@ -1,16 +1,14 @@
+import { libraryOf } from "../../scripts/fleet/processes.js";
 import type { Fleetmem, Handle } from "../../src/index.js";
 import { Corpus, type Written } from "../recall/corpus.js";
-
-/** The built library, with the source's types. */
-const library: typeof import("../../src/index.js") = await import(new URL("../../dist/index.js", import.meta.url).href);
 
 export const IDENTITY = { agent: "builder", workspace: "bench", session: "live" };
 
 export type Opened = Handle & Pick<Fleetmem, "close">;
 
 /** A node in this process, as the benchmark's agent. Its worker would run in other contenders' turns, so it is off. */
-export async function openHome(home: string): Promise<Opened> {
-  const node = await library.open({ home, worker: false });
+export async function openHome(home: string, cli?: string): Promise<Opened> {
+  const node = await (await libraryOf(cli)).open({ home, worker: false });
   return { ...node.as(IDENTITY), close: node.close };
 }
 

@@ -13,28 +13,47 @@ export interface Row {
   ours?: Timing;
   against?: string;
   theirs?: Timing;
+  /** Release 1's time for the same work, in the same run. */
+  released?: Timing;
   /** What the target is about: a ratio of medians, or an amount. */
   result: number;
+  /** The same for release 1. */
+  releasedResult?: number;
   unit: string;
   target: Target | null;
   met: boolean | null;
 }
 
-type Subject = Pick<Row, "work" | "size" | "ours" | "against" | "theirs">;
-type Pair = Required<Subject>;
+type Subject = Omit<Row, "result" | "unit" | "target" | "met">;
+
+interface Pair extends Subject {
+  ours: Timing;
+  against: string;
+  theirs: Timing;
+  /** What release 1 is compared with, where the baseline is fleetmem too. */
+  releasedTheirs?: Timing;
+}
 
 function judged(subject: Subject, result: number, unit: string, is: Target["is"], value?: number): Row {
   if (value === undefined) return { ...subject, result, unit, target: null, met: null };
   return { ...subject, result, unit, target: { is, value }, met: is === "≤" ? result <= value : result >= value };
 }
 
+type Ratio = (ownMs: number, otherMs: number) => number;
+
+function compared({ releasedTheirs, ...pair }: Pair, ratio: Ratio): [subject: Subject, result: number] {
+  const { ours, theirs, released } = pair;
+  const releasedResult = released && ratio(released.median, (releasedTheirs ?? theirs).median);
+  return [{ ...pair, releasedResult }, ratio(ours.median, theirs.median)];
+}
+
 /** How many times the other's time ours takes. */
 export const cost = (pair: Pair, most?: number): Row =>
-  judged(pair, pair.ours.median / pair.theirs.median, "× the time", "≤", most);
+  judged(...compared(pair, (own, other) => own / other), "× the time", "≤", most);
 
 /** How many times the other's rate ours reaches. */
 export const speed = (pair: Pair, least?: number): Row =>
-  judged(pair, pair.theirs.median / pair.ours.median, "× the speed", "≥", least);
+  judged(...compared(pair, (own, other) => other / own), "× the speed", "≥", least);
 
 export const amount = (subject: Subject, result: number, unit: string, most?: number): Row =>
   judged(subject, result, unit, "≤", most);

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
+import { CLI } from "../../scripts/fleet/processes.js";
 import { BareFts } from "../recall/bare.js";
 import { type Asked, Corpus, type Written } from "../recall/corpus.js";
 import { openHome } from "./product.js";
@@ -9,7 +10,7 @@ import { openHome } from "./product.js";
 const QUESTIONS = 2000;
 const LINES_A_WRITE = 10_000;
 
-const filesIn = (dir: string): string[] =>
+export const filesIn = (dir: string): string[] =>
   fs
     .readdirSync(dir, { recursive: true, encoding: "utf8" })
     .map((name) => join(dir, name))
@@ -30,7 +31,7 @@ export function copyFolder(from: string, to: string): string {
 
 /** Stores that are filled once, kept in one folder, and copied for each use. */
 export class Stock {
-  private schema: string | undefined;
+  private readonly schemas = new Map<string, string>();
 
   constructor(private readonly dir: string) {}
 
@@ -66,9 +67,10 @@ export class Stock {
     return () => asked[count++ % asked.length] as Asked;
   }
 
-  async home(size: number): Promise<string> {
-    return this.folder(`home-${size}-${await this.schemaDigest()}`, async (dir) => {
-      const node = await openHome(dir);
+  /** Filled by the build that has this command. */
+  async home(size: number, cli = CLI): Promise<string> {
+    return this.folder(`home-${size}-${await this.schemaDigest(cli)}`, async (dir) => {
+      const node = await openHome(dir, cli);
       const { imported } = await node.importFile(await this.file(size));
       await node.close();
       if (imported !== size) throw new Error(`Only ${imported} of ${size} memories were imported.`);
@@ -85,17 +87,19 @@ export class Stock {
   }
 
   /** A kept home is of no use once the schema has changed. */
-  async schemaDigest(): Promise<string> {
-    if (this.schema) return this.schema;
+  async schemaDigest(cli = CLI): Promise<string> {
+    const known = this.schemas.get(cli);
+    if (known) return known;
     fs.mkdirSync(this.dir, { recursive: true });
     const home = fs.mkdtempSync(join(this.dir, "empty-"));
-    await (await openHome(home)).close();
+    await (await openHome(home, cli)).close();
     const db = new Sqlite(filesIn(home).find((file) => file.endsWith(".db")));
     const tables = db.prepare("SELECT sql FROM sqlite_schema ORDER BY name").pluck().all();
     db.close();
     fs.rmSync(home, { recursive: true });
-    this.schema = createHash("sha256").update(tables.join()).digest("hex").slice(0, 8);
-    return this.schema;
+    const digest = createHash("sha256").update(tables.join()).digest("hex").slice(0, 8);
+    this.schemas.set(cli, digest);
+    return digest;
   }
 
   private corpus(size: number): Promise<string> {

@@ -10,7 +10,8 @@ const COLUMNS: Record<string, (row: Row) => string | undefined> = {
   Against: ({ against }) => against,
   "Its median ms": ({ theirs }) => theirs && figure(theirs.median),
   Result: ({ result, unit }) => `${figure(result)} ${unit}`,
-  Target: ({ target }) => (target ? `${target.is} ${target.value}` : ""),
+  "Release 1": ({ releasedResult }) => (releasedResult === undefined ? "" : figure(releasedResult)),
+  Target: ({ target }) => (target ? `${target.is} ${figure(target.value)}` : ""),
   Met: ({ met }) => (met === null ? "" : met ? "yes" : "**no**"),
 };
 

@@ -8,20 +8,29 @@ const PAGE = new URL("../../docs/performance.md", import.meta.url);
 const PLOT = new URL("../../docs/performance.svg", import.meta.url);
 const TABLE = /(?<=<!-- table -->\n)[\s\S]*(?=<!-- \/table -->)/;
 
-/** The rows that the page shows. `work` is the start of a name, since some names end in a measured figure. */
+/**
+ * The rows that the page shows, each against all that it was compared with, unless one is named. `work` is the start
+ * of a name, since some names end in a measured figure.
+ */
 const SHOWN: { work: string; size?: number; against?: string }[] = [
+  { work: "One-shot `recall`", size: 10_000 },
+  { work: "One-shot `remember`", size: 10_000 },
+  { work: "Prompt hook, with a match", size: 10_000 },
+  { work: "Stop hook", size: 10_000 },
+  { work: "MCP start to first", size: 10_000 },
+  { work: "Recall over MCP", size: 10_000 },
+  { work: "Write over MCP", size: 10_000 },
+  { work: "Quorum write, 2 of 3" },
+  { work: "Import", size: 100_000, against: "bare batched inserts" },
+  { work: "A new edge catches up on imported data", size: 100_000 },
+  { work: "An agent's write during", size: 1_000_000 },
+  { work: "A hub with" },
+  { work: "A mesh of" },
   { work: "One durable write, library", size: 100_000 },
   { work: "Text recall, library", size: 10_000, against: "mem0ai" },
-  { work: "Text recall, library", size: 100_000 },
   { work: "Text recall, library", size: 1_000_000 },
   { work: "Vector search", size: 100_000 },
-  { work: "Write over MCP", size: 10_000 },
-  { work: "Recall over MCP", size: 10_000 },
-  { work: "One-shot `recall`", size: 100_000 },
-  { work: "Written on one edge, read on another", size: 0 },
-  { work: "Quorum write, 2 of 3", size: 0 },
-  { work: "Import", size: 100_000 },
-  { work: "A new edge catches up on imported data", size: 100_000 },
+  { work: "Written on one edge, read on another" },
   { work: "Import of transcripts", against: "parsing their JSON" },
   { work: "Sync of an unchanged folder", size: 5000 },
   { work: "Claim through a hub" },
@@ -32,11 +41,10 @@ const SHOWN: { work: string; size?: number; against?: string }[] = [
 
 /** A row that was not recorded at its size is left out. */
 function shownOf(rows: readonly Row[]): Row[] {
-  return SHOWN.flatMap(
-    ({ work, size, against }) =>
-      rows.find(
-        (row) => row.work.startsWith(work) && row.size === (size ?? row.size) && (!against || row.against === against),
-      ) ?? [],
+  return SHOWN.flatMap(({ work, size, against }) =>
+    rows.filter(
+      (row) => row.work.startsWith(work) && row.size === (size ?? row.size) && (!against || row.against === against),
+    ),
   );
 }
 

@@ -4,7 +4,7 @@ import { figure } from "../harness/table.js";
 const WORKS = ["One durable write, library", "Text recall, library", "Write over MCP", "Recall over MCP"];
 const PANEL = { width: 440, height: 290, left: 60, right: 400, top: 62, bottom: 250 };
 /** Okabe and Ito's, which readers with any colour vision can tell apart. */
-const COLOURS = ["#0072b2", "#d55e00", "#009e73"];
+const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7"];
 
 type Point = [size: number, ms: number];
 

@@ -1,8 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { connectServer, type McpAgent } from "../../scripts/fleet/mcp-client.js";
+import { connectServer } from "../../scripts/fleet/mcp-client.js";
 import type { Bench } from "../harness/bench.js";
 import type { Asked, Written } from "../recall/corpus.js";
+import type { McpServer } from "./program.js";
 
 const SERVER = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-memory/dist/index.js");
 
@@ -16,38 +17,30 @@ const entityOf = ({ text, subject }: Written): object => ({
   observations: [text],
 });
 
-/** @modelcontextprotocol/server-memory over stdio, with one entity for each memory. */
-export class ServerMemory {
-  private constructor(private readonly client: McpAgent) {}
+/** It matches one substring, so it is given the question's longest word, which is the rarest as a rule. */
+function wordOf({ query, text }: Asked): string | undefined {
+  const words = query.split(/\W+/).filter((part) => text.includes(part));
+  return words.sort((a, b) => b.length - a.length)[0];
+}
 
-  static async fill(bench: Bench, size: number): Promise<string> {
-    const file = `${bench.scratch()}.jsonl`;
-    const memories = await bench.plan.stock.memories(size);
-    writeFileSync(file, memories.map((memory) => JSON.stringify({ type: "entity", ...entityOf(memory) })).join("\n"));
-    return file;
-  }
-
-  static async start(bench: Bench, file: string): Promise<ServerMemory> {
-    const client = await connectServer([SERVER], { MEMORY_FILE_PATH: file }, "ignore");
-    bench.defer(client.close);
-    return new ServerMemory(client);
-  }
-
-  async remember(memory: Written): Promise<boolean> {
-    return (await this.client.data("create_entities", { entities: [entityOf(memory)] })).entities.length === 1;
-  }
-
-  /** It matches one substring, so it is given the question's longest word, which is the rarest as a rule. */
-  async recalls({ query, text }: Asked): Promise<boolean> {
-    const [word] = query
-      .split(/\W+/)
-      .filter((part) => text.includes(part))
-      .sort((a, b) => b.length - a.length);
-    const found: { observations: string[] }[] = (await this.client.data("search_nodes", { query: word })).entities;
-    return found.some(({ observations }) => observations.includes(text));
-  }
-
-  close(): Promise<void> {
-    return this.client.close();
-  }
+/** @modelcontextprotocol/server-memory, with one entity for each memory. */
+export async function serverMemoryOf(bench: Bench, size: number): Promise<McpServer> {
+  const file = `${bench.scratch()}.jsonl`;
+  const memories = await bench.plan.stock.memories(size);
+  writeFileSync(file, memories.map((memory) => JSON.stringify({ type: "entity", ...entityOf(memory) })).join("\n"));
+  return {
+    async connect() {
+      const { data, close } = await connectServer([SERVER], { MEMORY_FILE_PATH: file }, "ignore");
+      bench.defer(close);
+      return {
+        remember: async (memory) =>
+          (await data("create_entities", { entities: [entityOf(memory)] })).entities.length === 1,
+        async recalls(asked) {
+          const found: { observations: string[] }[] = (await data("search_nodes", { query: wordOf(asked) })).entities;
+          return found.some(({ observations }) => observations.includes(asked.text));
+        },
+        close,
+      };
+    },
+  };
 }

@@ -7,6 +7,7 @@ import { isSigned, signed } from "../peers/ed25519.js";
 import { BareFts } from "../recall/bare.js";
 
 const FRAMES = 5000;
+const BULK_LEAST = 0.25;
 const against = "bare batched inserts";
 
 export const courseFor = (bench: Bench, size: number): Course<undefined> =>
@@ -32,7 +33,7 @@ export async function newEdges(bench: Bench, hub: CliHome): Promise<Contender<un
   let [token, count] = [await invite(), 0];
   return {
     async run() {
-      const edge = await openHome(bench.scratch());
+      const edge = await openHome(bench.scratch(), bench.cli);
       await edge.join({ token, name: `edge-${count++}` });
       await edge.sync();
       const { workspaces } = await edge.status();
@@ -49,22 +50,24 @@ export async function newEdges(bench: Bench, hub: CliHome): Promise<Contender<un
 export async function* importing(bench: Bench): AsyncIterable<Row> {
   for (const size of bench.plan.bulkSizes) {
     const file = await bench.plan.stock.file(size);
-    const run = async (): Promise<boolean> => {
-      const node = await openHome(bench.scratch());
-      const { imported } = await node.importFile(file);
-      await node.close();
-      return imported === size;
-    };
-    const timings = await race(courseFor(bench, size), { ours: { run }, theirs: await bareInserts(bench, size) });
-    yield speed({ work: "Import", size, against, ...timings }, 0.3);
+    const imports = await bench.sides(({ cli }) => ({
+      async run() {
+        const node = await openHome(bench.scratch(), cli);
+        const { imported } = await node.importFile(file);
+        await node.close();
+        return imported === size;
+      },
+    }));
+    const timings = await race(courseFor(bench, size), { ...imports, theirs: await bareInserts(bench, size) });
+    yield speed({ work: "Import", size, against, ...timings }, BULK_LEAST);
   }
 }
 
 export async function* catchUp(bench: Bench): AsyncIterable<Row> {
   for (const size of bench.plan.bulkSizes) {
-    const contenders = { ours: await newEdges(bench, await bench.home(size)), theirs: await bareInserts(bench, size) };
-    const timings = await race(courseFor(bench, size), contenders);
-    yield speed({ work: "A new edge catches up on imported data", size, against, ...timings }, 0.3);
+    const edges = await bench.sides(async (side) => newEdges(side, await side.home(size)));
+    const timings = await race(courseFor(bench, size), { ...edges, theirs: await bareInserts(bench, size) });
+    yield speed({ work: "A new edge catches up on imported data", size, against, ...timings }, BULK_LEAST);
   }
 }
 

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { CLI, cleanEnv } from "../../scripts/fleet/processes.js";
 import type { Bench } from "../harness/bench.js";
 import { newMemory } from "../harness/product.js";
+import { EMPTY_NODE } from "../harness/programs.js";
 import { race } from "../harness/race.js";
 import { atBase, cost, type Row } from "../harness/row.js";
-import { EMPTY_NODE } from "./start.js";
 
 const FILES = 200;
 
@@ -51,8 +51,8 @@ export async function* hooks(bench: Bench): AsyncIterable<Row> {
     const { total } = await home.json("list", "--workspace", "personal", "--kind", "episode");
     if (total !== turns) throw new Error(`${turns} turns made ${total} episodes.`);
     const floor = { size, against: "empty Node process", theirs: timings.empty };
-    yield cost({ work: "Prompt hook, with a match", ours: timings.prompt, ...floor }, atBase(size, 3));
-    yield cost({ work: "Prompt hook, everyday prompt", ours: timings.everyday, ...floor }, atBase(size, 3));
-    yield cost({ work: "Stop hook", ours: timings.stop, ...floor }, atBase(size, 3));
+    yield cost({ work: "Prompt hook, with a match", ours: timings.prompt, ...floor }, atBase(size, 1.6));
+    yield cost({ work: "Prompt hook, everyday prompt", ours: timings.everyday, ...floor }, atBase(size, 1.6));
+    yield cost({ work: "Stop hook", ours: timings.stop, ...floor }, atBase(size, 1.6));
   }
 }

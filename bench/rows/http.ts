@@ -2,8 +2,9 @@ import { serveMesh } from "../../scripts/fleet/home.js";
 import { Api } from "../harness/api.js";
 import type { Bench } from "../harness/bench.js";
 import { newMemory } from "../harness/product.js";
-import { type Contender, race } from "../harness/race.js";
+import { type Contender, race, type Timing } from "../harness/race.js";
 import { cost, type Row, speed } from "../harness/row.js";
+import { aiMemoryQuorum } from "../peers/ai-memory.js";
 import type { Written } from "../recall/corpus.js";
 
 const WRITERS = 64;
@@ -53,27 +54,33 @@ export async function* relay(bench: Bench): AsyncIterable<Row> {
   yield cost({ work: "Written on one edge, read on another", size: 0, against, ...timings }, 10);
 }
 
+async function meshOfThree(bench: Bench, fault?: NodeJS.Signals): Promise<Contender<Written>> {
+  const homes = [bench.emptyHome(), bench.emptyHome(), bench.emptyHome()] as const;
+  const [own, faulty] = await serveMesh(homes, 2);
+  const api = await Api.of(homes[0], own);
+  await api.remember();
+  if (fault) faulty?.child.kill(fault);
+  return writing(api, 2);
+}
+
 /** Writes that two of three nodes confirm. Each case has a mesh of its own, so that all can take turns. */
 export async function* quorum(bench: Bench): AsyncIterable<Row> {
-  const mesh = async (fault?: NodeJS.Signals): Promise<Contender<Written>> => {
-    const homes = [bench.emptyHome(), bench.emptyHome(), bench.emptyHome()] as const;
-    const [own, faulty] = await serveMesh(homes, 2);
-    const api = await Api.of(homes[0], own);
-    await api.remember();
-    if (fault) faulty?.child.kill(fault);
-    return writing(api, 2);
+  const { aiMemory } = bench.plan;
+  const lones = await bench.sides(async (side) => writing(await Api.of(side.emptyHome())));
+  const contenders: Record<string, Contender<Written>> = {
+    lone: lones.ours,
+    releasedLone: lones.released,
+    ...(await bench.sides(meshOfThree)),
+    dead: await meshOfThree(bench, "SIGKILL"),
+    hanging: await meshOfThree(bench, "SIGSTOP"),
   };
-  const { lone, healthy, dead, hanging } = await race(
-    { rounds: bench.rounds(400), restMs: REST_MS, next: newMemory },
-    {
-      lone: writing(await Api.of(bench.emptyHome())),
-      healthy: await mesh(),
-      dead: await mesh("SIGKILL"),
-      hanging: await mesh("SIGSTOP"),
-    },
-  );
-  yield cost({ work: "Quorum write, 2 of 3", size: 0, ours: healthy, against, theirs: lone }, 5);
-  const whole = { size: 0, against: "the same with all 3 up", theirs: healthy };
+  if (aiMemory) contenders.native = await aiMemoryQuorum(bench, aiMemory);
+  const timings = await race({ rounds: bench.rounds(300), restMs: REST_MS, next: newMemory }, contenders);
+  const { ours, lone, dead, hanging } = timings as Record<"ours" | "lone" | "dead" | "hanging", Timing>;
+  const own = { work: "Quorum write, 2 of 3", size: 0, ours, released: timings.released };
+  yield cost({ ...own, against, theirs: lone, releasedTheirs: timings.releasedLone }, 2.2);
+  if (timings.native) yield cost({ ...own, against: "ai-memory", theirs: timings.native }, 1);
+  const whole = { size: 0, against: "the same with all 3 up", theirs: ours };
   yield cost({ work: "Quorum write, one peer dead", ours: dead, ...whole }, 1.2);
   yield cost({ work: "Quorum write, one peer hanging", ours: hanging, ...whole }, 1.2);
 }

@@ -2,11 +2,11 @@ import { execFileSync } from "node:child_process";
 import { LIMITS } from "../../src/limits.js";
 import type { Bench } from "../harness/bench.js";
 import { openHome } from "../harness/product.js";
+import { EMPTY_NODE, printed } from "../harness/programs.js";
 import { race } from "../harness/race.js";
 import { cost, type Row } from "../harness/row.js";
 import { copyFolder } from "../harness/stock.js";
 import { Corpus } from "../recall/corpus.js";
-import { EMPTY_NODE, printed } from "./start.js";
 
 const NOTES = 5000;
 const COMMITS_A_NOTE = 4;

@@ -1,89 +1,86 @@
-import { execFileSync } from "node:child_process";
-import type { CliHome } from "../../scripts/fleet/home.js";
-import type { McpAgent } from "../../scripts/fleet/mcp-client.js";
-import { CLI, cleanEnv } from "../../scripts/fleet/processes.js";
 import type { Bench } from "../harness/bench.js";
 import { newMemory } from "../harness/product.js";
+import { EMPTY_NODE, NATIVES, programsAt } from "../harness/programs.js";
 import { type Contender, race, type Timing } from "../harness/race.js";
 import { atBase, BASE_SIZE, cost, growth, type Row } from "../harness/row.js";
-import { ServerMemory } from "../peers/server-memory.js";
-import { FOUND_LEAST, holds } from "../recall/corpus.js";
+import type { Connection, McpServer, Program } from "../peers/program.js";
+import { serverMemoryOf } from "../peers/server-memory.js";
+import { type Asked, FOUND_LEAST } from "../recall/corpus.js";
 
-export const EMPTY_NODE: Contender<unknown> = { run: () => execFileSync(process.execPath, ["-e", ""]).length === 0 };
+const EMPTY = "empty Node process";
 
-/** What a command prints for a person. */
-export const printed = (home: CliHome, args: string[], cwd?: string): string =>
-  execFileSync(process.execPath, [CLI, ...args], { env: cleanEnv(home.env), encoding: "utf8", cwd });
+type Timings = (size: number, name: string) => Timing | undefined;
 
-async function* oneShots(bench: Bench, homes: Map<number, CliHome>): AsyncIterable<Row> {
-  const { sizes, stock } = bench.plan;
-  const contenders: Record<string, Contender<undefined>> = { empty: EMPTY_NODE };
-  for (const [size, home] of homes) {
-    const question = await stock.questions(size);
-    contenders[`remember ${size}`] = {
-      run() {
-        const { text, subject } = newMemory();
-        return printed(home, ["remember", text, "--subject", subject]).startsWith("Remembered");
-      },
-    };
-    contenders[`recall ${size}`] = {
-      run() {
-        const { query, text } = question();
-        return printed(home, ["recall", query]).includes(text.slice(0, 40));
-      },
-      least: FOUND_LEAST,
-    };
+/** All sizes share a race, so that they can be compared. At one size, each program gets the same questions. */
+async function raceAll<Entrant>(
+  bench: Bench,
+  rounds: number,
+  entrants: Map<number, Record<string, Entrant>>,
+  contenderOf: (entrant: Entrant, question: () => Asked) => Contender<undefined>,
+): Promise<Timings> {
+  const contenders: Record<string, Contender<undefined>> = { [EMPTY]: EMPTY_NODE };
+  for (const [size, named] of entrants) {
+    for (const [name, entrant] of Object.entries(named)) {
+      contenders[`${name} ${size}`] = contenderOf(entrant, await bench.plan.stock.questions(size));
+    }
   }
-  const timings = await race({ rounds: bench.rounds(25), warmUp: 3 }, contenders);
-  for (const command of ["remember", "recall"]) {
-    const work = `One-shot \`${command}\``;
-    const at = (size: number): Timing => timings[`${command} ${size}`] as Timing;
-    const floor = { against: "empty Node process", theirs: timings.empty as Timing };
-    for (const size of sizes) yield cost({ work, size, ours: at(size), ...floor }, 3);
-    if (command === "remember") yield* growth(work, sizes, at);
+  const timings = await race({ rounds: bench.rounds(rounds), warmUp: 3 }, contenders);
+  return (size, name) => timings[name === EMPTY ? name : `${name} ${size}`];
+}
+
+/** A row for each size, and for each rival that ran at it. */
+function* rowsOf(
+  work: string,
+  sizes: readonly number[],
+  at: Timings,
+  targets: (size: number) => Record<string, number | undefined>,
+): Iterable<Row> {
+  for (const size of sizes) {
+    const own = { work, size, ours: at(size, "ours") as Timing, released: at(size, "released") };
+    for (const against of [EMPTY, "server-memory", ...NATIVES]) {
+      const theirs = at(size, against);
+      if (theirs) yield cost({ ...own, against, theirs }, targets(size)[against]);
+    }
   }
 }
 
 /** From the spawn, through `initialize`, to the answer of a first recall. */
-async function* mcpStarts(bench: Bench, homes: Map<number, CliHome>): AsyncIterable<Row> {
-  const { sizes, stock } = bench.plan;
-  const contenders: Record<string, Contender<undefined>> = {};
-  let server: McpAgent | ServerMemory;
-  const after = (): Promise<void> => server.close();
-  for (const [size, home] of homes) {
-    const question = await stock.questions(size);
-    contenders[size] = {
-      async run() {
-        const asked = question();
-        server = await home.mcp();
-        return holds((await server.data("recall", { query: asked.query })).results, asked);
-      },
-      after,
-      least: FOUND_LEAST,
-    };
-    if (size > BASE_SIZE) continue;
-    const file = await ServerMemory.fill(bench, size);
-    contenders[`peer ${size}`] = {
-      async run() {
-        server = await ServerMemory.start(bench, file);
-        return server.recalls(question());
-      },
-      after,
-    };
-  }
-  const timings = await race({ rounds: bench.rounds(15), warmUp: 2 }, contenders);
-  const work = "MCP start to first answer";
-  for (const size of sizes) {
-    const [ours, theirs] = [timings[size] as Timing, timings[`peer ${size}`]];
-    if (theirs) yield cost({ work, size, ours, against: "server-memory", theirs }, atBase(size, 0.6));
-  }
-  yield* growth(work, sizes, (size) => timings[size] as Timing);
+function starting(server: McpServer, question: () => Asked): Contender<undefined> {
+  let connection: Connection;
+  return {
+    async run() {
+      connection = await server.connect();
+      return connection.recalls(question());
+    },
+    after: () => connection.close(),
+    least: FOUND_LEAST,
+  };
 }
 
-/** Whole processes. All sizes share a race, so that they can be compared. */
+/** Whole processes. */
 export async function* start(bench: Bench): AsyncIterable<Row> {
-  const homes = new Map<number, CliHome>();
-  for (const size of bench.plan.sizes) homes.set(size, await bench.home(size));
-  yield* oneShots(bench, homes);
-  yield* mcpStarts(bench, homes);
+  const { sizes } = bench.plan;
+  const programs = new Map<number, Record<string, Program>>();
+  const servers = new Map<number, Record<string, McpServer>>();
+  for (const size of sizes) {
+    const named = await programsAt(bench, size);
+    programs.set(size, named);
+    servers.set(size, size > BASE_SIZE ? named : { ...named, "server-memory": await serverMemoryOf(bench, size) });
+  }
+  const oneShot = (size: number): Record<string, number> => ({ [EMPTY]: atBase(size, 1.6) ?? 3 });
+
+  const writes = await raceAll(bench, 25, programs, (program) => ({ run: () => program.remember(newMemory()) }));
+  yield* rowsOf("One-shot `remember`", sizes, writes, oneShot);
+  yield* growth("One-shot `remember`", sizes, (size) => writes(size, "ours") as Timing);
+
+  const recalls = await raceAll(bench, 25, programs, (program, question) => ({
+    run: () => program.recalls(question()),
+    least: FOUND_LEAST,
+  }));
+  yield* rowsOf("One-shot `recall`", sizes, recalls, oneShot);
+
+  const work = "MCP start to first recall";
+  const starts = await raceAll(bench, 15, servers, starting);
+  yield* rowsOf(work, sizes, starts, (size) => ({ [EMPTY]: atBase(size, 1.8), "server-memory": atBase(size, 0.6) }));
+  yield* growth(work, sizes, (size) => starts(size, "ours") as Timing);
 }

@@ -24,15 +24,16 @@ export function connectAgent(args: readonly string[], env: RunOptions["env"], cl
   return connectServer([cli, "mcp", ...args], env);
 }
 
-/** The same, on any server that Node runs with these arguments. */
+/** The same, on any server that Node, or another `command`, runs with these arguments. */
 export async function connectServer(
   args: string[],
   env: RunOptions["env"],
   stderr: "inherit" | "ignore" = "inherit",
+  command = process.execPath,
 ): Promise<McpAgent> {
   const client = new Client({ name: "fleetmem-example", version: "1.0.0" });
   const transport = new StdioClientTransport({
-    command: process.execPath,
+    command,
     args,
     env: cleanEnv(env),
     stderr,

@@ -1,12 +1,19 @@
 // A full mesh, in which each node is a `serve` process with its own database and TLS port.
 import { setTimeout as pause } from "node:timers/promises";
-import { openNode } from "../../src/node.js";
 import type { CliHome } from "./home.js";
-import type { Json, Served } from "./processes.js";
+import { type Json, libraryOf, type Served } from "./processes.js";
 import { onStage, waitFor } from "./stage.js";
 
 const WORKSPACE = "ops";
 const PATIENCE_MS = 600_000;
+
+export interface MeshPlan {
+  size: number;
+  writes: number;
+  everyMs: number;
+  /** Another build's `cli.cjs`. */
+  cli?: string;
+}
 
 export interface MeshRun {
   writingSec: number;
@@ -69,15 +76,9 @@ async function link(members: readonly Member[]): Promise<void> {
   for (const [n, { home }] of others.entries()) await home.join(founder.home, `node-${n}`);
   for (const { home } of members) {
     // In this process, since a command for each link would take minutes.
-    const node = openNode({ home: home.dir });
-    if (home !== founder.home) await node.call("sync", {}, {});
-    for (const { served } of others.concat(founder).filter((other) => other.home !== home)) {
-      node.parts.links.pin({
-        address: served.listen,
-        fingerprint: served.fingerprint as Json,
-        transport: "pinned-tls",
-      });
-    }
+    const node = await (await libraryOf(home.cli)).open({ home: home.dir, worker: false });
+    if (home !== founder.home) await node.sync();
+    for (const { served } of members.filter((other) => other.home !== home)) await node.linkAdd({ url: served.listen });
     await node.close();
   }
   const isLinked = async (member: Member): Promise<boolean> =>
@@ -92,10 +93,10 @@ async function totalOf(members: readonly Member[], what: "bytes" | "frames"): Pr
 }
 
 /** Each node writes its share: in turn with one write every `everyMs`, or all at once. Throws if their digests differ. */
-export function runMesh({ size, writes, everyMs }: Record<"size" | "writes" | "everyMs", number>): Promise<MeshRun> {
+export function runMesh({ size, writes, everyMs, cli }: MeshPlan): Promise<MeshRun> {
   return onStage(async (newHome) => {
     const members: Member[] = [];
-    for (let n = 0; n < size; n++) members.push(await Member.start(newHome(String(n))));
+    for (let n = 0; n < size; n++) members.push(await Member.start(newHome(String(n), {}, cli)));
     await link(members);
     const [bytes, frames] = [await totalOf(members, "bytes"), await totalOf(members, "frames")];
     const startedAt = performance.now();

@@ -1,8 +1,13 @@
 // Runs the built command in real processes, for the demo, the scenario and the tests.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli.cjs", import.meta.url));
+
+/** The built library that is beside a build's command, with the source's types. */
+export function libraryOf(cli = CLI): Promise<typeof import("../../src/index.js")> {
+  return import(new URL("index.js", pathToFileURL(cli)).href);
+}
 
 // biome-ignore lint/suspicious/noExplicitAny: it is whatever a process printed
 export type Json = any;

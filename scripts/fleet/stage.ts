@@ -8,7 +8,7 @@ import type { RunOptions } from "./processes.js";
 const POLL_MS = 100;
 const PATIENCE_MS = 60_000;
 
-export type NewHome = (name: string, env?: RunOptions["env"]) => CliHome;
+export type NewHome = (name: string, env?: RunOptions["env"], cli?: string) => CliHome;
 
 /** Gives `play` homes in a temporary folder. Their processes and the folder go when it ends, also on a signal. */
 export async function onStage<Result>(play: (newHome: NewHome, defer: Defer) => Promise<Result>): Promise<Result> {
@@ -23,7 +23,7 @@ export async function onStage<Result>(play: (newHome: NewHome, defer: Defer) => 
   const defer: Defer = (cleanUp) => cleanUps.push(cleanUp);
   process.once("SIGINT", leave).once("SIGTERM", leave);
   try {
-    return await play((name, env) => new CliHome(join(folder, name), env, defer), defer);
+    return await play((name, env, cli) => new CliHome(join(folder, name), env, defer, cli), defer);
   } finally {
     await clear();
     process.off("SIGINT", leave).off("SIGTERM", leave);
