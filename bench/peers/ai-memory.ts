@@ -13,7 +13,7 @@ import { send } from "../harness/api.js";
 import type { Bench } from "../harness/bench.js";
 import { IDENTITY } from "../harness/product.js";
 import type { Contender } from "../harness/race.js";
-import type { Written } from "../recall/corpus.js";
+import { keywordsOf, type Written } from "../recall/corpus.js";
 import { Native, type Program } from "./program.js";
 
 const { agent, workspace: namespace } = IDENTITY;
@@ -57,7 +57,7 @@ export async function aiMemoryOf(bench: Bench, path: string, size: number): Prom
       const flags = Object.entries(fieldsOf(memory)).flatMap(([name, value]) => [`--${name}`, value]);
       return native.run(["store", ...flags]).startsWith("stored");
     },
-    recalls: (asked) => native.run(["recall", asked.query, "--namespace", namespace]).includes(titleOf(asked)),
+    recalls: (asked) => native.run(["recall", keywordsOf(asked), "--namespace", namespace]).includes(titleOf(asked)),
     async connect() {
       const { call, close } = await connectServer(["mcp", "--tier", "keyword"], native.env, "ignore", path);
       bench.defer(close);
@@ -67,7 +67,7 @@ export async function aiMemoryOf(bench: Bench, path: string, size: number): Prom
           return !isError && JSON.parse(text).title === titleOf(memory);
         },
         recalls: async (asked) =>
-          (await call("memory_recall", { context: asked.query, namespace })).text.includes(titleOf(asked)),
+          (await call("memory_recall", { context: keywordsOf(asked), namespace })).text.includes(titleOf(asked)),
         close,
       };
     },

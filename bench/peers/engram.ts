@@ -4,13 +4,10 @@ import Sqlite from "better-sqlite3";
 import { connectServer } from "../../scripts/fleet/mcp-client.js";
 import type { Bench } from "../harness/bench.js";
 import { IDENTITY } from "../harness/product.js";
-import type { Asked, Written } from "../recall/corpus.js";
+import { keywordsOf, type Written } from "../recall/corpus.js";
 import { Native, type Program, shows } from "./program.js";
 
 const project = IDENTITY.workspace;
-
-/** A match must hold every word of the query, so it is given only those that are the memory's. */
-const queryOf = ({ query }: Asked): string => query.replace(/^what is the |\?$/g, "");
 
 function exportOf(memories: readonly Written[]): object {
   const timeOf = (at: number): string => new Date(at).toISOString();
@@ -41,14 +38,14 @@ export async function engramOf(bench: Bench, path: string, size: number): Promis
   const isSaved = (output: string): boolean => output.startsWith("Memory saved");
   return {
     remember: ({ text, subject }) => isSaved(engram.run(["save", subject, text, "--project", project])),
-    recalls: (asked) => shows(engram.run(["search", queryOf(asked)]), asked),
+    recalls: (asked) => shows(engram.run(["search", keywordsOf(asked)]), asked),
     async connect() {
       const { call, close } = await connectServer(["mcp"], engram.env, "ignore", path);
       bench.defer(close);
       return {
         remember: async ({ text, subject }) =>
           isSaved((await call("mem_save", { title: subject, content: text, project })).text),
-        recalls: async (asked) => shows((await call("mem_search", { query: queryOf(asked) })).text, asked),
+        recalls: async (asked) => shows((await call("mem_search", { query: keywordsOf(asked) })).text, asked),
         close,
       };
     },

@@ -20,6 +20,11 @@ export interface Asked {
   text: string;
 }
 
+const OPENING = "what is the ";
+
+/** A question's words without its stop words, for a program that would search for those too. */
+export const keywordsOf = ({ query }: Asked): string => query.slice(OPENING.length, -1);
+
 export const holds = (results: readonly { text: string }[], { text }: Asked): boolean =>
   results.some((result) => result.text === text);
 
@@ -66,7 +71,7 @@ export class Corpus {
       .map(({ word }) => word);
     const longest = words.toSorted((a, b) => b.length - a.length)[0];
     const typed = words.map((word) => (typo && word === longest ? word.replace(/^(...)(.)(.)/, "$1$3$2") : word));
-    return { query: `what is the ${typed.join(" ")}?`, text };
+    return { query: `${OPENING}${typed.join(" ")}?`, text };
   }
 
   private pick<Item>(items: readonly Item[]): Item {
