@@ -9,8 +9,8 @@ export interface Word {
 
 /** A memory as it is compared with another. */
 export interface Note {
-  /** In order, without stop words and words of change. */
-  words: Word[];
+  /** In order, without stop words and words of change. Few comparisons get far enough to ask for them. */
+  words(): Word[];
   terms: ReadonlySet<string>;
   /** Its terms without the numbers, which are values and are expected to differ. */
   wording: string[];
@@ -49,12 +49,10 @@ const PREPOSITIONS = new Set("on in for of to at from over with under".split(" "
 
 export const leansOnSubject = (text: string): boolean => NO_SUBJECT.test(text.slice(0, READ_CHARS));
 
-export function noteOf(text: string, subject: string): Note {
-  const start = text.slice(0, READ_CHARS);
-  const rest = start.replace(CHANGE, " ");
+function wordsIn(text: string): Word[] {
   const words: Word[] = [];
   let lead = ".";
-  for (const piece of rest.split(/\s+/)) {
+  for (const piece of text.split(/\s+/)) {
     const own = termsOf(piece).words;
     if (PREPOSITIONS.has(piece.toLowerCase())) lead = piece.toLowerCase();
     for (const term of own) {
@@ -63,15 +61,22 @@ export function noteOf(text: string, subject: string): Note {
     }
     if (/[.,;:!?]$/.test(piece)) lead = ".";
   }
+  return words;
+}
+
+export function noteOf(text: string, subject: string): Note {
+  const start = text.slice(0, READ_CHARS);
+  const rest = start.replace(CHANGE, " ");
   const leaves = leftBehindTerms(start);
   const announces = rest !== start || leaves.length > 0;
-  const terms = new Set(words.map(({ term }) => term));
+  const terms = new Set(termsOf(rest).words);
+  let words: Word[] | undefined;
   const mover = termsOf(MOVER.exec(start)?.[1] ?? "").words;
   return {
     leaves,
     mover,
     narrates: NARRATION.test(start),
-    words,
+    words: () => (words ??= wordsIn(rest)),
     terms,
     wording: [...terms].filter((term) => !isNumber(term)),
     subject,
@@ -85,7 +90,8 @@ export function noteOf(text: string, subject: string): Note {
 const TOPIC_WORDS = 4;
 
 /** What a note is about, where no query says. A number is a value, unless it is part of the opening name: "room 12". */
-export function leadingWords({ words }: Note): Topic {
+export function leadingWords(note: Note): Topic {
+  const words = note.words();
   const leading = words.slice(0, Math.min(TOPIC_WORDS, words.length - 1));
   return new Map(leading.flatMap(({ term }, place) => (place > 1 && isNumber(term) ? [] : [[term, 1]])));
 }

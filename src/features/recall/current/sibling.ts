@@ -15,22 +15,20 @@ const MAIN_LINES = termsOf("production prod everywhere").words;
 
 /** Whether `other` has a word of its own where `note` has the one at `place`. */
 function hasRival(note: Note, place: number, other: Note): boolean {
+  const [own, others] = [note.words(), other.words()];
   const isNew = (word: Word | undefined): boolean => word !== undefined && !note.terms.has(word.term);
-  const { lead } = note.words[place] as Word;
+  const { lead } = own[place] as Word;
   // It qualifies the next word that both have: "staging backups", "production backups".
-  const following = note.words.slice(place + 1, place + 1 + REACH);
+  const following = own.slice(place + 1, place + 1 + REACH);
   const next = following.findIndex(({ term }) => other.terms.has(term));
   if (next >= 0 && following.slice(0, next + 1).every((word) => word.lead === "")) {
-    const at = other.words.findIndex(({ term }) => term === following[next]?.term);
-    if (other.words[at]?.lead === "" && isNew(other.words[at - 1])) return true;
+    const at = others.findIndex(({ term }) => term === following[next]?.term);
+    if (others[at]?.lead === "" && isNew(others[at - 1])) return true;
   }
   // Or it follows the same word and preposition: "timeout on Windows", "timeout on Linux".
-  const before = note.words[place - 1]?.term;
+  const before = own[place - 1]?.term;
   const isQualifier = lead !== "" && lead !== ".";
-  return (
-    isQualifier &&
-    other.words.some((word, at) => word.lead === lead && isNew(word) && other.words[at - 1]?.term === before)
-  );
+  return isQualifier && others.some((word, at) => word.lead === lead && isNew(word) && others[at - 1]?.term === before);
 }
 
 /** True if one of the words that say what `note` is about has given way to another in `other`. */
@@ -40,7 +38,7 @@ function departs(note: Note, other: Note, topic: Topic): boolean {
     label.length > 0 && label.every((term) => !other.terms.has(term) && !termsOf(other.subject).words.includes(term));
   return (
     isOtherSubject ||
-    note.words.some(({ term }, place) => topic.has(term) && !other.terms.has(term) && hasRival(note, place, other))
+    note.words().some(({ term }, place) => topic.has(term) && !other.terms.has(term) && hasRival(note, place, other))
   );
 }
 

@@ -26,14 +26,16 @@ export class SharedWords {
     const used: number[] = [];
     this.words = pool.map(({ trace: { marks } }, place) => {
       const words: number[] = [];
+      // Most words have one holder, so a member's new words share this list until another holds them too.
+      const alone = [place];
       for (let index = 0; index < marks.length; index++) {
         const mark = marks.charCodeAt(index);
         if (numbers[mark] === 0) {
           if (queryMarks.includes(marks.charAt(index))) continue;
           numbers[mark] = used.push(mark);
-          this.holders.push([place]);
+          this.holders.push(alone);
         } else if (this.holdersOf(numbers[mark] as number).at(-1) === place) continue;
-        else this.holdersOf(numbers[mark] as number).push(place);
+        else this.addHolder(numbers[mark] as number, place);
         words.push(numbers[mark] as number);
       }
       return words;
@@ -79,6 +81,12 @@ export class SharedWords {
     return shared.map(
       (sum, place) => sum && sum / Math.sqrt((this.words[place] as number[]).length * modelWords.length),
     );
+  }
+
+  private addHolder(word: number, place: number): void {
+    const holders = this.holdersOf(word);
+    if (holders.length === 1) this.holders[word] = [...holders, place];
+    else holders.push(place);
   }
 
   private holdersOf(word: number): number[] {
