@@ -1,20 +1,11 @@
-import { Agent, type IncomingMessage, request } from "node:http";
+import { Agent, type IncomingMessage } from "node:http";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
 import type { CliHome } from "../../scripts/fleet/home.js";
 import type { Json, Served } from "../../scripts/fleet/processes.js";
+import { send } from "../../scripts/fleet/request.js";
 import { type Asked, holds, type Written } from "../recall/corpus.js";
 import { IDENTITY, newMemory } from "./product.js";
-
-/** A GET, or a POST of `body`. It uses node:http, since `fetch` costs about as much as a write. */
-export function send(url: URL, agent: Agent, own: Record<string, string>, body?: object): Promise<IncomingMessage> {
-  const headers = { ...own, "content-type": "application/json" };
-  return new Promise((resolve, reject) => {
-    request(url, { method: body ? "POST" : "GET", headers, agent }, resolve)
-      .on("error", reject)
-      .end(body && JSON.stringify(body));
-  });
-}
 
 /** A node's HTTP API, on kept connections. */
 export class Api {

@@ -8,8 +8,8 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { connectServer } from "../../scripts/fleet/mcp-client.js";
 import { cleanEnv, type Json } from "../../scripts/fleet/processes.js";
+import { send } from "../../scripts/fleet/request.js";
 import { waitFor } from "../../scripts/fleet/stage.js";
-import { send } from "../harness/api.js";
 import type { Bench } from "../harness/bench.js";
 import { IDENTITY } from "../harness/product.js";
 import type { Contender } from "../harness/race.js";
@@ -100,8 +100,8 @@ export async function aiMemoryQuorum(bench: Bench, path: string): Promise<Conten
     const exited = once(child, "exit");
     bench.defer(async () => child.kill("SIGKILL") && exited);
     const isUp = (): Promise<boolean> =>
-      fetch(new URL("/api/v1/health", url)).then(
-        ({ ok }) => ok,
+      send(new URL("/api/v1/health", url), connections, {}).then(
+        (response) => response.resume().statusCode === 200,
         () => false,
       );
     await waitFor("ai-memory to serve", isUp);

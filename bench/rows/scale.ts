@@ -23,7 +23,7 @@ interface Carried {
   delivery?: Timing;
 }
 
-/** The rate rises in steps, until deliveries that were on time are late. The last step on time counts. */
+/** The rate rises until deliveries are late, and the last step on time counts. A late first step may be a cold start. */
 async function carriedBy(bench: Bench, count: number): Promise<Carried> {
   const home = bench.emptyHome();
   const hub = new Hub(home, await home.serve());
@@ -41,7 +41,7 @@ async function carriedBy(bench: Bench, count: number): Promise<Carried> {
       const load = (rate * seconds * EDGES_A_WORKSPACE * 1000) / (hub.cpuMs() - cpuBeforeMs);
       console.error(`    ${rate} writes a second: ${figure(load)} for one core, p99 ${figure(delivery.p99)} ms`);
       if (delivery.p99 <= DELIVERY_P99_MOST_MS) carried = { load, delivery };
-      else if (carried.delivery) break;
+      else if (rate !== RATES[0]) break;
     }
     return carried;
   } finally {

@@ -1,7 +1,10 @@
 // A full mesh, in which each node is a `serve` process with its own database and TLS port.
+import { globalAgent } from "node:http";
+import { text } from "node:stream/consumers";
 import { setTimeout as pause } from "node:timers/promises";
 import type { CliHome } from "./home.js";
 import { type Json, libraryOf, type Served } from "./processes.js";
+import { send } from "./request.js";
 import { onStage, waitFor } from "./stage.js";
 
 const WORKSPACE = "ops";
@@ -53,13 +56,11 @@ class Member {
   }
 
   private async fetch(path: string, body?: object): Promise<string> {
-    const response = await fetch(new URL(path, this.served.api), {
-      headers: { authorization: `Bearer ${this.token}`, "content-type": "application/json" },
-      ...(body && { method: "POST", body: JSON.stringify(body) }),
-    });
-    const text = await response.text();
-    if (!response.ok) throw new Error(`${path}: ${text}`);
-    return text;
+    const headers = { authorization: `Bearer ${this.token}` };
+    const response = await send(new URL(path, this.served.api), globalAgent, headers, body);
+    const answer = await text(response);
+    if (Number(response.statusCode) >= 300) throw new Error(`${path}: ${answer}`);
+    return answer;
   }
 }
 
