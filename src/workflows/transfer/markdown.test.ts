@@ -72,6 +72,14 @@ test.each([
   expect(await read(page)).toMatchObject({ texts, skipped: [] });
 });
 
+test.each([
+  ["a lead-in to sections", "Never do:\n### Git\n- push\n## Later\n- pull", "Later: A: B: C: D: E: F: pull"],
+  ["a summary", "<details>\n<summary>G</summary>\n\npush\n\n</details>\n\npull", "A: B: C: D: E: F: pull"],
+])("%s inside six summaries ends none of them", async (_, inner, last) => {
+  const summaries = [..."ABCDEF"].map((name) => `<details>\n<summary>${name}</summary>\n\n`);
+  expect((await read(summaries.join("") + inner)).texts.at(-1)).toBe(last);
+});
+
 test("a summary leads what it unfolds, and nothing after", async () => {
   const { texts } = await read("<details>\n<summary>Old setup</summary>\n\nRun make.\n\n</details>\n\nRun npm.");
   expect(texts.slice(1)).toEqual(["Old setup: Run make.", "Run npm."]);

@@ -28,6 +28,7 @@ const FIELD = /^[^:：\n]{1,40}[:：](?:[*_]{0,4}\s|[*_]{0,4}$)/;
 const POINTS_AHEAD = /\b(following|below|these|as follows)\b/i;
 const ENDS_A_SENTENCE = /[.!?。！？][*_`"')\s]{0,8}$/;
 const SHORT_CHARS = 80;
+/** A piece repeats the outermost so many. */
 const MOST_SCOPES = 6;
 const LINK_WITHIN_PAGE = /\[[^\][\n]*\]\(#[^()\n]*\)/g;
 const isLabel = (text: string): boolean => LABEL.test(text) || VERDICT.test(text);
@@ -128,16 +129,14 @@ class Cutter {
     const depth = this.open.length;
     const [, summary] = (type === "html" && /<summary>(.{1,1000}?)<\/summary>/s.exec(text)) || [];
     const isClosing = type === "html" && text.includes("</details>");
-    const lead = (words: string, isSummary: boolean): unknown =>
-      this.scopes.length < MOST_SCOPES &&
+    const lead = (words: string, depth: number, isSummary: boolean): unknown =>
       this.scopes.push({ text: clipped(words, LIMITS.importHeadingChars), depth, isSummary });
     if (isClosing && !summary && this.scopes.some(({ isSummary }) => isSummary))
       this.scopes.length = this.scopes.findLastIndex(({ isSummary }) => isSummary);
-    else if (summary && !isClosing) lead(withoutMarkup(summary), true);
+    else if (summary && !isClosing) lead(withoutMarkup(summary), depth, true);
     else if (type === "paragraph" && next?.type === "heading" && next.depth > depth && ENDS_IN_COLON.test(text)) {
-      lead(lastSentenceOf(text), false);
       // With no heading above it, it leads those of the first one's depth.
-      Object.assign(this.scopes.at(-1) ?? {}, { depth: next.depth - 1 });
+      lead(lastSentenceOf(text), next.depth - 1, false);
     }
   }
 
@@ -215,7 +214,8 @@ class Cutter {
   }
 
   private add(line: number, text: string, isBullet = false, isLed = false): Piece {
-    const leads = [...this.scopes.map((scope) => scope.text), ...(isLed ? [this.leadIn, this.sibling?.text] : [])];
+    const scopes = this.scopes.slice(0, MOST_SCOPES).map((scope) => scope.text);
+    const leads = [...scopes, ...(isLed ? [this.leadIn, this.sibling?.text] : [])];
     const leadIn = leads.flatMap((lead) => (lead ? withColon(lead) : [])).join(" ");
     const above = this.open.filter((heading) => heading !== undefined);
     for (const heading of above) heading.isUsed = true;
