@@ -67,6 +67,12 @@ export async function importFrom(
   refuseUnknown("date order", options.dateOrder, ["dmy", "mdy"]);
   const { sync = false, force, dryRun, onProgress, identity, ...reading } = options;
   const files = sourceFiles(source, options);
+  if (files.files.length > LIMITS.importFiles)
+    throw new FleetmemError(
+      "too_large",
+      `The folder has ${files.files.length} files to import, and one import takes ${LIMITS.importFiles}. Nothing was imported.`,
+      "Import the folders inside it one at a time.",
+    );
   if (sync && files.root === undefined)
     throw new FleetmemError(
       "invalid_input",

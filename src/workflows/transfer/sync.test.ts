@@ -1,8 +1,9 @@
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { as, BUILDER, failure, tempDir, testNode } from "../../../test/support/nodes.js";
+import { LIMITS } from "../../limits.js";
 import { ContentKeys } from "./content-keys.js";
 import { importThrough } from "./import-calls.js";
 import { includes, union, valuesOf, without } from "./sources/ranges.js";
@@ -41,6 +42,18 @@ test("an import says what is stale, and only a sync retires it", async () => {
   const before = frames();
   expect(await sync()).toMatchObject({ imported: 0, unchanged: 2, stale: 0, retired: 0 });
   expect([await texts(), frames()]).toEqual([["T: pnpm", "T: tabs"], before]);
+});
+
+test("a folder with too many files is refused before any is imported", async () => {
+  const { write, bring, texts } = notes({ "a.md": "- first" });
+  await bring();
+  vi.spyOn(LIMITS, "importFiles", "get").mockReturnValue(2);
+  write("b.md", "- second");
+  write("picture.png", "not counted");
+  expect(await bring()).toMatchObject({ imported: 1 });
+  write("c.md", "- third");
+  expect(await failure(bring())).toMatchObject({ code: "too_large", message: expect.stringContaining("has 3 files") });
+  expect(await texts()).toEqual(["first", "second"]);
 });
 
 test("a retired line returns, a forgotten one does not, and a revised one is kept", async () => {
