@@ -65,13 +65,18 @@ export class RecordProjector implements Projector {
     const [first] = frames;
     if (!first || isSystemLog(first.frame.workspace)) return;
     const run = this.begin();
+    const ids = frames.flatMap(({ frame }) => frame.header?.changes.map(({ record }) => record) ?? []);
+    // Bulk work brings mostly new records, and one question spares a lookup for each.
+    const held = ids.length > 1 ? this.records.heldAmong(first.log, ids) : new Set(ids);
     for (const stored of frames) {
       const { header } = stored.frame;
       const changes = foldableChanges(header);
       if (!header || !changes) tables.setUnread(this.store, stored.seq, true);
       else
-        for (const [index, change] of changes.entries())
-          this.apply(stored, change, this.versionOf(stored, header, change, index), run);
+        for (const [index, change] of changes.entries()) {
+          this.apply(stored, change, this.versionOf(stored, header, change, index), held.has(change.record), run);
+          held.add(change.record);
+        }
     }
     this.finish(first.log, run);
   }
@@ -144,11 +149,11 @@ export class RecordProjector implements Projector {
     };
   }
 
-  private apply(stored: StoredFrame, change: Change, version: Version, run: Run): void {
+  private apply(stored: StoredFrame, change: Change, version: Version, mayExist: boolean, run: Run): void {
     const { open } = run;
     const name = change.record + change.kind;
-    const opened = open.get(name);
-    const known = opened?.row ?? this.records.row(stored.log, change.record, change.kind);
+    const opened = mayExist ? open.get(name) : undefined;
+    const known = opened?.row ?? (mayExist ? this.records.row(stored.log, change.record, change.kind) : undefined);
     if (opened) opened.named ??= this.namedParents(opened.row);
     if (known) version.superseded = opened?.named?.has(version.id) ?? this.isNamedAsParent(known, version);
     if (supersedes(version.action)) for (const parent of version.parents) opened?.named?.add(parent);
@@ -178,7 +183,7 @@ export class RecordProjector implements Projector {
     // A new record needs its ref, and a purge erases bodies that the versions at hand still hold.
     if (known && after.purges.length === 0) open.set(name, { row, standing: versions, named: opened?.named });
     else {
-      open.delete(name);
+      if (opened) open.delete(name);
       this.publish(after, run);
     }
 

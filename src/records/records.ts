@@ -18,6 +18,8 @@ const RECORDS = `
   FROM records r JOIN logs l ON l.id = r.log`;
 const BY_ID = `${RECORDS} WHERE r.log = ? AND r.id = unhex(?) AND r.kind = ?`;
 const BY_REF = `${RECORDS} WHERE r.ref = ?`;
+const HELD = `SELECT json_group_array(value) FROM json_each(?) j
+  WHERE EXISTS (SELECT 1 FROM records r WHERE r.log = ? AND r.id = unhex(j.value))`;
 const BY_CHECKSUM = `${RECORDS} WHERE r.checksum = ? AND +r.log = ? ORDER BY r.born`;
 
 const VERSIONS = `
@@ -129,6 +131,11 @@ export class Records {
   find<K extends RecordKind>(workspace: Workspace, id: RecordId, kind: K): RecordState<K> | undefined {
     const row = this.row(this.logOf(workspace), id, kind);
     return row && this.state(row);
+  }
+
+  /** Those of the ids that some record of the log has. One question, where most would be asked in vain. */
+  heldAmong(log: number | undefined, ids: readonly RecordId[]): Set<RecordId> {
+    return new Set(this.store.json<RecordId[]>(HELD, JSON.stringify(ids), log));
   }
 
   /** Of all workspaces, by ascending ref. */

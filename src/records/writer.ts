@@ -10,7 +10,7 @@ import { nextTime, timeAfter } from "../log/hybrid-time.js";
 import { hashKey } from "../log/ids.js";
 import type { NodeKey } from "../log/keys.js";
 import { SLOTS_PER_FRAME, type SqliteFrames, type StoredFrame } from "../log/sqlite-frames.js";
-import type { Author, FrameId, Position, Workspace } from "../names.js";
+import type { Agent, Author, FrameId, Position, Workspace } from "../names.js";
 import type { Store } from "../store/store.js";
 import { withUnknownFields } from "./carry-over.js";
 import { isAppendable } from "./kinds.js";
@@ -141,12 +141,17 @@ export class Writer {
   commitAll(planned: readonly { author: Author; drafts: readonly Draft[] }[]): void {
     invariant(this.store.db.inTransaction, "a frame is stored inside a transaction");
     const nowMs = this.clock.now();
-    const runs = new Map<Workspace, { time: number; parcels: Parcel[] }>();
+    const runs = new Map<Workspace, { time: number; parcels: Parcel[]; agents: Set<Agent> }>();
     for (const { author, drafts } of planned) {
       const { workspace } = author;
-      const run = runs.get(workspace) ?? { time: this.frames.logOf(workspace)?.time ?? 0, parcels: [] };
+      const run = runs.get(workspace) ?? {
+        time: this.frames.logOf(workspace)?.time ?? 0,
+        parcels: [],
+        agents: new Set(),
+      };
       runs.set(workspace, run);
-      this.authorise(author);
+      if (!run.agents.has(author.agent)) this.authorise(author);
+      run.agents.add(author.agent);
       const time = nextTime(run.time, nowMs);
       run.parcels.push(this.compose(author, drafts, time, ""));
       run.time = time + drafts.length - 1;

@@ -33,15 +33,35 @@ function isKnown(records: Records, record: MemoryRecord, { memory, isKeyed }: Im
     .some(({ content }) => !content || singleSpaced(content.text) === singleSpaced(memory.text));
 }
 
+/** Those of the memories whose ids some record has. */
+export function heldMemories<Memory extends ImportedMemory>(
+  records: Records,
+  memories: readonly Memory[],
+): Set<Memory> {
+  const workspaces = new Set(memories.map(({ author }) => author.workspace));
+  return new Set(
+    [...workspaces].flatMap((workspace) => {
+      const own = memories.filter(({ author }) => author.workspace === workspace);
+      const ids = own.map(({ id }) => id);
+      const held = records.heldAmong(records.logOf(workspace), ids);
+      return held.size > 0 ? own.filter(({ id }) => held.has(id)) : [];
+    }),
+  );
+}
+
 /**
  * Finds which memories are new, and puts those in as few frames as keep their order within each session. Call it in
- * the transaction that commits the frames.
+ * the transaction that commits the frames. Only those that are `held` are looked up.
  */
-export function planImport({ records }: CommitParts, memories: readonly ImportedMemory[], nowMs: number): ImportPlan {
+export function planImport(
+  { records }: CommitParts,
+  memories: readonly ImportedMemory[],
+  nowMs: number,
+  held: ReadonlySet<ImportedMemory> = heldMemories(records, memories),
+): ImportPlan {
   const frames: ImportPlan["frames"] = [];
   const latestOfSession = new Map<string, ImportPlan["frames"][number]>();
   const added = new Map<string, MemoryContent>();
-  const logs = new Map<string, number | undefined>();
 
   const outcomes = memories.map((imported): ImportOutcome => {
     const { author, id, memory } = imported;
@@ -51,9 +71,8 @@ export function planImport({ records }: CommitParts, memories: readonly Imported
       return (imported.isKeyed ? isSameContent(twin, content) : singleSpaced(twin.text) === singleSpaced(content.text))
         ? "unchanged"
         : "differs";
-    if (!logs.has(author.workspace)) logs.set(author.workspace, records.logOf(author.workspace));
-    const row = records.row(logs.get(author.workspace), id, MEMORY);
-    if (row) return isKnown(records, records.state(row), imported) ? "unchanged" : "differs";
+    const record = held.has(imported) && records.find(author.workspace, id, MEMORY);
+    if (record) return isKnown(records, record, imported) ? "unchanged" : "differs";
 
     added.set(id + author.workspace, content);
     const session = `${author.workspace}\n${author.session}`;

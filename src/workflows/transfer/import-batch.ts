@@ -70,7 +70,8 @@ function writeSlice(
     follower?.noteRefs(memories, isDry);
     return outcomes;
   };
-  return isDry ? store.read(work) : store.write(work);
+  // A write is inside its transaction already, where a savepoint would copy every page that it changes.
+  return isDry ? store.read(work) : work();
 }
 
 /** An import must not publish what was private. It does not, though, withdraw what peers already share. */
@@ -179,7 +180,7 @@ export async function importBatch(
   };
 
   const intake = new Intake(call, input.allowSecret, nowMs);
-  const authorised = new Set<Author>();
+  const authorised = new Set<string>();
   const batch = input.records.flatMap((record, index): Numbered[] => {
     try {
       const incoming = intake.take(record);
@@ -189,10 +190,11 @@ export async function importBatch(
       }
       if (isPersonalRecord(record)) keepPersonal(call, authorsOf(incoming)[0].workspace, input.dryRun === true);
       for (const author of authorsOf(incoming)) {
-        if (authorised.has(author)) continue;
+        const grantee = `${author.workspace}\n${author.agent}`;
+        if (authorised.has(grantee)) continue;
         // Authorising may create a local workspace, which a dry run must not.
         if (!input.dryRun || parts.frames.logOf(author.workspace)) parts.membership.authorise(author);
-        authorised.add(author);
+        authorised.add(grantee);
       }
       const origin = input.origins?.[index];
       const formerId = origin?.former && "memory" in incoming ? intake.formerId(incoming, origin.former) : undefined;

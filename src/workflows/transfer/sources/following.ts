@@ -5,6 +5,7 @@ import * as z from "zod";
 import type { Call } from "../../../call/call.js";
 import type { CommitParts } from "../../../call/write.js";
 import {
+  heldMemories,
   type ImportedMemory,
   type ImportOutcome,
   type ImportPlan,
@@ -16,7 +17,7 @@ import { contentOf, putMemory } from "../../../features/memory/remember.js";
 import { canonicalJson } from "../../../json.js";
 import { LIMITS } from "../../../limits.js";
 import type { Draft } from "../../../log/compose.js";
-import { ACTION } from "../../../log/header.js";
+import { ACTION, RECORD_ID_BYTES } from "../../../log/header.js";
 import { derivedRecordId } from "../../../log/ids.js";
 import { SLOTS_PER_FRAME } from "../../../log/sqlite-frames.js";
 import type { Author, RecordId } from "../../../names.js";
@@ -94,6 +95,13 @@ export function isOverruled(records: Records, record: RecordState | undefined): 
   return record !== undefined && !isUnrevised(records, record) && !isRetired(records, record);
 }
 
+const ID_CHARS = 2 * RECORD_ID_BYTES;
+/** The ref of each memory, or null. Each is given as its id and then its workspace. */
+const REFS = `SELECT json_group_array((
+    SELECT r.ref FROM logs l CROSS JOIN records r ON r.log = l.id WHERE l.workspace = substr(j.value, ${ID_CHARS + 1})
+      AND r.id = unhex(substr(j.value, 1, ${ID_CHARS})) AND r.kind = ${MEMORY}
+  )) FROM json_each(?) j`;
+
 const fileOf = ({ meta }: MemoryContent): string => posix.basename(String(meta?.file ?? ""));
 
 export class Follower {
@@ -120,8 +128,10 @@ export class Follower {
     const mends = new SyncFrames();
     const settled = new Map<Followed, ImportOutcome | undefined>();
     const unknown: Followed[] = [];
+    const held = heldMemories(parts.records, memories);
     for (const one of memories) {
-      const record = this.resolve(one);
+      const record = held.has(one) || one.formerId ? this.resolve(one) : undefined;
+      if (record) held.add(one);
       // Of two records with one key, the first counts.
       const isTaken = record !== undefined && this.taken.has(record.ref);
       const isRepeat = one.namedBy !== "content" && (one.origin?.isRepeat || isTaken);
@@ -147,7 +157,7 @@ export class Follower {
     }
     for (const one of unknown) if (this.findAlike(one)) settled.set(one, "unchanged");
     const rest = memories.filter((one) => !settled.has(one));
-    const { outcomes, frames } = planImport(parts, rest, this.nowMs);
+    const { outcomes, frames } = planImport(parts, rest, this.nowMs, held);
     for (const [index, one] of rest.entries()) settled.set(one, outcomes[index]);
     return { outcomes: memories.map((one) => settled.get(one)), frames: [...frames, ...mends.all()] };
   }
@@ -155,12 +165,14 @@ export class Follower {
   /** Once the plan is committed. */
   noteRefs(memories: readonly Followed[], isDry: boolean): void {
     const { store } = this.call.parts;
-    const query = store.values<[number]>(
-      `SELECT ref FROM records WHERE log = (SELECT id FROM logs WHERE workspace = ?) AND id = unhex(?) AND kind = ${MEMORY}`,
+    const own = memories.filter((one) => !this.foreign.has(one));
+    const refs = store.json<(number | null)[]>(
+      REFS,
+      JSON.stringify(own.map(({ author, id }) => id + author.workspace)),
     );
-    for (const one of memories) {
-      const [ref] = (!this.foreign.has(one) && query.get(one.author.workspace, one.id)) || [];
-      if (ref === undefined) continue;
+    for (const [index, one] of own.entries()) {
+      const ref = refs[index];
+      if (!ref) continue;
       this.refs[one.line - 1] = ref;
       if (!isDry && one.origin?.likeness !== undefined) noteLikeness(store, ref, one.origin.likeness);
     }
