@@ -27,6 +27,7 @@ const library = await build({
     "opencode-plugin": "src/hooks/opencode-plugin.ts",
     "background-sync": "src/background-sync.ts",
     "model-process": "src/features/recall/embeddings/local/model-process.ts",
+    "split-thread": "src/features/recall/index/split-thread.ts",
   },
   outdir: "dist",
   chunkNames: "[name]-[hash]",

@@ -138,6 +138,10 @@ export const LIMITS = {
   /** The most work of one bulk transaction, in short memories, and how long it should hold the write lock. */
   bulkCost: 2000,
   bulkHoldMs: 60,
+  /** A second thread splits texts for the index once bulk work has brought this many, in jobs of this size, until it idles. */
+  splitThreadAfter: 2048,
+  splitJobRecords: 64,
+  splitThreadIdleMs: 2 * SECOND_MS,
   /** Frames from a peer that are less work than this share a commit with other writes. */
   lightCost: 100,
   eventsKept: 200,

@@ -247,14 +247,17 @@ export class RecordProjector implements Projector {
     const listing = listingOf(record);
     count(record, listing, run.tally, 1);
     const columns = tables.columnsOf(record, listing);
-    if (record.ref === 0) record.ref = tables.insertRecord(this.store, record, columns);
+    const isNew = record.ref === 0;
+    if (isNew) record.ref = tables.insertRecord(this.store, record, columns);
     else tables.updateRecord(this.store, record.ref, columns);
     if (!listing) return;
     tables.addTags(this.store, record, listing.tags);
     tables.addReplacements(this.store, record, listing.replaces);
     tables.addToQueues(this.store, record, listing.queues);
     if (!listedKindOf(record.kind)) return;
-    (isReached(record, run) ? run.entering : run.unreached).set(record.ref, viewEntryOf(record, listing));
+    const entry = viewEntryOf(record, listing);
+    (isReached(record, run) ? run.entering : run.unreached).set(record.ref, entry);
+    if (isNew && isReached(record, run)) for (const view of this.views) view.expect?.(entry);
   }
 }
 

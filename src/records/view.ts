@@ -11,6 +11,8 @@ export function viewEntryOf({ log, ref }: RecordRow, { text, subject, tags, isEp
  * Each method is called inside a write transaction, which may yet roll back.
  */
 export interface RecordView {
+  /** Told of a new record as soon as it is folded, to work ahead. `add` then gets the same object, or never gets it. */
+  expect?(entry: ViewEntry): void;
   add(entries: readonly ViewEntry[]): void;
   /** Gets the very entry that was added. A changed record is removed, then added, unless `extend` takes it. */
   remove(entry: ViewEntry): void;

@@ -1,9 +1,10 @@
 import type { RecordView, ViewEntry } from "../../../records/view.js";
 import type { Store } from "../../../store/store.js";
-import { indexTermsOf, TERMS_VERSION, type Terms } from "../words/terms.js";
-import { traceOf } from "../words/trace.js";
+import { indexTermsOf, TERMS_VERSION } from "../words/terms.js";
 import { partitionOf } from "./partition.js";
 import { type Posting, postingOf } from "./posting.js";
+import { labelsOf, rowsOf, type Split } from "./split.js";
+import { Splitter } from "./splitter.js";
 import { type IndexRow, prefixOf, type Totals, waitingRows } from "./term-lookup.js";
 import { type Raised, WordCounts } from "./word-counts.js";
 
@@ -18,19 +19,6 @@ const INSERT = "INSERT INTO text_index (rowid, terms) VALUES (?, ?)";
 const DELETE = "INSERT INTO text_index (text_index, rowid, terms) VALUES ('delete', ?, ?)";
 const WAITING_SIZE = `SELECT total(octet_length(terms) + ${ROW_BYTES}) FROM text_waiting`;
 
-/** The words that a text has more than once, and how often. */
-function repeatsIn(words: readonly string[]): Map<string, number> {
-  const seen = new Set<string>();
-  const repeats = new Map<string, number>();
-  for (const word of words) if (seen.size === seen.add(word).size) repeats.set(word, (repeats.get(word) ?? 1) + 1);
-  return repeats;
-}
-
-function labelsOf({ subject, tags }: ViewEntry, version?: number): string[] {
-  const { words, forms, fillers } = indexTermsOf(tags.length > 0 ? `${subject} ${tags.join(" ")}` : subject, version);
-  return words.concat(forms, fillers);
-}
-
 /** The lines that were added to a long text, if nothing else has changed. No term spans the end of a line. */
 function linesAdded(before: ViewEntry, after: ViewEntry): string | undefined {
   const end = before.text.length;
@@ -38,24 +26,6 @@ function linesAdded(before: ViewEntry, after: ViewEntry): string | undefined {
   const isPlain = [before, after].every(({ tags }) => tags.length === 0);
   const isWhole = after.text.length === end || after.text.slice(end - 1, end + 1).includes("\n");
   return isWhole && isPlain && before.subject === after.subject ? after.text.slice(end) : undefined;
-}
-
-/** The entry's rows of the full-text table: one for each count that its terms have. FTS5 ignores a repeat in a row. */
-function rowsOf(entry: ViewEntry, { words, forms, fillers }: Terms, version?: number): IndexRow[] {
-  const all = words.concat(forms, fillers, labelsOf(entry, version));
-  const repeats = repeatsIn(words);
-  const once = repeats.size > 0 ? all.filter((term) => !repeats.has(term)) : all;
-
-  const prefix = ` ${prefixOf(partitionOf(entry.log, entry.isEpisode))}`;
-  const rows: IndexRow[] = [];
-  if (once.length > 0) rows.push([postingOf(entry.ref, words.length, 1), `${prefix}${once.join(prefix)} `]);
-  for (const [term, count] of repeats) {
-    const posting = postingOf(entry.ref, words.length, count);
-    const row = rows.find((other) => other[0] === posting);
-    if (row) row[1] = prefix + term + row[1];
-    else rows.push([posting, `${prefix}${term} `]);
-  }
-  return rows;
 }
 
 /**
@@ -68,8 +38,13 @@ function rowsOf(entry: ViewEntry, { words, forms, fillers }: Terms, version?: nu
 export class TextIndex implements RecordView {
   /** The text that was last extended. Its counts follow from it alone, so a rollback cannot spoil them. */
   private growing: { text: string; subject: string; counts: WordCounts } | undefined;
+  private readonly splitter = new Splitter();
 
   constructor(private readonly store: Store) {}
+
+  expect(entry: ViewEntry): void {
+    this.splitter.expect(entry);
+  }
 
   add(entries: readonly ViewEntry[]): void {
     const { store } = this;
@@ -77,13 +52,13 @@ export class TextIndex implements RecordView {
     const totals = new Map<number, Totals>();
     const rows: IndexRow[] = [];
     let bytes = store.values<[number]>(WAITING_SIZE).get()?.[0] ?? 0;
-    for (const entry of entries) {
-      const terms = indexTermsOf(entry.text);
-      for (const row of rowsOf(entry, terms)) {
+    const splits = this.splitter.split(entries);
+    for (const [index, entry] of entries.entries()) {
+      const [length, marks, asked, own] = splits[index] as Split;
+      for (const row of own) {
         rows.push(row);
         bytes += row[1].length + ROW_BYTES;
       }
-      const { length, marks, asked } = traceOf(entry.text, terms.words);
       insertTrace.run(entry.ref, length, marks, asked, TERMS_VERSION, Number(entry.isEpisode));
       const partition = partitionOf(entry.log, entry.isEpisode);
       const { records = 0, words = 0 } = totals.get(partition) ?? {};

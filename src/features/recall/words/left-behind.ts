@@ -12,5 +12,7 @@ const END_OF_NAME =
 
 /** The names of what a text says was given up: "npm" in "we moved from npm to pnpm". */
 export function leftBehindIn(text: string): string[] {
+  // `matchAll` copies the pattern, which takes longer than searching a short text.
+  if (text.search(LEAVING) < 0) return [];
   return [...text.matchAll(LEAVING)].map(([, rest = ""]) => rest.split(END_OF_NAME, 1)[0] ?? "");
 }
