@@ -12,6 +12,15 @@ import { storable } from "./turn.js";
 const ALSO = { also: ["personal"] };
 const texts = ({ results }) => results.map(({ text }) => text);
 
+test("a turn that is reported again with its own time is stored once, even after later turns", async () => {
+  const ops = as(testNode());
+  const turn = { asked: "Run the tests.", answered: "They pass.", at: "2026-01-01T10:00:00Z" };
+  const { id } = await ops.episodeAdd(turn);
+  await ops.episodeAdd({ asked: "Round once.", answered: "Done.", at: "2026-01-01T10:01:00Z" });
+  expect(await ops.episodeAdd(turn)).toMatchObject({ id, created: false });
+  expect((await ops.episodeAdd({ ...turn, at: "2026-01-01T10:02:00Z" })).created).toBe(true);
+});
+
 test("an episode is recalled in its project alone, after a memory that matches as well, and listed when asked for", async () => {
   const node = testNode();
   const [ops, blog] = [as(node), as(node, { workspace: "blog" })];

@@ -12,9 +12,10 @@ import { personalWorkspace } from "../../workspaces/personal.js";
 import { episodeOf } from "../episode.js";
 import type { ExtractorParts } from "../extractor/parts.js";
 
-/** Whether the episode is here, and its session has had another turn since. */
-function wasFollowed({ records, store }: CommitParts, workspace: Workspace, id: RecordId): boolean {
+/** Whether the episode is here, and its session has had another turn since. One of the same time is this very turn. */
+function wasFollowed({ records, store }: CommitParts, workspace: Workspace, id: RecordId, at?: number): boolean {
   const record = records.find(workspace, id, MEMORY);
+  if (at !== undefined && record?.shown?.content?.at === at) return false;
   const query =
     "SELECT 1 FROM records INDEXED BY records_by_session WHERE log = ? AND session = ? AND born > ? AND live = 1 AND episode = 1";
   return record?.forgotten === false && store.sql(query).get(record.log, record.session, record.born) !== undefined;
@@ -40,7 +41,8 @@ export const episodeAdd = operation({
       episodeOf({ ...author, workspace }, author.workspace, input, { at: input.at, repeat });
     return parts.store.writeAsync(() => {
       let episode = asRepeat(0);
-      for (let repeat = 1; episode && wasFollowed(parts, workspace, episode.id); repeat++) episode = asRepeat(repeat);
+      for (let repeat = 1; episode && wasFollowed(parts, workspace, episode.id, input.at); repeat++)
+        episode = asRepeat(repeat);
       if (!episode) return { id: null, created: false };
       // In the same transaction, so that no episode is ever in a log that a peer can read.
       parts.membership.keepPersonal(workspace);
