@@ -1,13 +1,13 @@
 // The one process of a home that holds a local model. Its arguments are the home and how long it may be idle, in ms.
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
-import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setImmediate } from "node:timers/promises";
 import pLimit from "p-limit";
 import { messageOf } from "../../../../errors.js";
+import { createSocketFolder } from "../../../../store/socket-folder.js";
 import { writeWhole } from "../../../../store/whole-file.js";
 import { type Address, addressFileOf, dial, type ModelAnswer, type ModelRequest, readAddress } from "./address.js";
 import { filesOf } from "./model-files.js";
@@ -57,9 +57,7 @@ function serve(socket: Socket): void {
 }
 
 if (await dial(home)) process.exit();
-// Only this user can enter the folder. A socket's path may have about 100 bytes, which a home or TMPDIR can exceed.
-const isShort = process.platform === "win32" || Buffer.byteLength(tmpdir()) < 75;
-const folder = mkdtempSync(join(isShort ? tmpdir() : "/tmp", "fleetmem-"));
+const folder = createSocketFolder();
 const socket = process.platform === "win32" ? `\\\\.\\pipe\\${basename(folder)}` : join(folder, "model");
 const isNamed = (): boolean => readAddress(home)?.socket === socket;
 process.on("exit", () => {
