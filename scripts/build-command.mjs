@@ -1,7 +1,9 @@
-// The command is one script, which src/cli/launch.ts starts from compiled code. Its modules still run only on demand.
+// The command is a script that src/cli/launch.ts starts from compiled code. Its modules still run only on demand.
+import { hash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { build } from "esbuild";
+import { halvesOf } from "./build-halves.mjs";
 
 /** better-sqlite3's JavaScript is bundled and its addon is not, which is why package.json pins its exact version. */
 const sqliteAddon = {
@@ -10,6 +12,18 @@ const sqliteAddon = {
     onResolve({ filter: /^bindings$/ }, ({ path }) => ({ path, namespace: "addon" }));
     onLoad({ filter: /^bindings$/, namespace: "addon" }, () => ({
       contents: 'module.exports = () => require("better-sqlite3/build/Release/better_sqlite3.node");',
+    }));
+  },
+};
+
+/** The MCP SDK loads a schema compiler for a default that src/mcp/server.ts replaces. */
+const noSchemaCompiler = {
+  name: "no-schema-compiler",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^@modelcontextprotocol\/server\/_shims$/ }, ({ path }) => ({ path, namespace: "shims" }));
+    onLoad({ filter: /./, namespace: "shims" }, () => ({
+      contents:
+        'export { default as process } from "node:process"; export const DefaultJsonSchemaValidator = undefined;',
     }));
   },
 };
@@ -24,10 +38,23 @@ const keptApart = {
   },
 };
 
-/** Loading compiled code costs by the size of the script, so the commands that agents wait for get smaller ones. */
+const MAIN = "src/cli/main.ts";
+
+/**
+ * Loading compiled code costs by the size of the script, so the commands that agents wait for get smaller ones.
+ * `front` is what they import on demand even when the home's resident answers.
+ */
 const OWN_SCRIPTS = [
-  { commands: ["remember", "recall", "preflight", "brief"], files: ["remember", "recall", "preflight"] },
-  { commands: ["hook"], files: ["hook"] },
+  {
+    commands: ["remember", "recall", "preflight", "brief"],
+    files: ["remember", "recall", "preflight"],
+    front: ["cli/commands/remember", "cli/commands/recall", "resident/client"],
+  },
+  {
+    commands: ["hook"],
+    files: ["hook"],
+    front: ["cli/commands/hook", "cli/steps/hook", "hooks/prompt", "hooks/mail", "hooks/stop", "resident/client"],
+  },
   { commands: ["mcp"], files: ["mcp"] },
 ];
 
@@ -42,34 +69,50 @@ const onlyCommands = (files) => ({
   },
 });
 
-async function buildScript(shared, name, plugins) {
+/** A script is a function that returns the offered files by name, each as a function that gives its exports. */
+async function bundle(shared, offered, plugins) {
+  const table = offered.map((file) => `"${file}": () => require("./${file}")`);
   const { outputFiles, metafile } = await build({
     ...shared,
-    entryPoints: ["src/cli/main.ts"],
-    outdir: "dist",
-    entryNames: `${name}-[hash]`,
+    stdin: { contents: `module.exports = { ${table} };`, resolveDir: "." },
     format: "cjs",
     external: [...shared.external, "*.node"],
-    plugins: [sqliteAddon, keptApart, ...plugins],
+    plugins: [sqliteAddon, noSchemaCompiler, keptApart, ...plugins],
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "__bundleUrl" },
-    banner: { js: '(function (require, __bundleUrl) {"use strict";' },
-    footer: { js: "})" },
+    banner: { js: '(function (require, __bundleUrl, module) {"use strict";' },
+    footer: { js: "return module.exports})" },
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
     write: false,
   });
-  const [{ path, text }] = outputFiles;
+  return { text: outputFiles[0].text, inputs: metafile.inputs };
+}
+
+/** Returns the file's name. It holds a hash of the code, since V8 compares only the length with that of its cache. */
+function save(name, { text }) {
+  const file = `${name}-${hash("sha256", text).slice(0, 10)}.js`;
   // esbuild leaves regular expressions unescaped. ASCII loads without decoding, and takes half the memory.
   const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  writeFileSync(path, text.replace(/[\u0080-\uffff]/g, escaped));
-  return { file: basename(path), inputs: Object.keys(metafile.inputs) };
+  writeFileSync(`dist/${file}`, text.replace(/[\u0080-\uffff]/g, escaped));
+  return file;
+}
+
+async function buildOwnScripts(shared, { files, front: frontModules }) {
+  const only = onlyCommands(files);
+  const whole = await bundle(shared, [MAIN], [only]);
+  if (!frontModules) return { front: save("part", whole) };
+  const { front, back } = halvesOf(whole.inputs, [MAIN, ...frontModules.map((module) => `src/${module}.ts`)]);
+  return {
+    front: save("part", await bundle(shared, [MAIN, ...front.offered], [only, front.plugin])),
+    back: save("part", await bundle(shared, back.offered, [only, back.plugin])),
+  };
 }
 
 /** Returns the files that went into it. */
 export async function buildCommand(shared) {
-  const whole = await buildScript(shared, "command", []);
+  const whole = await bundle(shared, [MAIN], []);
   await build({
     ...shared,
     entryPoints: APART.map((path) => `src/${path}.ts`),
@@ -81,16 +124,16 @@ export async function buildCommand(shared) {
     charset: "utf8",
   });
   const own = {};
-  for (const { commands, files } of OWN_SCRIPTS) {
-    const { file } = await buildScript(shared, "part", [onlyCommands(files)]);
-    for (const command of commands) own[command] = file;
+  for (const script of OWN_SCRIPTS) {
+    const files = await buildOwnScripts(shared, script);
+    for (const command of script.commands) own[command] = files;
   }
   await build({
     ...shared,
     entryPoints: ["src/cli/launch.ts"],
     outfile: "dist/cli.cjs",
     format: "cjs",
-    define: { WHOLE_BUNDLE: JSON.stringify(whole.file), OWN_BUNDLES: JSON.stringify(own) },
+    define: { WHOLE_BUNDLE: JSON.stringify(save("command", whole)), OWN_BUNDLES: JSON.stringify(own) },
   });
-  return whole.inputs;
+  return Object.keys(whole.inputs);
 }

@@ -7,7 +7,7 @@ const ROWS = [
   ["cli"],
   ["http", "mcp", "dashboard", "frameworks", "hooks", "setup", "service", "monitoring"],
   ["index", "backend", "rescue", "background-sync"],
-  ["node", "client", "relay", "worker", "environment"],
+  ["node", "client", "resident", "relay", "worker", "environment"],
   ["catalog", "registry"],
   ["workflows"],
   ["features"],

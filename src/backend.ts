@@ -1,6 +1,8 @@
 import { resolveWorkspace } from "./call/projects/auto-workspace.js";
 import type { Backend } from "./catalog.js";
 import type { NodeOptions } from "./node.js";
+import { readAddress } from "./resident/address.js";
+import { locateHome } from "./store/home.js";
 import type { NodeFindings } from "./workflows/preflight/caller-side.js";
 
 export interface BackendOptions extends Pick<NodeOptions, "patienceMs" | "skipsUpkeep"> {
@@ -14,6 +16,8 @@ export interface BackendOptions extends Pick<NodeOptions, "patienceMs" | "skipsU
   store?: string | undefined;
   /** Whether this process offers to sync in the background. */
   worker?: boolean | undefined;
+  /** A `one-shot` process makes a few calls and ends. It asks the home's `resident`, if there is one. */
+  role?: "one-shot" | "resident" | undefined;
 }
 
 /** `auto` names the repository that the caller is in, so it is resolved here, before a call can leave the process. */
@@ -50,6 +54,21 @@ function withOwnRepository(backend: Backend): Backend {
   };
 }
 
+async function openOwnNode({ role, ...options }: BackendOptions): Promise<Backend> {
+  if (role === "one-shot") (await import("./call/jitless.js")).stopCompilingSchemas();
+  const { openNode } = await import("./node.js");
+  const Resident = role === "resident" ? (await import("./resident/resident.js")).Resident : undefined;
+  return openNode({ ...options, extraJob: Resident && ((node) => new Resident(node)) });
+}
+
+async function openHome(options: BackendOptions): Promise<Backend> {
+  const home = locateHome(options.home);
+  const address = options.role === "one-shot" && readAddress(home);
+  if (!address) return openOwnNode(options);
+  const { throughResident } = await import("./resident/client.js");
+  return throughResident(home, address, () => openOwnNode({ ...options, home: home.dir }), options.patienceMs);
+}
+
 /** What the CLI, the MCP server and the library send their calls to. */
 export async function openBackend({ home, url, token, store, ...options }: BackendOptions): Promise<Backend> {
   const api = url || (home || store ? undefined : process.env.FLEETMEM_URL);
@@ -62,6 +81,6 @@ export async function openBackend({ home, url, token, store, ...options }: Backe
     const { openRelay } = await import("./relay/relay.js");
     return openRelay({ store: database, home: home || process.env.FLEETMEM_HOME });
   }
-  const { openNode } = await import("./node.js");
-  return withOwnRepository(withAutoWorkspace(openNode({ home: home || process.env.FLEETMEM_HOME, ...options }), home));
+  const backend = await openHome({ home: home || process.env.FLEETMEM_HOME, ...options });
+  return withOwnRepository(withAutoWorkspace(backend, home));
 }

@@ -439,6 +439,8 @@ export const LIMITS = {
   trendSamples: 720,
   changesPerPage: 1000,
   clientCallMs: MINUTE_MS,
+  /** How long a command waits for the home's resident to take a call, before it opens a node of its own. */
+  residentAcceptMs: 100,
 
   // Doctor and logs
   doctorLinkMs: 10 * SECOND_MS,

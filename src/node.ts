@@ -51,8 +51,8 @@ import { SyncJob } from "./worker/sync-job.js";
 import { UpkeepJob } from "./worker/upkeep-job.js";
 import { VaultJob } from "./worker/vault-job.js";
 import { VoterJob } from "./worker/voter-job.js";
-import { Worker } from "./worker/worker.js";
-import { noteMail } from "./workflows/coordination/mail-flag.js";
+import { type Job, Worker } from "./worker/worker.js";
+import { noteMail } from "./workflows/coordination/note-mail.js";
 import { MarkerView } from "./workflows/preflight/marker-view.js";
 
 export interface NodeOptions extends Partial<Environment> {
@@ -64,6 +64,8 @@ export interface NodeOptions extends Partial<Environment> {
   patienceMs?: number | undefined;
   /** Leaves all upkeep and syncing to other processes. For a hook, which someone waits for. */
   skipsUpkeep?: boolean | undefined;
+  /** One more thing to do while this process is the worker. */
+  extraJob?: ((node: Node) => Job) | undefined;
 }
 
 /** Told when a call starts. What it returns is given the call's result or error. */
@@ -99,7 +101,7 @@ export class Node implements Backend {
   constructor(
     home: Home,
     key: NodeKey,
-    private readonly environment: Environment & Pick<NodeOptions, "patienceMs" | "skipsUpkeep">,
+    private readonly environment: Environment & Pick<NodeOptions, "patienceMs" | "skipsUpkeep" | "extraJob">,
   ) {
     const { clock, random, machine, onError } = environment;
     const self = key.fingerprint;
@@ -189,6 +191,7 @@ export class Node implements Backend {
         this.upkeep,
         this.voterJob,
         new BackupJob(this.parts, onError),
+        ...(environment.extraJob ? [environment.extraJob(this)] : []),
       ],
       onError,
     );
@@ -196,6 +199,13 @@ export class Node implements Backend {
 
   call<Name extends OperationName>(name: Name, input: unknown, caller: Caller): Promise<OutputOf<Name>> {
     const onEnd = this.watcher?.(name);
+    const result = this.callUnwatched(name, input, caller);
+    if (onEnd) result.then(onEnd, onEnd);
+    return result;
+  }
+
+  /** For a call that is made on behalf of another process, and so is not in this one's metrics. */
+  callUnwatched<Name extends OperationName>(name: Name, input: unknown, caller: Caller): Promise<OutputOf<Name>> {
     const run = (): Promise<OutputOf<Name>> => this.run(name, input, caller);
     const result = (this.environment.skipsUpkeep ? undefined : this.upkeep.beforeCalls())?.then(run) ?? run();
     const settled: Promise<unknown> = result.then(
@@ -203,7 +213,6 @@ export class Node implements Backend {
       () => this.calls.delete(settled),
     );
     this.calls.add(settled);
-    if (onEnd) result.then(onEnd, onEnd);
     return result;
   }
 

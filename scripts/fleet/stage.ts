@@ -23,7 +23,11 @@ export async function onStage<Result>(play: (newHome: NewHome, defer: Defer) => 
   const defer: Defer = (cleanUp) => cleanUps.push(cleanUp);
   process.once("SIGINT", leave).once("SIGTERM", leave);
   try {
-    return await play((name, env, cli) => new CliHome(join(folder, name), env, defer, cli), defer);
+    // A server that is killed leaves its socket in TMPDIR.
+    return await play(
+      (name, env, cli) => new CliHome(join(folder, name), { TMPDIR: folder, ...env }, defer, cli),
+      defer,
+    );
   } finally {
     await clear();
     process.off("SIGINT", leave).off("SIGTERM", leave);

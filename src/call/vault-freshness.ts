@@ -8,8 +8,7 @@ import { missingFrom, writersTo } from "../sync/vaults/lag.js";
 import { type Vault, vaultsOf } from "../sync/vaults/state.js";
 import type { Uses } from "./parts.js";
 import type { Infer } from "./shapes.js";
-
-const NOTE = "A vault cannot know what another machine has yet to upload.";
+import { VAULT_NOTE } from "./vault-caveat.js";
 
 export function heardSchema() {
   return z.object({ name: z.string(), fingerprint: z.string(), lastHeardAt: z.string() });
@@ -41,7 +40,7 @@ export function vaultFreshnessOf(
   if (vaults.length === 0) return undefined;
   const sum = (count: (vault: Vault) => number): number => vaults.reduce((total, vault) => total + count(vault), 0);
   const unreadable = sum(({ ref }) => new Inventory(store, ref).unreadable().length);
-  return { note: NOTE, writers: reportWriters(vaults, key.fingerprint), missing: sum(missingFrom), unreadable };
+  return { note: VAULT_NOTE, writers: reportWriters(vaults, key.fingerprint), missing: sum(missingFrom), unreadable };
 }
 
 export function vaultGapNotice(vault: VaultFreshness | undefined): string | undefined {
@@ -49,12 +48,4 @@ export function vaultGapNotice(vault: VaultFreshness | undefined): string | unde
   return hasGap
     ? "This may lack writes: some of the vault's files have not arrived, or cannot be read yet."
     : undefined;
-}
-
-/** The caveat in a line, if another machine has ever written. `when` words a time. */
-export function describeVault(vault: VaultFreshness | undefined, when: (time: string) => string): string | undefined {
-  const heard = vault?.writers
-    .slice(0, 3)
-    .map(({ name, lastHeardAt }) => `${name.replace(/\s+/g, " ")} ${when(lastHeardAt)}`);
-  return heard?.length ? `${NOTE} Last heard: ${heard.join(", ")}.` : undefined;
 }

@@ -53,6 +53,12 @@ export class Cli {
     return (await this.backend()).call(name, subject ? { ...input, subject } : input, { ...this.caller, ...caller });
   }
 
+  /** For a command that makes no other call. */
+  async callOnce<Name extends OperationName>(name: Name, input: object): Promise<OutputOf<Name>> {
+    await this.backend({ role: "one-shot" });
+    return this.call(name, input);
+  }
+
   /** For a command that runs until it is told to stop. A second signal ends the process at once. */
   stopSignal(): AbortSignal {
     const stop = new AbortController();

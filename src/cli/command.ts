@@ -1,4 +1,3 @@
-import { config } from "zod";
 import type { OperationName, OutputOf } from "../catalog.js";
 import type { Cli } from "./cli.js";
 import type { Declaration, Input } from "./parsing/declaration.js";
@@ -27,12 +26,7 @@ export function calling<Name extends OperationName>(
   operation: Name,
   declaration: Declaration & Outcome<OutputOf<Name>>,
 ): Command<OutputOf<Name>> {
-  const run = (cli: Cli, input: Input): Promise<OutputOf<Name>> => {
-    // Compiling a schema pays only over many calls.
-    config({ jitless: true });
-    return cli.call(operation, input);
-  };
-  return { ...declaration, run };
+  return { ...declaration, run: (cli, input) => cli.callOnce(operation, input) };
 }
 
 /** A command that does more than that. */

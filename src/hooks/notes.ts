@@ -40,6 +40,9 @@ interface Notes {
   failure: Failure;
 }
 
+/** Fit for a file's name on any system, as a UUID is, or a client's name and a word. */
+const PLAIN_KEY = /^[a-z\d-]{1,64}(?: [a-z\d]{1,16})?$/;
+
 /**
  * Small files in the home's `hooks` folder. They are not in the database, so that a prompt never waits for its lock or
  * for the disk, and a failure can be noted when the database is the cause.
@@ -104,6 +107,8 @@ export class HookNotes {
   }
 
   private fileOf(kind: keyof Notes, key: string): string {
-    return join(this.dir, `${kind}-${hash("sha256", key).slice(0, 24)}.json`);
+    // Loading the code for a hash would be a tenth of a hook's time. The key of a turn holds its words.
+    const isPlain = kind !== "unsaved" && PLAIN_KEY.test(key);
+    return join(this.dir, `${kind}-${isPlain ? key.replace(" ", ".") : hash("sha256", key).slice(0, 24)}.json`);
   }
 }

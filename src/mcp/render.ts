@@ -1,4 +1,4 @@
-import { describeVault } from "../call/vault-freshness.js";
+import { describeVault } from "../call/vault-caveat.js";
 import type { ReadReport } from "../features/guard/shapes.js";
 import type { Recalled } from "../features/recall/operations/recall.js";
 import { shortId } from "../names.js";

@@ -4,7 +4,7 @@ import { type RunOptions, startCli } from "../../scripts/fleet/processes.js";
 import { tempDir } from "./nodes.js";
 
 // The built command (`node scripts/build.mjs --no-types`), in real processes. Each is killed when its test ends, and
-// has a temporary HOME and none of the FLEETMEM_ variables of the shell that runs the tests.
+// has its own HOME and TMPDIR, and none of the FLEETMEM_ variables of the shell that runs the tests.
 
 export { serveMesh } from "../../scripts/fleet/home.js";
 export { CLI, cleanEnv } from "../../scripts/fleet/processes.js";
@@ -24,7 +24,7 @@ const NO_MODELS = { HF_ENDPOINT: "http://127.0.0.1:9" };
 export function start(args: string[], options: RunOptions = {}) {
   const started = startCli(args, {
     ...options,
-    env: { ...NO_MODELS, HOME: options.env?.HOME ?? tempDir(), ...options.env },
+    env: { ...NO_MODELS, HOME: options.env?.HOME ?? tempDir(), TMPDIR: tempDir(), ...options.env },
   });
   onTestFinished(async () => void (await started.stop("SIGKILL")));
   return started;
@@ -37,7 +37,7 @@ export function run(args: string[], options: RunOptions = {}) {
 /** A temporary home, and the command run on it as IDENTITY. Set a variable to undefined to take it away. */
 export function testHome(env: RunOptions["env"] = {}, dir = tempDir(), cli?: string) {
   const defer: Defer = (cleanUp) => onTestFinished(async () => void (await cleanUp()));
-  return new CliHome(dir, { HOME: tempDir(), ...NO_MODELS, ...IDENTITY, ...env }, defer, cli);
+  return new CliHome(dir, { HOME: tempDir(), TMPDIR: tempDir(), ...NO_MODELS, ...IDENTITY, ...env }, defer, cli);
 }
 
 export type TestHome = CliHome;

@@ -46,7 +46,7 @@ export const mcp = command({
     if (dir && existsSync(String(dir))) process.chdir(String(dir));
     const identity = clientIdentityOf(cli, input);
     const open = async (): Promise<Backend> => {
-      const backend = await openBackend({ home, store, worker: !identity.local });
+      const backend = await openBackend({ home, store, worker: !identity.local, role: "resident" });
       try {
         if (identity.personal)
           await backend.call("workspacePersonal", { name: identity.personal }, { local: identity.local });

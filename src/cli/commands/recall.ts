@@ -47,7 +47,7 @@ export const recall = command({
     "recall rollback --about staging --since 30d --limit 3",
     'recall "what is blocking the release?" --fresh --purpose "plan the day"',
   ],
-  run: (cli, input) => cli.call("recall", { ...input, query: [input.query].flat().join(" ") }),
+  run: (cli, input) => cli.callOnce("recall", { ...input, query: [input.query].flat().join(" ") }),
   render({ results, omitted, match }, input) {
     const blocks = results.map((found) => renderRecalled(found, input.also !== undefined));
     const warning = blocks.length > 0 && MATCH_WARNINGS[match];

@@ -6,6 +6,7 @@ import { describeError } from "../../monitoring/log.js";
 import { logChanges } from "../../monitoring/watch.js";
 import { shortId } from "../../names.js";
 import { type Node, openNode } from "../../node.js";
+import { Resident } from "../../resident/resident.js";
 import { asStorageError } from "../../store/failures.js";
 import { saveSetting, setting } from "../../store/settings.js";
 import { shellWord } from "../../text.js";
@@ -67,6 +68,7 @@ export async function serveNode(cli: Cli, options: CheckedOptions): Promise<void
     onError: (error) => log.error(describeError(error), "background work failed"),
     // Whoever stops a server expects nothing of it to run on.
     syncInBackground: undefined,
+    extraJob: (own) => new Resident(own),
   });
   const ports: { close(): Promise<void> }[] = [];
   try {

@@ -1,4 +1,3 @@
-import { config } from "zod";
 import { isAuto, projectAround, resolveWorkspace } from "../../call/projects/auto-workspace.js";
 import { isoTime } from "../../clock.js";
 import { asFleetmemError, FleetmemError } from "../../errors.js";
@@ -51,7 +50,7 @@ function once<Value>(find: () => Promise<Value>): () => Promise<Value> {
 function wire(cli: Cli, moment: Moment, request: HookRequest, rest: Pick<Hook, "input" | "notes" | "failed">): Hook {
   const { client, origin } = request;
   const { home } = cli;
-  const open = () => cli.backend({ patienceMs: LIMITS.hookLockMs, skipsUpkeep: moment !== "start" });
+  const open = () => cli.backend({ role: "one-shot", patienceMs: LIMITS.hookLockMs, skipsUpkeep: moment !== "start" });
   const personal = once(async () => {
     if (!cli.hasOwnDatabase || origin === "release 1") return undefined;
     return request.personal ?? (await (await open()).call("workspacePersonal", { dryRun: true }, { local: true })).name;
@@ -87,8 +86,6 @@ async function givesWay({ client, origin }: HookRequest, moment: Moment, input: 
 export async function runHook(cli: Cli, moment: Moment, request: HookRequest): Promise<void> {
   const { client } = request;
   const format = formatOf(client);
-  // Compiling a schema pays only over many calls.
-  config({ jitless: true });
   const deadlineMs = moment === "start" ? LIMITS.hookMs : LIMITS.turnHookMs;
   // Closing the node is inside the deadline too.
   setTimeout(() => process.exit(0), deadlineMs + LIMITS.hookLockMs);
