@@ -441,6 +441,8 @@ export const LIMITS = {
   clientCallMs: MINUTE_MS,
   /** How long a command waits for the home's resident to take a call, before it opens a node of its own. */
   residentAcceptMs: 100,
+  /** A new worker listens only after this, since its own client's first call comes first. */
+  residentDelayMs: 250,
 
   // Doctor and logs
   doctorLinkMs: 10 * SECOND_MS,

@@ -3,8 +3,10 @@ import { createServer, type Server, type Socket } from "node:net";
 import { dirname, join } from "node:path";
 import type { Uses } from "../call/parts.js";
 import type { Backend } from "../catalog.js";
+import type { Cancel } from "../clock.js";
 import { asFleetmemError } from "../errors.js";
 import { InFlight } from "../in-flight.js";
+import { LIMITS } from "../limits.js";
 import { createSocketFolder } from "../store/socket-folder.js";
 import type { Job } from "../worker/worker.js";
 import { type Address, addressFileOf, readAddress } from "./address.js";
@@ -32,6 +34,7 @@ function removeSocket(socket: string): void {
 /** Makes calls for the home's one-shot commands and hooks, for as long as this process is the worker. */
 export class Resident implements Job {
   private listening: { server: Server; address: Address } | undefined;
+  private cancel: Cancel | undefined;
   private readonly unheard = new Set<Socket>();
   private readonly calls = new InFlight();
 
@@ -40,6 +43,18 @@ export class Resident implements Job {
   tick(): void {
     // Windows has no sockets that a folder keeps private.
     if (process.platform === "win32") return;
+    this.cancel?.();
+    this.cancel = this.node.parts.clock.after(LIMITS.residentDelayMs, () => this.keepListening(), { background: true });
+  }
+
+  async stop(): Promise<void> {
+    this.cancel?.();
+    this.stopListening();
+    for (const socket of this.unheard) socket.destroy();
+    await this.calls.finished();
+  }
+
+  private keepListening(): void {
     const { home } = this.node.parts;
     const named = readAddress(home)?.socket;
     // Temporary folders get swept, and another process may have been the worker while this one was suspended.
@@ -47,12 +62,6 @@ export class Resident implements Job {
     this.stopListening();
     if (named) removeSocket(named);
     quietly(() => this.listen());
-  }
-
-  async stop(): Promise<void> {
-    this.stopListening();
-    for (const socket of this.unheard) socket.destroy();
-    await this.calls.finished();
   }
 
   private listen(): void {
