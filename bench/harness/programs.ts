@@ -1,6 +1,9 @@
 import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { CliHome } from "../../scripts/fleet/home.js";
 import { cleanEnv } from "../../scripts/fleet/processes.js";
+import { waitFor } from "../../scripts/fleet/stage.js";
 import { aiMemoryOf } from "../peers/ai-memory.js";
 import { engramOf } from "../peers/engram.js";
 import { type Program, shows } from "../peers/program.js";
@@ -15,7 +18,17 @@ export const EMPTY_NODE: Contender<unknown> = { run: () => execFileSync(process.
 export const printed = (home: CliHome, args: string[], cwd?: string): string =>
   execFileSync(process.execPath, [home.cli, ...args], { env: cleanEnv(home.env), encoding: "utf8", cwd });
 
-function fleetmemOn(home: CliHome): Program {
+export const BESIDE = ", beside `serve`";
+
+/** A home whose commands and hooks are answered by its resident process. */
+export async function servedHome(bench: Bench, size: number): Promise<CliHome> {
+  const home = await bench.home(size);
+  await home.serve();
+  await waitFor("the resident", async () => existsSync(join(home.dir, "resident.json")));
+  return home;
+}
+
+export function fleetmemOn(home: CliHome): Program {
   return {
     remember: ({ text, subject }) => printed(home, ["remember", text, "--subject", subject]).startsWith("Remembered"),
     recalls: (asked) => shows(printed(home, ["recall", asked.query]), asked),

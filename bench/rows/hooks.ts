@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { CLI, cleanEnv } from "../../scripts/fleet/processes.js";
 import type { Bench } from "../harness/bench.js";
 import { newMemory } from "../harness/product.js";
-import { EMPTY_NODE } from "../harness/programs.js";
+import { BESIDE, EMPTY_NODE, servedHome } from "../harness/programs.js";
 import { race } from "../harness/race.js";
 import { atBase, cost, type Row } from "../harness/row.js";
 
@@ -12,8 +12,8 @@ const FILES = 200;
 
 /** Whole processes, as `setup` has Claude Code run them in a repository. Each turn changes a file. */
 export async function* hooks(bench: Bench): AsyncIterable<Row> {
-  for (const size of bench.plan.sizes) {
-    const home = await bench.home(size);
+  for (const [size, beside] of bench.plan.sizes.flatMap((size) => [[size, ""] as const, [size, BESIDE] as const])) {
+    const home = await (beside ? servedHome(bench, size) : bench.home(size));
     const question = await bench.plan.stock.questions(size);
     const cwd = join(home.dir, "project");
     mkdirSync(cwd);
@@ -51,8 +51,8 @@ export async function* hooks(bench: Bench): AsyncIterable<Row> {
     const { total } = await home.json("list", "--workspace", "personal", "--kind", "episode");
     if (total !== turns) throw new Error(`${turns} turns made ${total} episodes.`);
     const floor = { size, against: "empty Node process", theirs: timings.empty };
-    yield cost({ work: "Prompt hook, with a match", ours: timings.prompt, ...floor }, atBase(size, 1.6));
-    yield cost({ work: "Prompt hook, everyday prompt", ours: timings.everyday, ...floor }, atBase(size, 1.6));
-    yield cost({ work: "Stop hook", ours: timings.stop, ...floor }, atBase(size, 1.6));
+    yield cost({ work: `Prompt hook, with a match${beside}`, ours: timings.prompt, ...floor }, atBase(size, 1.6));
+    yield cost({ work: `Prompt hook, everyday prompt${beside}`, ours: timings.everyday, ...floor }, atBase(size, 1.6));
+    yield cost({ work: `Stop hook${beside}`, ours: timings.stop, ...floor }, atBase(size, 1.6));
   }
 }

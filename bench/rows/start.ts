@@ -1,6 +1,6 @@
 import type { Bench } from "../harness/bench.js";
 import { newMemory } from "../harness/product.js";
-import { EMPTY_NODE, NATIVES, programsAt } from "../harness/programs.js";
+import { BESIDE, EMPTY_NODE, fleetmemOn, NATIVES, programsAt, servedHome } from "../harness/programs.js";
 import { type Contender, race, type Timing } from "../harness/race.js";
 import { atBase, BASE_SIZE, cost, growth, type Row } from "../harness/row.js";
 import type { Connection, McpServer, Program } from "../peers/program.js";
@@ -41,6 +41,8 @@ function* rowsOf(
       const theirs = at(size, against);
       if (theirs) yield cost({ ...own, against, theirs }, targets(size)[against]);
     }
+    const [ours, theirs] = [at(size, "resident"), at(size, EMPTY) as Timing];
+    if (ours) yield cost({ work: work + BESIDE, size, ours, against: EMPTY, theirs }, targets(size)[EMPTY]);
   }
 }
 
@@ -64,7 +66,7 @@ export async function* start(bench: Bench): AsyncIterable<Row> {
   const servers = new Map<number, Record<string, McpServer>>();
   for (const size of sizes) {
     const named = await programsAt(bench, size);
-    programs.set(size, named);
+    programs.set(size, { ...named, resident: fleetmemOn(await servedHome(bench, size)) });
     servers.set(size, size > BASE_SIZE ? named : { ...named, "server-memory": await serverMemoryOf(bench, size) });
   }
   const oneShot = (size: number): Record<string, number> => ({ [EMPTY]: atBase(size, 1.6) ?? 3 });
