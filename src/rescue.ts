@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Environment, systemEnvironment } from "./environment.js";
+import { messageOf } from "./errors.js";
 import { checkLogs, checkStorage, isCorruption } from "./features/maintenance/audit/check-log.js";
 import { Problems } from "./features/maintenance/audit/problems.js";
 import { withReadSnapshot } from "./features/maintenance/audit/read-snapshot.js";
@@ -37,6 +38,9 @@ async function damageIn(home: Home, key: NodeKey, { clock }: Environment): Promi
   } catch (thrown) {
     const error = asStorageError(thrown, home.databaseFile);
     if (isCorruption(error)) return error.message;
+    // SQLite does not check the text of a schema, where a flipped bit can rename a table or a column.
+    if (/^no such (table|column)|has no column named/.test(messageOf(thrown)))
+      return `Its schema is damaged: ${messageOf(thrown)}.`;
     throw error;
   } finally {
     store?.close();

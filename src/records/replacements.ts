@@ -90,6 +90,17 @@ export class Replacements {
     return this.store.values<[number]>(query).all(ref).flat();
   }
 
+  /** The record, and all that it replaces or that replace it, however indirectly. It stops soon after `most`. */
+  chainOf(ref: number, most: number): number[] {
+    const chain = new Set([ref]);
+    for (const member of chain) {
+      if (chain.size > most) break;
+      for (const other of [...this.claimsOn(member).map((claim) => claim.ref), ...this.namedBy(member)])
+        chain.add(other);
+    }
+    return [...chain];
+  }
+
   /** The same as it stood at a time. */
   until(untilMs: number): Replacements {
     return new Replacements(this.store, this.nowMs, Math.min(untilMs, this.untilMs));

@@ -27,7 +27,8 @@ export class Rota {
   take(visit: Visit): Promise<unknown> {
     if (this.links() < 2) return visit();
     this.waiting++;
-    const visited = this.last.then(() => this.lull()).then(() => ({ done: visit() }));
+    const queuedAt = this.clock.now();
+    const visited = this.last.then(() => this.lull(queuedAt)).then(() => ({ done: visit() }));
     this.last = visited.then(async ({ done }) => {
       const hasExchanged = await new Promise<boolean>((resolve) => {
         const cancel = this.clock.after(LIMITS.rotaTurnMs, () => resolve(false), { background: true });
@@ -50,14 +51,14 @@ export class Rota {
     return visit();
   }
 
-  /** Frames are passing through the lead, so the next turn waits for a lull, or else for as long as a long poll. */
+  /** Frames are passing through the lead, so each turn waits for a lull, or else for as long as a long poll. */
   hold(): void {
     this.heldAt = this.clock.now();
   }
 
-  private async lull(): Promise<void> {
-    for (let ms = 0; ms < LIMITS.longPollMs && this.ageOf(this.heldAt) < LIMITS.rotaLullMs; ms += LIMITS.rotaLullMs)
-      await this.rest(LIMITS.rotaLullMs);
+  private async lull(queuedAt: number): Promise<void> {
+    while (this.ageOf(this.heldAt) < LIMITS.rotaLullMs && this.ageOf(queuedAt) < LIMITS.longPollMs)
+      await this.rest(LIMITS.rotaLullMs / 5);
   }
 
   private ageOf(time: number): number {

@@ -84,6 +84,7 @@ test("after a flipped bit, a reseed and a rebuild give back the hub's records", 
   const used = [...bytes.keys()].filter((at) => bytes[at] !== 0);
   const places = [
     bytes.indexOf("padding"),
+    bytes.indexOf("local INTEGER NOT NULL"),
     ...Array.from({ length: Number(process.env.FLIPS ?? 6) }, () => used[random(used.length)]),
   ];
   let rescues = 0;

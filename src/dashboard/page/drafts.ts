@@ -2,7 +2,8 @@
 const PREFIX = "fleetmem.draft.";
 
 export interface Draft {
-  text: string;
+  /** Undefined while it has not been touched. */
+  text: string | undefined;
   /** The other fields of its form, by name. */
   fields?: Record<string, string | undefined>;
   /** The version on which typing began. */

@@ -31,7 +31,8 @@ export function useToast(onWrite: () => void): Toast {
     action.reset();
     onWrite();
   };
-  const undo = back && (() => action.run(() => back().then(() => wrote("Undone."))));
+  const undo =
+    back && (() => action.run(() => back().then((said) => wrote(typeof said === "string" ? said : "Undone."))));
   const element = (
     <div role="status">
       {message && (

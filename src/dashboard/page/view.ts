@@ -12,7 +12,7 @@ export interface ViewProps {
   params: Params;
   /** Changes whenever the workspace's records do. */
   revision: string;
-  /** To call after a write. It tells the user, and has the views read again. */
+  /** To call after a write. It tells the user, and has the views read again. So does a string from `undo`. */
   wrote(message: string, undo?: () => Promise<unknown>): void;
   /** Undoes the last write, if that can be done. */
   undo: (() => void) | undefined;

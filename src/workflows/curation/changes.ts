@@ -8,9 +8,10 @@ import { lastRestored, planRestores, restoredId, retainedVersion } from "../../f
 import { LIMITS } from "../../limits.js";
 import type { Draft } from "../../log/compose.js";
 import { derivedRecordId } from "../../log/ids.js";
-import type { Author, RecordId, Workspace } from "../../names.js";
+import { type Author, foldName, type RecordId, type Workspace } from "../../names.js";
+import { isSameContent } from "../../records/content.js";
 
-export const ACTIONS = ["forget", "restore", "tag", "untag", "subject", "move"] as const;
+export const ACTIONS = ["forget", "restore", "tag", "untag", "subject", "move", "unmove"] as const;
 
 /** One call of `curate`. */
 export interface Step {
@@ -43,18 +44,23 @@ const idsOf = (memories: readonly MemoryRecord[]): string[] => memories.map(({ i
 function amending(
   memories: readonly MemoryRecord[],
   change: Parameters<typeof amendShown>[1],
-  undo: (memory: MemoryRecord) => Omit<Step, "ids" | "workspace">,
+  undo: (memory: MemoryRecord) => Omit<Step, "ids" | "workspace">[],
 ): Plan {
   const amended = memories.flatMap((memory) => amendShown(memory, change).map((draft) => ({ memory, draft })));
   return {
     changed: amended.map(({ memory }) => memory),
     drafts: amended.map(({ draft }) => draft),
-    undo: amended.map(({ memory }) => ({ ...undo(memory), workspace: memory.workspace, ids: [memory.id] })),
+    undo: amended.flatMap(({ memory }) =>
+      undo(memory).map((step) => ({ ...step, workspace: memory.workspace, ids: [memory.id] })),
+    ),
   };
 }
 
+/** One in conflict stays, since a copy of it would have one side only. */
+const isWhole = ({ shown, conflicts }: MemoryRecord): boolean => shown?.content !== undefined && conflicts.length === 0;
+
 const forget: Planner = ({ author: { workspace } }, memories) => {
-  const changed = memories.filter(({ forgotten }) => !forgotten);
+  const changed = memories.filter(isWhole);
   return { changed, drafts: changed.map(forgetDraft), undo: [{ workspace, action: "restore", ids: idsOf(changed) }] };
 };
 
@@ -74,52 +80,71 @@ const restore: Planner = ({ parts, author, nowMs }, memories) => {
   };
 };
 
-/** A copy there and a forget here, in one transaction. One in conflict stays, since the copy would have one side only. */
+const movedId = (from: Workspace, to: Workspace, id: RecordId): RecordId =>
+  derivedRecordId(MEMORY, to, "", "moved", from, id);
+
+/** A copy there and a forget here, in one transaction. */
 const move: Planner = (order, memories) => {
-  const { parts, author, nowMs } = order;
-  const there = { ...author, workspace: order.to as Workspace };
-  const rename = (id: RecordId): RecordId =>
-    derivedRecordId(MEMORY, there.workspace, "", "moved", author.workspace, id);
-  const copies = memories.flatMap((original) =>
-    original.shown?.content && original.conflicts.length === 0
-      ? { id: rename(original.id), original, version: original.shown, rename }
-      : [],
+  const { parts, author, to, nowMs } = order;
+  const there = { ...author, workspace: to as Workspace };
+  const rename = (id: RecordId): RecordId => movedId(author.workspace, there.workspace, id);
+  const left = forget(order, memories);
+  const copies = left.changed.flatMap((original) =>
+    original.shown ? { id: rename(original.id), original, version: original.shown, rename } : [],
   );
   if (copies.length > 0) parts.writer.commitNow({ author: there, plan: () => planCopies(parts, there, copies, nowMs) });
-  const left = forget(
+  return { ...left, undo: [{ workspace: author.workspace, action: "unmove", ids: idsOf(left.changed), to }] };
+};
+
+/** Takes the ids from before the move. One that has been changed or forgotten since stays as it is. */
+const unmove: Planner = (order, memories) => {
+  const { parts, author, to } = order;
+  const there = { ...author, workspace: to as Workspace };
+  const untouched = memories.flatMap((original) => {
+    const copy = parts.records.find(there.workspace, movedId(author.workspace, there.workspace, original.id), MEMORY);
+    const [now, before] = [copy?.shown?.content, retainedVersion(parts.records, original)?.content];
+    return copy && isWhole(copy) && now && before && isSameContent(now, before) ? { original, copy } : [];
+  });
+  if (untouched.length > 0)
+    parts.writer.commitNow({ author: there, plan: () => untouched.map(({ copy }) => forgetDraft(copy)) });
+  const back = restore(
     order,
-    copies.map(({ original }) => original),
+    untouched.map(({ original }) => original),
   );
-  return {
-    ...left,
-    undo: [...left.undo, { workspace: there.workspace, action: "forget", ids: copies.map(({ id }) => id) }],
-  };
+  return { ...back, undo: back.undo.map((step) => ({ ...step, action: "move", to })) };
+};
+
+/** In any letter case, as the filters take it. */
+const untag: Planner = ({ to }, memories) => {
+  const isMeant = (tag: string): boolean => foldName(tag) === foldName(to);
+  return amending(
+    memories,
+    ({ tags }) => {
+      const others = tags?.filter((tag) => !isMeant(tag));
+      return { tags: others?.length ? others : undefined };
+    },
+    ({ shown }) => (shown?.content?.tags ?? []).filter(isMeant).map((tag) => ({ action: "tag", to: tag })),
+  );
 };
 
 export const PLANNERS: Record<Step["action"], Planner> = {
   forget,
   restore,
   move,
+  unmove,
+  untag,
   tag: ({ to }, memories) =>
     amending(
       memories,
-      ({ tags = [] }) => (tags.includes(to) || tags.length >= LIMITS.tags ? {} : { tags: [...tags, to] }),
-      () => ({ action: "untag", to }),
-    ),
-  untag: ({ to }, memories) =>
-    amending(
-      memories,
-      ({ tags }) => {
-        const others = tags?.filter((tag) => tag !== to);
-        return { tags: others?.length ? others : undefined };
-      },
-      () => ({ action: "tag", to }),
+      ({ tags = [] }) =>
+        tags.some((tag) => foldName(tag) === foldName(to)) || tags.length >= LIMITS.tags ? {} : { tags: [...tags, to] },
+      () => [{ action: "untag", to }],
     ),
   subject: ({ to }, memories) =>
     amending(
       memories,
       () => ({ subject: to }),
-      ({ shown }) => ({ action: "subject", to: shown?.content?.subject }),
+      ({ shown }) => [{ action: "subject", to: shown?.content?.subject }],
     ),
 };
 

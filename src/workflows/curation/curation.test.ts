@@ -1,5 +1,8 @@
-import { expect, test } from "vitest";
-import { as, digests, failure, joined, listen, testNode } from "../../../test/support/nodes.js";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { as, BUILDER, digests, failure, joined, listen, tempDir, testNode } from "../../../test/support/nodes.js";
+import { open } from "../../index.js";
 
 const shown = async (handle) =>
   (await handle.list({})).results
@@ -59,7 +62,7 @@ test("nodes that restore at once agree, also one that may not write as the autho
   expect(await digests(edge)).toEqual(await digests(hub));
 });
 
-test("a tag leaves a conflict standing, and a move leaves that memory where it is", async () => {
+test("a tag leaves a conflict standing, and a move or a forget leaves that memory where it is", async () => {
   const hub = testNode();
   await listen(hub);
   const { id } = await as(hub).remember({ text: "First" });
@@ -69,6 +72,7 @@ test("a tag leaves a conflict standing, and a move leaves that memory where it i
   await as(edge).sync({});
   await as(hub).curate({ action: "tag", to: "seen", ids: [id] });
   expect(await as(hub).curate({ action: "move", to: "attic", ids: [id] })).toEqual({ changed: 0, undo: [] });
+  expect((await as(hub).curate({ action: "forget", ids: [id] })).changed).toBe(0);
   expect(await as(hub).get({ id })).toMatchObject({ tags: ["seen"], conflicts: [{}] });
 });
 
@@ -117,4 +121,58 @@ test("a marker is cleared only as it was listed, and a closed task has none", as
   expect((await builder.openLoops({})).totals.markers).toBe(2);
   await builder.taskCancel({ id: task.id });
   expect((await builder.openLoops({})).markers).toMatchObject([{ source: id }]);
+});
+
+test("a move takes a fact's whole chain, and its undo leaves what has been changed since", async () => {
+  const node = testNode();
+  const [here, there] = [as(node), as(node, { workspace: "attic" })];
+  const old = await here.remember({ text: "Port 5432" });
+  const ids = [
+    (await here.remember({ text: "Port 6543", replaces: [old.id] })).id,
+    (await here.remember({ text: "At 2am" })).id,
+  ];
+  const before = await shown(here);
+  const moved = await here.curate({ action: "move", to: "attic", ids });
+  expect([await shown(here), await shown(there)]).toEqual([[], before]);
+  await there.revise({ id: (await there.search({ query: "2am" })).results[0].id, text: "At 4am" });
+  await undo(node, moved.undo);
+  expect([await shown(here), (await shown(there)).map(([text]) => text)]).toEqual([before.slice(1), ["At 4am"]]);
+});
+
+test("a tag is removed in any letter case, and comes back as it was", async () => {
+  const node = testNode();
+  const ids = [];
+  for (const tag of ["Prod", "prod"]) ids.push((await as(node).remember({ text: tag, tags: [tag] })).id);
+  const { changed, undo: steps } = await as(node).curate({ action: "untag", to: "PROD", ids });
+  await undo(node, steps);
+  expect([changed, (await as(node).list({})).results.map(({ tags }) => tags)]).toEqual([2, [["prod"], ["Prod"]]]);
+});
+
+test("a decision whose marker is cleared keeps its author and its place", async () => {
+  const node = testNode();
+  const { label } = await as(node).decide({ decision: "Use Postgres.", rationale: "PENDING REPLY from ops" });
+  await as(node).decide({ decision: "Use MySQL.", rationale: "Later." });
+  const operator = as(node, { agent: "operator" });
+  const [{ line, text }] = (await operator.openLoops({})).markers;
+  await operator.markerClear({ kind: "decision", source: label, line, text });
+  expect((await operator.decisions({})).results.filter(({ supersededBy }) => !supersededBy)).toMatchObject([
+    { decision: "Use MySQL." },
+    { decision: "Use Postgres.", decidedBy: "builder" },
+  ]);
+});
+
+test("a sync goes on following a memory that was forgotten and restored", async () => {
+  const [home, folder] = [tempDir(), tempDir()];
+  const node = await open({ home, worker: false });
+  onTestFinished(node.close);
+  const [importer, operator] = [node.as(BUILDER), node.as({ ...BUILDER, agent: "operator" })];
+  const sync = (text) => {
+    writeFileSync(join(folder, "notes.md"), text);
+    return importer.importFile(folder, { sync: true });
+  };
+  await sync("- Alpha runs on port 1.\n- Beta is the staging host.\n");
+  const [step] = (await operator.curate({ action: "forget", ids: (await operator.search({ ids: true })).ids })).undo;
+  await operator.curate({ action: step.action, ids: step.ids });
+  await sync("- Alpha runs on port 9.\n");
+  expect((await importer.list({})).results.map(({ text }) => text)).toEqual(["Alpha runs on port 9."]);
 });

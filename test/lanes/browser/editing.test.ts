@@ -124,3 +124,36 @@ test("a second sign-in ends the first, a used link says so, and a verification o
   await sees(page, "Sign in to fleetmem");
   expect((await home.json("token", "list")).results).toEqual([]);
 });
+
+test("a draft keeps only what was typed, and shows what saving it would undo", async () => {
+  const home = testHome();
+  await home.serve();
+  const { id } = await home.json("remember", "Monday");
+  const { page } = await signIn(home);
+  const box = page.getByRole("textbox", { name: "New text" });
+  await show(page, `memories?id=${id}`);
+  await click(page, "Revise");
+  await page.getByLabel("Tags, with commas").fill("release");
+  await home.json("revise", id, "Thursday");
+  await click(page, "I have read it");
+  await page.getByRole("button", { name: "Save", disabled: false }).waitFor();
+  await page.reload();
+  await expect.poll(() => box.inputValue()).toBe("Thursday");
+  await box.fill("Friday");
+  await home.json("revise", id, "Sunday");
+  await sees(page, "What saving would make it");
+});
+
+test("three alike are reviewed until one is left", async () => {
+  const home = testHome();
+  await home.serve();
+  for (const session of ["a", "b", "c"]) await home.json("remember", "The cache lasts an hour.", "--session", session);
+  const { page } = await signIn(home);
+  await show(page, "review");
+  for (const count of ["1 of 2", "1 of 1"]) {
+    await sees(page, count);
+    await page.getByRole("button", { name: "Keep the earlier" }).click();
+  }
+  await sees(page, "Nothing to review");
+  expect((await home.json("list")).results.filter(({ replacedBy }) => !replacedBy)).toHaveLength(1);
+});

@@ -11,6 +11,14 @@ const DONE: Record<Step["action"], string> = {
   untag: "Untagged",
   subject: "Moved",
   move: "Moved",
+  unmove: "Moved back",
+};
+
+const WHY_LEFT: Partial<typeof DONE> = {
+  forget: "in conflict, or gone",
+  move: "in conflict, or gone",
+  restore: "restored already, or erased",
+  tag: `so already, gone, or with ${LIMITS.tags} tags`,
 };
 
 async function* outcomesOf({ workspace, ids, ...change }: Step): AsyncGenerator<{ changed: number; undo: Step[] }> {
@@ -25,8 +33,10 @@ export async function curate(
   onProgress?: (changed: number) => void,
 ): Promise<void> {
   const back: Step[] = [];
-  const undo = async (): Promise<void> => {
-    for (const each of back) for await (const _ of outcomesOf(each));
+  const undo = async (): Promise<string | undefined> => {
+    let left = back.reduce((sum, { ids }) => sum + ids.length, 0);
+    for (const each of back) for await (const outcome of outcomesOf(each)) left -= outcome.changed;
+    return left > 0 ? `Undone, except for ${plural(left, "memory", "memories")} that changed meanwhile.` : undefined;
   };
   let [changed, isWhole] = [0, false];
   try {
@@ -38,8 +48,10 @@ export async function curate(
     isWhole = true;
   } finally {
     const left = step.ids.length - changed;
-    const why = step.action === "move" ? "forgotten meanwhile, or in conflict" : "so already, or no longer there";
-    const rest = left > 0 ? ` Left ${left.toLocaleString("en")}${isWhole ? `: ${why}` : ""}.` : "";
+    const rest =
+      left > 0
+        ? ` Left ${left.toLocaleString("en")}${isWhole ? `: ${WHY_LEFT[step.action] ?? "so already, or gone"}` : ""}.`
+        : "";
     if (isWhole || changed > 0)
       wrote(`${DONE[step.action]} ${plural(changed, "memory", "memories")}.${rest}`, changed > 0 ? undo : undefined);
   }

@@ -1,4 +1,6 @@
 import type { JSX } from "preact";
+import type { OutputOf } from "../../../catalog.js";
+import { LIMITS } from "../../../limits.js";
 import { call } from "../api.js";
 import { useLoad } from "../loading.js";
 import { Field, Filters, Pager } from "../parts/filters.js";
@@ -9,6 +11,20 @@ import { clip, duration, visible } from "../wording.js";
 import { CHARS_SHOWN, PAGE } from "./memories.js";
 import { SelectionBar, Tick, useSelection } from "./selection.js";
 
+async function allIds(workspace: string, query: string | undefined): Promise<string[]> {
+  const ids: string[] = [];
+  for (let after: number | null | undefined; after !== null; ) {
+    const page: OutputOf<"forgotten"> = await call(
+      "forgotten",
+      { query, after, limit: LIMITS.listResults },
+      { workspace },
+    );
+    ids.push(...page.results.map(({ id }) => id));
+    after = page.next;
+  }
+  return ids;
+}
+
 export function ForgottenView(props: ViewProps): JSX.Element {
   const { workspace: w, revision, session, status } = props;
   const { q, after } = props.params;
@@ -17,7 +33,7 @@ export function ForgottenView(props: ViewProps): JSX.Element {
   const loaded = useLoad(params, revision, () =>
     call("forgotten", { query: q, after: after ? Number(after) : undefined, limit: PAGE }, { workspace: w }),
   );
-  const kept = `A forgotten memory can be restored for ${duration(status.retentionSec * 1000)}, unless it was purged.`;
+  const kept = `A forgotten memory can be restored for ${duration(status.retentionSec * 1000)}, unless it was purged. One whose expiry has passed comes back without one.`;
   return (
     <>
       <Filters view="forgotten" params={params}>
@@ -25,7 +41,7 @@ export function ForgottenView(props: ViewProps): JSX.Element {
       </Filters>
       <Await loaded={loaded}>
         {({ results, next }) =>
-          results.length === 0 ? (
+          results.length === 0 && !after ? (
             <Empty title={q ? "Nothing matches" : "Nothing to restore"}>{kept}</Empty>
           ) : (
             <section class="card" aria-label="Forgotten memories">
@@ -36,6 +52,7 @@ export function ForgottenView(props: ViewProps): JSX.Element {
                   selection={selection}
                   actions={["restore"]}
                   onPage={results.map(({ id }) => id)}
+                  all={next === null && !after ? undefined : { ids: () => allIds(w, q) }}
                 />
               )}
               <ul class="items ticked">

@@ -113,7 +113,7 @@ export function MemoriesView(props: ViewProps): JSX.Element {
         <div class="stack">
           <Await loaded={loaded}>
             {({ results, total, next, notice }) =>
-              results.length > 0 ? (
+              total > 0 ? (
                 <section class="card" aria-label="Results">
                   <p class="muted" role="status">
                     {query.q
@@ -139,7 +139,8 @@ export function MemoriesView(props: ViewProps): JSX.Element {
                 </Empty>
               ) : (
                 <Empty title="No memories yet" command={remember}>
-                  What agents remember in this workspace appears here as it is written.
+                  What agents remember in this workspace appears here as it is written. Tick Turns for what their
+                  sessions recorded.
                 </Empty>
               )
             }

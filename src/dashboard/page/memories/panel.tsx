@@ -27,7 +27,12 @@ function Current(props: ViewProps & { memory: Memory }): JSX.Element {
     await call("revise", { id, ...changes, seen: edited.base?.split(",") }, { workspace });
     wrote(conflicts.length > 0 ? "Resolved the conflict." : "Revised the memory.");
   };
-  const forget = (): Promise<void> => curate({ workspace, action: "forget", ids: [id] }, wrote);
+  const forget = async (): Promise<void> => {
+    if (conflicts.length === 0) return curate({ workspace, action: "forget", ids: [id] }, wrote);
+    if (!confirm("Forget every side of this conflict? Restoring it brings back only one.")) return;
+    await call("forget", { id }, { workspace });
+    wrote("Forgot the memory.");
+  };
   return (
     <>
       <p class="text lead">{visible(text)}</p>

@@ -35,7 +35,9 @@ export function Tick({
   );
 }
 
-const CHOICES: Record<Step["action"], { title: string; asks?: string }> = {
+type Action = Exclude<Step["action"], "unmove">;
+
+const CHOICES: Record<Action, { title: string; asks?: string }> = {
   tag: { title: "Add a tag", asks: "Tag to add" },
   untag: { title: "Remove a tag", asks: "Tag to remove" },
   subject: { title: "Move to a subject", asks: "New subject" },
@@ -44,21 +46,27 @@ const CHOICES: Record<Step["action"], { title: string; asks?: string }> = {
   restore: { title: "Restore" },
 };
 
-function MoveNote({ status, workspace, to }: ViewProps & { to: string }): JSX.Element | null {
-  if (to === "") return null;
-  const [isFromPrivate, isToPrivate] = [workspace, to.toLowerCase()].map((name) => privacyOf(status, name));
-  if (isFromPrivate && !isToPrivate)
-    return <p class="notice warn">The fleet will get them. Undoing it does not erase them there.</p>;
-  if (isFromPrivate || !isToPrivate) return null;
-  return <p class="notice idle">The fleet keeps their text for the retention window, unless you purge them.</p>;
+function MoveNote({ status, workspace, to }: ViewProps & { to: string }): JSX.Element {
+  const target = status.workspaces.find(({ name }) => name === to.toLowerCase());
+  const [from, into] = [workspace, target?.name ?? ""].map((name) => privacyOf(status, name));
+  const isInVault = status.vaults.some(({ workspaces }) => workspaces.includes(target?.name ?? ""));
+  const notes = [
+    to !== "" && !target && `This makes a new workspace, "${to}".`,
+    to !== "" &&
+      (isInVault || (from && !into)) &&
+      `${isInVault ? "The vault's machines" : "The fleet"} will get them. Undoing it does not erase them there.`,
+    !from && into && "The fleet keeps their text for the retention window, unless you purge them.",
+  ].filter(Boolean);
+  const chain = "A memory takes along those that it replaces, and those that replace it.";
+  return <p class={`notice ${notes.length > 0 ? "warn" : "idle"}`}>{visible([...notes, chain].join(" "))}</p>;
 }
 
 interface BarProps extends ViewProps {
   selection: Selection;
-  actions: [Step["action"], ...Step["action"][]];
+  actions: [Action, ...Action[]];
   onPage: string[];
   /** Where there are more than the page shows. */
-  all?: { total: number; ids(): Promise<string[]> } | undefined;
+  all?: { total?: number; ids(): Promise<string[]> } | undefined;
 }
 
 export function SelectionBar(props: BarProps): JSX.Element {
@@ -85,9 +93,9 @@ export function SelectionBar(props: BarProps): JSX.Element {
         <label class="inline">
           <input type="checkbox" checked={isPageTicked} onChange={tickPage} /> Select this page
         </label>
-        {all && ids.size < all.total && (
+        {all && ids.size !== all.total && (
           <button type="button" class="quiet" onClick={() => work.run(async () => selection.set(await all.ids()))}>
-            Select all {all.total.toLocaleString("en")}
+            Select all {all.total?.toLocaleString("en")}
           </button>
         )}
         {ids.size > 0 && (

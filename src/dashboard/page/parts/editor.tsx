@@ -4,6 +4,7 @@ import { ApiError } from "../api.js";
 import { type Draft, draftOf, dropDraft, saveDraft } from "../drafts.js";
 import { useAction } from "../loading.js";
 import { visible } from "../wording.js";
+import { Diff } from "./diff.js";
 import { Failure } from "./notices.js";
 import { useSeen } from "./seen.js";
 
@@ -18,6 +19,7 @@ export interface EditorField {
 }
 
 export interface Edited extends Draft {
+  text: string;
   /** Only those that were touched, so that a save undoes no change to the others. */
   fields: Record<string, string | undefined>;
   allowSecret: true | undefined;
@@ -50,8 +52,9 @@ export function Editor({ fields = [], ...props }: EditorProps): JSX.Element {
   const text = typed.text ?? props.text;
   const type = (next: typeof typed): void => {
     setTyped(next);
-    saveDraft(props.name, { ...next, text: next.text ?? text, base });
+    saveDraft(props.name, { ...next, base });
   };
+  useEffect(() => void (draftOf(props.name) && saveDraft(props.name, { ...typed, base })), [base]);
   const area = useRef<HTMLTextAreaElement>(null);
   const close = (): void => {
     // Otherwise the keyboard would start again from the top of the page.
@@ -94,6 +97,9 @@ export function Editor({ fields = [], ...props }: EditorProps): JSX.Element {
         />
       </label>
       {fields.length > 0 && <div class="fields">{fields.map(input)}</div>}
+      {!action.isBusy && isOutdated && text !== props.text && (
+        <Diff left={{ title: "As it is now", text: props.text }} right={{ title: "What saving would make it", text }} />
+      )}
       {!action.isBusy && notice}
       <Failure error={action.error} labelOf={(name) => labels[name] ?? props.label} />
       {(isSuspect || isNoSecret) && (
@@ -137,7 +143,7 @@ export function Unsaved({ name }: { name: string }): JSX.Element | null {
     redraw({});
   };
   const draft = draftOf(name);
-  if (!draft) return null;
+  if (draft?.text === undefined) return null;
   return (
     <div class="stack">
       <p class="notice warn">You typed this, and it was not saved.</p>

@@ -39,7 +39,7 @@ export function Hint({ text }: { text: string }): JSX.Element {
 
 /** What to do in the page, where the node's hint speaks of flags or of an operation's fields. */
 const HINTS: Record<string, string> = {
-  identity_required: "Give a real name.",
+  identity_required: "Give one, then try again.",
   secret_detected: "Say where the credential is kept, not its value.",
   stale_base: "Read what it says now, then try again.",
 };
@@ -50,8 +50,8 @@ function inPageWords({ code, message, hint }: ApiError["body"], labelOf: (field:
   const fields = /^(Invalid input|Too large): /.test(message);
   const said = fields
     ? message.replace(/(^[^:]+: |; )"(\w+)[.\d]*"/g, (_, lead, field) => `${lead}“${labelOf(field)}”`)
-    : message.replace("Missing identity:", "This is missing:");
-  return [said, HINTS[code] ?? (hint.startsWith("The fields are:") ? "Correct it, then try again." : hint)];
+    : message.replace("Missing identity:", "This needs a real name:");
+  return [said, HINTS[code] ?? (/^The fields are:|`after`/.test(hint) ? "Correct it, then try again." : hint)];
 }
 
 export function Failure(props: { error: unknown; labelOf?: (field: string) => string }): JSX.Element | null {

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Memory } from "../../../records/report.js";
 import { ApiError, call } from "../api.js";
 import { useAction, useLoad } from "../loading.js";
@@ -107,7 +107,8 @@ function Current({ drop, ...props }: Omit<ChoiceProps, "now"> & { drop(): void }
   return <Await loaded={loaded}>{(now) => !isGone && <Choice {...props} now={now} />}</Await>;
 }
 
-export function ReviewView(props: ViewProps): JSX.Element {
+function Round({ again, ...props }: ViewProps & { again(): void }): JSX.Element {
+  const hasDropped = useRef(false);
   const [settled, setSettled] = useState<ReadonlySet<Pair>>(new Set());
   const [place, setPlace] = useState(0);
   const unsettled = (all: readonly Pair[]): Pair[] => all.filter((pair) => !settled.has(pair));
@@ -121,6 +122,8 @@ export function ReviewView(props: ViewProps): JSX.Element {
     u: props.undo,
   };
   useKeys(keys);
+  // What was left of a dropped pair may belong in another.
+  useEffect(() => void (!pair && isSearching === false && hasDropped.current && again()));
   if (!pair) {
     if (error) return <Failure error={error} />;
     if (isSearching === undefined) return <Loading />;
@@ -148,7 +151,15 @@ export function ReviewView(props: ViewProps): JSX.Element {
           {isSearching && " so far"}
         </span>
       </div>
-      <Current key={nameOf(pair)} {...props} {...{ pair, settle, drop }} />
+      <Current
+        key={nameOf(pair)}
+        {...props}
+        {...{ pair, settle }}
+        drop={() => {
+          hasDropped.current = true;
+          drop();
+        }}
+      />
       <Failure error={error} />
       <div class="actions">
         <Keyed name="k" act={keys.k}>
@@ -164,5 +175,24 @@ export function ReviewView(props: ViewProps): JSX.Element {
         )}
       </div>
     </section>
+  );
+}
+
+export function ReviewView(props: ViewProps): JSX.Element {
+  const [round, setRound] = useState(0);
+  // The page's last change may have been made in another view.
+  const [hasChosen, setChosen] = useState(false);
+  const wrote: ViewProps["wrote"] = (...said) => {
+    setChosen(true);
+    props.wrote(...said);
+  };
+  return (
+    <Round
+      key={round}
+      {...props}
+      wrote={wrote}
+      undo={hasChosen ? props.undo : undefined}
+      again={() => setRound(round + 1)}
+    />
   );
 }

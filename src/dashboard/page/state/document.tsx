@@ -54,6 +54,16 @@ function Versions({ workspace, revision, path }: ViewProps & { path: string }): 
   return <Await loaded={loaded}>{({ versions }) => <History versions={versions} />}</Await>;
 }
 
+/** Of a document that is gone, so that it can be written again. */
+export function LastVersions({ workspace, revision, path }: ViewProps & { path: string }): JSX.Element | null {
+  const { data } = useLoad(path, revision, () => call("stateHistory", { path }, { workspace }));
+  return data ? (
+    <div class="card">
+      <History versions={data.versions} />
+    </div>
+  ) : null;
+}
+
 export function DocumentCard(props: ViewProps & { document: Document }): JSX.Element {
   const { document, workspace, session, wrote } = props;
   const { path, owner, open, text, version } = document;

@@ -12,7 +12,7 @@ import { useFocusOnOpen } from "../parts/placement.js";
 import { hrefOf } from "../route.js";
 import type { ViewProps } from "../view.js";
 import { visible } from "../wording.js";
-import { DocumentCard, NewDocument } from "./document.js";
+import { DocumentCard, LastVersions, NewDocument } from "./document.js";
 import { ConflictCard, ProposalCard } from "./review-cards.js";
 
 const PAGE = 100;
@@ -45,7 +45,12 @@ function DocumentPanel(props: ViewProps & { path: string }): JSX.Element {
         {(found) => {
           const document = found?.documents[0];
           if (!found || !document)
-            return <Empty title="No such document">{visible(path)} was deleted, or has not reached this node.</Empty>;
+            return (
+              <>
+                <Empty title="No such document">{visible(path)} was deleted, or has not reached this node.</Empty>
+                <LastVersions {...props} />
+              </>
+            );
           return (
             <>
               {document.conflicts.length > 0 && (

@@ -78,17 +78,13 @@ export const replacements = operation({
     const { store, records, clock } = call.parts;
     return store.read(() => {
       const replaced = new Replacements(store, clock.now());
-      const chain = new Set([requireMemory(records, { workspace: call.workspace(), id }).ref]);
-      for (const ref of chain) {
-        if (chain.size > LIMITS.chainListed) break;
-        for (const other of [...replaced.claimsOn(ref).map((claim) => claim.ref), ...replaced.namedBy(ref)])
-          chain.add(other);
-      }
-      const results = [...chain]
+      const { ref } = requireMemory(records, { workspace: call.workspace(), id });
+      const chain = replaced.chainOf(ref, LIMITS.chainListed);
+      const results = chain
         .slice(0, LIMITS.chainListed)
-        .flatMap((ref) => memoryOf(records.load(ref) as MemoryRecord, replaced) ?? [])
+        .flatMap((member) => memoryOf(records.load(member) as MemoryRecord, replaced) ?? [])
         .sort((a, b) => Number(!!a.replacedBy) - Number(!!b.replacedBy) || b.changedAt.localeCompare(a.changedAt));
-      return { results, isWhole: chain.size <= LIMITS.chainListed };
+      return { results, isWhole: chain.length <= LIMITS.chainListed };
     });
   },
 });

@@ -11,6 +11,7 @@ import { lastRestored } from "../../../features/memory/restore.js";
 import { LIMITS } from "../../../limits.js";
 import type { Author, Workspace } from "../../../names.js";
 import type { Records } from "../../../records/records.js";
+import { Replacements } from "../../../records/replacements.js";
 import { writeInSlices } from "../../../store/pace.js";
 import { ACTIONS, merged, PLANNERS, type Step } from "../changes.js";
 
@@ -22,7 +23,7 @@ function targetOf(call: Call, action: Step["action"], to: string | undefined): s
     throw new FleetmemError("invalid_input", 'Invalid input: "to" is empty.', "Name a tag, a subject or a workspace.");
   call.refuseSecrets(to, false);
   if (action === "subject") return call.memoryAuthor({ subject: to }).subject;
-  if (action === "move") {
+  if (action === "move" || action === "unmove") {
     const workspace = new Call(call.parts, { ...call.caller, workspace: to }).workspace();
     if (workspace !== call.workspace()) return workspace;
     throw new FleetmemError("invalid_input", `They are in "${workspace}" already.`, "Name another workspace.");
@@ -49,7 +50,9 @@ export const curate = operation({
   summary: "Forget, restore, tag or move many memories, and say how to undo it",
   access: "admin",
   input: z.strictObject({
-    action: z.enum(ACTIONS).describe("`subject` moves them to another subject, and `move` to another workspace"),
+    action: z
+      .enum(ACTIONS)
+      .describe("`subject` moves them to another subject, `move` to another workspace, and `unmove` undoes that"),
     ids: fields.names(LIMITS.curatedAtOnce, LIMITS.nameChars),
     to: z.string().trim().max(LIMITS.subjectChars).optional().describe("The tag, the subject or the workspace"),
   }),
@@ -67,13 +70,17 @@ export const curate = operation({
         )
         .describe("Calls of this operation"),
     }),
-  async run(call: Call<Parts>, { action, ids, ...input }) {
+  async run(call: Call<Parts>, { action, ...input }) {
     const { parts } = call;
     const { records, writer, frames, clock } = parts;
     const author = call.author();
     const to = targetOf(call, action, input.to);
     // A wrong id must stop the call before it has changed anything.
-    for (const id of ids) requireMemory(records, { workspace: author.workspace, id });
+    const refs = input.ids.map((id) => requireMemory(records, { workspace: author.workspace, id }).ref);
+    // Parted from what replaces it, an outdated fact would be current again.
+    const chains = new Replacements(parts.store, clock.now());
+    const all = action === "move" ? refs.flatMap((ref) => chains.chainOf(ref, LIMITS.chainListed)) : refs;
+    const ids = records.idsOf([...new Set(all)]);
     const undo: Step[] = [];
     let changed = 0;
     await writeInSlices(parts, () => {

@@ -37,16 +37,17 @@ function holderOf(reader: WorkspaceRecords, { kind, source }: Marker): RecordSta
   return kind === "document" ? requireDocument(reader, documentPath(source)) : findByLabel(reader, source);
 }
 
-/** Whoever alone may change the record. Undefined if anyone may. */
+/** In whose name it is cleared: a document's owner, or whoever decided, if they still may. Undefined for a memory. */
 function entitledTo(reader: WorkspaceRecords, record: RecordState | undefined): string | undefined {
   if (record?.kind === DOCUMENT) return ownerOf(reader, record as DocumentRecord);
   const { governor, deciders } = governanceOf(reader);
-  return record?.kind === DECISION && deciders.length > 0 ? (governor ?? deciders[0]) : undefined;
+  if (record?.kind !== DECISION) return undefined;
+  return deciders.length === 0 || deciders.includes(record.agent) ? record.agent : (governor ?? deciders[0]);
 }
 
-/** A decision never changes, so the same one without the marker supersedes it. */
+/** A decision never changes, so the same one without the marker supersedes it, under the same date. */
 function planDecision(writing: Writing, { id, shown }: DecisionRecord, line: number): Step[] {
-  const { decision = "", rationale = "", alternatives } = shown?.content ?? {};
+  const { decision = "", rationale = "", alternatives, at = writing.nowMs } = shown?.content ?? {};
   // As in its listing: the rationale starts a line, and the alternatives share the next.
   let before = lineCount(decision) + lineCount(rationale);
   const struck = alternatives?.map((alternative) => {
@@ -55,7 +56,7 @@ function planDecision(writing: Writing, { id, shown }: DecisionRecord, line: num
     return struckOut(alternative, line - start);
   });
   const cleared = { decision: struckOut(decision, line), rationale: struckOut(rationale, line - lineCount(decision)) };
-  return planDecisions(writing, [{ ...cleared, alternatives: struck, supersedes: [id] }]);
+  return planDecisions({ ...writing, nowMs: at }, [{ ...cleared, alternatives: struck, supersedes: [id] }]);
 }
 
 function planClearing(writing: Writing, marker: Marker): Step[] {

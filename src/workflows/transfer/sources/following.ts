@@ -14,6 +14,7 @@ import {
 import { MEMORY, type MemoryContent } from "../../../features/memory/kinds.js";
 import type { MemoryRecord } from "../../../features/memory/memory.js";
 import { contentOf, putMemory } from "../../../features/memory/remember.js";
+import { lastRestored } from "../../../features/memory/restore.js";
 import { canonicalJson } from "../../../json.js";
 import { LIMITS } from "../../../limits.js";
 import type { Draft } from "../../../log/compose.js";
@@ -22,6 +23,7 @@ import { derivedRecordId } from "../../../log/ids.js";
 import { SLOTS_PER_FRAME } from "../../../log/sqlite-frames.js";
 import type { Author, RecordId } from "../../../names.js";
 import type { RecordState } from "../../../records/model.js";
+import { isRecordOf } from "../../../records/record.js";
 import type { Records } from "../../../records/records.js";
 import { singleSpaced } from "../../../text.js";
 import { broughtBy, fileAt, importerOf, noteLikeness } from "./files.js";
@@ -83,6 +85,14 @@ export function isUnrevised(records: Records, record: RecordState): boolean {
   return records.history(record).every(({ parents, session }) => parents.length === 0 || session === SYNC_SESSION);
 }
 
+/** The memory that a sync may still retire for this one: itself, or its restored copy, while nobody has revised it. */
+export function followed(records: Records, record: MemoryRecord): MemoryRecord | undefined {
+  if (!record.forgotten) return isUnrevised(records, record) ? record : undefined;
+  const last = lastRestored(records, record);
+  const texts = [record, last].flatMap((one) => records.history(one).flatMap(({ content }) => content?.text ?? []));
+  return last.shown && new Set(texts).size === 1 ? last : undefined;
+}
+
 /** A sync forgot it, and nobody else did. */
 function isRetired(records: Records, record: RecordState): boolean {
   const isOwn = ({ action, session }: RecordState["heads"][number]): boolean =>
@@ -92,7 +102,8 @@ function isRetired(records: Records, record: RecordState): boolean {
 
 /** Someone has revised or forgotten it, and so has the last word. */
 export function isOverruled(records: Records, record: RecordState | undefined): boolean {
-  return record !== undefined && !isUnrevised(records, record) && !isRetired(records, record);
+  if (record === undefined || isRetired(records, record)) return false;
+  return isRecordOf(record, MEMORY) ? !followed(records, record) : !isUnrevised(records, record);
 }
 
 const ID_CHARS = 2 * RECORD_ID_BYTES;

@@ -24,7 +24,7 @@ import {
   saveFile,
   summariesWithin,
 } from "./files.js";
-import { isOverruled, isUnrevised, SyncFrames } from "./following.js";
+import { followed, isOverruled, SyncFrames } from "./following.js";
 import { addTo, type Ranges, union, valuesOf, without } from "./ranges.js";
 
 type Parts = CommitParts & ConfirmationParts & Uses<"clock" | "frames">;
@@ -88,9 +88,9 @@ type Settling = z.output<typeof settling>;
 /** Undefined unless it is live, unrevised, and the caller's to forget. */
 function retirable(call: Call<Parts>, ref: number): MemoryRecord | undefined {
   const { records } = call.parts;
-  const record = records.load(ref);
-  if (!record || !isRecordOf(record, MEMORY) || !call.maySee(record.workspace) || !isUnrevised(records, record))
-    return undefined;
+  const imported = records.load(ref);
+  const record = imported && isRecordOf(imported, MEMORY) ? followed(records, imported) : undefined;
+  if (!record || !call.maySee(record.workspace)) return undefined;
   return call.about === undefined || call.about === record.shown?.content?.subject ? record : undefined;
 }
 
