@@ -26,6 +26,7 @@ const library = await build({
     ai: "src/frameworks/ai.ts",
     "opencode-plugin": "src/hooks/opencode-plugin.ts",
     "background-sync": "src/background-sync.ts",
+    "wipe-process": "src/wipe-process.ts",
     "model-process": "src/features/recall/embeddings/local/model-process.ts",
     "split-thread": "src/features/recall/index/split-thread.ts",
   },

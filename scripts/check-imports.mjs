@@ -6,7 +6,7 @@ import ts from "typescript";
 const ROWS = [
   ["cli"],
   ["http", "mcp", "dashboard", "frameworks", "hooks", "setup", "service", "monitoring"],
-  ["index", "backend", "rescue", "background-sync"],
+  ["index", "backend", "rescue", "background-sync", "wipe-process"],
   ["node", "client", "resident", "relay", "worker", "environment"],
   ["catalog", "registry"],
   ["workflows"],

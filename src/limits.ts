@@ -278,6 +278,14 @@ export const LIMITS = {
   draftLifeMs: 60 * MINUTE_MS,
   /** How often a purge tries to empty the WAL before it leaves that for later. */
   walTries: 10,
+  /** How long a call waits for another process to finish a purge. */
+  purgeWaitMs: 2 * MINUTE_MS,
+  /** How long a purge waits for a reader of an earlier moment, and how often it goes over what was written meanwhile. */
+  wipePatienceMs: 2 * SECOND_MS,
+  wipeRounds: 100,
+  /** The most pages that it checkpoints or wipes under the write lock, and between two flushes. */
+  wipeLockedPages: 2000,
+  wipeFlushPages: 1000,
   upkeepRetryMs: 5 * SECOND_MS,
   upkeepRestMaxMs: 10 * MINUTE_MS,
   auditEntries: 10_000,

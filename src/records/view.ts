@@ -22,8 +22,8 @@ export interface RecordView {
   clear(): void;
   /** For a view that stays whole during a rebuild, which then calls this for each record just before it adds it. */
   reset?(record: Pick<RecordRow, "log" | "ref">): void;
-  /** After a purge: leaves no trace of removed entries in the view's rows. */
-  scrub(): void;
+  /** For a view whose rows keep traces of removed entries: drops them after a purge. A commit may follow each step. */
+  scrub?(): Iterator<void>;
 }
 
 /** Both maps are by ref. A changed record is in both. */

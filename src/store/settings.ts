@@ -99,7 +99,8 @@ export interface Settings {
     failure: { at: number; message: string; hint: string } | null;
     purgesMissed: number;
   };
-  /** Pending purges up to this number have left the database's pages, though perhaps not the WAL or the snapshots. */
+  /** Pending purges up to these numbers have left the views' rows, and then the database's files. */
+  purgesScrubbed: number;
   purgesRewritten: number;
   keyExportedAt: number | null;
   /** The digest of what was last written to node.json. Null in a database that has never been opened. */
@@ -153,6 +154,7 @@ export const DEFAULTS: Settings = {
   collectedAt: null,
   snapshotAt: null,
   backups: { since: 0, done: null, failure: null, purgesMissed: 0 },
+  purgesScrubbed: 0,
   purgesRewritten: 0,
   keyExportedAt: null,
   profileDigest: null,

@@ -42,6 +42,7 @@ const NOT_KEPT: readonly (keyof Settings)[] = [
   "backups",
   "api",
   "listener",
+  "purgesScrubbed",
   "purgesRewritten",
   "profileDigest",
   "rebuilding",

@@ -5,15 +5,18 @@ import type { Workspace } from "../../names.js";
 import type { RecordState } from "../../records/model.js";
 import type { Records } from "../../records/records.js";
 import type { RecordView } from "../../records/view.js";
+import { recordEvent } from "../../store/events.js";
 import type { Home } from "../../store/home.js";
 import { runOffThread } from "../../store/off-thread.js";
-import { type Pacing, pacer } from "../../store/pace.js";
+import { type Pacing, pacer, writeInSlices } from "../../store/pace.js";
 import { saveSetting, setting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 import { DOCUMENT } from "../documents/kinds.js";
 import type { LateProposals } from "../documents/late-proposals.js";
 import { type BackupPurgeParts, purgeBackups } from "./backups/purge.js";
 import { purgeCopies } from "./purge-copies.js";
+import { withPurgeLock } from "./purge-lock.js";
+import { wipeUnused } from "./wipe/wipe.js";
 
 export interface PurgeParts extends BackupPurgeParts {
   home: Home;
@@ -55,21 +58,49 @@ async function sweepProposals({ store, lateProposals }: PurgeParts): Promise<voi
   for (const [workspace] of workspaces.all()) await store.writeAsync(() => lateProposals.sweep(workspace));
 }
 
-async function finishUpTo(parts: PurgeParts, last: number): Promise<boolean> {
+async function scrubViews(parts: PurgeParts, last: number): Promise<void> {
   const { store, views } = parts;
-  if (setting(store, "purgesRewritten") < last) {
-    for (const view of views) await store.writeAsync(() => view.scrub());
-    // secure_delete zeroes a row where it is now, but a page that was split or merged keeps old copies in its gap.
-    if (!store.db.memory) await runOffThread(store.file, "PRAGMA secure_delete = ON; VACUUM");
-    await store.writeAsync(() => saveSetting(store, "purgesRewritten", last));
+  if (setting(store, "purgesScrubbed") >= last) return;
+  for (const view of views) {
+    const steps = view.scrub?.();
+    if (steps) await writeInSlices(parts, () => !steps.next().done);
   }
-  if (!store.db.memory) {
-    // The WAL comes first: once it is empty, no snapshot of an earlier moment is still being written.
-    if (!(await emptyWal(parts))) return false;
-    const purged = await purgedRecords(parts, last);
-    await purgeCopies(parts, purged);
-    await purgeBackups(parts, purged);
-  }
+  await store.writeAsync(() => saveSetting(store, "purgesScrubbed", last));
+}
+
+/** Where the file cannot be wiped in place, it is rewritten. That keeps writers out for as long as it takes. */
+async function wipeOrRewrite(parts: PurgeParts): Promise<boolean> {
+  const { store, clock } = parts;
+  const answer = await wipeUnused(store.file);
+  if ("isWiped" in answer) return answer.isWiped;
+  // While a reader holds the WAL, each try would add a copy of the database to it.
+  if (!(await emptyWal(parts))) return false;
+  await runOffThread(store.file, "PRAGMA secure_delete = ON; VACUUM");
+  const event = { type: "purge_rewrote", at: clock.now(), detail: { cause: answer.failure } };
+  await store.writeAsync(() => recordEvent(store, event));
+  return true;
+}
+
+async function eraseFromFiles(parts: PurgeParts, last: number): Promise<boolean> {
+  const { store } = parts;
+  if (setting(store, "purgesRewritten") < last && !(await wipeOrRewrite(parts))) return false;
+  // Until the WAL is empty, recovery from a crash would copy its old pages over the wiped ones. After that, no
+  // snapshot of an earlier moment is still being written either.
+  if (!(await emptyWal(parts))) return false;
+  await store.writeAsync(() => saveSetting(store, "purgesRewritten", last));
+  const purged = await purgedRecords(parts, last);
+  await purgeCopies(parts, purged);
+  await purgeBackups(parts, purged);
+  return true;
+}
+
+async function finishPending(parts: PurgeParts): Promise<boolean> {
+  const { store } = parts;
+  await sweepProposals(parts);
+  const last = lastPendingPurge(store);
+  if (last === 0) return true;
+  await scrubViews(parts, last);
+  if (!store.db.memory && !(await eraseFromFiles(parts, last))) return false;
   await store.writeAsync(() => clearPurges(store, last));
   return true;
 }
@@ -78,16 +109,16 @@ const running = new WeakMap<Store, Promise<unknown>>();
 
 /**
  * The fold deletes purged bodies from the tables. This takes them out of the index, free space, the WAL and the
- * node's own snapshots. False if it must be tried again; each step can be repeated, by any process.
+ * node's own snapshots. False if it must be tried again; each step can be repeated, by any process. It waits for
+ * `waitMs` if another process is at it.
  */
-export function finishPurges(parts: PurgeParts): Promise<boolean> {
+export function finishPurges(parts: PurgeParts, waitMs = 0): Promise<boolean> {
   const { store } = parts;
+  const finish = (): Promise<boolean> => finishPending(parts);
   // Purges that arrive during one pass share the next.
-  const pass = (running.get(store) ?? Promise.resolve()).then(async () => {
-    await sweepProposals(parts);
-    const last = lastPendingPurge(store);
-    return last === 0 || finishUpTo(parts, last);
-  });
+  const pass = (running.get(store) ?? Promise.resolve()).then(() =>
+    store.db.memory ? finish() : withPurgeLock(parts, waitMs, finish),
+  );
   running.set(
     store,
     pass.catch(() => {}),

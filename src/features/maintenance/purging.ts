@@ -1,4 +1,5 @@
 import { messageOf } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
 import { recordEvent } from "../../store/events.js";
 import { setting } from "../../store/settings.js";
 import { isPurgePending } from "../../sync/vaults/lag.js";
@@ -15,7 +16,7 @@ export async function tryFinishPurges(parts: PurgeParts): Promise<boolean> {
     setting(store, "backups").purgesMissed === 0 && !allVaults(store).some((vault) => isPurgePending(store, vault));
   if (!store.sql("SELECT 1 FROM pending_purges").get()) return reachedCopies();
   try {
-    return (await (await import("./purge.js")).finishPurges(parts)) && reachedCopies();
+    return (await (await import("./purge.js")).finishPurges(parts, LIMITS.purgeWaitMs)) && reachedCopies();
   } catch (error) {
     const event = { type: "purge_delayed", at: clock.now(), detail: { cause: messageOf(error) } };
     // What held up the purge may hold up this note too.

@@ -2,7 +2,7 @@ import type { Cancel } from "../../clock.js";
 import { FleetmemError, invariant } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { soundBodies } from "../../log/body.js";
-import { eraseBody } from "../../log/body-tables.js";
+import { eraseBody, lastPendingPurge } from "../../log/body-tables.js";
 import type { NodeKey } from "../../log/keys.js";
 import { type StoredFrame, slotOf } from "../../log/sqlite-frames.js";
 import { readerId } from "../../records/content.js";
@@ -78,9 +78,9 @@ async function mendRound(
   return gaps.length;
 }
 
-/** Zeroing every freed page would hold the lock for long. A purge rewrites the database, free pages and all. */
+/** Zeroing every freed page would hold the lock for long. A later purge wipes them, but one under way may be past them. */
 function clearViews({ store, views }: RebuildParts): void {
-  store.db.exec("PRAGMA secure_delete = FAST");
+  if (lastPendingPurge(store) === 0) store.db.exec("PRAGMA secure_delete = FAST");
   try {
     for (const view of views) view.clear();
   } finally {

@@ -27,6 +27,4 @@ export class MarkerView implements RecordView {
   reset({ log, ref }: Pick<ViewEntry, "log" | "ref">): void {
     this.store.sql("DELETE FROM markers WHERE log = ? AND ref = ?").run(log, ref);
   }
-
-  scrub(): void {}
 }

@@ -55,9 +55,6 @@ export class EmbeddingQueue implements RecordView {
     this.store.db.exec("DELETE FROM embedding_queue; DELETE FROM vectors; DELETE FROM vector_spaces");
   }
 
-  /** Deleted rows are overwritten at once. */
-  scrub(): void {}
-
   space(): Space | undefined {
     return this.store.sql<Space>("SELECT * FROM vector_spaces").get();
   }

@@ -1,6 +1,7 @@
 import type { RecordView, ViewEntry } from "../../../records/view.js";
 import type { Store } from "../../../store/store.js";
 import { indexTermsOf, TERMS_VERSION } from "../words/terms.js";
+import { beginFullMerge, continueFullMerge } from "./full-merge.js";
 import { partitionOf } from "./partition.js";
 import { type Posting, postingOf } from "./posting.js";
 import { labelsOf, rowsOf, type Split } from "./split.js";
@@ -111,14 +112,10 @@ export class TextIndex implements RecordView {
       DELETE FROM text_waiting; DELETE FROM text_traces; DELETE FROM text_totals`);
   }
 
-  /** A removal only adds a marker, which names the term again. Merging all segments drops both. */
-  scrub(): void {
+  *scrub(): Generator<void> {
     this.growing = undefined;
-    // FTS5 skips the merge when there is one segment, which may hold markers. This row and its removal make a second.
-    this.store.db.exec(`
-      INSERT INTO text_index (rowid, terms) VALUES (0, '_');
-      INSERT INTO text_index (text_index, rowid, terms) VALUES ('delete', 0, '_');
-      INSERT INTO text_index (text_index) VALUES ('optimize')`);
+    beginFullMerge(this.store);
+    while (continueFullMerge(this.store)) yield;
   }
 
   /** Whether the entry's trace is there, and each of its rows by its first term. */

@@ -1,0 +1,39 @@
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
+import { type Clock, sleep } from "../../clock.js";
+import { systemCodeOf } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
+import type { Home } from "../../store/home.js";
+import { openSqlite } from "../../store/sqlite.js";
+
+/**
+ * Two processes that finish purges at once would each keep the other from emptying the WAL. The lock is SQLite's, on an
+ * empty file, so it ends with its process. False if another process has it for longer than `waitMs`.
+ */
+export async function withPurgeLock(
+  { home, clock }: { home: Home; clock: Clock },
+  waitMs: number,
+  work: () => Promise<boolean>,
+): Promise<boolean> {
+  const file = join(home.dir, "purge.lock");
+  const db = openSqlite(file, { timeout: 0 });
+  const isTaken = (): boolean => {
+    try {
+      db.exec("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE");
+      return true;
+    } catch (error) {
+      if (systemCodeOf(error).startsWith("SQLITE_BUSY")) return false;
+      throw error;
+    }
+  };
+  try {
+    chmodSync(file, 0o600);
+    for (let waitedMs = 0; !isTaken(); waitedMs += LIMITS.sliceMs) {
+      if (waitedMs >= waitMs) return false;
+      await sleep(clock, LIMITS.sliceMs);
+    }
+    return await work();
+  } finally {
+    db.close();
+  }
+}
