@@ -52,7 +52,12 @@ export class EmbeddingQueue implements RecordView {
   }
 
   clear(): void {
-    this.store.db.exec("DELETE FROM embedding_queue; DELETE FROM vectors; DELETE FROM vector_spaces");
+    this.replaceSpace(undefined);
+  }
+
+  /** A rebuild may have given a record another ref than its vectors of an earlier space have. */
+  *scrub(): Generator<void> {
+    while (this.deleteStale(this.space())) yield;
   }
 
   space(): Space | undefined {
@@ -92,9 +97,7 @@ export class EmbeddingQueue implements RecordView {
   /** Deletes a slice of the vectors of earlier spaces, and queues a slice of the older records, newest first. */
   tidy(): void {
     const space = this.space();
-    this.store
-      .sql(`DELETE FROM vectors WHERE id IN (SELECT id FROM vectors WHERE space < ? LIMIT ${SLICE_ROWS})`)
-      .run(space?.id ?? Number.MAX_SAFE_INTEGER);
+    this.deleteStale(space);
     if (!space?.unqueued) return;
     const rest = Math.max(0, space.unqueued - SLICE_ROWS);
     this.store
@@ -151,6 +154,12 @@ export class EmbeddingQueue implements RecordView {
 
   setError(error: string | null): void {
     this.store.sql("UPDATE vector_spaces SET error = ? WHERE error IS NOT ?").run(error, error);
+  }
+
+  /** False if there were none. */
+  private deleteStale(space: Space | undefined): boolean {
+    const slice = `DELETE FROM vectors WHERE id IN (SELECT id FROM vectors WHERE space < ? LIMIT ${SLICE_ROWS})`;
+    return this.store.sql(slice).run(space?.id ?? Number.MAX_SAFE_INTEGER).changes > 0;
   }
 
   private drop(ref: number): void {

@@ -94,6 +94,16 @@ describe("vectors follow their records", () => {
     expect(vectors()).toBe(1);
   });
 
+  test("a rebuild leaves its old vectors to the next run, or to a purge", async () => {
+    const { agent, ids, first, vectors } = await embedded();
+    await agent.rebuild();
+    await agent.embeddingsRun();
+    expect([vectors(), await first("car")]).toEqual([2, CAR]);
+    await agent.rebuild();
+    await agent.forget({ id: ids[0], purge: true });
+    expect(vectors()).toBe(0);
+  });
+
   test("a text that changes while it is being embedded does not get the old vector", async () => {
     const { agent, embedder, step, backlog, vectors } = await embedded([]);
     const revised = await agent.remember({ text: CAR });
