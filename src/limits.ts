@@ -278,6 +278,8 @@ export const LIMITS = {
   draftLifeMs: 60 * MINUTE_MS,
   /** How often a purge tries to empty the WAL before it leaves that for later. */
   walTries: 10,
+  /** A reader that leaves a larger WAL behind checkpoints it. */
+  walBacklogBytes: 16 * MIB,
   /** How long a call waits for another process to finish a purge. */
   purgeWaitMs: 2 * MINUTE_MS,
   /** How long a purge waits for a reader of an earlier moment, and how often it goes over what was written meanwhile. */

@@ -7,6 +7,7 @@ import { FleetmemError, messageOf } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { flushFoldersAbove } from "./folders.js";
 import type { Home } from "./home.js";
+import { runOffThread } from "./off-thread.js";
 import { APPLICATION_ID, MIGRATIONS } from "./schema.js";
 import { openSqlite } from "./sqlite.js";
 
@@ -79,6 +80,20 @@ export function openPinned(file: string): Database {
   }
 }
 
+/**
+ * Closes a reader that has held one moment for long. The WAL has grown meanwhile, and the next writer would have to
+ * checkpoint all of it, so another thread stands ready to do that.
+ */
+export async function closePinned(file: string, reader: { close(): void }): Promise<void> {
+  const walBytes = statSync(`${file}-wal`, { throwIfNoEntry: false })?.size ?? 0;
+  if (walBytes > LIMITS.walBacklogBytes) {
+    const checkpoint = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_checkpoint(PASSIVE)";
+    // If it fails, the next writer tries, and reports why.
+    await runOffThread(file, checkpoint, undefined, () => reader.close()).catch(() => {});
+  }
+  reader.close();
+}
+
 async function copyPages(source: Database, draft: string, signal: AbortSignal | undefined): Promise<void> {
   const handle = await open(draft, "wx", 0o600);
   let flushing: Promise<void> | undefined;
@@ -134,7 +149,7 @@ export async function writeSnapshot(
     if (existsSync(draft)) removeDatabase(draft);
     throw error;
   } finally {
-    source.close();
+    await closePinned(database, source);
   }
 }
 

@@ -14,6 +14,7 @@ import type { Records } from "../../records/records.js";
 import { addToTally } from "../../records/tables.js";
 import { type RecordView, type ViewEntry, viewEntryOf } from "../../records/view.js";
 import { recordEvent } from "../../store/events.js";
+import { runOffThread } from "../../store/off-thread.js";
 import { writeInSlices } from "../../store/pace.js";
 import { saveSetting, setting } from "../../store/settings.js";
 import type { LateProposals } from "../documents/late-proposals.js";
@@ -118,6 +119,9 @@ async function reindex(parts: RebuildParts, signal: AbortSignal | undefined): Pr
     saveSetting(store, "rebuilding", last ? { indexedTo: last.ref, activeAt: clock.now() } : null);
     return last !== undefined;
   };
+  // Clearing visits every page of these under the lock, which takes several times as long if they are not in memory.
+  const visit = "SELECT count(*) FROM text_index_data; SELECT count(*) FROM text_traces";
+  if (!store.db.memory) await runOffThread(store.file, visit).catch(() => {});
   await writeInSlices(parts, step, signal);
   return indexed;
 }

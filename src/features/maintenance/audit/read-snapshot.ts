@@ -3,6 +3,7 @@ import { decodeFrame, type Frame } from "../../../log/frame.js";
 import { type Projector, SqliteFrames } from "../../../log/sqlite-frames.js";
 import { Records } from "../../../records/records.js";
 import { pacer } from "../../../store/pace.js";
+import { closePinned } from "../../../store/snapshots.js";
 import { Store } from "../../../store/store.js";
 
 /** A node's database as it was at one moment. Reading it takes no lock, so the node works on meanwhile. */
@@ -32,7 +33,7 @@ export async function withReadSnapshot<T>(
     const frames = new SqliteFrames(store, NO_FOLDER, clock, readOnly);
     return await read({ store, frames, records: new Records(store), pace: pacer(clock, signal) });
   } finally {
-    if (store !== live) store.close();
+    if (store !== live) await closePinned(live.file, store);
   }
 }
 
