@@ -5,6 +5,7 @@ import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
 import { MIGRATIONS, migrate } from "../../src/store/schema.js";
+import { tamper } from "../support/disk.js";
 import { as, failure, joined, listen, testNode } from "../support/nodes.js";
 import { testHome } from "../support/processes.js";
 import { fill, wordOf } from "./filled.js";
@@ -71,7 +72,7 @@ test.each([
   expect((await as(edge).list({ fresh: true })).guard.verdict).toBe("USE_STALE_FALLBACK");
 });
 
-test("an older copy that is written over the database is noticed, and a purge's rewrite is not taken for one", async () => {
+test("an older copy that is written over the database is noticed, and a VACUUM is not taken for one", async () => {
   const first = testNode();
   const { databaseFile, dir } = first.parts.home;
   await first.close();
@@ -80,10 +81,12 @@ test("an older copy that is written over the database is noticed, and a purge's 
   const filler = testNode({ home: dir });
   const ids = await fill(filler, 60);
   await filler.close();
+  tamper(databaseFile, "CREATE TABLE slack AS SELECT zeroblob(200000); DROP TABLE slack");
 
   const node = testNode({ home: dir });
   const before = statSync(databaseFile).size;
   await as(testNode({ home: dir })).forgetAbout({ about: wordOf("subject", 0), purge: true });
+  tamper(databaseFile, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
   expect(statSync(databaseFile).size).toBeLessThan(before);
   await as(node).revise({ id: ids[1], text: "Still the home's." });
 
