@@ -28,7 +28,7 @@ export class Follower {
   /** How far each log has been looked through for the next echo. In a mesh every append would read it all again. */
   private readonly probablyHeld = new Map<LogId, number>();
   private isPushing = false;
-  private hasLead = false;
+  private isToLead = false;
   private cancelEcho: Cancel | undefined;
 
   constructor(
@@ -41,7 +41,7 @@ export class Follower {
 
   /** A local log has grown. */
   notice(workspace: Workspace, lead: Fingerprint | undefined): void {
-    this.hasLead = lead !== undefined;
+    this.isToLead = lead !== undefined && lead === this.session.peer;
     if (lead && this.isUp && this.isServedBy(lead)) this.echo(workspace);
     else {
       this.grown.add(workspace);
@@ -103,7 +103,7 @@ export class Follower {
     if (this.isPushing) return;
     this.isPushing = true;
     while (this.grown.size > 0 && this.isUp && !this.isStopped)
-      await (this.hasLead ? this.pushGrown() : this.rotas.pushes.takeUnlessQuiet(() => this.pushGrown()));
+      await (this.isToLead ? this.pushGrown() : this.rotas.pushes.takeUnlessQuiet(() => this.pushGrown()));
     this.isPushing = false;
   }
 
