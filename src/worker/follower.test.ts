@@ -66,6 +66,19 @@ test("a large mesh sends its writes through one lead, and through the next once 
   expect(await digests(nodes[reader])).toEqual(await digests(nodes[writer]));
 });
 
+test("a node that dials one whose links have grown learns of them before its timer", async () => {
+  const { nodes, ports } = await fleetOf(5);
+  const [founder, follower] = nodes;
+  for (const node of nodes.slice(1)) ports.push(await listen(node));
+  for (const node of nodes) await as(node).sync({});
+  follower.startWorker();
+  await expect.poll(() => ports[0].traffic.waiting).toBe(1);
+  for (const { url } of ports.slice(1)) await as(founder).linkAdd({ url });
+  // Any look at the log reveals the links. Here it is for another node's long poll, which brings the follower no news.
+  nodes[2].startWorker();
+  await expect.poll(() => follower.parts.links.all()[0].remote.links, { timeout: 8_000 }).toHaveLength(4);
+});
+
 test("a run of quorum writes reaches every member, and outlasts the loss of any one", async () => {
   const { nodes, ports } = await meshOf(3);
   const writer = as(nodes[0]);

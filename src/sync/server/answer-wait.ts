@@ -30,6 +30,7 @@ export class LongPolls {
   /** By the workspaces that their grants cover. A wider grant is news of the roster, which wakes everyone. */
   private readonly waiters = new Map<Workspace | typeof ALL, Set<Waiter>>();
   private stopWatching: Cancel | undefined;
+  private ownLinks = "";
 
   constructor(private readonly host: Host) {}
 
@@ -80,7 +81,18 @@ export class LongPolls {
 
   close(): void {
     this.stopWatching?.();
+    this.releaseAll();
+  }
+
+  private releaseAll(): void {
     for (const waiters of this.waiters.values()) for (const waiter of waiters) waiter.release(true);
+  }
+
+  /** Dialers learn this node's links from an exchange. Until then they cannot tell that it follows their lead. */
+  private announce(links: readonly Fingerprint[]): void {
+    const before = this.ownLinks;
+    this.ownLinks = links.join();
+    if (before !== this.ownLinks && links.length >= LIMITS.linksForLead) this.releaseAll();
   }
 
   /** The heads are read after the waiters came, so one that is behind a waiter's mark has been restored. */
@@ -93,6 +105,7 @@ export class LongPolls {
         this.host.roster(),
         this.host.peerState(),
       ]);
+      this.announce(peerState.links);
       const read = new Map<string, Promise<LogEntry[]>>();
       const tell = async (waiter: Waiter): Promise<void> => {
         const { peer, seen, changed } = waiter;
