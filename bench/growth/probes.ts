@@ -141,10 +141,10 @@ const OTHERS: Record<Exclude<OperationName, keyof typeof WITH_TEXT>, Probe> = {
   curate: async ({ call, focus }, timed) =>
     (await timed(() => call.curate({ action: "subject", to: "moved", ids: [focus.memory] }))).changed === 1,
   async markerClear({ call }, timed) {
-    const { id: source } = await call.remember({ text: "PENDING REPLY to the vendor" });
-    return (
-      await timed(() => call.markerClear({ kind: "memory", source, line: 1, text: "PENDING REPLY to the vendor" }))
-    ).created;
+    const text = "PENDING REPLY to the vendor";
+    const { id } = await call.remember({ text });
+    await timed(() => call.markerClear({ kind: "memory", source: id, line: 1, text }));
+    return (await call.get({ id })).text === "~~PENDING REPLY~~ to the vendor";
   },
   history: async ({ call, focus }, timed) => (await timed(() => call.history({ id: focus.memory }))).versions[0]?.text,
   forgetAbout: async ({ call, focus }, timed) =>
