@@ -193,7 +193,7 @@ test("the command administers a relay, and says what to do about the rest", asyn
   for (const words of [["recall", "vpn"], ["remember", "x"], ["sync"], ["reseed"]]) {
     expect(await hub.error(...words)).toMatchObject({ exit: 2, hint: expect.stringContaining("Use an edge") });
   }
-  expect(readdirSync(hub.dir)).toEqual(["node.key", "relay.txt"]);
+  expect(readdirSync(hub.dir)).toEqual(["node.key", "relay.txt", "serve.json"]);
 
   expect((await fetch(`${api}/healthz`)).status).toBe(200);
   const metrics = await (await fetch(`${api}/metrics`)).text();
