@@ -15,6 +15,11 @@ export function sleep(clock: Clock, delayMs: number): Promise<void> {
   return new Promise((resolve) => clock.after(delayMs, resolve));
 }
 
+/** The same, without keeping the process alive. */
+export function sleepInBackground(clock: Clock, delayMs: number): Promise<void> {
+  return new Promise((resolve) => clock.after(delayMs, resolve, { background: true }));
+}
+
 /** The result of `work`, or undefined if it takes longer than `timeoutMs`. The work itself goes on. */
 export function within<T>(clock: Clock, timeoutMs: number, work: Promise<T>): Promise<T | undefined> {
   return new Promise((resolve, reject) => {

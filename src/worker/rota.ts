@@ -1,4 +1,4 @@
-import type { Clock } from "../clock.js";
+import { type Clock, sleepInBackground } from "../clock.js";
 import { LIMITS } from "../limits.js";
 
 /** Resolves to whether it made an exchange. */
@@ -34,7 +34,7 @@ export class Rota {
         const cancel = this.clock.after(LIMITS.rotaTurnMs, () => resolve(false), { background: true });
         void done.then(resolve, () => resolve(false)).then(cancel);
       });
-      if (hasExchanged) await this.rest(LIMITS.rotaPauseMs);
+      if (hasExchanged) await sleepInBackground(this.clock, LIMITS.rotaPauseMs);
       this.waiting--;
     });
     return visited.then(({ done }) => done);
@@ -58,14 +58,10 @@ export class Rota {
 
   private async lull(queuedAt: number): Promise<void> {
     while (this.ageOf(this.heldAt) < LIMITS.rotaLullMs && this.ageOf(queuedAt) < LIMITS.longPollMs)
-      await this.rest(LIMITS.rotaLullMs / 5);
+      await sleepInBackground(this.clock, LIMITS.rotaLullMs / 5);
   }
 
   private ageOf(time: number): number {
     return Math.abs(this.clock.now() - time);
-  }
-
-  private rest(delayMs: number): Promise<void> {
-    return new Promise((resolve) => this.clock.after(delayMs, resolve, { background: true }));
   }
 }

@@ -1,4 +1,4 @@
-import { type Clock, jittered, type Random } from "../../clock.js";
+import { type Clock, jittered, type Random, sleepInBackground } from "../../clock.js";
 import type { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { rewindCursors } from "../../log/sqlite-log.js";
@@ -286,7 +286,7 @@ export class Links {
   }
 
   private async saveVisitsSoon(): Promise<void> {
-    await new Promise<void>((resolve) => this.clock.after(LIMITS.waitNotesMs, resolve, { background: true }));
+    await sleepInBackground(this.clock, LIMITS.waitNotesMs);
     this.saving = undefined;
     if (!this.store.db.open) return;
     await this.store.writeNote(() => {

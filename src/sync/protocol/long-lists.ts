@@ -1,4 +1,4 @@
-import type { Clock } from "../../clock.js";
+import { type Clock, sleepInBackground } from "../../clock.js";
 import { FleetmemError } from "../../errors.js";
 import { LIMITS } from "../../limits.js";
 import { isReadToEnd } from "./cursor.js";
@@ -45,7 +45,7 @@ export async function longPoll(
   } catch (error) {
     const isTooLong = request.seen.length > LIMITS.workspacesPerMessage;
     if (!isTooLong || !(error instanceof FleetmemError) || error.code !== "invalid_input") throw error;
-    await new Promise<void>((resolve) => clock.after(request.timeoutMs, resolve, { background: true }));
+    await sleepInBackground(clock, request.timeoutMs);
     return { changed: [] };
   }
 }

@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import type { OutputOf } from "../../../catalog.js";
+import { shortId } from "../../../names.js";
 import type { Memory } from "../../../records/report.js";
 import { call } from "../api.js";
 
@@ -24,7 +25,7 @@ const ENOUGH = 50;
 const KEPT_APART = "fleetmem.keptApart";
 const MOST_KEPT_APART = 20_000;
 
-export const nameOf = ({ later, earlier }: Pair): string => `${later.id.slice(0, 12)}/${earlier.id.slice(0, 12)}`;
+export const nameOf = ({ later, earlier }: Pair): string => `${shortId(later.id)}/${shortId(earlier.id)}`;
 
 /** The pairs of which both are right. No record says so, so only this browser knows. */
 export const keptApart = (): string[] => JSON.parse(localStorage.getItem(KEPT_APART) ?? "[]");
