@@ -1,20 +1,22 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Environment, systemEnvironment } from "./environment.js";
-import { messageOf } from "./errors.js";
-import { checkLogs, checkStorage, isCorruption } from "./features/maintenance/audit/check-log.js";
+import { checkLogs, checkStorage, damageOrThrow, isCorruption } from "./features/maintenance/audit/check-log.js";
 import { Problems } from "./features/maintenance/audit/problems.js";
 import { withReadSnapshot } from "./features/maintenance/audit/read-snapshot.js";
 import { markLost, resumeFromProfile } from "./features/maintenance/profile.js";
 import { damagedDir } from "./features/maintenance/purge-copies.js";
 import { salvage, seize, swapDatabase } from "./features/maintenance/salvage.js";
+import { LIMITS } from "./limits.js";
 import { loadOrCreateKey } from "./log/key-file.js";
 import type { NodeKey } from "./log/keys.js";
 import { Node } from "./node.js";
+import { schemaDamageIn } from "./store/damage.js";
 import { asStorageError } from "./store/failures.js";
 import { flushFolder } from "./store/folders.js";
 import type { Home } from "./store/home.js";
 import { removeDatabase, stampOf } from "./store/snapshots.js";
+import { openSqlite } from "./store/sqlite.js";
 import { Store } from "./store/store.js";
 
 export interface Rescue {
@@ -25,11 +27,25 @@ export interface Rescue {
   cause: string;
 }
 
-/** The first thing that is wrong with the database's pages or its logs. Views do not count: a rebuild mends those. */
+/** A `Store` would migrate the file first, which a damaged schema can make fail in any way. */
+function schemaDamageOf(file: string): string | undefined {
+  const db = openSqlite(file, { fileMustExist: true, timeout: LIMITS.busyTimeoutMs });
+  try {
+    return db.transaction(schemaDamageIn)(db);
+  } catch (error) {
+    return damageOrThrow(asStorageError(error, file));
+  } finally {
+    db.close();
+  }
+}
+
+/** The first thing that is wrong with the database's schema, pages or logs. Views do not count: a rebuild mends those. */
 async function damageIn(home: Home, key: NodeKey, { clock }: Environment): Promise<string | undefined> {
   const problems = new Problems();
   let store: Store | undefined;
   try {
+    const damage = schemaDamageOf(home.databaseFile);
+    if (damage) return damage;
     store = new Store(home.databaseFile, clock);
     await checkStorage(store, problems);
     if (problems.count === 0)
@@ -38,9 +54,6 @@ async function damageIn(home: Home, key: NodeKey, { clock }: Environment): Promi
   } catch (thrown) {
     const error = asStorageError(thrown, home.databaseFile);
     if (isCorruption(error)) return error.message;
-    // SQLite does not check the text of a schema, where a flipped bit can rename a table or a column.
-    if (/^no such (table|column)|has no column named/.test(messageOf(thrown)))
-      return `Its schema is damaged: ${messageOf(thrown)}.`;
     throw error;
   } finally {
     store?.close();

@@ -81,10 +81,20 @@ test("after a flipped bit, a reseed and a rebuild give back the hub's records", 
   const bytes = readFileSync(home.databaseFile);
   const expected = (await as(hub).list({ limit: 100 })).results;
   const random = seeded(Number(process.env.SEED ?? 7));
-  const used = [...bytes.keys()].filter((at) => bytes[at] !== 0);
+  // Nothing tells these from a true value: the schema's version, and the address and key of the hub.
+  const link = /https:\/\/127\.0\.0\.1:\d+[0-9a-f]{64}pinned-tls/.exec(bytes.toString("latin1"));
+  const isBeyondChecks = (at) => (at >= 60 && at < 64) || (at >= link.index && at < link.index + link[0].length);
+  const used = [...bytes.keys()].filter((at) => bytes[at] !== 0 && !isBeyondChecks(at));
   const places = [
     bytes.indexOf("padding"),
     bytes.indexOf("local INTEGER NOT NULL"),
+    // In a trigger, and in a table that no check reads.
+    bytes.indexOf("pragma_temp_store") + 10,
+    bytes.indexOf("secret_hash TEXT") + 1,
+    // The formats of the file and of the text index, and what the hub last said.
+    47,
+    bytes.indexOf("version\u0004"),
+    bytes.indexOf('"links":') + 7,
     ...Array.from({ length: Number(process.env.FLIPS ?? 6) }, () => used[random(used.length)]),
   ];
   let rescues = 0;

@@ -1,5 +1,5 @@
 import type { Clock } from "../../../clock.js";
-import { FleetmemError } from "../../../errors.js";
+import { FleetmemError, messageOf, systemCodeOf } from "../../../errors.js";
 import type { Parcel } from "../../../log/frame.js";
 import { EMPTY_CHAIN, nextChain } from "../../../log/ids.js";
 import type { LogHead } from "../../../log/port.js";
@@ -7,6 +7,7 @@ import type { LogRow, StoredFrame } from "../../../log/sqlite-frames.js";
 import { type Chain, type Fingerprint, type FrameId, shortId } from "../../../names.js";
 import type { CheckedLog } from "../../../roster/frame-check.js";
 import { Roster } from "../../../roster/roster.js";
+import { schemaDamageIn, stateDamageIn } from "../../../store/damage.js";
 import { runOffThread } from "../../../store/off-thread.js";
 import { setting } from "../../../store/settings.js";
 import type { Store } from "../../../store/store.js";
@@ -28,7 +29,14 @@ export function isCorruption(error: unknown): error is FleetmemError {
   return error instanceof FleetmemError && error.details.reason === "corrupt";
 }
 
-/** SQLite's own check of its pages and indexes. */
+/** For the failure of a check. Its statements are valid on any sound database, so SQLite's refusal of one is damage. */
+export function damageOrThrow(error: unknown): string {
+  if (isCorruption(error)) return error.message;
+  if (systemCodeOf(error) === "SQLITE_ERROR") return `The database is corrupt: ${messageOf(error)}.`;
+  throw error;
+}
+
+/** SQLite's own check of its pages and indexes, and then what that cannot see. */
 export async function checkStorage(store: Store, problems: Problems): Promise<void> {
   if (store.db.memory) return;
   try {
@@ -36,9 +44,10 @@ export async function checkStorage(store: Store, problems: Problems): Promise<vo
       if (found !== "ok")
         problems.add("storage", null, `The database is corrupt: ${String(found).replace(/\s+/g, " ").slice(0, 300)}.`);
     }
+    const damage = schemaDamageIn(store.db) ?? stateDamageIn(store.db);
+    if (damage) problems.add("storage", null, damage);
   } catch (error) {
-    if (!isCorruption(error)) throw error;
-    problems.add("storage", null, error.message);
+    problems.add("storage", null, damageOrThrow(error));
   }
 }
 
