@@ -1,6 +1,6 @@
 import { LIMITS } from "../../limits.js";
 import type { LogRow } from "../../log/sqlite-frames.js";
-import type { Fingerprint, LogId } from "../../names.js";
+import type { Fingerprint, LogId, Workspace } from "../../names.js";
 import type { Roster } from "../../roster/roster.js";
 import type { Store } from "../../store/store.js";
 import { positionsReadBy, type Visitor } from "./links.js";
@@ -50,12 +50,21 @@ export function framesBehind(
 ): Map<Fingerprint, number> {
   const known = counted.get(store) ?? new Map<LogId, Map<Fingerprint, Delivered>>();
   counted.set(store, known);
-  const reads = peers.map((peer) => [peer, positionsReadBy(store, peer)] as const);
+  // Each peer is listed under the workspaces of its grant, so that 1,000 narrow edges are not tried on every log.
+  const readers = new Map<Workspace, [Fingerprint, Record<LogId, number>][]>(
+    logs.map(({ workspace }) => [workspace, []]),
+  );
+  for (const peer of peers) {
+    const positions = positionsReadBy(store, peer);
+    const granted = roster.workspacesOf(peer);
+    for (const workspace of granted ? [roster.log, ...granted] : readers.keys())
+      readers.get(workspace)?.push([peer, positions]);
+  }
   const behind = new Map(peers.map((peer) => [peer, 0]));
   for (const head of logs) {
     const before = known.get(head.logId);
     const lagging = new Map<Fingerprint, Delivered>();
-    for (const [peer, positions] of reads) {
+    for (const [peer, positions] of readers.get(head.workspace) ?? []) {
       const read = positions[head.logId] ?? 0;
       if (read >= head.position || !roster.mayRead(peer, head.workspace)) continue;
       const last = before?.get(peer);
