@@ -69,9 +69,13 @@ export async function* waits(bench: Bench): AsyncIterable<Row> {
   });
   await edgeApi.served.stop();
 
-  const node = await bench.open(hub);
   let forgotten = 0;
-  for (let subject = 0; subject < FORGOTTEN_SUBJECTS; subject++) {
+  yield await during("a forget by subject", size, api, async () => {
+    forgotten = (await hub.json("forget", "--about", "service-0")).ids.length;
+    return forgotten > 0;
+  });
+  const node = await bench.open(hub);
+  for (let subject = 1; subject < FORGOTTEN_SUBJECTS; subject++) {
     forgotten += (await node.forgetAbout({ about: `service-${subject}` })).ids.length;
   }
   await pause(1000);
