@@ -7,3 +7,9 @@ export function shellWord(word: string): string {
 export function singleSpaced(text: string): string {
   return text.replace(/\s+/g, " ");
 }
+
+/** A document's text: what was written, then each append on a line of its own. */
+export function withAppends(text: string, appends: readonly string[]): string {
+  const parts = [text, ...appends].filter((part) => part !== "");
+  return parts.map((part, index) => (index < parts.length - 1 && !part.endsWith("\n") ? `${part}\n` : part)).join("");
+}

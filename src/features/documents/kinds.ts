@@ -2,6 +2,7 @@ import * as z from "zod";
 import { sha256Hex } from "../../log/bytes.js";
 import type { KindDefinition } from "../../records/kinds.js";
 import type { RecordKind, RecordState, VersionHeader } from "../../records/model.js";
+import { withAppends } from "../../text.js";
 
 declare module "../../records/kinds.js" {
   interface KindNames {
@@ -25,10 +26,9 @@ const proposal = z.object({
 export const DOCUMENT: RecordKind<z.infer<typeof document>> = 2;
 export const PROPOSAL: RecordKind<z.infer<typeof proposal>> = 4;
 
-/** A document's text: the put, then each append on a line of its own. */
 export function documentText({ shown, appends }: RecordState<typeof DOCUMENT>): string {
-  const parts = [shown, ...appends].map((version) => version?.content?.text ?? "").filter((text) => text !== "");
-  return parts.map((part, index) => (index < parts.length - 1 && !part.endsWith("\n") ? `${part}\n` : part)).join("");
+  const appended = appends.map(({ content }) => content?.text ?? "");
+  return withAppends(shown?.content?.text ?? "", appended);
 }
 
 /** A document's public version stands for all of its heads, so an append or a conflict changes it too. */

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { HistoryEntry } from "../../../records/history.js";
+import { withAppends } from "../../../text.js";
 import { plural, visible } from "../wording.js";
 import { Diff } from "./diff.js";
 import { Ago, LongText } from "./notices.js";
@@ -22,10 +23,6 @@ function replacedText(
   if (typeof start !== "string") return undefined;
   const appended = earlier.flatMap((parent) => (parent.action === "append" && parent.text) || []);
   return withAppends(start, appended);
-}
-
-export function withAppends(text: string, appends: readonly string[]): string {
-  return appends.reduce((all, more) => (/[^\n]/.test(all.slice(-1)) ? `${all}\n${more}` : all + more), text);
 }
 
 function Content({ text, before }: { text: string; before: string | undefined }): JSX.Element {
