@@ -123,3 +123,15 @@ test("status --watch shows each change, and with --check waits until the node is
   expect(code).toBe(0);
   expect(JSON.parse(stdout.trim().split("\n").at(-1) ?? "")).toMatchObject({ caughtUp: true, pending: 0 });
 });
+
+test("a start without the peer port that the home once had says how to get it back", async () => {
+  const home = testHome();
+  const plainStart = async () => {
+    const served = home.start(["serve", "--api", "127.0.0.1:0"]);
+    await expect.poll(() => served.output.stderr, { timeout: 20_000 }).toContain("Ctrl-C");
+    return (await served.stop()).stderr;
+  };
+  expect(await plainStart()).not.toContain("--resume");
+  await (await home.serve()).stop();
+  expect(await plainStart()).toContain("serve --resume");
+});

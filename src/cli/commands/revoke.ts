@@ -18,7 +18,7 @@ export const revoke = calling("revoke", {
       `${dryRun ? "Would revoke" : "Revoked"} ${name} (${shortId(fingerprint)}). What it already wrote stays.`,
       stays && style.yellow("It stays in the fleet, outside this admin's grant: another admin let it in there."),
       others.length > 0 && `${dryRun ? "Would be shut" : "Shut"} out with it: ${others.join(", ")}.`,
-      dryRun && hint ? "`--keep NODE` lets one stay." : hint,
+      dryRun && others.length > 0 ? "`--keep NODE` lets one stay." : hint,
     );
   },
 });

@@ -13,7 +13,11 @@ export const tokenCreate = calling("tokenCreate", {
   kind: "node",
   options: {
     "--agent <name>": "The agent that its bearer acts as (FLEETMEM_AGENT)",
-    "--workspace <name>": { help: "A workspace that it may use (default: all)", field: "workspaces", repeats: true },
+    "--workspace <name>": {
+      help: "A workspace that it may use (default: all but personal ones)",
+      field: "workspaces",
+      repeats: true,
+    },
     "--read-only": "Refuse its writes",
     "--about <subject>": "Confine it to memories about one subject",
     "--expires <duration>": "End it after this long, such as 30d (default: never)",

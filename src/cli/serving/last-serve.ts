@@ -29,10 +29,12 @@ export function saveLastServe(home: Home, options: ServeOptions, bound: { api: s
   writeWhole(fileOf(home), JSON.stringify({ format: 1, ...bound, advertise, allowHost, tlsCert, tlsKey }));
 }
 
+export const hasServedPeers = (home: Home): boolean => existsSync(fileOf(home));
+
 /** The flags that were given, over those of the last start that had a peer port. */
 export function resumed(home: Home, given: ServeOptions): ServeOptions {
   const file = fileOf(home);
-  const last = existsSync(file) && schema.safeParse(jsonOrText(readFileSync(file, "utf8"))).data;
+  const last = hasServedPeers(home) && schema.safeParse(jsonOrText(readFileSync(file, "utf8"))).data;
   if (last) return { ...last, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
   const message = `${home.dir} has no record of a start with a peer port.`;
   throw new FleetmemError("not_found", message, "Check --home, or give the flags, as in --listen 0.0.0.0:7441.");

@@ -14,7 +14,7 @@ import { configure } from "../../workflows/config/operations.js";
 import type { Cli } from "../cli.js";
 import { indent, lines, table } from "../output/layout.js";
 import { style } from "../output/terminal.js";
-import { saveLastServe } from "./last-serve.js";
+import { hasServedPeers, saveLastServe } from "./last-serve.js";
 import type { CheckedOptions, ServeOptions } from "./options.js";
 import { openPeerPort } from "./peer-port.js";
 
@@ -55,6 +55,10 @@ function announce({ out, flags }: Cli, node: Node, ready: Ready): void {
       : ["Add a machine", `restart as ${run("serve --listen 0.0.0.0:7441")}, then run ${run("invite")}`],
     ["See how it is doing", `${run("status")}   or   ${run("dashboard")}`],
   ];
+  if (!listen && hasServedPeers(node.parts.home)) {
+    const warning = "No other node can reach this one, though it has served peers before.";
+    out.note(lines("", `${style.yellow(warning)} To open that port again, restart as ${run("serve --resume")}`));
+  }
   out.note(lines("", `Its data is in ${node.parts.home.dir}. Next, in another terminal:`, indent(table(steps)), ""));
   out.note("Ctrl-C stops it.");
 }

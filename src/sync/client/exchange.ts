@@ -4,7 +4,7 @@ import type { BodyRef, Cursor, LogHead } from "../../log/port.js";
 import type { Fingerprint, FrameId, Position, Workspace } from "../../names.js";
 import { OWN_SOFTWARE } from "../../release.js";
 import type { Roster } from "../../roster/roster.js";
-import { refuseCutOff } from "../protocol/admission.js";
+import { refuseToDial } from "../protocol/admission.js";
 import { cursorOf } from "../protocol/cursor.js";
 import { errorOf, type Mark, type Part, type PeerState, type Request, type Response } from "../protocol/messages.js";
 import type { ReceiveResult } from "../protocol/receive-result.js";
@@ -151,7 +151,7 @@ export class Exchange {
     for (const mark of changed) {
       const { workspace, logId } = mark;
       const part = parts.find((one) => one.workspace === workspace && allowed.includes(workspace));
-      if (part) refuseCutOff(this.parts.roster(), pair.peer);
+      if (part) refuseToDial(this.parts.roster(), pair.peer);
       const received = part && (await receive(pair, part, this.parts.roster()));
       const cursor = (await pair.log.cursors(pair.peer, [workspace])).find((one) => one.logId === logId);
       const read = cursor?.position ?? (0 as Position);
@@ -177,7 +177,7 @@ export class Exchange {
 
   private async ask(scope: RoundScope): Promise<Map<Workspace, Asked>> {
     const { pair } = this.parts;
-    refuseCutOff(this.parts.roster(), pair.peer);
+    refuseToDial(this.parts.roster(), pair.peer);
     const workspaces = await this.workspacesOf(scope);
     const heads = new Map((await pair.log.heads(workspaces)).map((head) => [head.workspace, head]));
     const cursors = cursorsToOffer(await pair.log.cursors(pair.peer, workspaces));
@@ -238,7 +238,7 @@ export class Exchange {
     const take = (): Promise<ReceiveResult> => receive(pair, answer, this.parts.roster());
     const first = await take();
     const received = (await pair.mesh?.takeTurnAsking(`to ${pair.peer}`, answer, first, take)) ?? first;
-    if (isRoster) refuseCutOff(this.parts.roster(), pair.peer);
+    if (isRoster) refuseToDial(this.parts.roster(), pair.peer);
 
     const [head] = await pair.log.heads([workspace]);
     const from = (await resumePoint(pair, workspace, head, answer.cursors))?.from;

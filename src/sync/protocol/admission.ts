@@ -66,6 +66,16 @@ export function refuseCutOff(roster: Roster, node: Fingerprint): void {
   );
 }
 
+/** The same for a dialer, which is not the one that must start again. */
+export function refuseToDial(roster: Roster, peer: Fingerprint): void {
+  if (roster.isCutOff(peer) && roster.isRevoked(peer)) {
+    const remove = `fleetmem link remove ${shortId(peer)}`;
+    const hint = `Stop dialling it with \`${remove}\`. If it was the only link, \`fleetmem link add\` another member.`;
+    throw new FleetmemError("forbidden", revoked(roster, peer).message, hint);
+  }
+  refuseCutOff(roster, peer);
+}
+
 export function revoked(roster: Roster, node: Fingerprint, from = "the fleet"): FleetmemError {
   const message = `The node ${roster.nameOf(node)} has been revoked from ${from}.`;
   return new FleetmemError("forbidden", message, `A revoked key never returns. ${NEW_HOME}`);

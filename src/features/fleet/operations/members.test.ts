@@ -118,6 +118,16 @@ describe("a node that is cut off through its inviter", () => {
     expect(await as(hub).revoke({ node: "office" })).toEqual(preview);
   });
 
+  test("goes on, if it is kept, by the commands that it is told", async () => {
+    const { hub, laptop } = await cutOff();
+    expect((await as(hub).revoke({ node: "office", keep: ["laptop"] })).hint).toContain("link add ADDRESS");
+    await as(laptop).linkAdd({ url: hub.port.url });
+    const { hint } = await failure(as(laptop).sync());
+    await as(laptop).linkRemove({ node: /link remove (\w+)/.exec(hint)[1] });
+    await as(laptop).sync();
+    expect(await textsOf(hub)).toEqual(["unsent"]);
+  });
+
   test.each([{}, { rejoin: true }])("returns by the invite %o with its unsent writes", async (invite) => {
     const { hub, office, laptop } = await cutOff();
     await as(hub).revoke({ node: "office" });

@@ -15,13 +15,16 @@ type Parts = RosterAdminParts & Uses<"replication">;
 const REJOIN_HINT =
   "To let those in again with their data, run `fleetmem invite --rejoin` here, and `fleetmem join TOKEN` in each one's home.";
 
+const KEPT_HINT =
+  "A kept node that dials only the revoked one never hears of this, and its writes stop reaching the fleet. Run `fleetmem link add ADDRESS` there, with another member's address.";
+
 function revokedSchema() {
   return z.object({
     fingerprint: z.string(),
     name: z.string(),
     cutOff: z.array(z.string()),
     stays: z.boolean().optional().describe("It lost what this admin can take, and holds another narrow admin's grant"),
-    hint: z.string().optional().describe("How the other nodes that are cut off can return"),
+    hint: z.string().optional().describe("How the nodes that it let in can go on"),
   });
 }
 
@@ -79,11 +82,15 @@ export async function revokeMember(admin: RosterAdmin, input: z.output<typeof re
   const after = isDone ? roster : roster.after(self, revocation);
   const cutOff = roster.members().filter(({ admitted, fingerprint }) => admitted && !after.isAdmitted(fingerprint));
   if (!isDone && !input.dryRun) await admin.enter(revocation);
+  const hints = [
+    ...(cutOff.some(({ fingerprint }) => fingerprint !== node) ? [REJOIN_HINT] : []),
+    ...(keep.some((kept) => kept !== self) ? [KEPT_HINT] : []),
+  ];
   return {
     fingerprint: String(node),
     name,
     cutOff: cutOff.map((member) => member.name),
     ...(after.isAdmitted(node) && { stays: true }),
-    ...(cutOff.some(({ fingerprint }) => fingerprint !== node) && { hint: REJOIN_HINT }),
+    ...(hints.length > 0 && { hint: hints.join(" ") }),
   };
 }
