@@ -122,6 +122,9 @@ describe("a node that is cut off through its inviter", () => {
     const { hub, laptop } = await cutOff();
     expect((await as(hub).revoke({ node: "office", keep: ["laptop"] })).hint).toContain("link add ADDRESS");
     await as(laptop).linkAdd({ url: hub.port.url });
+    await as(laptop)
+      .sync()
+      .catch(() => {});
     const { hint } = await failure(as(laptop).sync());
     await as(laptop).linkRemove({ node: /link remove (\w+)/.exec(hint)[1] });
     await as(laptop).sync();
