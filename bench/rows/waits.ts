@@ -81,7 +81,9 @@ export async function* waits(bench: Bench): AsyncIterable<Row> {
   await pause(1000);
   yield await during("collection", size, api, async () => {
     await hub.json("config", "set", "retention", "1s");
-    return (await hub.json("gc")).erased >= forgotten;
+    // The worker of `serve` may collect meanwhile, so the command need not have erased it all.
+    const { expired } = await hub.json("gc");
+    return expired >= forgotten && (await hub.json("gc", "--dry-run")).expired === 0;
   });
   yield await during("rebuild", size, api, async () => (await hub.json("rebuild")).indexed >= size - forgotten);
 }
