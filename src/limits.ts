@@ -282,6 +282,8 @@ export const LIMITS = {
   walBacklogBytes: 16 * MIB,
   /** How long a call waits for another process to finish a purge. */
   purgeWaitMs: 2 * MINUTE_MS,
+  /** The same for a collection. After that it collects beside the other. */
+  collectWaitMs: 2 * MINUTE_MS,
   /** How long a purge waits for a reader of an earlier moment, and how often it goes over what was written meanwhile. */
   wipePatienceMs: 2 * SECOND_MS,
   wipeRounds: 100,

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
+import type { Json } from "../../scripts/fleet/processes.js";
 import { waitFor } from "../../scripts/fleet/stage.js";
 import { Api } from "../harness/api.js";
 import type { Bench } from "../harness/bench.js";
@@ -81,9 +82,10 @@ export async function* waits(bench: Bench): AsyncIterable<Row> {
   await pause(1000);
   yield await during("collection", size, api, async () => {
     await hub.json("config", "set", "retention", "1s");
-    // The worker of `serve` may collect meanwhile, so the command need not have erased it all.
-    const { expired } = await hub.json("gc");
-    return expired >= forgotten && (await hub.json("gc", "--dry-run")).expired === 0;
+    await hub.json("gc");
+    // The worker of `serve` may have been first.
+    const { events } = await hub.json("status");
+    return events.some(({ type, detail }: Json) => type === "collected" && detail.erased >= forgotten);
   });
   yield await during("rebuild", size, api, async () => (await hub.json("rebuild")).indexed >= size - forgotten);
 }

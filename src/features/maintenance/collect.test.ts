@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { as, digests, movableClock, testNode } from "../../../test/support/nodes.js";
 import { systemClock } from "../../environment.js";
@@ -44,6 +44,15 @@ test("only text past the window goes, and its snapshot can undo that", async () 
   expect((await as(node).list()).total).toBe(1);
   expect(await as(node).gc()).toMatchObject({ erased: 0 });
   expect(await as(node).verify()).toMatchObject({ ok: true });
+});
+
+test("two collections at once take one snapshot", async () => {
+  const { node, clock, live } = await nodeWithOldText();
+  await live(31);
+  const other = testNode({ clock, home: node.parts.home.dir });
+  const reports = await Promise.all([as(node).gc(), as(other).gc()]);
+  expect(reports.map(({ erased }) => erased).sort()).toEqual([0, 2]);
+  expect(readdirSync(snapshotsDir(node.parts.home))).toHaveLength(1);
 });
 
 test("a clock that leaps ahead and is put right costs nothing", async () => {

@@ -1,4 +1,5 @@
 import { isoTime, type Random } from "../../clock.js";
+import { LIMITS } from "../../limits.js";
 import { countDue, reviewWindows } from "../../log/body-tables.js";
 import { eraseExpired, retentionCutoff, watchClock } from "../../records/retention.js";
 import { recordEvent } from "../../store/events.js";
@@ -8,6 +9,7 @@ import type { Pacing } from "../../store/pace.js";
 import { saveSetting } from "../../store/settings.js";
 import { nextSnapshotFile, rotateSnapshots, type SnapshotKind, writeSnapshot } from "../../store/snapshots.js";
 import { collectExpired, type ExpiryParts, findExpired, wantUnexpired } from "./expired.js";
+import { withLockFile } from "./lock-file.js";
 
 export interface SnapshotParts extends Pacing {
   home: Home;
@@ -57,7 +59,7 @@ export async function eraseIfDue(
 }
 
 /** Nothing is erased unless a snapshot that holds it is on disk. */
-export async function collect(parts: SnapshotParts & ExpiryParts, options: CollectOptions = {}): Promise<Collection> {
+async function collectNow(parts: SnapshotParts & ExpiryParts, options: CollectOptions): Promise<Collection> {
   const { dryRun, signal } = options;
   const { store, clock } = parts;
   const pausedUntil = watchClock(parts);
@@ -77,4 +79,12 @@ export async function collect(parts: SnapshotParts & ExpiryParts, options: Colle
     return { ...taken, erased };
   };
   return eraseIfDue({ expired: countDue(store, cutoffMs) + memories.bodies, pausedUntil }, options, erase);
+}
+
+/** A second collection waits for the first. Beside it, it would be safe, but would copy the whole database once more. */
+export async function collect(parts: SnapshotParts & ExpiryParts, options: CollectOptions = {}): Promise<Collection> {
+  const work = (): Promise<Collection> => collectNow(parts, options);
+  if (options.dryRun || parts.store.db.memory) return work();
+  const lock = { name: "collect.lock", waitMs: LIMITS.collectWaitMs, signal: options.signal };
+  return (await withLockFile(parts, lock, work)) ?? work();
 }

@@ -14,8 +14,8 @@ import type { Store } from "../../store/store.js";
 import { DOCUMENT } from "../documents/kinds.js";
 import type { LateProposals } from "../documents/late-proposals.js";
 import { type BackupPurgeParts, purgeBackups } from "./backups/purge.js";
+import { withLockFile } from "./lock-file.js";
 import { purgeCopies } from "./purge-copies.js";
-import { withPurgeLock } from "./purge-lock.js";
 import { wipeUnused } from "./wipe/wipe.js";
 
 export interface PurgeParts extends BackupPurgeParts {
@@ -115,10 +115,11 @@ const running = new WeakMap<Store, Promise<unknown>>();
 export function finishPurges(parts: PurgeParts, waitMs = 0): Promise<boolean> {
   const { store } = parts;
   const finish = (): Promise<boolean> => finishPending(parts);
+  // Two processes at once would each keep the other from emptying the WAL.
+  const finishAlone = async (): Promise<boolean> =>
+    (await withLockFile(parts, { name: "purge.lock", waitMs }, finish)) ?? false;
   // Purges that arrive during one pass share the next.
-  const pass = (running.get(store) ?? Promise.resolve()).then(() =>
-    store.db.memory ? finish() : withPurgeLock(parts, waitMs, finish),
-  );
+  const pass = (running.get(store) ?? Promise.resolve()).then(() => (store.db.memory ? finish() : finishAlone()));
   running.set(
     store,
     pass.catch(() => {}),

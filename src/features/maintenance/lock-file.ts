@@ -7,15 +7,15 @@ import type { Home } from "../../store/home.js";
 import { openSqlite } from "../../store/sqlite.js";
 
 /**
- * Two processes that finish purges at once would each keep the other from emptying the WAL. The lock is SQLite's, on an
- * empty file, so it ends with its process. False if another process has it for longer than `waitMs`.
+ * For work that one process of a home should do at a time. The lock is SQLite's, on an empty file, so it ends with its
+ * process. Undefined if another process has it for longer than `waitMs`.
  */
-export async function withPurgeLock(
+export async function withLockFile<T>(
   { home, clock }: { home: Home; clock: Clock },
-  waitMs: number,
-  work: () => Promise<boolean>,
-): Promise<boolean> {
-  const file = join(home.dir, "purge.lock");
+  { name, waitMs, signal }: { name: string; waitMs: number; signal?: AbortSignal | undefined },
+  work: () => Promise<T>,
+): Promise<T | undefined> {
+  const file = join(home.dir, name);
   const db = openSqlite(file, { timeout: 0 });
   const isTaken = (): boolean => {
     try {
@@ -29,7 +29,8 @@ export async function withPurgeLock(
   try {
     chmodSync(file, 0o600);
     for (let waitedMs = 0; !isTaken(); waitedMs += LIMITS.sliceMs) {
-      if (waitedMs >= waitMs) return false;
+      if (waitedMs >= waitMs) return undefined;
+      signal?.throwIfAborted();
       await sleep(clock, LIMITS.sliceMs);
     }
     return await work();
