@@ -93,6 +93,8 @@ export class Claims {
         const isUnaided = earlier.some(isSame) || this.excuses.some(({ kind }) => kind === "clock");
         this.breach(isUnaided && this.isForgotten(a, b), a, b, "a fence did not rise");
       }
+      if (a.holder !== b.holder && a.fence === b.fence)
+        this.breach(this.isForgotten(a, b), a, b, "two holders share a fence");
       if (a.holder !== b.holder && b.fromMs < Math.min(a.untilMs, b.untilMs)) {
         // A sole voter that is restored waits out the leases of its own set.
         const mayForget = this.sets.length > 1 ? undefined : (["silent copy", "clone", "force"] as Excuse["kind"][]);

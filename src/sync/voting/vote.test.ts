@@ -27,3 +27,16 @@ test.each([
   const merged = mergeVotes(voted(CLAIM), voted(ballot));
   expect([0, 60].map((nowMs) => castVote(voter(merged, nowMs), CLAIM).says)).toEqual(["no", later]);
 });
+
+test("after a handover, a claim does not get the fence that another holder won, though that lease has run out", () => {
+  const won = { ...CLAIM, ...held("holder", 2), leaseMs: 50, attempt: "c".repeat(32) };
+  const merged = mergeVotes(voted(CLAIM), voted(won));
+  expect(castVote(voter(merged, 60), CLAIM).says).toBe("no");
+
+  // A later claim that is withdrawn leaves only the floor of that lease.
+  const book = voter(voted(won), 60);
+  const later = { ...CLAIM, ...held("third", 3), attempt: "d".repeat(32) };
+  expect(castVote(book, later).says).toBe("yes");
+  castVote(book, { ...later, ask: "withdraw" });
+  expect(castVote(voter(mergeVotes(voted(CLAIM), book.vote), 60), CLAIM).says).toBe("no");
+});

@@ -47,11 +47,14 @@ function leaseOf({ holder, fence, leaseMs: asked }: Ballot<"claim" | "renew">, a
 
 function claim(votes: Votes, ballot: Ballot<"claim">): Verdict {
   const { tasks, holder, fence, attempt, again } = ballot;
-  // A vote that was merged from two voters may hold this attempt beside the lease or the finish that beat it.
-  const isRival = (lease: Lease): boolean => lease.expiresAt > votes.nowMs && !isSameHolder(lease.holder, holder);
+  // A vote that was merged from two voters may hold this attempt beside the lease or the finish that beat it. That lease
+  // may have had the same fence, which stays spent once it has run out, and then shows only in the floor.
+  const isRival = (lease: Lease): boolean =>
+    (lease.expiresAt > votes.nowMs || lease.fence === fence) && !isSameHolder(lease.holder, holder);
   const isStanding = (vote: Vote): boolean =>
     vote.leases.some((lease) => lease.attempt === attempt) &&
     standingFence(vote) === fence &&
+    vote.floor < fence &&
     !vote.finish &&
     !vote.leases.some(isRival);
   const repeated = tasks.find((task) => isStanding(votes.get(task)));

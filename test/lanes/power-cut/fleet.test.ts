@@ -83,7 +83,7 @@ async function cutPower(role: Role, seed: number, ignore?: string) {
   const node = testNode({ home: disk.afterCut(seed % 2 === 0 ? seed : undefined) });
   const offline = as(node, { local: true });
   expect(await offline.status()).toMatchObject({ fingerprint, needsReseed: false });
-  expect(await offline.verify()).toMatchObject({ ok: true });
+  expect(await offline.verify()).toMatchObject({ ok: true, problems: [] });
   const held = new Set((await offline.audit({ limit: 10_000 })).entries.map(({ session }) => session));
   const promised = { acknowledged: own.flat(), confirmed: fromPeer.filter(({ copies }) => copies > 1) };
   const lost = (answers: Json[]) => answers.filter(({ session }) => !held.has(session)).length;
