@@ -1,7 +1,8 @@
 // What a command has reported as done is still there after a power cut.
-import { mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { fill } from "../../faults/filled.js";
 import { as, testNode } from "../../support/nodes.js";
 import { testHome } from "../../support/processes.js";
 import { usePostgres } from "../postgres/relays.js";
@@ -89,6 +90,31 @@ test("a purge that has finished leaves no text that a cut could bring back", asy
   expect(ran.json).toMatchObject({ purgePending: false });
   const files = Object.entries(filesIn(disk.afterCut()));
   expect(files.filter(([, bytes]) => bytes.includes("quokka")).map(([name]) => name)).toEqual([]);
+});
+
+test("a cut at each sync of a purge, also in the process that wipes the file, loses nothing else", async () => {
+  const filled = testNode();
+  const { id } = await as(filled).remember({ text: "The door code is quokka." });
+  await fill(filled, 60);
+  const others = (await as(filled).list({ limit: 100 })).results.filter((memory) => memory.id !== id);
+  await filled.close();
+
+  let at = 0;
+  for (let isOver = false; !isOver; ) {
+    const disk = new Disk();
+    cpSync(filled.parts.home.dir, disk.dir, { recursive: true });
+    const ran = await testHome(disk.powered({ at: ++at }), disk.dir).run(["forget", id, "--purge", "--json"]);
+    isOver = ran.code === 0;
+    for (const seed of [undefined, at]) {
+      const node = testNode({ home: disk.afterCut(seed) });
+      expect(await as(node).verify(), `sync ${at}`).toMatchObject({ problems: [] });
+      expect(await as(node).forget({ id, purge: true })).toMatchObject({ purgePending: false });
+      expect((await as(node).list({ limit: 100 })).results).toEqual(others);
+      await node.close();
+      expect(Object.values(filesIn(node.parts.home.dir)).some((bytes) => bytes.includes("quokka"))).toBe(false);
+    }
+  }
+  expect(at, "the shim saw too few syncs").toBeGreaterThan(5);
 });
 
 test("a PostgreSQL hub, which has no database in its home, keeps the only key that can serve it", async () => {

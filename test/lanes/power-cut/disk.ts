@@ -22,7 +22,7 @@ function torn(synced: Buffer, written: Buffer, seed: string): Buffer {
   return bytes;
 }
 
-/** A folder that one process runs on under shim.c. */
+/** A folder that one process and its children run on under shim.c. */
 export class Disk {
   readonly dir = realpathSync(tempDir());
   private readonly shadow = tempDir();

@@ -1,9 +1,9 @@
-// Preloaded into one process, this keeps what POSIX promises to keep of a folder through a power cut, and no more: each
-// file's bytes as of its last sync, and each folder's entries as of its last sync. disk.ts reads the result.
+// Preloaded into a process and its children, this keeps what POSIX promises to keep of a folder through a power cut, and
+// no more: each file's bytes as of its last sync, and each folder's entries as of its last sync. disk.ts reads the result.
 //
 //   POWER_CUT_DISK    The folder, as a real path. All that it holds at the start counts as synced.
 //   POWER_CUT_SHADOW  Gets one file for each inode: its bytes, or for a folder "INODE f|d NAME\0" for each entry.
-//   POWER_CUT_AT      The process is killed as it begins this sync, counted from 1. Nothing since the last one is kept.
+//   POWER_CUT_AT      The processes' syncs count from 1. Whichever begins this one, or a later one, is killed there.
 //   POWER_CUT_IGNORE  Syncs of paths that hold this text keep nothing, as on a disk that lies.
 #define _GNU_SOURCE
 #include <dirent.h>
@@ -15,13 +15,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_INODES 512
 
 static const char *disk, *shadow, *ignored;
-static long syncs_left;
+// The count is in a file that all the processes map, and lock while they sync.
+static long *syncs_left;
+static int count_file;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct { ino_t inode; int fd; } held[MAX_INODES];
 static int held_count;
@@ -90,8 +94,10 @@ static int sync_with(const char *function, int fd) {
     return ((int (*)(int))dlsym(RTLD_NEXT, function))(fd);
 
   pthread_mutex_lock(&lock);
-  if (--syncs_left == 0) raise(SIGKILL);
+  flock(count_file, LOCK_EX);
+  if (--*syncs_left <= 0) raise(SIGKILL);
   if (!ignored || !strstr(path, ignored)) keep(AT_FDCWD, link, 0);
+  flock(count_file, LOCK_UN);
   pthread_mutex_unlock(&lock);
   return 0;
 }
@@ -104,8 +110,15 @@ __attribute__((constructor)) static void power_on(void) {
   shadow = getenv("POWER_CUT_SHADOW");
   ignored = getenv("POWER_CUT_IGNORE");
   require(disk && shadow, "power cut: POWER_CUT_DISK and POWER_CUT_SHADOW");
-  if (getenv("POWER_CUT_AT")) syncs_left = atol(getenv("POWER_CUT_AT"));
-  // A child would count all that its parent has written as synced.
-  unsetenv("LD_PRELOAD");
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/count", shadow);
+  count_file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  require(count_file >= 0 && ftruncate(count_file, sizeof *syncs_left) == 0, "power cut: count");
+  syncs_left = mmap(NULL, sizeof *syncs_left, PROT_READ | PROT_WRITE, MAP_SHARED, count_file, 0);
+  require(syncs_left != MAP_FAILED, "power cut: map");
+  // A child must not count all that its parent has written as synced.
+  if (getenv("POWER_CUT_STARTED")) return;
+  setenv("POWER_CUT_STARTED", "1", 1);
+  *syncs_left = getenv("POWER_CUT_AT") ? atol(getenv("POWER_CUT_AT")) : LONG_MAX;
   keep(AT_FDCWD, disk, 1);
 }
