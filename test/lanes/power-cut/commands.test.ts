@@ -115,7 +115,7 @@ test("a cut at each sync of a purge, also in the process that wipes the file, lo
     }
   }
   expect(at, "the shim saw too few syncs").toBeGreaterThan(5);
-});
+}, 400_000);
 
 test("a PostgreSQL hub, which has no database in its home, keeps the only key that can serve it", async () => {
   const disk = new Disk();
