@@ -87,6 +87,11 @@ export class Claims {
   addLease(b: Grant) {
     const earlier = this.leases.filter(({ task }) => task === b.task);
     const isSame = (a: Grant) => a.holder === b.holder && a.fence === b.fence;
+    // A voter that has forgotten a claim lets both it and the one before it renew.
+    const sinceClaim = (lease: Grant) => ({
+      ...lease,
+      began: (earlier.find(({ holder, fence }) => holder === lease.holder && fence === lease.fence) ?? lease).began,
+    });
     for (const a of earlier.filter((one) => !isSame(one))) {
       if (b.call === "taskClaim" && a.ended < b.began && b.fence <= a.fence) {
         // Where the voters have forgotten, the clocks still keep a new fence rising.
@@ -98,7 +103,8 @@ export class Claims {
       if (a.holder !== b.holder && b.fromMs < Math.min(a.untilMs, b.untilMs)) {
         // A sole voter that is restored waits out the leases of its own set.
         const mayForget = this.sets.length > 1 ? undefined : (["silent copy", "clone", "force"] as Excuse["kind"][]);
-        this.breach(this.isMistimed(a, b) || this.isForgotten(a, b, mayForget), a, b, "two leases overlap");
+        const isForgotten = this.isForgotten(sinceClaim(a), sinceClaim(b), mayForget);
+        this.breach(this.isMistimed(a, b) || isForgotten, a, b, "two leases overlap");
       }
     }
     if (b.call === "taskClaim" && earlier.length > 0 && earlier.at(-1).holder !== b.holder)
