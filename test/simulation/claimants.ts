@@ -206,13 +206,14 @@ export async function drainTasks(world: World, heal: () => Promise<Machine[]>) {
   }
   // The only copy of an end's text may be gone.
   if (model.isBodyWithheld && model.losses > 0) return;
-  // Every machine had the tasks at the start, and each may have lost its disk or left since.
-  if (model.losses >= world.machines.length && (await listOn(machines[0])).length === 0) return;
+  // Every machine had the tasks at the start, and each may have lost its disk or left since, halfway through a refill.
+  const surviving =
+    model.losses >= world.machines.length ? (await listOn(machines[0])).map(({ id }) => id) : claims.tasks;
   for (const machine of machines) {
     const tasks = await listOn(machine);
-    if (tasks.length !== claims.tasks.length) world.violate(`${machine.name} shows ${tasks.length} tasks`);
+    if (tasks.length !== surviving.length) world.violate(`${machine.name} shows ${tasks.length} tasks`);
     for (const { id } of unfinished(tasks)) world.violate(`the task ${id} is not finished on ${machine.name}`);
-    for (const finish of claims.finishes) {
+    for (const finish of claims.finishes.filter(({ task }) => surviving.includes(task))) {
       const { result } = tasks.find(({ id }) => id === finish.task);
       if (result !== finish.result && !claims.isForgotten(finish, { ...finish, ended: Infinity }))
         world.violate(`${machine.name} shows ${result} for ${finish.task}, not the confirmed ${finish.result}`);
